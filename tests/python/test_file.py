@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 import fastbayes as fb
+from fastbayes.sklearn import GaussianBayesClassifier
 from samples import dataset, random_model
 
 VERSIONS = sorted(
@@ -57,6 +59,27 @@ def test_pickles_of_every_released_version_load(folder):
         ],
         [1, 0.5, 0.2397500611, 0.1649804719, 0.4087972198, 1, 0, 0],
     )
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_estimators_of_every_released_version_load(folder):
+    unfitted, costly, streamed = pickle.loads((folder / "estimators.pickle").read_bytes())
+    assert unfitted.get_params() == GaussianBayesClassifier(pooling=0.5).get_params()
+    assert unfitted.fit(X, Y).score(X, Y) > 0.5
+    # Unit variances about 1 and 5 give "b" the log-odds 4 (x - 3).
+    assert_allclose(costly.decision_function([[2.0]]), [-4])
+    assert costly.predict([[1.8], [1.9]]).tolist() == ["a", "b"]
+    assert clone(costly).loss == costly.loss
+    assert_allclose(streamed.predict_proba([[3.0]]), [[0.5, 0.5, 0]])
+    assert streamed.partial_fit([[9.0], [11]], ["c", "c"]).predict([[10.0]]) == ["c"]
+
+
+def test_an_estimator_pickled_before_a_parameter_existed_gets_its_default():
+    old = GaussianBayesClassifier(shared=True)
+    del old.unbiased
+    loaded = pickle.loads(pickle.dumps(old))
+    assert (loaded.shared, loaded.get_params()["unbiased"]) == (True, False)
 
 
 def through_file(saved, path):

@@ -70,6 +70,11 @@ class GaussianBayesClassifier(
         self.threads = threads
         self.progress = progress
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from before a parameter existed gets that parameter's default.
+        defaults = GaussianBayesClassifier().get_params(deep=False)
+        super().__setstate__(defaults | state)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
