@@ -49,8 +49,11 @@ def _blocks(collection: Data) -> list[Any]:
     return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 
 
-def _blocks_beside(X: Data, values: Data, name: str, count: int) -> list[Any]:
-    """Labels or weights, cut as the rows of X are."""
+def _blocks_beside(X: Data, rows: list[Any], values: Data, name: str) -> list[Any]:
+    """Labels or weights, cut as the blocks of rows are."""
+    count = len(rows)
+    if _is_series(values) and _is_frame(X):
+        return _partitions_beside(X, rows, values)
     if values is None or (isinstance(values, str) and _is_frame(X)):
         return [values] * count
     known = not _is_frame(X) and not np.isnan(X.shape[:-1]).any()
@@ -78,18 +81,69 @@ def _blocks_beside(X: Data, values: Data, name: str, count: int) -> list[Any]:
     return blocks
 
 
-def _with_columns(frame: Data, *columns: Data) -> tuple[Data, ...]:
+class _Unpaired(Exception):
+    """A partition of X and that of a series cannot be shown to hold the same rows."""
+
+
+def _keeps_order(collection: Data) -> bool:
+    """Whether rows stand as their source has them. A shuffle, perhaps persisted, mixes equals."""
+    from dask.dataframe.dask_expr._expr import Blockwise
+
+    return all(isinstance(step, Blockwise) for step in collection.expr.walk())
+
+
+def _is_series(values: Data) -> bool:
+    return hasattr(values, "divisions")
+
+
+def _shares_partitions(frame: Data, series: Data) -> bool:
+    from dask.dataframe.dask_expr._expr import are_co_aligned
+
+    return bool(are_co_aligned(frame.expr, series.expr))
+
+
+def _check_unique_index(collection: Data) -> None:
+    rows, distinct = dask.compute(collection.index.size, collection.index.to_series().nunique())
+    if distinct < rows:
+        raise ValueError(
+            "X and a series of labels or weights were made apart and their index repeats, so their "
+            "rows cannot be paired; keep them in one frame, and pass the column's name"
+        )
+
+
+def _with_columns(frame: Data, y: Data, weights: Data, by_index: bool) -> tuple[Data, Data, Data]:
     """Puts series into the frame, and returns it and their names there.
 
-    Computed apart, the two could be cut differently or, after a shuffle, be in different orders.
+    Computed apart, a frame and its own series could be cut differently or, after a shuffle, be in
+    different orders. Other series are put in only `by_index`, which takes a shuffle.
     """
+    whole = frame
     names: list[Data] = []
-    for column in columns:
-        if hasattr(column, "divisions"):
+    for column in (y, weights):
+        is_own = _is_series(column) and _shares_partitions(frame, column)
+        if is_own or (_is_series(column) and by_index):
+            if not is_own:
+                _check_unique_index(frame)
+                _check_unique_index(column)
             name = f"fastbayes column {len(names)}"
-            frame, column = frame.assign(**{name: column}), name
+            whole, column = whole.assign(**{name: column}), name
         names.append(column)
-    return frame, *names
+    return whole, names[0], names[1]
+
+
+def _checked_partition(frame: Data, series: Data, ordered: bool) -> Data:
+    if not frame.index.equals(series.index) or not (ordered or frame.index.is_unique):
+        raise _Unpaired
+    return series
+
+
+def _partitions_beside(frame: Data, partitions: list[Any], series: Data) -> list[Any]:
+    """Those of a series that was made apart from the frame, each checked against the frame's."""
+    own = _blocks(series)
+    if len(own) != len(partitions):
+        raise _Unpaired
+    ordered = _keeps_order(frame) and _keeps_order(series)
+    return list(map(partial(dask.delayed(_checked_partition), ordered=ordered), partitions, own))
 
 
 def _block_moments(
@@ -113,6 +167,22 @@ def _merged(first: Moments, *others: Moments) -> Moments:
     return total
 
 
+def _moments(empty: Moments, X: Data, y: Data, weights: Data, threads: int | None) -> Moments:
+    rows = _blocks(X)
+    beside = _blocks_beside(X, rows, y, "y"), _blocks_beside(X, rows, weights, "sample_weight")
+    level = [
+        dask.delayed(_block_moments)(empty, index, *block, threads)
+        for index, block in enumerate(zip(rows, *beside, strict=True))
+    ]
+    while len(level) > 1:
+        level = [
+            dask.delayed(_merged)(*level[first : first + _FAN_IN])
+            for first in range(0, len(level), _FAN_IN)
+        ]
+    moments: Moments = level[0].compute()
+    return moments
+
+
 def fit(
     X: Data,
     y: Data,
@@ -129,30 +199,19 @@ def fit(
     """`fastbayes.fit` in one pass over the blocks, whose moments are merged in a tree.
 
     For a frame, `y` and `sample_weight` may be the names of columns, which are then not features.
-    A series is aligned with the frame by its index, as Dask does.
+    A series is paired with the frame partition by partition where their indexes are the same, and
+    else by its index, which must then be unique.
     """
     estimate_options(pooling, shrinkage, unbiased)
     _arguments.thread_count(threads)
     empty = Moments(covariance_type, shared)
-    if _is_frame(X):
-        X, y, sample_weight = _with_columns(X, y, sample_weight)
+    if not _is_frame(X):
+        moments = _moments(empty, _whole_rows(X), y, sample_weight, threads)
     else:
-        X = _whole_rows(X)
-    rows = _blocks(X)
-    beside = (
-        _blocks_beside(X, y, "y", len(rows)),
-        _blocks_beside(X, sample_weight, "sample_weight", len(rows)),
-    )
-    level = [
-        dask.delayed(_block_moments)(empty, index, *block, threads)
-        for index, block in enumerate(zip(rows, *beside, strict=True))
-    ]
-    while len(level) > 1:
-        level = [
-            dask.delayed(_merged)(*level[first : first + _FAN_IN])
-            for first in range(0, len(level), _FAN_IN)
-        ]
-    moments: Moments = level[0].compute()
+        try:
+            moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=False), threads)
+        except _Unpaired:
+            moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=True), threads)
     return moments.estimate(pooling=pooling, shrinkage=shrinkage, unbiased=unbiased, priors=priors)
 
 

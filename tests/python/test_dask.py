@@ -167,3 +167,44 @@ def test_masks_and_missing_labels_are_not_lost():
             fit(da.ma.masked_greater(rows, 3), Y)
         with pytest.raises(ValueError, match="masked"):
             fit(rows, da.ma.masked_equal(da.from_array(INDEX), 2))
+
+
+def repeating_index():
+    """As from several CSV files, each of which numbers its rows from 0."""
+    parts = [FRAME.iloc[first::6].sample(frac=1, random_state=first) for first in range(6)]
+    return dd.from_map(lambda part: parts[part].reset_index(drop=True), range(6))
+
+
+def assert_fits_the_frame(rows, labels, weights):
+    expected = [np.average(X[k == INDEX], 0, WEIGHTS[k == INDEX]) for k in range(3)]
+    assert_allclose(fb.dask.fit(rows, labels, sample_weight=weights).means, expected)
+
+
+@pytest.mark.parametrize("how", ["persisted", "read apart", "weights apart"])
+def test_series_made_apart_keep_their_rows_though_the_index_repeats(how):
+    frame = repeating_index()
+    rows, labels, weights = frame[list("wxyz")], frame.label, frame.weight
+    if how == "persisted":
+        rows, labels, weights = rows.persist(), labels.persist(), weights.persist()
+    elif how == "read apart":
+        labels, weights = repeating_index().label.copy(), repeating_index().weight * 1
+    else:
+        weights = weights.persist()
+    assert_fits_the_frame(rows, labels, weights)
+
+
+def test_series_cut_otherwise_are_paired_by_a_unique_index():
+    rows = dd.from_pandas(FRAME[list("wxyz")], 4).clear_divisions()
+    mixed = dd.from_pandas(FRAME.sample(frac=1, random_state=0), 4, sort=False)
+    assert_fits_the_frame(rows, mixed.label, mixed.repartition(npartitions=3).weight)
+
+
+def test_series_that_cannot_be_paired_are_refused():
+    frame = repeating_index()
+    shuffled = frame.assign(key=frame.w > 1).astype({"key": int}).set_index("key").persist()
+    for rows, labels in [
+        (frame[["w"]].persist(), frame.label.repartition(npartitions=2).persist()),
+        (shuffled[["w"]].persist(), shuffled.label.persist()),
+    ]:
+        with pytest.raises(ValueError, match=r"index repeats.*pass the column's name"):
+            fb.dask.fit(rows, labels)
