@@ -14,7 +14,8 @@ std::optional<ScalarType> scalar_type_of(const py::dtype& dtype) {
   const char kind = dtype.kind();
   if (kind == 'f' && bytes == 8) return ScalarType::float64;
   if (kind == 'f' && bytes == 4) return ScalarType::float32;
-  if (kind != 'i' && kind != 'u' && kind != 'b') return std::nullopt;
+  // Booleans are not read in place, since any byte but 0 means true.
+  if (kind != 'i' && kind != 'u') return std::nullopt;
   const bool is_signed = kind == 'i';
   switch (bytes) {
     case 1: return is_signed ? ScalarType::int8 : ScalarType::uint8;

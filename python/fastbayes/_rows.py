@@ -152,7 +152,7 @@ class Rows:
     @property
     def in_place(self) -> bool:
         dtype = self.array.dtype
-        readable = dtype.isnative and (dtype.kind in "biu" or dtype.char in "fd")
+        readable = dtype.isnative and (dtype.kind in "iu" or dtype.char in "fd")
         return (
             readable
             and self._mask is None
@@ -186,7 +186,8 @@ class Rows:
         if part.dtype.kind == "O":
             block = self._from_objects(part.reshape(shape), first)
         elif self._mask is None and part.dtype.kind != "f":
-            return part.astype(part.dtype.newbyteorder("="), order="C").reshape(shape)
+            native = np.uint8 if part.dtype.kind == "b" else part.dtype.newbyteorder("=")
+            return part.astype(native, order="C").reshape(shape)
         else:
             block = part.astype(self.score_dtype, order="C").reshape(shape)
         if part.dtype.char == "e" and self._mask_fill is not None:

@@ -15,7 +15,7 @@ from ._walk import RealQuery
 SmallIndexQuery = Callable[[object, Array | None], int | Array | None]
 
 _MOST_ROWS = 1 << 14
-_SCORE_DTYPES = {np.dtype(code): np.dtype("f" if code == "f" else "d") for code in "?bBhHiIlLqQfd"}
+_SCORE_DTYPES = {np.dtype(code): np.dtype("f" if code == "f" else "d") for code in "bBhHiIlLqQfd"}
 
 
 def small_reals(query: RealQuery, X: Data, features: int, width: int) -> Array | None:

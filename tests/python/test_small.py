@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import loadmat, savemat
 
 import fastbayes as fb
@@ -57,3 +57,18 @@ def test_arrays_from_a_matlab_file(tmp_path):
     expected = fb.fit(X, y).predict(X)
     assert_array_equal(model.predict(held["X"]), expected)
     assert_array_equal(model.predict_index(held["X"], out=held["out"]), expected)
+
+
+@pytest.mark.parametrize("leading", [(), (40,), (20_000,)])
+def test_any_byte_but_zero_is_true(leading):
+    rng = np.random.default_rng(0)
+    held = rng.choice(np.uint8([0, 0, 1, 2, 255]), (*leading, 4))
+    for query in queries(LABELS[0]):
+        assert_array_equal(query(held.view(bool)), query(np.where(held, 1.0, 0.0)))
+    rows, labels = rng.choice(np.uint8([0, 1, 255]), (2, 60, 4))
+    streamed = fb.Moments()
+    for row, label in zip(rows.view(bool), labels[:, 0].view(bool), strict=True):
+        streamed.update(row, label)
+    expected = [np.mean(rows[(labels[:, 0] > 0) == k] > 0, axis=0) for k in range(2)]
+    assert_allclose(fb.fit(rows.view(bool), labels[:, 0].view(bool)).means, expected)
+    assert_allclose(streamed.means, expected)
