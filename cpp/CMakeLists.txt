@@ -45,6 +45,7 @@ add_library(fastbayes
   src/support/cpu_limits.cpp
   src/support/parallel.cpp
   src/support/rows.cpp
+  src/support/team.cpp
   src/support/text.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)
 

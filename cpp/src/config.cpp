@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "kernels/table.hpp"
-#include "support/parallel.hpp"
+#include "support/team.hpp"
 #include "support/text.hpp"
 
 namespace fastbayes {
@@ -56,7 +56,7 @@ Config config() {
                  detail::kernels().name,
                  {},
                  detail::has_openmp(),
-                 detail::default_threads()};
+                 detail::usable_threads(0)};
   for (const detail::KernelTable* table : detail::available_tables()) {
     current.available_isas.emplace_back(table->name);
   }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -92,6 +93,24 @@ TEST(Host, CallsInsideTheHostsParallelRegionStaySerial) {
   EXPECT_EQ(deepest, 1);
 }
 #endif
+
+TEST(Host, WorkersTakeTheCallersRoundingMode) {
+  const samples::Table data = samples::table(50000, 8, 3);
+  const fb::Model model = fb::fit(data.rows(), data.labels, {}, {}, {3});
+  const auto densities = [&](int threads) {
+    std::vector<double> out(3 * data.labels.size());
+    model.log_density(data.rows(), out, {threads});
+    return out;
+  };
+  const std::vector<double> nearest = densities(3);
+  std::fesetround(FE_UPWARD);
+  const std::vector<double> alone = densities(1);
+  const std::vector<double> together = densities(3);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_TRUE(alone != nearest);
+  EXPECT_TRUE(together == alone);
+  EXPECT_TRUE(densities(3) == nearest);
+}
 
 TEST(Host, ContainerQuotas) {
   const fs::path root =

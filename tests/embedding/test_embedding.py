@@ -260,6 +260,31 @@ def test_add_subdirectory_shared_without_openmp_under_the_thread_sanitizer(tmp_p
     check_examples(user, cases[:2], "setarch", "-R")
 
 
+def test_the_librarys_own_threads_on_llvms_openmp_under_the_thread_sanitizer(tmp_path):
+    """With KMP_INIT_AT_FORK=FALSE, as scikit-learn sets it, the runtime does not survive a fork."""
+    app = build(
+        CONSUMER,
+        tmp_path,
+        "own_threads",
+        HOW="add_subdirectory",
+        CMAKE_CXX_COMPILER="clang++",
+        CMAKE_CXX_FLAGS="-fsanitize=thread",
+        EIGEN_HEADERS=EIGEN,
+        **UNOPTIMISED,
+    )
+    assert "libomp" in run("ldd", app / "own_threads")
+    shown = run(
+        "setarch",
+        "-R",
+        app / "own_threads",
+        KMP_INIT_AT_FORK="FALSE",
+        # Archer tells the sanitizer of OpenMP's barriers.
+        OMP_TOOL_LIBRARIES=run("clang++", "-print-file-name=../../../libarcher.so").strip(),
+        TSAN_OPTIONS="ignore_noninstrumented_modules=1 die_after_fork=0",
+    )
+    assert shown == "same\n"
+
+
 def test_fetch_content_for_arm_with_fetched_eigen(tmp_path, cases):
     """The parent's -ffast-math must not reach the library, or NaN would go unnoticed."""
     app = build(

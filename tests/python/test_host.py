@@ -88,3 +88,15 @@ def test_ctrl_c_ends_a_call_of_hours_and_leaves_objects_valid(run_python, call):
             print(moments.weights, large.predict(large.means[:1]))
     """
     assert run_python(code, OMP_NUM_THREADS="2") == "[3.] [0]"
+
+
+@needs_threads
+def test_a_call_does_without_threads_that_cannot_start(run_python):
+    code = """
+        import resource
+        expected = model.predict(X, threads=1)
+        size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + 50_000_000,) * 2)
+        print(np.all(model.predict(X, threads=64) == expected))
+    """
+    assert run_python(SETUP + textwrap.dedent(code), MALLOC_ARENA_MAX="1") == "True"

@@ -1,4 +1,4 @@
-// Misuse throws std::invalid_argument or a class derived from it. Nothing aborts or prints.
+// Misuse throws std::invalid_argument or a class derived from it.
 #pragma once
 
 #include <cstddef>

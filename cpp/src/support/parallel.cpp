@@ -3,49 +3,20 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <thread>
 #include <utility>
 
 #include "fastbayes/error.hpp"
-#include "support/cpu_limits.hpp"
+#include "support/team.hpp"
 #include "support/text.hpp"
-
-#ifdef _OPENMP
-#include <omp.h>
-#ifndef __clang__
-#include <pthread.h>
-#define FASTBAYES_GNU_OPENMP
-#endif
-#endif
 
 namespace fastbayes::detail {
 namespace {
 
 // About 10 microseconds of arithmetic: several times the cost of engaging a thread that is awake.
 constexpr double operations_per_worker = 4e5;
-
-#ifdef _OPENMP
-// The OpenMP runtime aborts the process when it cannot start a thread.
-constexpr int most_threads = 1024;
-
-struct Runtime {
-  int threads_at_load = omp_get_max_threads();
-  bool set_by_environment = std::getenv("OMP_NUM_THREADS") != nullptr;
-
-  Runtime() noexcept {
-#ifdef FASTBAYES_GNU_OPENMP
-    // A forked child inherits GNU OpenMP's record of its pool but not the threads, and would wait
-    // for them forever. With the pool dismissed, parent and child each start a new one.
-    pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-#endif
-  }
-};
-
-const Runtime runtime;
-#endif
 
 // One call of run_tasks. Worker 0 is the calling thread, which alone may report.
 class Run {
@@ -130,32 +101,7 @@ struct Member {
 };
 thread_local Member member;
 
-int usable_threads([[maybe_unused]] int asked) {
-#ifdef _OPENMP
-  if (omp_in_parallel() != 0) return 1;
-  if (asked > 0) return std::min(asked, most_threads);
-  // A count that someone chose, by OMP_NUM_THREADS or threadpoolctl, stands as it is. OpenMP's own
-  // default knows neither a container's quota nor a later change of affinity.
-  const int current = omp_get_max_threads();
-  const bool chosen = runtime.set_by_environment || current != runtime.threads_at_load;
-  return std::min({current, chosen ? most_threads : omp_get_num_procs(),
-                   chosen ? most_threads : container_cpus()});
-#else
-  return 1;
-#endif
-}
-
 }  // namespace
-
-bool has_openmp() {
-#ifdef _OPENMP
-  return true;
-#else
-  return false;
-#endif
-}
-
-int default_threads() { return usable_threads(0); }
 
 void check_threads(const Execution& execution) {
   if (execution.threads < 0) fail("threads must be positive, or 0 for the default");
@@ -176,21 +122,14 @@ std::size_t count_workers(const Execution& execution, std::size_t tasks, double 
   return std::min(worthwhile, static_cast<std::size_t>(usable_threads(execution.threads)));
 }
 
-void run_tasks(std::size_t tasks, [[maybe_unused]] std::size_t workers, const Execution& execution,
+void run_tasks(std::size_t tasks, std::size_t workers, const Execution& execution,
                std::size_t units, const std::function<void(std::size_t, std::size_t)>& body) {
   Run run(tasks, execution, units);
-  const auto work = [&](std::size_t worker) noexcept {
+  run_team(workers, [&](std::size_t worker) noexcept {
     const Member outer = std::exchange(member, {&run, worker});
     run.work(worker, body);
     member = outer;
-  };
-#ifdef _OPENMP
-  if (workers > 1) {
-#pragma omp parallel num_threads(static_cast <int>(workers))
-    work(static_cast<std::size_t>(omp_get_thread_num()));
-  }
-#endif
-  work(0);
+  });
   run.finish();
 }
 

@@ -1,4 +1,4 @@
-// Threads. parallel.cpp is the only file that knows of OpenMP.
+// Shares tasks among threads, with progress, cancellation and errors that do not depend on them.
 #pragma once
 
 #include <cstddef>
@@ -8,8 +8,6 @@
 
 namespace fastbayes::detail {
 
-bool has_openmp();
-int default_threads();
 void check_threads(const Execution& execution);
 
 // For a minor step of a call: it can be cancelled, and reports that none of `total` is done yet.

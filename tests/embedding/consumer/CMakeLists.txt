@@ -18,7 +18,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_subdirectory(${checkout}/cpp/examples examples)
 
 find_package(Threads REQUIRED)
-foreach(program one_row own_eigen shared_rule)
+foreach(program one_row own_eigen own_threads shared_rule)
   add_executable(${program} EXCLUDE_FROM_ALL ${program}.cpp)
   target_link_libraries(${program} PRIVATE fastbayes::fastbayes Threads::Threads)
   target_include_directories(${program} PRIVATE ../../cpp)
