@@ -4,6 +4,7 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_core NO_EXTRAS
   arrays.cpp
   file.cpp
+  gil.cpp
   labels.cpp
   loss.cpp
   model.cpp

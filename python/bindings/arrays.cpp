@@ -1,4 +1,3 @@
-#include <chrono>
 #include <limits>
 
 #include "bindings.hpp"
@@ -91,20 +90,6 @@ py::array array_over(const std::vector<double>& values, py::handle owner) {
       py::array_t<double>(static_cast<py::ssize_t>(values.size()), values.data(), owner);
   array.attr("setflags")(false);
   return array;
-}
-
-Execution execution_of(const Run& run) {
-  using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds pause(40);
-  const auto poll = [&run, due = Clock::now() + pause](std::size_t done, std::size_t) mutable {
-    if (Clock::now() < due) return true;
-    const py::gil_scoped_acquire acquired;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (!run.second.is_none()) run.second(done);
-    due = Clock::now() + pause;
-    return true;
-  };
-  return {run.first, poll};
 }
 
 }  // namespace fastbayes::python

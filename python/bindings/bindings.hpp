@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "fastbayes/fastbayes.hpp"
+#include "gil.hpp"
 
 namespace fastbayes::python {
 
@@ -38,35 +39,23 @@ std::vector<double> vector_of(const Doubles& values);
 // Read-only, and keeps `owner` alive.
 py::array array_over(const std::vector<double>& values, py::handle owner);
 
-// The threads, and None or a function of the rows done.
-using Run = std::pair<int, py::object>;
-
-// Polls for Ctrl-C and reports progress, a few times a second. `run` must outlive the result.
-Execution execution_of(const Run& run);
-
-template <class Work>
-auto without_gil(const Run& run, Work work) {
-  const Execution execution = execution_of(run);
-  const py::gil_scoped_release released;
-  return work(execution);
-}
-
 template <class Owner>
 auto real_query(void (Owner::*query)(MatrixView, RealOutput, const Execution&) const) {
-  return [query](const Owner& self, const py::array& rows, py::array& out, const Run& run) {
+  return [query](const Owner& self, const py::array& rows, py::array& out,
+                 const CallOptions& call) {
     const MatrixView view = view_of(rows);
     const RealOutput output = real_output(out);
-    without_gil(run, [&](const Execution& execution) { (self.*query)(view, output, execution); });
+    without_gil(call, [&](const Execution& execution) { (self.*query)(view, output, execution); });
   };
 }
 
 template <class Owner>
 auto index_query(void (Owner::*query)(MatrixView, IndexOutput, const Execution&) const) {
   return [query](const Owner& self, const py::array& rows, py::array& out,
-                 const std::optional<py::array>& table, const Run& run) {
+                 const std::optional<py::array>& table, const CallOptions& call) {
     const MatrixView view = view_of(rows);
     const IndexOutput output = index_output(out, table);
-    without_gil(run, [&](const Execution& execution) { (self.*query)(view, output, execution); });
+    without_gil(call, [&](const Execution& execution) { (self.*query)(view, output, execution); });
   };
 }
 

@@ -12,17 +12,17 @@ namespace {
 template <class T>
 void bind_writers(py::module_& module) {
   module.def("save", py::overload_cast<const T&, const std::filesystem::path&>(&save),
-             py::call_guard<py::gil_scoped_release>());
+             py::call_guard<ReleasedGil>());
   module.def("to_bytes", [](const T& object) {
     const detail::Bytes bytes = to_bytes(object);
     return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   });
 }
 
-py::object any_from_bytes(Span<const std::uint8_t> bytes, const Run& run) {
+py::object any_from_bytes(Span<const std::uint8_t> bytes, const CallOptions& call) {
   const auto read = [&](auto reader) {
     return py::cast(
-        without_gil(run, [&](const Execution& execution) { return reader(bytes, execution); }));
+        without_gil(call, [&](const Execution& execution) { return reader(bytes, execution); }));
   };
   switch (detail::check_header(bytes, bytes.size())) {
     case detail::Content::moments: return read(&from_bytes<Moments>);
@@ -37,13 +37,13 @@ void bind_file(py::module_& module) {
   bind_writers<Moments>(module);
   bind_writers<Model>(module);
   bind_writers<Rule>(module);
-  module.def("from_bytes", [](const py::bytes& bytes, const Run& run) {
+  module.def("from_bytes", [](const py::bytes& bytes, const CallOptions& call) {
     const std::string_view view = bytes;
-    return any_from_bytes({reinterpret_cast<const std::uint8_t*>(view.data()), view.size()}, run);
+    return any_from_bytes({reinterpret_cast<const std::uint8_t*>(view.data()), view.size()}, call);
   });
-  module.def("load", [](const std::filesystem::path& path, const Run& run) {
+  module.def("load", [](const std::filesystem::path& path, const CallOptions& call) {
     return any_from_bytes(
-        without_gil(run, [&](const Execution&) { return detail::read_saved(path); }), run);
+        without_gil(call, [&](const Execution&) { return detail::read_saved(path); }), call);
   });
 }
 

@@ -12,6 +12,8 @@ namespace {
 using detail::Access;
 using std::size_t;
 
+constexpr int rows_per_poll = 1 << 14;
+
 Label label_of(py::handle value) {
   if (py::isinstance<py::str>(value)) return {std::string(py::reinterpret_borrow<py::str>(value))};
   if (py::isinstance<py::bool_>(value)) return {value.cast<bool>()};
@@ -36,8 +38,9 @@ class ItemEncoder {
       : items_(items), stride_(stride), bytes_(bytes) {}
 
   // Returns the first row of each code. Stops at the first code past the limit on classes.
-  std::vector<size_t> encode(size_t rows, std::uint32_t* codes) {
+  std::vector<size_t> encode(size_t rows, std::uint32_t* codes, const Execution& execution) {
     for (size_t row = 0; row < rows; ++row) {
+      if (row % rows_per_poll == 0) execution.progress(row, rows);
       const std::uint64_t hash = hash_of(row);
       const Slot* slot = &find(hash, row);
       if (slot->code == vacant) slot = &insert(hash, row);
@@ -118,8 +121,9 @@ std::pair<Codes, std::vector<size_t>> encode_items(const py::array& items) {
   const auto encode_as = [&, data = static_cast<const char*>(items.data()),
                           stride = items.strides(0), bytes = static_cast<size_t>(items.itemsize()),
                           out = codes.mutable_data()](auto size) {
-    const py::gil_scoped_release released;
-    return ItemEncoder<size.value>(data, stride, bytes).encode(rows, out);
+    return without_gil({1, py::none()}, [&](const Execution& execution) {
+      return ItemEncoder<size.value>(data, stride, bytes).encode(rows, out, execution);
+    });
   };
   switch (items.itemsize()) {
     case 1: return {codes, encode_as(std::integral_constant<size_t, 1>())};
@@ -137,7 +141,7 @@ std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
   std::vector<size_t> first_rows;
   const py::dict code_of;
   for (py::ssize_t row = 0; row < codes.size() && first_rows.size() <= detail::max_classes; ++row) {
-    if (row % 65536 == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+    if (row % rows_per_poll == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     PyObject* object = *static_cast<PyObject* const*>(objects.data(row));
     if (PyObject* code = PyDict_GetItemWithError(code_of.ptr(), object)) {
       out[row] = static_cast<std::uint32_t>(PyLong_AsLong(code));

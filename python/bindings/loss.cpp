@@ -20,10 +20,10 @@ void bind_loss(py::module_& module) {
       .def("decide_index", index_query(&Loss::decide_index));
 
   module.def("posterior", [](const py::array& likelihoods, const Doubles& priors, py::array& out,
-                             const Run& run) {
+                             const CallOptions& call) {
     const MatrixView view = view_of(likelihoods);
     const RealOutput output = real_output(out);
-    without_gil(run, [&, copied = vector_of(priors)](const Execution& execution) {
+    without_gil(call, [&, copied = vector_of(priors)](const Execution& execution) {
       posterior(view, copied, output, execution);
     });
   });

@@ -18,12 +18,13 @@ auto numbers(const std::vector<double>& (Model::*getter)() const noexcept) {
 
 Model make_model(Structure structure, size_t features, const Doubles& means,
                  const Doubles& covariances, const Doubles& priors, std::vector<Label> classes,
-                 std::vector<std::string> names, std::vector<size_t> ignored, const Run& run) {
+                 std::vector<std::string> names, std::vector<size_t> ignored,
+                 const CallOptions& call) {
   ModelParameters parameters{
       structure,         features,           vector_of(means), vector_of(covariances),
       vector_of(priors), std::move(classes), std::move(names), std::move(ignored)};
   return without_gil(
-      run, [&](const Execution& execution) { return Model(std::move(parameters), execution); });
+      call, [&](const Execution& execution) { return Model(std::move(parameters), execution); });
 }
 
 Model without_shortcut(const Model& self) {
@@ -34,28 +35,28 @@ Model without_shortcut(const Model& self) {
 }
 
 void nearest(const Model& self, const py::array& rows, py::array& index, py::array& distance,
-             const Run& run) {
+             const CallOptions& call) {
   const MatrixView view = view_of(rows);
   const IndexOutput indices = index_output(index, std::nullopt);
   const RealOutput distances = real_output(distance);
   without_gil(
-      run, [&](const Execution& execution) { self.nearest(view, indices, distances, execution); });
+      call, [&](const Execution& execution) { self.nearest(view, indices, distances, execution); });
 }
 
 void log_likelihood_ratio(const Model& self, const Label& first, const Label& second,
-                          const py::array& rows, py::array& out, const Run& run) {
+                          const py::array& rows, py::array& out, const CallOptions& call) {
   const MatrixView view = view_of(rows);
   const RealOutput output = real_output(out);
-  without_gil(run, [&](const Execution& execution) {
+  without_gil(call, [&](const Execution& execution) {
     self.log_likelihood_ratio(view, first, second, output, execution);
   });
 }
 
 void transform(const Model& self, size_t components, const py::array& rows, py::array& out,
-               const Run& run) {
+               const CallOptions& call) {
   const MatrixView view = view_of(rows);
   const RealOutput output = real_output(out);
-  without_gil(run, [&](const Execution& execution) {
+  without_gil(call, [&](const Execution& execution) {
     self.transform(view, components, output, execution);
   });
 }
@@ -89,8 +90,8 @@ void bind_model(py::module_& module) {
       .def("with_priors", [](const Model& self,
                              const Doubles& priors) { return self.with_priors(vector_of(priors)); })
       .def("marginal",
-           [](const Model& self, const std::vector<size_t>& features, const Run& run) {
-             return without_gil(run, [&](const Execution& execution) {
+           [](const Model& self, const std::vector<size_t>& features, const CallOptions& call) {
+             return without_gil(call, [&](const Execution& execution) {
                return self.marginal(features, execution);
              });
            })

@@ -7,14 +7,14 @@
 namespace fastbayes::python {
 namespace {
 
-using ReleaseGil = py::call_guard<py::gil_scoped_release>;
+using ReleaseGil = py::call_guard<ReleasedGil>;
 
 void update(Moments& self, const py::array& rows, const Codes& codes, std::vector<Label> labels,
-            const Doubles& weights, const Run& run) {
+            const Doubles& weights, const CallOptions& call) {
   const MatrixView view = view_of(rows);
   const Span<const std::uint32_t> code_span(codes.data(), static_cast<std::size_t>(codes.size()));
   const Span<const double> weight_span(weights.data(), static_cast<std::size_t>(weights.size()));
-  without_gil(run, [&](const Execution& execution) {
+  without_gil(call, [&](const Execution& execution) {
     self.update(view, LabelColumn(code_span, std::move(labels)), weight_span, execution);
   });
 }
@@ -40,8 +40,9 @@ EstimateOptions make_options(double pooling, std::optional<double> amount, bool 
 }
 
 // For moments that no other thread has, which saves a copy of them.
-Model estimate_unshared(const Moments& self, const EstimateOptions& options, const Run& run) {
-  return without_gil(run, [&](const Execution& execution) {
+Model estimate_unshared(const Moments& self, const EstimateOptions& options,
+                        const CallOptions& call) {
+  return without_gil(call, [&](const Execution& execution) {
     return detail::estimate(detail::Access::state(self).sums, options, execution);
   });
 }

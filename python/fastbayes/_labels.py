@@ -14,6 +14,7 @@ from ._types import Array, Data
 _STORAGES = ("", "i1", "i2", "i4", "u1", "u2", "u4", "u8", "f2", "f4", "O", "S", "T")
 _STORAGE_OF = {code: index for index, code in enumerate(_STORAGES)}
 _DEFAULT_DTYPES = {bool: "?", int: "i8", float: "f8", str: "U"}
+_BLOCK_LABELS = 1 << 18
 
 
 class Encoded(NamedTuple):
@@ -127,6 +128,16 @@ def _label_array(y: Data, leading: tuple[int, ...]) -> Array:
     raise ValueError(f"y has shape {array.shape}, but must have one label for each row: {leading}")
 
 
+def _as_objects(array: Array) -> Array:
+    """A block at a time, since NumPy does not answer Ctrl-C while it converts."""
+    if array.dtype.kind == "O":
+        return array
+    objects = np.empty(len(array), object)
+    for first in range(0, len(array), _BLOCK_LABELS):
+        objects[first : first + _BLOCK_LABELS] = array[first : first + _BLOCK_LABELS]
+    return objects
+
+
 def encode(y: Data, leading: tuple[int, ...]) -> Encoded:
     """Codes and distinct labels, for rows of this shape."""
     array = _label_array(y, leading)
@@ -134,7 +145,7 @@ def encode(y: Data, leading: tuple[int, ...]) -> Encoded:
     if array.dtype.kind not in "biufUSOT":
         raise TypeError(f"labels of dtype {array.dtype} name no classes; convert them to text")
     if array.dtype.kind in "OT" or array.dtype == np.longdouble != np.float64:
-        array = array.astype(object, copy=False)
+        array = _as_objects(array)
         codes, first_rows = _core.encode_objects(array)
     else:
         codes, first_rows = _core.encode_items(array)

@@ -74,6 +74,19 @@ TEST(Host, MarginalisingReportsAfterEachPattern) {
       fb::Cancelled);
 }
 
+TEST(Host, FarRowsCanBeCancelledWithinATile) {
+  const samples::Table data = samples::table(4000, 200, 8);
+  const fb::Model model = fb::fit(data.rows(), data.labels);
+  const std::vector<double> far(size_t{12} * 200, 1e200);
+  size_t reports = 0;
+  std::vector<int> out(12);
+  model.predict_index({far, 200}, out, {1, [&](size_t done, size_t) {
+                                          reports += done == 0 ? 1 : 0;
+                                          return true;
+                                        }});
+  EXPECT_GT(reports, 0U);
+}
+
 #ifdef _OPENMP
 TEST(Host, CallsInsideTheHostsParallelRegionStaySerial) {
   const samples::Table data = samples::table(50000, 8, 3);

@@ -100,3 +100,46 @@ def test_a_call_does_without_threads_that_cannot_start(run_python):
         print(np.all(model.predict(X, threads=64) == expected))
     """
     assert run_python(SETUP + textwrap.dedent(code), MALLOC_ARENA_MAX="1") == "True"
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "model.predict(X[:2000])",
+        "model.predict(np.broadcast_to(X[0], (10**7, 16)), threads=2)",
+        "model.predict(np.broadcast_to(X[0], (10**7, 16)), progress=True)",
+        "fb.Moments().update(X, y).decay(0.5).estimate()",
+    ],
+)
+def test_exit_while_daemon_threads_are_in_a_call(run_python, call):
+    code = f"""
+        import threading, time
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        def serve(model=model, X=X, y=y, np=np, fb=fb):
+            while True:
+                {call}
+        for _ in range(2):
+            threading.Thread(target=serve, daemon=True).start()
+        time.sleep(0.3)
+        # Keeps the interpreter finalising while the threads ask for the GIL.
+        os.slow = Slow()
+        print("done")
+    """
+    assert run_python(SETUP + textwrap.dedent(code)) == "done"
+
+
+def test_signals_are_seen_while_labels_are_encoded(run_python):
+    """Encoding these to the end would take longer than a test may."""
+    code = """
+        import signal, numpy as np
+        from fastbayes import _core
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        try:
+            _core.encode_items(np.broadcast_to(np.array("x" * 2000), 10**9))
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert run_python(code) == "interrupted"

@@ -224,13 +224,17 @@ void check_batch(const Batch& batch) {
 }
 
 // NaN and infinity show in the sums as an overflow does. This tells them apart.
-void find_non_finite(const Batch& batch) {
+void find_non_finite(const Batch& batch, const Execution& execution) {
   std::vector<double> x(batch.rows.columns());
-  for (size_t row = 0; row < batch.rows.rows(); ++row) {
-    if (!batch.weights.empty() && batch.weights[row] == 0.0) continue;
-    read_row(batch.rows, row, x.data());
-    check_finite_row(x.data(), x.size(), row);
-  }
+  const size_t rows = batch.rows.rows();
+  const size_t task_rows = divide_up(size_t{1} << 20, x.size());
+  run_tasks(divide_up(rows, task_rows), 1, unreported(execution), rows, [&](size_t task, size_t) {
+    for (size_t row = task * task_rows; row < std::min(rows, (task + 1) * task_rows); ++row) {
+      if (!batch.weights.empty() && batch.weights[row] == 0.0) continue;
+      read_row(batch.rows, row, x.data());
+      check_finite_row(x.data(), x.size(), row);
+    }
+  });
 }
 
 }  // namespace
@@ -262,7 +266,7 @@ Sums accumulate(const Batch& batch, Structure structure,
       });
     });
   } catch (const std::invalid_argument&) {
-    find_non_finite(batch);
+    find_non_finite(batch, execution);
     throw;
   }
   total.saw_float32 = batch.rows.type() == ScalarType::float32;

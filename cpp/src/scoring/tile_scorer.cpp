@@ -7,6 +7,7 @@
 
 #include "scoring/incomplete_rows.hpp"
 #include "scoring/row_scorer.hpp"
+#include "support/parallel.hpp"
 #include "support/rows.hpp"
 
 namespace fastbayes::detail {
@@ -16,6 +17,11 @@ using std::size_t;
 
 size_t risk_lines(const Query& query) {
   return query.rule != nullptr && query.rule->loss ? query.rule->costed_actions : 0;
+}
+
+// A far row takes every class's whitening several times over, which no task's length allows for.
+size_t slow_rows_per_checkpoint(const Query& query) {
+  return 1 + (size_t{1} << 20) / weights_per_row(query, Method::differences);
 }
 
 // With many classes and few features, the tile's product reuses each weight better.
@@ -114,6 +120,7 @@ void TileScorer<T>::score(size_t first, size_t end) {
     deferred_.erase(std::unique(deferred_.begin(), deferred_.end()), deferred_.end());
     for (const size_t row : deferred_) {
       if (!score_row(query_, row)) incomplete.push_back(row);
+      if (++slow_rows_ % slow_rows_per_checkpoint(query_) == 0) checkpoint();
     }
   }
   if (!incomplete.empty()) answer_incomplete(query_, incomplete);

@@ -80,6 +80,7 @@ class TileScorer {
   std::size_t strips_ = 0;
   // Rows that the row path must redo.
   std::vector<std::size_t> deferred_;
+  std::size_t slow_rows_ = 0;
 
   Arena arena_;
   T* features_ = nullptr;
