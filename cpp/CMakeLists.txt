@@ -45,6 +45,7 @@ add_library(fastbayes
   src/support/cpu_limits.cpp
   src/support/parallel.cpp
   src/support/rows.cpp
+  src/support/scratch.cpp
   src/support/team.cpp
   src/support/text.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)
@@ -70,7 +71,9 @@ target_compile_definitions(fastbayes PRIVATE FASTBAYES_VERSION="${PROJECT_VERSIO
 # Eigen is renamed, so that it cannot clash with an application's own in a static link.
 target_include_directories(fastbayes SYSTEM PRIVATE ${FASTBAYES_EIGEN_INCLUDE_DIRS})
 set_source_files_properties(src/support/linalg.cpp PROPERTIES
-  COMPILE_DEFINITIONS "Eigen=fastbayes_eigen;EIGEN_DONT_PARALLELIZE;EIGEN_MPL2_ONLY"
+  # By default each of Eigen's temporaries may take 128 KiB of stack, which is all that some have.
+  COMPILE_DEFINITIONS
+    "Eigen=fastbayes_eigen;EIGEN_DONT_PARALLELIZE;EIGEN_MPL2_ONLY;EIGEN_STACK_ALLOCATION_LIMIT=8192"
   # Eigen vectorises by hand, so -O3 would only lengthen the build.
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 

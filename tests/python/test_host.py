@@ -143,3 +143,22 @@ def test_signals_are_seen_while_labels_are_encoded(run_python):
             print("interrupted")
     """
     assert run_python(code) == "interrupted"
+
+
+def test_threads_with_128_kib_of_stack(run_python):
+    code = """
+        import threading, numpy as np, fastbayes as fb
+        X, y = np.random.default_rng(0).normal(size=(3000, 200)), np.arange(3000) % 5
+        X += y[:, None]
+        def work():
+            for shared in (False, True):
+                model = fb.fit(X, y, shared=shared, shrinkage=0.1, threads=1)
+                model.transform(X), model.p_values(X[0])
+                print(np.all(model.predict(X) == y), end=" ")
+            for d in (500, 2000, 4000, 9000):
+                wide = fb.Model(np.eye(2, d), np.ones((2, d)), covariance_type="diag")
+                print(wide.predict(wide.means[1]), end="")
+        threading.stack_size(128 << 10)
+        threading.Thread(target=work).start()
+    """
+    assert run_python(code) == "True True 1111"

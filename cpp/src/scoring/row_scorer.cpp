@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 #include "fastbayes/error.hpp"
 #include "scoring/far_row.hpp"
 #include "support/rows.hpp"
+#include "support/scratch.hpp"
 
 namespace fastbayes::detail {
 namespace {
 
 using std::size_t;
 
-// 128 KiB, which holds 2,048 features with 1,000 classes and as many actions.
-constexpr size_t most_stack_numbers = 16384;
+// 16 KiB. Some hosts give a thread only 128 KiB.
+constexpr size_t most_stack_numbers = 2048;
 
 class RowScorer {
  public:
@@ -281,7 +281,7 @@ class RowScorer {
 __attribute__((noinline)) bool score_row(const Query& query, size_t row) {
   const size_t size = RowScorer::scratch_size(query);
   if (size > most_stack_numbers) {
-    std::vector<double> scratch(size);
+    Scratch scratch(size);
     return RowScorer(query, row, scratch.data()).run();
   }
   auto* scratch = static_cast<double*>(__builtin_alloca(size * sizeof(double)));

@@ -86,7 +86,10 @@ int main() try {
   }
   const std::vector<double> distant(16, 1e250);
   const std::vector<float> nodata(16, -1.0F);
+  const samples::Table wide = samples::table(40, 2048, 10);
+  const fb::Model wide_model = fb::fit(wide.rows(), wide.labels, {fb::CovarianceType::diag});
   count("rows", [&] {
+    wide_model.predict_index(wide.row(0));
     for (const fb::Rule& rule : rules) {
       for (const fb::MatrixView row :
            {data.row(0), fb::MatrixView(distant), fb::MatrixView(nodata)}) {
