@@ -1,5 +1,6 @@
 import copy
 import json
+import os
 import pickle
 import struct
 import zlib
@@ -234,3 +235,11 @@ def test_an_interrupted_save_leaves_the_old_file_whole(run_python, tmp_path, kil
     assert run_python(code) == "True"
     assert (tmp_path / "model").read_bytes() == old
     assert len(list(tmp_path.iterdir())) == 1 + killed
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+def test_a_replaced_file_keeps_its_owner(tmp_path):
+    (path := tmp_path / "model").touch()
+    os.chown(path, 1234, 5678)
+    fb.save(random_model(2, 2), path)
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)

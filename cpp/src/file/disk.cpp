@@ -1,6 +1,7 @@
 #include "file/disk.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,6 +38,13 @@ void flush_folder(const fs::path& folder) {
   close(descriptor);
 }
 
+// Only a privileged process may give a file away; any other may still keep the group.
+void copy_owner(const fs::path& from, int descriptor) {
+  struct stat old {};
+  if (stat(from.c_str(), &old) != 0 || fchown(descriptor, old.st_uid, old.st_gid) == 0) return;
+  [[maybe_unused]] const int result = fchown(descriptor, static_cast<uid_t>(-1), old.st_gid);
+}
+
 }  // namespace
 
 void write_atomically(const Bytes& bytes, const fs::path& path) {
@@ -57,7 +65,10 @@ void write_atomically(const Bytes& bytes, const fs::path& path) {
   File file(std::fopen(temporary.c_str(), "wbx"));
   require(file != nullptr, what, path);
   try {
-    if (fs::exists(old)) fs::permissions(temporary, old.permissions());
+    if (fs::exists(old)) {
+      copy_owner(target, fileno(file.get()));
+      fs::permissions(temporary, old.permissions());
+    }
     require(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
                 std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
                 std::fclose(file.release()) == 0,
