@@ -92,7 +92,7 @@ def from_core(labels: Sequence[_core.Label]) -> Array:
     """A read-only array. Labels of several kinds make an object array."""
     values: list[Any] = [label.value for label in labels]
     kinds = {type(value) for value in values}
-    codes = {_STORAGES[label.storage] if label.storage < len(_STORAGES) else "" for label in labels}
+    codes = {_STORAGES[label.storage] for label in labels}
     dtype: Any = object
     if len(kinds) == 1:
         dtype = _DEFAULT_DTYPES[kinds.pop()]
@@ -101,6 +101,8 @@ def from_core(labels: Sequence[_core.Label]) -> Array:
             dtype = object
         elif len(codes) == 1:
             dtype = next(iter(codes)) or dtype
+        if dtype == "T" and not hasattr(np.dtypes, "StringDType"):
+            dtype = object
         if codes == {"S"}:
             values = [value.encode() for value in values]
     array = np.array(values, dtype=dtype)

@@ -243,3 +243,44 @@ def test_a_replaced_file_keeps_its_owner(tmp_path):
     os.chown(path, 1234, 5678)
     fb.save(random_model(2, 2), path)
     assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+
+
+def with_labels(*labels):
+    return sealed(PAYLOAD[:26] + b"".join(labels) + PAYLOAD[48:])
+
+
+@pytest.mark.parametrize(
+    ("kind", "storage", "good", "bad"),
+    [
+        (0, 0, 1, 2),
+        (1, 1, -128, 128),
+        (1, 5, 65535, -1),
+        (1, 7, 2**63 - 1, -1),
+        (2, 8, 65504, 65536),
+        (2, 8, 2048, 2049),
+        (2, 9, -(2**40), 2**24 + 1),
+        (2, 0, 2**53, 2**53 + 1),
+        (1, 9, None, 1),
+        (1, 11, None, 1),
+        (1, 13, None, 1),
+    ],
+)
+def test_a_label_must_fit_its_storage(tmp_path, kind, storage, good, bad):
+    def load(value):
+        labels = (struct.pack("<BBq", kind, storage, each) for each in (0, value))
+        (tmp_path / "model").write_bytes(with_labels(*labels))
+        return fb.load(tmp_path / "model")
+
+    if good is not None:
+        assert load(good).classes.tolist() == [0, good]
+    with pytest.raises(fb.FileFormatError, match="does not fit the type"):
+        load(bad)
+
+
+def test_string_dtype_labels_load_on_a_numpy_without_it(tmp_path, monkeypatch):
+    labels = (struct.pack("<BBQ1s", 3, 12, 1, text) for text in (b"a", b"b"))
+    (tmp_path / "model").write_bytes(with_labels(*labels))
+    monkeypatch.delattr(np.dtypes, "StringDType", raising=False)
+    assert_array_equal(
+        fb.load(tmp_path / "model").classes, np.array(["a", "b"], object), strict=True
+    )
