@@ -209,6 +209,16 @@ def test_each_public_header_compiles_alone(compiler):
         )
 
 
+@pytest.mark.parametrize("compiler", [["g++"], ["clang++", "-stdlib=libc++"]], ids=" ".join)
+def test_a_vector_of_booleans_makes_labels(compiler):
+    source = """
+        #include <fastbayes/label.hpp>
+        fastbayes::LabelColumn labels = std::vector<bool>{true, false};
+    """
+    include = ROOT / "cpp" / "include"
+    run(*compiler, "-std=c++17", "-fsyntax-only", "-I", include, "-x", "c++", "-", stdin=source)
+
+
 def test_the_manuals_code_compiles(tmp_path):
     blocks = re.findall(
         r"^```cpp\n(.*?)^```", (ROOT / "docs" / "embedding.md").read_text(), re.S | re.M

@@ -78,6 +78,12 @@ class FASTBAYES_API LabelColumn {
   LabelColumn(Span<const std::uint32_t> codes, std::vector<Label> labels);
   LabelColumn(std::vector<std::uint32_t>&& codes, std::vector<Label> labels) = delete;
 
+  /// Its items are proxies, which not every standard library lets become a Label.
+  template <class Allocator>
+  LabelColumn(const std::vector<bool, Allocator>& rows) {
+    encode(rows.size(), [&rows](std::size_t row) { return Label(static_cast<bool>(rows[row])); });
+  }
+
   /// From a container of integers, strings or anything else that makes a Label.
   template <class Container,
             class = std::enable_if_t<
