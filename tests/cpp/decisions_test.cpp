@@ -71,6 +71,37 @@ TEST(Decisions, OutliersNodataAndMissingFeatures) {
   EXPECT_NEAR(posteriors[0], 1 / (1 + std::exp(-1.5 / 1.1)), 1e-13);
 }
 
+// The Python package is built on another version of Eigen than this may be.
+TEST(Decisions, FisherAxesOfSparseMeansSpanThemInOrder) {
+  std::mt19937 engine(1);
+  for (int trial = 0; trial < 60; ++trial) {
+    const std::size_t classes = 17 + engine() % 24;
+    const std::size_t d = 17 + engine() % 24;
+    std::vector<double> means(classes * d);
+    for (double& mean : means) mean = engine() % 20 == 0 ? 1 : 0;
+    const fb::Model model({{fb::CovarianceType::spherical, true}, d, means, {1}});
+    const std::size_t count = std::min(classes - 1, d);
+    std::vector<double> projected(classes * count);
+    model.transform({means, d}, count, projected);
+    // The axes span the means, so distances between those are kept.
+    for (std::size_t k = 1; k < classes; ++k) {
+      double excess = 0;
+      for (std::size_t j = 0; j < d; ++j) excess += std::pow(means[k * d + j] - means[j], 2);
+      for (std::size_t j = 0; j < count; ++j) {
+        excess -= std::pow(projected[k * count + j] - projected[j], 2);
+      }
+      ASSERT_NEAR(excess, 0, 1e-10);
+    }
+    for (std::size_t j = 1; j < count; ++j) {
+      double fall = 0;
+      for (std::size_t at = j; at < projected.size(); at += count) {
+        fall += std::pow(projected[at - 1], 2) - std::pow(projected[at], 2);
+      }
+      ASSERT_GT(fall, -1e-10);
+    }
+  }
+}
+
 TEST(Decisions, MisuseThrows) {
   const fb::Model model = two_features();
   std::vector<double> three(3);

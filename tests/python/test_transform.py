@@ -43,3 +43,26 @@ def test_too_many_axes():
     X, y = dataset()
     with pytest.raises(ValueError, match="has 2 discriminant axes"):
         fb.fit(X, y).transform(X, 3)
+
+
+def axes_of(means):
+    model = fb.Model(means, 1.0, covariance_type="spherical", shared=True)
+    return model.transform(np.eye(means.shape[1]) + means.mean(axis=0))
+
+
+def test_sparse_means_whose_spreads_repeat_or_vanish():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        means = 1.0 * (rng.random(rng.integers(17, 41, 2)) < rng.choice([0.02, 0.1]))
+        axes, centred = axes_of(means), means - means.mean(axis=0)
+        assert_allclose(axes.T @ axes, np.eye(axes.shape[1]), atol=1e-12)
+        spreads = scipy.linalg.svdvals(centred)[: axes.shape[1]]
+        assert_allclose(np.linalg.norm(centred @ axes, axis=0), spreads, atol=1e-7)
+
+
+@pytest.mark.parametrize("d", [3, 8])
+def test_a_distant_class_does_not_blur_the_later_axes(d):
+    means = np.random.default_rng(0).normal(size=(5, d))
+    means[0] *= 1e8
+    expected = np.linalg.svd(means - means.mean(axis=0))[2][: min(d, 4)]
+    assert_allclose(np.abs(expected @ axes_of(means)), np.eye(len(expected)), atol=1e-6)

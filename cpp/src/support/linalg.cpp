@@ -2,7 +2,8 @@
 
 #include <Eigen/Cholesky>
 #include <Eigen/Core>
-#include <Eigen/SVD>
+#include <Eigen/Eigenvalues>
+#include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
 
@@ -24,6 +25,24 @@ std::vector<double> as_values(const Matrix& matrix) {
 
 bool is_dependent(double unexplained, double rounding) {
   return !(unexplained > std::min(rounding, most_unexplained));
+}
+
+// An orthogonal U for which the rows of U' matrix are orthogonal, the longest first. Squaring
+// drowns the short ones beside a long one, so those are found again from what is left.
+Matrix principal_rotation(Matrix matrix) {
+  Matrix rotation = Matrix::Identity(matrix.rows(), matrix.rows());
+  while (matrix.rows() > 1 && !matrix.isZero(0.0)) {
+    const Index left = matrix.rows();
+    matrix /= matrix.cwiseAbs().maxCoeff();
+    const Matrix transposed = matrix.transpose();
+    const Eigen::SelfAdjointEigenSolver<Matrix> solver(Matrix(matrix * transposed));
+    const Matrix directions = solver.eigenvectors().rowwise().reverse();
+    rotation.rightCols(left) = Matrix(rotation.rightCols(left)) * directions;
+    const Index unclear =
+        (solver.eigenvalues().array() < 1e-5 * solver.eigenvalues()(left - 1)).count();
+    matrix = Matrix(directions.rightCols(unclear).transpose()) * matrix;
+  }
+  return rotation;
 }
 
 }  // namespace
@@ -110,8 +129,24 @@ std::vector<double> lower_transposed_times(const std::vector<double>& lower, std
 
 std::vector<double> principal_directions(const std::vector<double>& columns, std::size_t d,
                                          std::size_t count) {
-  const Eigen::BDCSVD<Matrix> svd(as_matrix(columns, d), Eigen::ComputeThinU);
-  return as_values(svd.matrixU().leftCols(static_cast<Index>(count)));
+  const Matrix matrix = as_matrix(columns, d);
+  const auto wanted = static_cast<Index>(count);
+  if (matrix.rows() <= matrix.cols()) return as_values(principal_rotation(matrix).leftCols(wanted));
+
+  const double largest = matrix.cwiseAbs().maxCoeff();
+  const Eigen::HouseholderQR<Matrix> qr(Matrix(matrix / (largest > 0.0 ? largest : 1.0)));
+  Matrix directions = Matrix::Zero(matrix.rows(), wanted);
+  directions.topRows(matrix.cols()) =
+      principal_rotation(qr.matrixQR().topRows(matrix.cols()).triangularView<Eigen::Upper>())
+          .leftCols(wanted);
+  directions.applyOnTheLeft(qr.householderQ());
+  return as_values(directions);
+}
+
+std::vector<double> eigenvalues(const std::vector<double>& symmetric, std::size_t d) {
+  const Eigen::SelfAdjointEigenSolver<Matrix> solver(Matrix(as_matrix(symmetric, d)),
+                                                     Eigen::EigenvaluesOnly);
+  return as_values(solver.eigenvalues());
 }
 
 }  // namespace fastbayes::detail

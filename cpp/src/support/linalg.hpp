@@ -32,8 +32,12 @@ std::vector<double> lower_times(const std::vector<double>& lower, std::size_t d,
 std::vector<double> lower_transposed_times(const std::vector<double>& lower, std::size_t d,
                                            const std::vector<double>& columns);
 
-// The first `count` left singular vectors of a matrix of d rows.
+// The first `count` left singular vectors of a matrix of d rows. They are orthonormal, whatever
+// its rank.
 std::vector<double> principal_directions(const std::vector<double>& columns, std::size_t d,
                                          std::size_t count);
+
+// Rising.
+std::vector<double> eigenvalues(const std::vector<double>& symmetric, std::size_t d);
 
 }  // namespace fastbayes::detail
