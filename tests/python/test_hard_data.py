@@ -194,3 +194,25 @@ def test_a_distant_class_does_not_blur_a_separating_feature(far, shared):
 def test_a_float32_sum_far_from_zero_is_dependent():
     rows = (X + 1e4).astype("f4")
     fit_with_warning("feature 4 is an exact combination", np.c_[rows, rows[:, 0] + rows[:, 1]], Y)
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("classes", [1, 2, 5])
+@pytest.mark.parametrize(("n", "d", "most"), [(20, 30, 3), (27, 30, 9), (60, 200, 12)])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "?"])
+def test_repeated_rows_are_weights_on_wide_data(shared, classes, n, d, most, dtype):
+    rng = np.random.default_rng(0)
+    labels, times = np.arange(n) % classes, rng.integers(1, most + 1, n)
+    rows = rng.normal(size=(n, d)) + 0.1 * labels[:, None]
+    rows = rows > 0 if dtype == "?" else rows.astype(dtype)
+    weighted = fb.fit(rows, labels, sample_weight=times, shared=shared)
+    repeated = fb.fit(np.repeat(rows, times, 0), np.repeat(labels, times), shared=shared)
+    assert repeated.ignored_features == weighted.ignored_features == ()
+    assert_allclose(repeated.covariances, weighted.covariances, atol=1e-12)
+
+
+def test_dense_combinations_of_many_distinct_rows_are_still_left_out():
+    rows, labels = dataset(150, 3, 10)
+    wide = np.c_[rows, rows @ np.random.default_rng(0).normal(size=(10, 6))]
+    assert fit_with_warning("left out", wide, labels).ignored_features == (*range(10, 16),)

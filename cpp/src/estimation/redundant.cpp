@@ -96,9 +96,46 @@ std::vector<size_t> spanned_by_earlier(std::map<size_t, Profile>& profiles) {
   return spanned;
 }
 
+// Whether the combination draws on most of the features that are independent.
+bool is_dense(const std::vector<double>& combination, size_t rank) {
+  const auto terms = std::count_if(combination.begin(), combination.end(),
+                                   [](double slope) { return std::abs(slope) > 1e-6; });
+  return 2 * (static_cast<size_t>(terms) - 1) > std::max<size_t>(rank, 4);
+}
+
+struct Dependences {
+  size_t candidates;
+  // Of the within-class scatter.
+  size_t rank;
+  std::vector<size_t> dependent;
+  // The features that are dense combinations within the classes.
+  std::vector<size_t> dense;
+};
+
+// Few distinct rows make real features look like combinations, however often they repeat, and
+// moments do not count distinct rows. But such combinations are dense, and those of them that come
+// first separate the classes perfectly, by chance.
+bool rows_repeat(const Spread& spread, const Dependences& found) {
+  const size_t classes = spread.sums().classes.size();
+  const std::vector<size_t>& dependent = found.dependent;
+  const size_t separating = found.candidates - found.rank - dependent.size();
+  const bool fully_separated = classes > 1 && separating + 1 == classes;
+  if (2 * dependent.size() > found.candidates &&
+      (fully_separated || spread.frequency() < 2.0 * static_cast<double>(found.candidates))) {
+    return true;
+  }
+  if (classes > 1) {
+    return !std::includes(dependent.begin(), dependent.end(), found.dense.begin(),
+                          found.dense.end());
+  }
+  // One class has nothing to separate, so the number of rows must tell.
+  const auto distinct = static_cast<double>(found.rank + 1);
+  return spread.rows() <= distinct ||
+         (found.dense.size() > 1 && spread.frequency() <= 16.0 * distinct);
+}
+
 std::vector<size_t> find_dependent_features(const Spread& spread, const std::vector<size_t>& used) {
-  const auto candidates = static_cast<double>(used.size());
-  if (spread.rows() <= candidates) return {};
+  if (spread.frequency() <= static_cast<double>(used.size())) return {};
 
   std::map<size_t, Profile> profiles;
   std::vector<size_t> varying;
@@ -111,16 +148,18 @@ std::vector<size_t> find_dependent_features(const Spread& spread, const std::vec
       noise.push_back(spread.noise()[j]);
     }
   }
-  for (const Dependence& dependence : find_dependent(
-           correlation_of(spread.pooled().data(), spread.sums().features, varying), noise)) {
+  const std::vector<Dependence> within = find_dependent(
+      correlation_of(spread.pooled().data(), spread.sums().features, varying), noise);
+  Dependences found{used.size(), varying.size() - within.size(), {}, {}};
+  for (const Dependence& dependence : within) {
     profiles.emplace(varying[dependence.column],
                      profile_of_combination(spread, varying, dependence.combination));
+    if (is_dense(dependence.combination, found.rank)) {
+      found.dense.push_back(varying[dependence.column]);
+    }
   }
-  std::vector<size_t> dependent = spanned_by_earlier(profiles);
-
-  // When rows are few and most features look dependent, it is the rows that repeat.
-  if (spread.rows() < 2.0 * candidates && 2 * dependent.size() > used.size()) return {};
-  return dependent;
+  found.dependent = spanned_by_earlier(profiles);
+  return rows_repeat(spread, found) ? std::vector<size_t>() : found.dependent;
 }
 
 void check_scale(const Spread& spread, size_t j) {

@@ -1,6 +1,7 @@
 // Covariances as the sums give them, before any regularisation.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -21,6 +22,8 @@ class Spread {
 
   double weight() const { return weight_; }
   double rows() const { return rows_; }
+  // The rows, with one of weight 2 counted twice.
+  double frequency() const { return std::max(rows_, weight_); }
   const std::vector<double>& pooled() const { return pooled_; }
   double pooled_variance(std::size_t j) const { return pooled_[j * step()]; }
   // Over all rows, whatever their class.
