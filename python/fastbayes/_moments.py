@@ -235,7 +235,7 @@ def fit(
         pooling: p from 0 to 1, for (1 - p) S + p S_pooled.
         shrinkage: g from 0 to 1, toward the pooled variances, or "auto" to choose g for each
             class. None is 0 unless a covariance is singular or, if full, rests on fewer than 2d
-            rows; then it is "auto", with a warning. 0 raises SingularCovarianceError instead.
+            rows; that one then gets "auto", with a warning. 0 raises SingularCovarianceError.
         unbiased: Divide by n_k - 1, or n - K if shared.
         priors: "uniform", a sequence or a mapping by label. The default is the class shares.
         threads: The most threads to use.

@@ -9,6 +9,7 @@ from sklearn.datasets import load_digits
 from sklearn.model_selection import KFold
 
 import fastbayes as fb
+import oracle
 from samples import dataset, draw, random_model
 
 X, INDEX = dataset(600)
@@ -121,7 +122,7 @@ def test_a_feature_that_is_degenerate_in_one_class(kind, column, words):
     rows[:, 2] = np.where(Y == "bee", column, X[:, 2])
     model = fit_with_warning(f"{words}.*shrinkage", rows, Y, covariance_type=kind)
     assert model.ignored_features == ()
-    assert model.shrinkage.all()
+    assert (model.shrinkage > 0).tolist() == [False, True, False]
     assert np.mean(model.predict(rows)[Y == "bee"] == "bee") > 0.9
     with pytest.raises(fb.SingularCovarianceError, match=f"{words}.*shrinkage"):
         fb.fit(rows, Y, covariance_type=kind, shrinkage=0)
@@ -216,3 +217,33 @@ def test_dense_combinations_of_many_distinct_rows_are_still_left_out():
     rows, labels = dataset(150, 3, 10)
     wide = np.c_[rows, rows @ np.random.default_rng(0).normal(size=(10, 6))]
     assert fit_with_warning("left out", wide, labels).ignored_features == (*range(10, 16),)
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+def test_a_mistyped_label_leaves_the_other_classes_exact(kind):
+    mistyped = np.r_[["typo"], Y[1:]]
+    model = fit_with_warning("'typo' has 1 row.*class alone", X, mistyped, covariance_type=kind)
+    expected = oracle.estimate(X[1:], Y[1:], kind, shared=False)[1]
+    assert_allclose(oracle.covariances_of(model)[:3], expected, atol=1e-13)
+    assert np.mean(model.predict(dataset(5000)[0]) == "typo") < 0.005
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("classes", [3, 16])
+def test_one_row_a_class_gives_the_nearest_standardised_mean(kind, shared, classes):
+    rng = np.random.default_rng(0)
+    library = rng.random((classes, 100)) * np.geomspace(1, 1e4, 100)
+    rows = rng.random((300, 100)) * np.geomspace(1, 1e4, 100)
+    model = fit_with_warning("row", library, range(classes), covariance_type=kind, shared=shared)
+    distances = np.sum(((rows[:, None] - library) / library.std(axis=0)) ** 2, axis=2)
+    assert_array_equal(model.predict(rows), distances.argmin(axis=1))
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_one_spare_row_does_not_hand_one_feature_the_weight(shared):
+    rng = np.random.default_rng(0)
+    library, labels = rng.random((16, 300)), np.arange(17) % 16
+    rows, fresh = library[labels] + rng.normal(0, 0.2, (2, 17, 300))
+    model = fit_with_warning("rows? for 300", rows, labels, shared=shared)
+    assert np.mean(model.predict(fresh) == labels) == 1

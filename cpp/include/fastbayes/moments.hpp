@@ -21,8 +21,8 @@ struct MomentsState;
 /// (1 - g) S + g m D, where D is the diagonal of pooled variances and m the mean of diag(S) / D.
 class Shrinkage {
  public:
-  /// None, unless a covariance is singular or, if full, rests on fewer than 2d rows. Then
-  /// automatic(), with a warning.
+  /// None, unless a covariance is singular or, if full, rests on fewer than 2d rows. That one
+  /// then gets automatic(), with a warning.
   Shrinkage() = default;
   /// g in [0, 1]. With 0, a singular covariance throws SingularCovarianceError.
   Shrinkage(double amount) : amount_(amount) {}

@@ -21,6 +21,13 @@ namespace {
 
 using std::size_t;
 
+std::vector<size_t> united(const std::vector<size_t>& first, const std::vector<size_t>& second) {
+  std::vector<size_t> both;
+  std::set_union(first.begin(), first.end(), second.begin(), second.end(),
+                 std::back_inserter(both));
+  return both;
+}
+
 class Estimator {
  public:
   Estimator(const Sums& sums, const EstimateOptions& options, const Execution& execution)
@@ -47,30 +54,33 @@ class Estimator {
     leave_out_redundant();
     fill_covariances();
     const std::optional<double> amount = options_.shrinkage.amount();
-    if (amount > 0.0 || options_.shrinkage.is_automatic()) return shrunk(amount);
+    if (amount > 0.0 || options_.shrinkage.is_automatic()) return shrunk(all_covariances());
 
     std::vector<size_t> weak = short_of_rows(!amount);
-    if (weak.empty()) {
+    if (weak.size() < count_) {
       Whitening whitening(parameters_, spread_.noise(), execution_);
-      weak = whitening.singular();
-      if (weak.empty()) return finish(std::move(whitening));
+      const std::vector<size_t>& singular = whitening.singular();
+      if (weak.empty() && singular.empty()) return finish(std::move(whitening));
+      weak = whitening.shared() && !singular.empty() ? all_covariances() : united(weak, singular);
     }
     const std::string causes = describe_weak(spread_, parameters_, weak, pooling_ > 0.0);
     if (amount) {
       fail<SingularCovarianceError>("a covariance is singular: ", causes,
                                     ". Set shrinkage to 'auto' or to a number in (0, 1].");
     }
-    provenance_.warnings.push_back(
-        text(causes, ". So every class got shrinkage='auto'. Set shrinkage to 'auto' or to a ",
-             "number to choose for yourself."));
-    return shrunk(std::nullopt);
+    const char* const whom = weak.size() == count_ ? "every class"
+                             : weak.size() == 1    ? "that class alone"
+                                                   : "those classes alone";
+    provenance_.warnings.push_back(text(causes, ". So ", whom,
+                                        " got shrinkage='auto'. Set shrinkage to 'auto' or to a ",
+                                        "number to choose for yourself."));
+    return shrunk(weak);
   }
 
  private:
   void leave_out_redundant() {
     const Redundant redundant = find_redundant(spread_);
-    std::merge(redundant.constant.begin(), redundant.constant.end(), redundant.dependent.begin(),
-               redundant.dependent.end(), std::back_inserter(parameters_.ignored_features));
+    parameters_.ignored_features = united(redundant.constant, redundant.dependent);
     used_ = features_in_use(parameters_.n_features, parameters_.ignored_features);
     if (!parameters_.ignored_features.empty()) {
       provenance_.warnings.push_back(describe_redundant(redundant, parameters_.feature_names));
@@ -114,9 +124,17 @@ class Estimator {
     return weak;
   }
 
-  Model shrunk(std::optional<double> amount) {
-    const Shrinker shrinker(spread_, used_);
+  std::vector<size_t> all_covariances() const {
+    std::vector<size_t> all(count_);
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+
+  Model shrunk(const std::vector<size_t>& chosen) {
+    const std::optional<double> amount = options_.shrinkage.amount();
+    const Shrinker shrinker(spread_, used_, !amount && !options_.shrinkage.is_automatic());
     for_each_covariance([&](size_t k, double* covariance) {
+      if (!std::binary_search(chosen.begin(), chosen.end(), k)) return;
       const double rows = (1.0 - pooling_) * provenance_.counts[k] + pooling_ * spread_.weight();
       provenance_.shrinkage[k] = shrinker.shrink(covariance, amount, rows);
     });

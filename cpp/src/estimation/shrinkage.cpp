@@ -23,12 +23,35 @@ double separating_target(const Spread& spread, size_t j) {
   return std::min(separating_share * spread.overall_variance(j), 1e-3 * gap * gap);
 }
 
+// With no variance within the classes, only the ratios of the targets decide. A cap for each
+// feature would hand all the weight to one in which two classes happen to be close.
+std::vector<double> standardising_targets(const Spread& spread, const std::vector<size_t>& used) {
+  std::vector<double> targets;
+  std::vector<double> shares;
+  for (const size_t j : used) {
+    targets.push_back(spread.overall_variance(j));
+    const double pooled = spread.pooled_variance(j);
+    shares.push_back((pooled > 0.0 ? pooled : separating_target(spread, j)) / targets.back());
+  }
+  std::sort(shares.begin(), shares.end());
+  for (double& target : targets) target *= shares[(shares.size() - 1) / 2];
+  return targets;
+}
+
+// A variance from so few degrees of freedom is now and then near zero, with the same effect.
+bool has_hardly_any_variance(const Spread& spread) {
+  const auto classes = static_cast<double>(spread.sums().classes.size());
+  const double freedom = spread.frequency() - classes;
+  return freedom < 5.0 && classes > 2.0 * freedom;
+}
+
 }  // namespace
 
-Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used)
+Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, bool is_rescue)
     : type_(spread.sums().structure.type),
       features_(spread.sums().features),
       used_(std::move(used)) {
+  const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
   if (type_ == CovarianceType::spherical && !used_.empty()) {
     const auto count = static_cast<double>(used_.size());
     double pooled = 0.0;
@@ -39,6 +62,9 @@ Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used)
     }
     targets_ = {pooled > 0.0 ? pooled : separating_share * overall};
     used_.resize(1);
+  } else if (std::none_of(used_.begin(), used_.end(), varies) ||
+             (is_rescue && has_hardly_any_variance(spread))) {
+    targets_ = standardising_targets(spread, used_);
   } else {
     for (const size_t j : used_) {
       const double pooled = spread.pooled_variance(j);

@@ -12,7 +12,8 @@ namespace fastbayes::detail {
 
 class Shrinker {
  public:
-  Shrinker(const Spread& spread, std::vector<std::size_t> used);
+  // A rescue is shrinkage that was not asked for.
+  Shrinker(const Spread& spread, std::vector<std::size_t> used, bool is_rescue);
 
   // Shrinks a covariance in the model's own layout by `amount`, or without one by the oracle
   // approximating amount for so many rows. Returns the amount.
