@@ -180,3 +180,17 @@ def test_concurrent_updates_lose_nothing(structure):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(add, np.array_split(np.arange(20_000), 100)))
     assert_estimates(moments.estimate(), oracle.estimate(rows, labels, *structure))
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+@pytest.mark.parametrize(("factor", "steps"), [(0.5, 1100), (1e-40, 12)])
+@pytest.mark.parametrize("resting", [False, True])
+def test_a_feature_that_stays_zero_under_decay_is_constant(structure, factor, steps, resting):
+    rng = np.random.default_rng(0)
+    labels = np.arange(20) % 2
+    moments = fb.Moments(*structure).update(rng.normal(size=(20, 2)), labels + resting)
+    for _ in range(steps):
+        rows = np.c_[rng.normal(size=20) + 30 * labels, np.zeros(20)]
+        model = moments.decay(factor).update(rows, labels).estimate()
+    assert model.predict(rows).tolist() == labels.tolist()
+    assert model.ignored_features == (() if resting else (1,))

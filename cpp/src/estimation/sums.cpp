@@ -18,6 +18,8 @@ using std::size_t;
 
 // A class that is absent from a decaying stream stops here, before its sums underflow.
 constexpr double least_decayed_weight = 1e-100;
+// A feature that has stayed at 0 becomes exactly constant here, before its squares underflow.
+constexpr double least_decayed_squares = 1e-270;
 
 bool by_label(const ClassSums& a, const ClassSums& b) { return a.label < b.label; }
 
@@ -112,6 +114,29 @@ void add_known(Sums& from, Sums& into) {
   layout.add_rows(links.data(), pending, from.shared_scatter.data());
   add_to(from.shared_scatter, into.shared_scatter);
   check_scatter(from, from.shared_scatter);
+}
+
+// Scales a scatter. Returns the features whose sum of squares has all but vanished, and is now 0.
+std::vector<size_t> fade(const Sums& sums, Aligned<double>& scatter, double factor) {
+  const ScatterLayout layout = sums.layout();
+  std::vector<size_t> faded;
+  for (size_t j = 0; j < sums.features && !scatter.empty(); ++j) {
+    const double squares = scatter[layout.diagonal(j)];
+    if (squares == 0.0 || factor == 1.0 || squares * factor >= least_decayed_squares) continue;
+    faded.push_back(j);
+    scatter[layout.diagonal(j)] = 0.0;
+    for (size_t i = 0; i < sums.features && layout.full(); ++i) {
+      scatter[ScatterLayout::row_start(std::max(i, j)) + std::min(i, j)] = 0.0;
+    }
+  }
+  for (double& value : scatter) value *= factor;
+  return faded;
+}
+
+void forget_faint_mean(ClassSums& entry, size_t j) {
+  if (entry.weight * entry.mean[j] * entry.mean[j] < least_decayed_squares) {
+    entry.mean[j] = entry.mean_tail[j] = 0.0;
+  }
 }
 
 }  // namespace
@@ -236,10 +261,11 @@ void decay(Sums& sums, double factor) {
     heaviest = std::max(heaviest, entry.weight);
     const double own = limited(entry.weight);
     entry.weight *= own;
-    for (double& value : entry.scatter) value *= own;
+    for (const size_t j : fade(sums, entry.scatter, own)) forget_faint_mean(entry, j);
   }
-  const double common = limited(heaviest);
-  for (double& value : sums.shared_scatter) value *= common;
+  for (const size_t j : fade(sums, sums.shared_scatter, limited(heaviest))) {
+    for (ClassSums& entry : sums.classes) forget_faint_mean(entry, j);
+  }
 }
 
 }  // namespace fastbayes::detail
