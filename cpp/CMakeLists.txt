@@ -23,6 +23,7 @@ add_library(fastbayes
   src/estimation/redundant.cpp
   src/estimation/shrinkage.cpp
   src/estimation/spread.cpp
+  src/estimation/stream.cpp
   src/estimation/sums.cpp
   src/file/disk.cpp
   src/file/envelope.cpp

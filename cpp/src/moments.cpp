@@ -4,7 +4,7 @@
 
 #include "estimation/accumulate.hpp"
 #include "estimation/estimate.hpp"
-#include "estimation/sums.hpp"
+#include "estimation/stream.hpp"
 #include "support/checks.hpp"
 #include "support/rows.hpp"
 #include "support/text.hpp"
@@ -19,7 +19,7 @@ namespace {
 // Long work runs on a copy, so that no lock is held while a progress callback runs.
 Sums snapshot(detail::MomentsState& state) {
   const Lock lock(state.mutex);
-  return state.sums;
+  return state.sums();
 }
 
 }  // namespace
@@ -29,16 +29,16 @@ Moments::Moments(Structure structure, std::vector<std::string> feature_names)
   const std::size_t features = feature_names.size();
   detail::check_model_size(structure, 1, std::max<std::size_t>(features, 1));
   detail::check_feature_names(feature_names, features);
-  state_->sums = Sums{structure, features, std::move(feature_names)};
+  state_->sums() = Sums{structure, features, std::move(feature_names)};
 }
 
-Moments::Moments(const Moments& other) : Moments() { state_->sums = snapshot(*other.state_); }
+Moments::Moments(const Moments& other) : Moments() { state_->sums() = snapshot(*other.state_); }
 
 Moments& Moments::operator=(const Moments& other) {
   if (this == &other) return *this;
   Sums copy = snapshot(*other.state_);
   const Lock lock(state_->mutex);
-  state_->sums = std::move(copy);
+  state_->sums() = std::move(copy);
   return *this;
 }
 
@@ -53,14 +53,14 @@ void Moments::update(MatrixView rows, const LabelColumn& labels, Span<const doub
   }
   Sums batch = detail::accumulate({rows, labels, weights}, structure(), feature_names(), execution);
   const Lock lock(state_->mutex);
-  detail::absorb(state_->sums, std::move(batch));
+  detail::absorb(state_->sums(), std::move(batch));
 }
 
 void Moments::update(MatrixView row, const Label& label, double weight) {
   detail::check_one_row(row);
   {
     const Lock lock(state_->mutex);
-    if (detail::add_row_in_place(*state_, row, label, weight)) return;
+    if (state_->add_row(row, label, weight)) return;
   }
   const std::uint32_t code = 0;
   update(row, LabelColumn({&code, 1}, {label}), {&weight, 1});
@@ -69,7 +69,7 @@ void Moments::update(MatrixView row, const Label& label, double weight) {
 void Moments::merge(const Moments& other) {
   Sums copy = snapshot(*other.state_);
   const Lock lock(state_->mutex);
-  detail::absorb(state_->sums, std::move(copy));
+  detail::absorb(state_->sums(), std::move(copy));
 }
 
 void Moments::decay(double factor) {
@@ -77,7 +77,7 @@ void Moments::decay(double factor) {
     detail::fail("the decay factor is ", factor, ", but must be above 0 and at most 1");
   }
   const Lock lock(state_->mutex);
-  detail::decay(state_->sums, factor);
+  detail::decay(state_->sums(), factor);
 }
 
 Model Moments::estimate(const EstimateOptions& options, const Execution& execution) const {
@@ -86,35 +86,35 @@ Model Moments::estimate(const EstimateOptions& options, const Execution& executi
 
 Structure Moments::structure() const {
   const Lock lock(state_->mutex);
-  return state_->sums.structure;
+  return state_->sums().structure;
 }
 
 std::size_t Moments::n_features() const {
   const Lock lock(state_->mutex);
-  return state_->sums.features;
+  return state_->sums().features;
 }
 
 std::vector<std::string> Moments::feature_names() const {
   const Lock lock(state_->mutex);
-  return state_->sums.feature_names;
+  return state_->sums().feature_names;
 }
 
 std::vector<Label> Moments::classes() const {
   const Lock lock(state_->mutex);
-  return state_->sums.labels();
+  return state_->sums().labels();
 }
 
 std::vector<double> Moments::weights() const {
   const Lock lock(state_->mutex);
   std::vector<double> weights;
-  for (const detail::ClassSums& entry : state_->sums.classes) weights.push_back(entry.weight);
+  for (const detail::ClassSums& entry : state_->sums().classes) weights.push_back(entry.weight);
   return weights;
 }
 
 std::vector<double> Moments::means() const {
   const Lock lock(state_->mutex);
   std::vector<double> means;
-  for (const detail::ClassSums& entry : state_->sums.classes) {
+  for (const detail::ClassSums& entry : state_->sums().classes) {
     means.insert(means.end(), entry.mean.begin(), entry.mean.end());
   }
   return means;

@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "estimation/estimate.hpp"
+#include "estimation/stream.hpp"
 #include "support/access.hpp"
 
 namespace fastbayes::python {
@@ -20,11 +21,11 @@ void update(Moments& self, const py::array& rows, const Codes& codes, std::vecto
 }
 
 // False for anything but one good row, as in small_index_query.
-bool update_one(Moments& self, py::handle row, const Label& label) {
+bool update_one(Moments& self, py::handle row, const Label& label, double weight) {
   const std::optional<MatrixView> view = plain_view_of(row);
   if (!view || view->rows() != 1) return false;
   try {
-    self.update(*view, label);
+    self.update(*view, label, weight);
     return true;
   } catch (const std::invalid_argument&) {
     return false;
@@ -43,7 +44,7 @@ EstimateOptions make_options(double pooling, std::optional<double> amount, bool 
 Model estimate_unshared(const Moments& self, const EstimateOptions& options,
                         const CallOptions& call) {
   return without_gil(call, [&](const Execution& execution) {
-    return detail::estimate(detail::Access::state(self).sums, options, execution);
+    return detail::estimate(detail::Access::state(self).sums(), options, execution);
   });
 }
 

@@ -1,6 +1,6 @@
 """Estimation, from all rows at once or from a stream."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -8,8 +8,12 @@ from . import _arguments, _core, _labels
 from ._errors import FitWarning, warn
 from ._model import Model
 from ._rows import Rows
+from ._small import plain_row, sole_item
 from ._types import Array, CovarianceType, Data, Doubles, Priors, Run, Shrinkage
 from ._walk import Walk
+
+_LABEL_TYPES = (int, float, str, np.number, np.bool_)
+_WEIGHT_TYPES = (int, float, np.integer, np.floating)
 
 
 def checked_weights(sample_weight: Data, leading: tuple[int, ...]) -> Doubles:
@@ -139,7 +143,7 @@ class Moments:
         progress: bool = False,
     ) -> Self:
         """Add rows, in place. Weights are frequencies: 2 is the row twice, and 0 no row."""
-        if sample_weight is None and threads is None and self._add_one_row(X, y):
+        if threads is None and self._add_one_row(X, y, sample_weight):
             return self
         return self._add(X, y, sample_weight, threads, progress, is_all=False)
 
@@ -175,15 +179,13 @@ class Moments:
             self._core.merge(target)
         return self
 
-    def _add_one_row(self, X: Data, y: Any) -> bool:
-        holder = None
-        if type(y) is np.ndarray and y.shape == (1,):
-            y, holder = y[0], y.dtype
-        elif type(y) is list and len(y) == 1:
-            y = y[0]
-        return isinstance(y, int | float | str | np.number | np.bool_) and self._core.update_one(
-            X, _labels.to_core(y, "the label of row 0", holder)
-        )
+    def _add_one_row(self, X: Data, y: Data, sample_weight: Data) -> bool:
+        label, weight = sole_item(y), 1.0 if sample_weight is None else sole_item(sample_weight)
+        if not isinstance(label, _LABEL_TYPES) or not isinstance(weight, _WEIGHT_TYPES):
+            return False
+        holder = y.dtype if type(y) is np.ndarray else None
+        checked = _labels.to_core(label, "the label of row 0", holder)
+        return self._core.update_one(plain_row(X), checked, float(weight))
 
     def merge(self, other: "Moments") -> Self:
         """Add the rows that `other` has seen, in place."""

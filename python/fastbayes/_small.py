@@ -18,6 +18,20 @@ _MOST_ROWS = 1 << 14
 _SCORE_DTYPES = {np.dtype(code): np.dtype("f" if code == "f" else "d") for code in "bBhHiIlLqQfd"}
 
 
+def sole_item(values: Data) -> Any:
+    """The item of a list or plain array of one. Anything else as it is."""
+    is_sole = values.shape == (1,) if type(values) is np.ndarray else type(values) is list
+    return values[0] if is_sole and len(values) == 1 else values
+
+
+def plain_row(X: Data) -> Data:
+    """A list or tuple of Python numbers, or a list of one such, as an array."""
+    if type(X) not in (list, tuple):
+        return X
+    row = X[0] if len(X) == 1 and type(X[0]) in (list, tuple) else X
+    return np.array(row) if {float, int}.issuperset(map(type, row)) else X
+
+
 def small_reals(query: RealQuery, X: Data, features: int, width: int) -> Array | None:
     # A subclass may carry a mask.
     if type(X) is not np.ndarray or X.ndim > 2 or X.shape[-1:] != (features,):

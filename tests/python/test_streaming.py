@@ -194,3 +194,27 @@ def test_a_feature_that_stays_zero_under_decay_is_constant(structure, factor, st
         model = moments.decay(factor).update(rows, labels).estimate()
     assert model.predict(rows).tolist() == labels.tolist()
     assert model.ignored_features == (() if resting else (1,))
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        lambda row, label, weight: (row, label, weight),
+        lambda row, label, weight: (row.tolist(), int(label), float(weight)),
+        lambda row, label, weight: ([tuple(row.tolist())], [label], np.array([weight])),
+    ],
+)
+def test_weighted_single_rows_that_keep_bringing_new_classes(structure, held):
+    rng = np.random.default_rng(0)
+    rows, labels, weights = rng.normal(size=(600, 2)), rng.integers(0, 40, 600), rng.random(600)
+    moments = fb.Moments(*structure)
+    for index, each in enumerate(zip(rows, labels, weights, strict=True)):
+        moments.update(*held(*each))
+        if index == 30:
+            assert moments.classes.tolist() == sorted(set(labels[:31]))
+    with pytest.raises(ValueError, match="NaN at row 0"):
+        moments.update([0, np.nan], 99)
+    model = moments.estimate(shrinkage=0)
+    means, covariances, _, _ = oracle.estimate(rows, labels, *structure, weights)
+    assert_allclose(model.means, means, atol=1e-13)
+    assert_allclose(oracle.covariances_of(model), covariances, atol=1e-13)

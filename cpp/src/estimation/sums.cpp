@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "support/checks.hpp"
-#include "support/rows.hpp"
 #include "support/text.hpp"
 
 namespace fastbayes::detail {
@@ -22,13 +21,6 @@ constexpr double least_decayed_weight = 1e-100;
 constexpr double least_decayed_squares = 1e-270;
 
 bool by_label(const ClassSums& a, const ClassSums& b) { return a.label < b.label; }
-
-ClassSums* find_class(Sums& sums, const Label& label) {
-  const auto found = std::lower_bound(
-      sums.classes.begin(), sums.classes.end(), label,
-      [](const ClassSums& entry, const Label& wanted) { return entry.label < wanted; });
-  return found != sums.classes.end() && found->label == label ? &*found : nullptr;
-}
 
 void add_to(Aligned<double>& total, const Aligned<double>& part) {
   std::transform(part.begin(), part.end(), total.begin(), total.begin(), std::plus<>());
@@ -193,6 +185,13 @@ void check_scatter(const Sums& sums, const Aligned<double>& scatter) {
   }
 }
 
+ClassSums* find_class(Sums& sums, const Label& label) {
+  const auto found = std::lower_bound(
+      sums.classes.begin(), sums.classes.end(), label,
+      [](const ClassSums& entry, const Label& wanted) { return entry.label < wanted; });
+  return found != sums.classes.end() && found->label == label ? &*found : nullptr;
+}
+
 void absorb(Sums& into, Sums from) {
   check_compatible(into, from);
   if (from.classes.empty()) return;
@@ -224,32 +223,6 @@ void absorb(Sums& into, Sums from) {
   into.features = from.features;
   into.saw_float32 = into.saw_float32 || from.saw_float32;
   if (into.feature_names.empty()) into.feature_names = std::move(from.feature_names);
-}
-
-bool add_row_in_place(MomentsState& state, const MatrixView& row, const Label& label,
-                      double weight) {
-  Sums& sums = state.sums;
-  ClassSums* entry = find_class(sums, label);
-  if (entry == nullptr || entry->label.kind() != label.kind() || !(weight > 0.0) ||
-      row.columns() != sums.features || !(entry->weight + weight <= max_magnitude)) {
-    return false;
-  }
-  const ScatterLayout layout = sums.layout();
-  state.row_scratch.assign(3 * layout.stride(), 0.0);
-  double* x = state.row_scratch.data();
-  double* link = x + layout.stride();
-  const double* no_tail = link + layout.stride();
-  read_row(row, 0, x);
-  Aligned<double>& scatter = sums.structure.shared ? sums.shared_scatter : entry->scatter;
-  for (size_t j = 0; j < sums.features; ++j) {
-    const double gap = x[j] - entry->mean[j];
-    if (!(scatter[layout.diagonal(j)] + weight * gap * gap < 0.5 * max_magnitude)) return false;
-  }
-  join_means(*entry, weight, x, no_tail, link);
-  layout.add_rows(link, 1, scatter.data());
-  ++entry->rows;
-  sums.saw_float32 = sums.saw_float32 || row.type() == ScalarType::float32;
-  return true;
 }
 
 void decay(Sums& sums, double factor) {

@@ -3,13 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "fastbayes/label.hpp"
 #include "fastbayes/structure.hpp"
-#include "fastbayes/view.hpp"
 #include "kernels/table.hpp"
 #include "support/aligned.hpp"
 
@@ -70,13 +68,6 @@ struct Sums {
   std::vector<Label> labels() const;
 };
 
-struct MomentsState {
-  std::mutex mutex;
-  Sums sums;
-  // Room for one row, so that single-row updates do not allocate.
-  Aligned<double> row_scratch;
-};
-
 // Moves the weight and mean of `into` to those of both groups, and writes the `link`: the row
 // whose outer product is what the joint scatter has beyond the two groups' own.
 void join_means(ClassSums& into, double weight, const double* mean, const double* mean_tail,
@@ -85,11 +76,11 @@ void join_means(ClassSums& into, double weight, const double* mean, const double
 // Throws if a feature's squares have overflowed.
 void check_scatter(const Sums& sums, const Aligned<double>& scatter);
 
-// These change nothing if they throw. The result is built in the storage of `from`.
+// Null if there is none.
+ClassSums* find_class(Sums& sums, const Label& label);
+
+// Changes nothing if it throws. The result is built in the storage of `from`.
 void absorb(Sums& into, Sums from);
-// Returns false if the row must go the general way: its class is new, or something may be wrong.
-bool add_row_in_place(MomentsState& state, const MatrixView& row, const Label& label,
-                      double weight);
 
 void decay(Sums& sums, double factor);
 

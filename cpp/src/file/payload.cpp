@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "estimation/sums.hpp"
+#include "estimation/stream.hpp"
 #include "model/state.hpp"
 #include "support/access.hpp"
 #include "support/checks.hpp"
@@ -197,7 +197,7 @@ Provenance read_provenance(Reader& in, size_t classes) {
 void write(Writer& out, const Moments& moments) {
   MomentsState& state = Access::state(moments);
   const std::lock_guard<std::mutex> lock(state.mutex);
-  const Sums& sums = state.sums;
+  const Sums& sums = state.sums();
   write_layout(out, {sums.structure, sums.features, sums.feature_names});
   out.flag(sums.saw_float32);
   write_each(out, sums.classes, [&](Writer& to, const ClassSums& entry) {
@@ -214,7 +214,7 @@ void write(Writer& out, const Moments& moments) {
 Moments read_moments(Reader& in, const Execution& /*execution*/) {
   Layout layout = read_layout(in);
   Moments moments(layout.structure, std::move(layout.names));
-  Sums& sums = Access::state(moments).sums;
+  Sums& sums = Access::state(moments).sums();
   sums.saw_float32 = in.flag();
   const size_t classes = in.count(least_label_bytes);
   if ((classes == 0 || sums.features != 0) && sums.features != layout.features) {
