@@ -123,14 +123,14 @@ std::vector<double> Moments::means() const {
 Model fit(MatrixView rows, const LabelColumn& labels, Structure structure,
           const EstimateOptions& options, const Execution& execution) {
   detail::check_options(options);
-  const Sums sums = detail::accumulate({rows, labels, {}}, structure, {}, execution);
+  Sums sums = detail::accumulate({rows, labels, {}}, structure, {}, execution);
   Execution after_rows{execution.threads};
   if (execution.progress) {
     after_rows.progress = [&](std::size_t /*done*/, std::size_t /*total*/) {
       return execution.progress(rows.rows(), rows.rows());
     };
   }
-  return detail::estimate(sums, options, after_rows);
+  return detail::estimate(std::move(sums), options, after_rows);
 }
 
 }  // namespace fastbayes

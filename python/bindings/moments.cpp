@@ -40,11 +40,11 @@ EstimateOptions make_options(double pooling, std::optional<double> amount, bool 
   return options;
 }
 
-// For moments that no other thread has, which saves a copy of them.
-Model estimate_unshared(const Moments& self, const EstimateOptions& options,
-                        const CallOptions& call) {
+// Empties moments that no other thread has, which saves a copy of them.
+Model into_model(Moments& self, const EstimateOptions& options, const CallOptions& call) {
   return without_gil(call, [&](const Execution& execution) {
-    return detail::estimate(detail::Access::state(self).sums(), options, execution);
+    return detail::estimate(std::exchange(detail::Access::state(self).sums(), {}), options,
+                            execution);
   });
 }
 
@@ -61,7 +61,7 @@ void bind_moments(py::module_& module) {
       .def("update_one", &update_one)
       .def("merge", &Moments::merge, ReleaseGil())
       .def("decay", &Moments::decay, ReleaseGil())
-      .def("estimate_unshared", &estimate_unshared)
+      .def("into_model", &into_model)
       .def_property_readonly("structure", &Moments::structure)
       .def_property_readonly("n_features", &Moments::n_features)
       .def("feature_names", &Moments::feature_names)

@@ -73,7 +73,7 @@ class Gaussian:
         moments = Moments(shared=True).update(X, labels, sample_weight, threads=threads)
         run = (_arguments.thread_count(threads), None)
         try:
-            core = moments._core.estimate_unshared(estimate_options(0, 0, unbiased), run)
+            core = moments._core.into_model(estimate_options(0, 0, unbiased), run)
         except SingularCovarianceError:
             raise SingularCovarianceError(
                 "the covariance is singular; it needs more distinct rows than features"

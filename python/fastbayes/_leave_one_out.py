@@ -166,7 +166,7 @@ class _LeaveOneOut:
                 descend(with_rows(others, first, self.weights), second)
                 return
             try:
-                fitted = with_rows(others, rows, kept).estimate_unshared(options, run)
+                fitted = with_rows(others, rows, kept).into_model(options, run)
             except ValueError as error:
                 raise type(error)(f"without row {rows[0]}, {error}") from None
             present = [index_of[label.value] for label in fitted.classes()]

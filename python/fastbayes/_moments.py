@@ -69,7 +69,7 @@ def _estimate(
 ) -> Model:
     classes = [label.value for label in unshared.classes()]
     shares = None if priors is None or not classes else _arguments.priors_for(priors, classes)
-    core = unshared.estimate_unshared(options, (_arguments.thread_count(threads), None))
+    core = unshared.into_model(options, (_arguments.thread_count(threads), None))
     model = Model._from_core(core if shares is None else core.with_priors(shares))
     for message in core.warnings():
         warn(message, FitWarning)

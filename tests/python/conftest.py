@@ -51,3 +51,33 @@ def run_python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def peak_growth(run_python):
+    """The bytes by which a new interpreter's peak memory rises over `work`, after `setup`.
+
+    ru_maxrss would not show it: a child starts with its parent's.
+    """
+    if sys.platform != "linux":
+        pytest.skip("reads the peak memory from /proc")
+    before = """
+        def peak():
+            with open("/proc/self/status") as lines:
+                return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))
+        with open("/proc/self/clear_refs", "w") as counters:
+            counters.write("5")
+        before = peak()
+    """
+
+    def measure(setup, work):
+        parts = [
+            "import numpy as np, fastbayes as fb",
+            setup,
+            before,
+            work,
+            "print(peak() - before)",
+        ]
+        return 1024 * int(run_python("\n".join(map(textwrap.dedent, parts))))
+
+    return measure

@@ -133,20 +133,15 @@ def test_marginalising_is_exact_and_works_with_the_other_options(structure, dtyp
     )
 
 
-def test_many_patterns_stay_within_bounded_memory(run_python):
-    code = """
-        import resource, sys, numpy as np, fastbayes as fb
+def test_many_patterns_stay_within_bounded_memory(peak_growth):
+    setup = """
         rng = np.random.default_rng(0)
         model = fb.fit(rng.normal(size=(2000, 40)), np.arange(2000) % 4)
         rule = fb.Rule(model, missing="marginalize")
         X = np.where(rng.random((6000, 40)) < 0.3, np.nan, 0.0)
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        rule.decide(X, threads=2)
-        growth = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
-        print(growth >> (20 if sys.platform == "darwin" else 10))
     """
     # Keeping every pattern would take 600 MB.
-    assert int(run_python(code)) < 120
+    assert peak_growth(setup, "rule.decide(X, threads=2)") < 120e6
 
 
 @pytest.mark.parametrize("shared", [False, True])

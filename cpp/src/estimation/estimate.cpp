@@ -28,6 +28,12 @@ std::vector<size_t> united(const std::vector<size_t>& first, const std::vector<s
   return both;
 }
 
+struct Estimate {
+  ModelParameters parameters;
+  Provenance provenance;
+  Whitening whitening;
+};
+
 class Estimator {
  public:
   Estimator(const Sums& sums, const EstimateOptions& options, const Execution& execution)
@@ -42,6 +48,7 @@ class Estimator {
     provenance_.pooling = options.pooling;
     provenance_.unbiased = options.unbiased;
     provenance_.shrinkage.assign(sums.classes.size(), 0.0);
+    parameters_.means.reserve(sums.classes.size() * sums.features);
     for (const ClassSums& entry : sums.classes) {
       parameters_.means.insert(parameters_.means.end(), entry.mean.begin(), entry.mean.end());
       provenance_.counts.push_back(entry.weight);
@@ -50,7 +57,7 @@ class Estimator {
     parameters_.priors = checked_priors(std::move(parameters_.priors), parameters_.classes);
   }
 
-  Model run() && {
+  Estimate run() && {
     leave_out_redundant();
     fill_covariances();
     const std::optional<double> amount = options_.shrinkage.amount();
@@ -130,7 +137,7 @@ class Estimator {
     return all;
   }
 
-  Model shrunk(const std::vector<size_t>& chosen) {
+  Estimate shrunk(const std::vector<size_t>& chosen) {
     const std::optional<double> amount = options_.shrinkage.amount();
     const Shrinker shrinker(spread_, used_, !amount && !options_.shrinkage.is_automatic());
     for_each_covariance([&](size_t k, double* covariance) {
@@ -150,8 +157,8 @@ class Estimator {
     return finish(std::move(whitening));
   }
 
-  Model finish(Whitening whitening) {
-    return make_model(std::move(parameters_), std::move(provenance_), std::move(whitening));
+  Estimate finish(Whitening whitening) {
+    return {std::move(parameters_), std::move(provenance_), std::move(whitening)};
   }
 
   const EstimateOptions& options_;
@@ -178,12 +185,16 @@ void check_options(const EstimateOptions& options) {
   }
 }
 
-Model estimate(const Sums& sums, const EstimateOptions& options, const Execution& execution) {
+Model estimate(Sums sums, const EstimateOptions& options, const Execution& execution) {
   check_options(options);
   if (sums.classes.empty()) {
     fail("there are no rows to fit, or every weight is zero");
   }
-  return Estimator(sums, options, execution).run();
+  Estimate found = Estimator(sums, options, execution).run();
+  // Packing the model can then reuse their memory.
+  sums = {};
+  return make_model(std::move(found.parameters), std::move(found.provenance),
+                    std::move(found.whitening));
 }
 
 }  // namespace fastbayes::detail

@@ -6,6 +6,6 @@
 namespace fastbayes::detail {
 
 void check_options(const EstimateOptions& options);
-Model estimate(const Sums& sums, const EstimateOptions& options, const Execution& execution);
+Model estimate(Sums sums, const EstimateOptions& options, const Execution& execution);
 
 }  // namespace fastbayes::detail

@@ -65,15 +65,16 @@ Rounding differences_rounding(const ModelParameters& parameters, const Whitening
   return worst;
 }
 
-Rounding linear_rounding(const std::vector<double>& slopes, const std::vector<double>& reach,
+Rounding linear_rounding(const Densities& densities, const std::vector<double>& reach,
                          const std::vector<double>& shift) {
   const std::size_t d = reach.size();
   Rounding worst;
-  for (std::size_t at = 0; at < slopes.size(); at += d) {
+  for (std::size_t k = 0; k < densities.classes; ++k) {
+    const double* slopes = densities.linear_panels.as<double>() + panel_start(k, d);
     Rounding rounding;
     for (std::size_t j = 0; j < d; ++j) {
-      rounding.growth += std::abs(slopes[at + j]) * reach[j];
-      rounding.narrow_shift += std::abs(slopes[at + j]) * shift[j];
+      rounding.growth += std::abs(slopes[j * panel_rows]) * reach[j];
+      rounding.narrow_shift += std::abs(slopes[j * panel_rows]) * shift[j];
     }
     raise_to(worst.growth, rounding.growth * (2.0 + std::sqrt(static_cast<double>(d))));
     raise_to(worst.narrow_shift, rounding.narrow_shift);
@@ -81,33 +82,50 @@ Rounding linear_rounding(const std::vector<double>& slopes, const std::vector<do
   return worst;
 }
 
+// Some classes at a time, since temporaries for all of them would double the model's memory.
+void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
+  const std::size_t d = densities.features;
+  const double* centre = densities.centre.as<double>();
+  Aligned<double> whitened_means(means.size());
+  Aligned<double> panels(round_up(densities.classes, panel_rows) * d);
+  std::vector<double> first_slopes;
+  const std::size_t step = std::max<std::size_t>(64, densities.classes / 16) * d;
+  for (std::size_t begin = 0; begin < means.size(); begin += step) {
+    std::vector<double> centred(&means[begin], means.data() + std::min(begin + step, means.size()));
+    for (std::size_t at = 0; at < centred.size(); ++at) centred[at] -= centre[at % d];
+    const std::vector<double> whitened = densities.whitening.times(centred);
+    const std::vector<double> slopes = densities.whitening.transposed_times(whitened);
+    std::copy(whitened.begin(), whitened.end(), &whitened_means[begin]);
+    if (begin == 0) first_slopes.assign(slopes.data(), slopes.data() + d);
+    for (std::size_t at = 0; at < whitened.size(); at += d) {
+      const double* mean = &whitened[at];
+      densities.linear_offsets.push_back(-0.5 * std::inner_product(mean, mean + d, mean, 0.0));
+      // Odds need only differences, and a first row of zeros need not be computed.
+      double* row = &panels[panel_start((begin + at) / d, d)];
+      for (std::size_t j = 0; j < d; ++j) row[j * panel_rows] = slopes[at + j] - first_slopes[j];
+    }
+  }
+  densities.whitened_means = Numbers(std::move(whitened_means));
+  densities.linear_panels = Numbers(std::move(panels));
+}
+
 void add_shared_forms(Densities& densities, const ModelParameters& parameters,
                       const Rounding& differences) {
   const std::size_t d = densities.features;
   const std::vector<double> deviations = deviations_of(parameters, 0);
   const std::vector<double> centre = common_centre(parameters.means, deviations);
-  std::vector<double> centred = parameters.means;
   std::vector<double> reach(d, 0.0);
-  for (std::size_t at = 0; at < centred.size(); at += d) {
+  for (std::size_t at = 0; at < parameters.means.size(); at += d) {
     for (std::size_t j = 0; j < d; ++j) {
-      centred[at + j] -= centre[j];
-      raise_to(reach[j], std::abs(centred[at + j]) + typical_deviations * deviations[j]);
+      raise_to(reach[j],
+               std::abs(parameters.means[at + j] - centre[j]) + typical_deviations * deviations[j]);
     }
   }
   std::vector<double> shift(d);
   std::transform(centre.begin(), centre.end(), shift.begin(), narrowing_error);
 
-  const std::vector<double> whitened = densities.whitening.times(centred);
-  // Odds need only differences, and a first row of zeros need not be computed.
-  std::vector<double> slopes = densities.whitening.transposed_times(whitened);
-  for (std::size_t at = slopes.size(); at-- > 0;) slopes[at] -= slopes[at % d];
-  for (std::size_t at = 0; at < whitened.size(); at += d) {
-    const double* mean = &whitened[at];
-    densities.linear_offsets.push_back(-0.5 * std::inner_product(mean, mean + d, mean, 0.0));
-  }
   densities.centre = Numbers(centre);
-  densities.whitened_means = Numbers(whitened);
-  densities.linear_panels = Numbers(pack_panels(slopes, d));
+  pack_shared_forms(densities, parameters.means);
 
   // Spherical differences cost no more than whitened ones.
   if (densities.whitening.type() != CovarianceType::spherical) {
@@ -121,7 +139,7 @@ void add_shared_forms(Densities& densities, const ModelParameters& parameters,
       densities.narrow_methods = {};
     }
   }
-  const Rounding rounding = linear_rounding(slopes, reach, shift);
+  const Rounding rounding = linear_rounding(densities, reach, shift);
   if (rounding.wide() <= wide_tolerance) {
     densities.wide_methods.odds = Method::linear;
     // The linear form in float64 is faster than distances in float32, and exact far out.
@@ -149,7 +167,8 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
     : classes(parameters.classes.size()),
       features(parameters.n_features),
       whitening(std::move(factors)),
-      means(parameters.means),
+      weights(Numbers::over(whitening.weights())),
+      means(Numbers::over(parameters.means)),
       zeros(std::vector<double>(std::max(classes, features), 0.0)),
       largest_weights(features, 0.0),
       wide_methods{Method::differences, Method::differences} {
@@ -167,7 +186,6 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
   if (whitening.shared()) add_shared_forms(*this, parameters, differences);
   in_narrow_range = fits_narrow_range(largest_weights, parameters, classes);
   if (!in_narrow_range) narrow_methods = {};
-  narrow_weights.assign(whitening.weights().begin(), whitening.weights().end());
 }
 
 }  // namespace fastbayes::detail

@@ -9,7 +9,7 @@
 #include "fastbayes/model.hpp"
 #include "kernels/table.hpp"
 #include "model/whitening.hpp"
-#include "support/aligned.hpp"
+#include "support/numbers.hpp"
 
 namespace fastbayes::detail {
 
@@ -21,29 +21,6 @@ enum class Method : unsigned char {
   linear        // (x - c)' S^-1 (m_k - m_0), which gives odds but no distances
 };
 
-// One array in both precisions.
-class Numbers {
- public:
-  Numbers() = default;
-  template <class Container>
-  explicit Numbers(const Container& values) : wide_(values.begin(), values.end()) {
-    narrow_.assign(values.begin(), values.end());
-  }
-
-  template <class T>
-  const T* as() const {
-    if constexpr (std::is_same_v<T, float>) {
-      return narrow_.data();
-    } else {
-      return wide_.data();
-    }
-  }
-
- private:
-  Aligned<double> wide_;
-  Aligned<float> narrow_;
-};
-
 // The fastest methods whose rounding is small enough in one precision. float32 may have none.
 struct Methods {
   std::optional<Method> distances;
@@ -51,6 +28,7 @@ struct Methods {
 };
 
 struct Densities {
+  // The parameters must outlive it.
   Densities(const ModelParameters& parameters, Whitening factors);
 
   template <class T>
@@ -60,11 +38,7 @@ struct Densities {
 
   template <class T>
   Gaussians<T> gaussians() const {
-    if constexpr (std::is_same_v<T, float>) {
-      return {classes, means.as<T>(), narrow_weights.data(), whitening.stride()};
-    } else {
-      return {classes, means.as<T>(), whitening.weights().data(), whitening.stride()};
-    }
+    return {classes, means.as<T>(), weights.as<T>(), whitening.stride()};
   }
 
   // Unit spheres around the whitened means.
@@ -77,7 +51,7 @@ struct Densities {
   std::size_t classes;
   std::size_t features;
   Whitening whitening;
-  Aligned<float> narrow_weights;
+  Numbers weights;
   Numbers means;
   // As long as a row or a list of classes.
   Numbers zeros;

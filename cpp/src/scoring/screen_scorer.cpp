@@ -25,7 +25,7 @@ std::vector<size_t> sorted_by(const std::int32_t* keys, size_t count, size_t lim
 size_t ScreenScorer::tile_rows(const Densities& densities) {
   const size_t strip_rows = kernels().tile32.strip_rows;
   const size_t weights = densities.classes * densities.features +
-                         (densities.whitening.shared() ? 0 : densities.narrow_weights.size());
+                         (densities.whitening.shared() ? 0 : densities.whitening.weights().size());
   return strip_rows *
          strips_per_tile((2 * densities.features + densities.classes) * strip_rows * sizeof(float),
                          weights * sizeof(float));

@@ -1,29 +1,41 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
-#include <mutex>
 
 namespace fastbayes::detail {
 
-// A value of an immutable object that few of its users need. It is made outside the lock, so a
-// fork in another thread cannot leave the lock held for long; at worst two threads both make it.
+// A value of an immutable object that few of its users need. There is no lock for a fork to leave
+// held; at worst two threads both make the value.
 template <class T>
 class Lazy {
  public:
+  Lazy() = default;
+  Lazy(Lazy&& other) noexcept : held_(other.held_.exchange(nullptr)) {}
+  Lazy& operator=(Lazy&& other) noexcept {
+    delete held_.exchange(other.held_.exchange(nullptr));
+    return *this;
+  }
+  ~Lazy() { delete held_.load(); }
+
   template <class Make>
   const T& get(Make make) const {
-    std::unique_lock<std::mutex> lock(mutex_);
-    if (value_) return *value_;
-    lock.unlock();
-    auto made = std::make_shared<const T>(make());
-    lock.lock();
-    if (!value_) value_ = made;
-    return *value_;
+    const Holder* held = held_.load(std::memory_order_acquire);
+    return held != nullptr ? **held : fill(make);
   }
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::shared_ptr<const T> value_;
+  // A shared_ptr can be destroyed where T is incomplete.
+  using Holder = std::shared_ptr<const T>;
+
+  template <class Make>
+  __attribute__((noinline)) const T& fill(Make make) const {
+    auto made = std::make_unique<const Holder>(new T(make()));
+    const Holder* earlier = nullptr;
+    return held_.compare_exchange_strong(earlier, made.get()) ? **made.release() : **earlier;
+  }
+
+  mutable std::atomic<const Holder*> held_{nullptr};
 };
 
 }  // namespace fastbayes::detail
