@@ -161,3 +161,15 @@ def test_float32_decisions_differ_only_within_the_margin(structure):
     model = random_model(10, 64, *structure)
     rows = draw(model, 20_000)[0].astype(np.float32)
     oracle.assert_picks_greatest(model.predict(rows), model.discriminants(rows.astype(float)), 1e-3)
+
+
+@pytest.mark.parametrize("apart", [1e3, 1e4, 1e5, 1e6])
+@pytest.mark.parametrize("kind", ["full", "diag"])
+def test_float64_distances_of_shared_classes_far_apart(apart, kind):
+    rng = np.random.default_rng(0)
+    means, variances = rng.normal(size=(2, 2)) * apart, np.array([0.7, 1.3])
+    covariance = np.diag(variances) if kind == "full" else variances
+    model = fb.Model(means, covariance, covariance_type=kind, shared=True)
+    rows = means[0] + rng.normal(size=(500, 2))
+    exact = np.sum((rows - means[0]) ** 2 / variances, axis=1)
+    assert_allclose(model.squared_mahalanobis(rows)[:, 0], exact, rtol=5e-12, atol=5e-12)

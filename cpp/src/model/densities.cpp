@@ -17,6 +17,8 @@ constexpr double log_two_pi = 1.8378770664093454836;
 // The rounding that a method may add to the log-odds of a typical row.
 constexpr double wide_tolerance = 1e-9;
 constexpr double narrow_tolerance = 1e-3;
+// And to half its squared distance.
+constexpr double wide_distance_tolerance = 4e-12;
 // A typical row lies within this many deviations of a class mean, in every feature.
 constexpr double typical_deviations = 3.0;
 // Beyond this, squares in float32 leave its range.
@@ -130,12 +132,14 @@ void add_shared_forms(Densities& densities, const ModelParameters& parameters,
   // Spherical differences cost no more than whitened ones.
   if (densities.whitening.type() != CovarianceType::spherical) {
     const Rounding rounding = whitening_rounding(densities.whitening, 0, reach, shift);
-    if (rounding.wide() <= std::max(wide_tolerance, 8.0 * differences.wide())) {
-      densities.wide_methods = {Method::whitened, Method::whitened};
-    }
+    const auto is_within = [&](double tolerance) {
+      return rounding.wide() <= std::max(tolerance, 8.0 * differences.wide());
+    };
+    if (is_within(wide_tolerance)) densities.wide_methods.odds = Method::whitened;
+    if (is_within(wide_distance_tolerance)) densities.wide_methods.distances = Method::whitened;
     if (rounding.narrow() <= narrow_tolerance) {
       densities.narrow_methods = {Method::whitened, Method::whitened};
-    } else if (densities.wide_methods.distances == Method::whitened) {
+    } else if (densities.wide_methods.odds == Method::whitened) {
       densities.narrow_methods = {};
     }
   }
