@@ -247,3 +247,14 @@ def test_one_spare_row_does_not_hand_one_feature_the_weight(shared):
     rows, fresh = library[labels] + rng.normal(0, 0.2, (2, 17, 300))
     model = fit_with_warning("rows? for 300", rows, labels, shared=shared)
     assert np.mean(model.predict(fresh) == labels) == 1
+
+
+@pytest.mark.parametrize("mistyped", [1, 2, 3])
+def test_mistyped_rows_do_not_take_the_tails_of_their_class(mistyped):
+    rng = np.random.default_rng(0)
+    labels = np.arange(4000) % 2
+    mixing = np.geomspace(1, 0.02, 12)[:, None] * np.linalg.qr(rng.normal(size=(12, 12)))[0]
+    rows = (rng.normal(size=(4000, 12)) / rng.gamma(3, 1 / 3, (4000, 1)) + labels[:, None]) @ mixing
+    labels[:mistyped] = 9
+    model = fit_with_warning("class 9 has", rows[:400], labels[:400])
+    assert np.mean(model.predict(rows[400:]) == 9) < 0.005

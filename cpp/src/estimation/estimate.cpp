@@ -139,11 +139,13 @@ class Estimator {
 
   Estimate shrunk(const std::vector<size_t>& chosen) {
     const std::optional<double> amount = options_.shrinkage.amount();
-    const Shrinker shrinker(spread_, used_, !amount && !options_.shrinkage.is_automatic());
+    const bool is_rescue = !amount && !options_.shrinkage.is_automatic();
+    const Shrinker shrinker(spread_, used_, is_rescue);
     for_each_covariance([&](size_t k, double* covariance) {
       if (!std::binary_search(chosen.begin(), chosen.end(), k)) return;
       const double rows = (1.0 - pooling_) * provenance_.counts[k] + pooling_ * spread_.weight();
       provenance_.shrinkage[k] = shrinker.shrink(covariance, amount, rows);
+      if (is_rescue && pooling_ == 0.0) shrinker.confine(spread_, k, covariance);
     });
     provenance_.shrinkage.resize(count_);
     provenance_.shrinkage.resize(parameters_.classes.size(), double{provenance_.shrinkage.front()});

@@ -50,7 +50,8 @@ bool has_hardly_any_variance(const Spread& spread) {
 Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, bool is_rescue)
     : type_(spread.sums().structure.type),
       features_(spread.sums().features),
-      used_(std::move(used)) {
+      in_use_(std::move(used)),
+      used_(in_use_) {
   const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
   if (type_ == CovarianceType::spherical && !used_.empty()) {
     const auto count = static_cast<double>(used_.size());
@@ -64,6 +65,7 @@ Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, bool is_rescu
     used_.resize(1);
   } else if (std::none_of(used_.begin(), used_.end(), varies) ||
              (is_rescue && has_hardly_any_variance(spread))) {
+    takes_target_ = is_rescue;
     targets_ = standardising_targets(spread, used_);
   } else {
     for (const size_t j : used_) {
@@ -84,13 +86,35 @@ double Shrinker::shrink(double* covariance, std::optional<double> amount, double
   for (size_t i = 0; i < used_.size(); ++i) {
     mean_variance += covariance[used_[i] * step] / targets_[i] / static_cast<double>(used_.size());
   }
-  const bool is_zero = mean_variance == 0.0;
+  const bool is_zero = mean_variance == 0.0 || takes_target_;
   if (!amount) amount = is_zero ? 1.0 : oracle_amount(covariance, mean_variance, rows);
   for (size_t at = 0; at < covariance_size(type_, features_); ++at) covariance[at] *= 1.0 - *amount;
   for (size_t i = 0; i < used_.size(); ++i) {
     covariance[used_[i] * step] += *amount * (is_zero ? 1.0 : mean_variance) * targets_[i];
   }
   return *amount;
+}
+
+// A real class is peakier and has heavier tails than its Gaussian. A class of a row or two within
+// it, such as a mistyped label, would take those rows, unless it keeps to its own.
+void Shrinker::confine(const Spread& spread, size_t k, double* covariance) const {
+  const std::vector<ClassSums>& classes = spread.sums().classes;
+  const auto frequency = [&](size_t i) {
+    return std::max(classes[i].weight, static_cast<double>(classes[i].rows));
+  };
+  if (frequency(k) > 3.0) return;
+  const size_t step = diagonal_step(type_, features_);
+  double scale = 1.0;
+  for (size_t other = 0; other < classes.size(); ++other) {
+    if (frequency(other) < 10.0 * frequency(k)) continue;
+    double squared = 0.0;
+    for (const size_t j : in_use_) {
+      squared += std::pow(classes[k].mean[j] - classes[other].mean[j], 2) / covariance[j * step];
+    }
+    const double apartness = squared / static_cast<double>(4 * in_use_.size());
+    scale = std::min(scale, std::max(std::pow(apartness, 3), 1e-4));
+  }
+  for (size_t at = 0; at < covariance_size(type_, features_); ++at) covariance[at] *= scale;
 }
 
 // The estimator of Chen, Wiesel, Eldar and Hero in its form for many features, which scikit-learn

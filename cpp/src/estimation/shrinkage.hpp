@@ -18,13 +18,19 @@ class Shrinker {
   // Shrinks a covariance in the model's own layout by `amount`, or without one by the oracle
   // approximating amount for so many rows. Returns the amount.
   double shrink(double* covariance, std::optional<double> amount, double rows) const;
+  // Narrows the shrunk covariance of class k, if it has very few rows and lies among large classes.
+  void confine(const Spread& spread, std::size_t k, double* covariance) const;
 
  private:
   double oracle_amount(const double* covariance, double mean_variance, double rows) const;
 
   CovarianceType type_;
   std::size_t features_;
+  std::vector<std::size_t> in_use_;
+  // Those with a variance of their own: all, or one if the covariance is spherical.
   std::vector<std::size_t> used_;
+  // Whether every covariance becomes D, since none rests on enough rows to differ from it.
+  bool takes_target_ = false;
   // D, for each feature in use.
   std::vector<double> targets_;
 };
