@@ -31,6 +31,7 @@ add_library(fastbayes
   src/model/densities.cpp
   src/model/distance_law.cpp
   src/model/fisher.cpp
+  src/model/fitted_laws.cpp
   src/model/state.cpp
   src/model/whitening.cpp
   src/scoring/far_row.cpp

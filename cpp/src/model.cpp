@@ -143,6 +143,16 @@ void Model::p_values(MatrixView rows, RealOutput out, const Execution& execution
   reals(Quantity::p_value, *state_, rows, out, execution);
 }
 
+std::string Model::p_value_warning() const {
+  std::vector<Label> doubtful;
+  for (const size_t k : state_->classes->laws().doubtful) doubtful.push_back(classes()[k]);
+  if (doubtful.empty()) return {};
+  return detail::text("the p-values of ", doubtful.size() == 1 ? "class " : "classes ",
+                      detail::listed(doubtful),
+                      " rest on too few distinct rows, so they and an outlier_level may be off by "
+                      "more than a factor of three; add rows, or share the covariance");
+}
+
 void Model::nearest(MatrixView rows, IndexOutput index, RealOutput distance,
                     const Execution& execution) const {
   detail::answer(

@@ -82,6 +82,7 @@ void bind_model(py::module_& module) {
       .def("feature_names", &Model::feature_names)
       .def("ignored_features", &Model::ignored_features)
       .def("warnings", &Model::warnings)
+      .def("p_value_warning", &Model::p_value_warning, py::call_guard<ReleasedGil>())
       .def("priors", numbers(&Model::priors))
       .def("means", numbers(&Model::means))
       .def("covariances", numbers(&Model::covariances))

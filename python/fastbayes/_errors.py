@@ -15,7 +15,7 @@ class FileFormatError(ValueError):
 
 
 class FitWarning(UserWarning):
-    """Estimation left features out, or applied shrinkage that was not asked for."""
+    """Estimation left features out, shrank unasked, or had too few rows for p-values."""
 
 
 class NonFiniteError(ValueError):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from . import _arguments, _core, _labels
+from ._errors import FitWarning, warn
 from ._factors import dense_covariance
 from ._quadric import Quadric, log_of
 from ._rows import Rows
@@ -268,10 +269,15 @@ class Model:
     def p_values(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
         """The chance that a new row of each class lies further out than x; shape (n, K).
 
-        By the F law for unregularised full covariances that were fitted. Otherwise by the
-        chi-square law, which is exact for known parameters and approximate for fitted ones.
+        By the chi-square law for known parameters, and for fitted ones by an F law that allows for
+        their error and regularisers. Warns if there were too few rows for that to hold.
         """
+        self._warn_of_doubtful_p_values()
         return self._per_class(self._core.p_values, X, threads, progress)
+
+    def _warn_of_doubtful_p_values(self) -> None:
+        if message := self._core.p_value_warning():
+            warn(message, FitWarning)
 
     def nearest(
         self, X: Data, *, threads: int | None = None, progress: bool = False

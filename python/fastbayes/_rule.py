@@ -48,6 +48,8 @@ class Rule:
             missing == "marginalize",
             None if nodata is None else _arguments.real(nodata, "nodata"),
         )
+        if outlier_level is not None:
+            model._warn_of_doubtful_p_values()
         self._adopt(core, model)
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:

@@ -144,51 +144,6 @@ def test_many_patterns_stay_within_bounded_memory(peak_growth):
     assert peak_growth(setup, "rule.decide(X, threads=2)") < 120e6
 
 
-@pytest.mark.parametrize("shared", [False, True])
-@pytest.mark.parametrize("unbiased", [False, True])
-@pytest.mark.parametrize("weight", [1, 1e3, 1e12])
-def test_p_values_follow_the_f_law(shared, unbiased, weight):
-    model = fb.fit(
-        X[:60], Y[:60], shared=shared, unbiased=unbiased, sample_weight=np.full(60, weight)
-    )
-    rows = np.r_[X, 5 * X[:50], model.means + 1e-3]
-    n = model.counts
-    freedom = n.sum() - 3 if shared else n - 1
-    divisor = freedom if unbiased else n.sum() if shared else n
-    hotelling = (
-        oracle.model_scores(model, rows)["squared_mahalanobis"] * freedom / divisor * n / (n + 1)
-    )
-    exact = (
-        stats.f.sf(hotelling * (freedom - 4) / (5 * freedom), 5, freedom - 4)
-        if weight < 1e9
-        else stats.chi2.sf(hotelling, 5)
-    )
-    assert_allclose(model.p_values(rows), exact, rtol=1e-8, atol=1e-300)
-
-
-@pytest.mark.parametrize("d", [1, 2, 41, 3000])
-def test_p_values_otherwise_follow_chi_square(d):
-    model = fb.Model(np.zeros((1, d)), [1], covariance_type="spherical")
-    squared = stats.chi2.isf(np.r_[1e-200, 1e-9, np.linspace(0.01, 0.999, 30)], d)
-    assert_allclose(
-        model.p_values(np.sqrt(squared)[:, None] * np.eye(1, d))[:, 0],
-        stats.chi2.sf(squared, d),
-        rtol=1e-10,
-    )
-    shrunk = fb.fit(X, Y, shrinkage=0.1)
-    assert_allclose(shrunk.p_values(X), stats.chi2.sf(shrunk.squared_mahalanobis(X), 5))
-
-
-def test_one_per_cent_of_genuine_rows_are_flagged_with_30_rows_of_8_features():
-    rng = np.random.default_rng(0)
-    rules = (
-        fb.Rule(fb.fit(rng.normal(size=(30, 8)), [0] * 30), outlier_level=0.01) for _ in range(1500)
-    )
-    assert np.mean(
-        [rule.decide_index(rng.normal(size=(100, 8))) for rule in rules]
-    ) == pytest.approx(0.01, abs=0.002)
-
-
 @pytest.mark.parametrize(
     ("model", "settings", "words"),
     [

@@ -92,9 +92,12 @@ class FASTBAYES_API Model {
   void log_likelihood_ratio(MatrixView rows, const Label& first, const Label& second,
                             RealOutput out, const Execution& execution = {}) const;
   /// n x K: the probability that a new row of the class lies further from its mean than x.
+  /// With shrinkage or pooling the first call finds the laws, so it allocates.
   void p_values(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
+  /// Empty, or in words, why p_values() may be off by more than a factor of three.
+  std::string p_value_warning() const;
   /// n x n_components: coordinates on Fisher's axes, of which there are min(K - 1, features in
-  /// use). The first call finds the axes, so it allocates and locks.
+  /// use). The first call finds the axes, so it allocates.
   void transform(MatrixView rows, std::size_t n_components, RealOutput out,
                  const Execution& execution = {}) const;
 

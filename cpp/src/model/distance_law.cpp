@@ -80,18 +80,16 @@ DistanceLaw DistanceLaw::chi_square(double dimensions) {
   return law;
 }
 
-DistanceLaw DistanceLaw::hotelling(double dimensions, double count, double freedom,
-                                   double divisor) {
-  DistanceLaw law = chi_square(dimensions);
-  const double denominator_freedom = freedom - dimensions + 1.0;
-  if (!(denominator_freedom > 0.0)) return law;
-  law.scale_ = count / (count + 1.0) / divisor;
+DistanceLaw DistanceLaw::scaled_f(double numerator, double denominator, double scale) {
+  DistanceLaw law = chi_square(numerator);
+  if (numerator == 0.0) return law;
   // From here on the two laws differ by less than the continued fraction's rounding.
-  if (freedom > 1e10) {
-    law.scale_ *= 0.5 * freedom;
+  if (denominator > 1e10) {
+    law.scale_ = 0.5 * numerator / scale;
     return law;
   }
-  law.half_freedom_ = 0.5 * denominator_freedom;
+  law.scale_ = numerator / (denominator * scale);
+  law.half_freedom_ = 0.5 * denominator;
   law.log_constant_ += log_rising(law.half_freedom_, law.half_dimensions_);
   return law;
 }

@@ -7,9 +7,8 @@ class DistanceLaw {
  public:
   // Known parameters.
   static DistanceLaw chi_square(double dimensions);
-  // A mean from `count` rows, and a covariance that is a Wishart matrix with `freedom` degrees of
-  // freedom over `divisor`. The distance is then Hotelling's T^2, a multiple of F.
-  static DistanceLaw hotelling(double dimensions, double count, double freedom, double divisor);
+  // Fitted ones: `scale` times F with these degrees of freedom.
+  static DistanceLaw scaled_f(double numerator, double denominator, double scale);
 
   // The probability of a squared distance beyond this one.
   double tail(double squared) const;

@@ -25,28 +25,6 @@ std::vector<double> plus_log_priors(std::vector<double> offsets,
   return offsets;
 }
 
-std::vector<DistanceLaw> distance_laws(const ModelParameters& parameters,
-                                       const Provenance& provenance) {
-  const std::size_t classes = parameters.classes.size();
-  const auto dimensions =
-      static_cast<double>(parameters.n_features - parameters.ignored_features.size());
-  std::vector<DistanceLaw> laws(classes, DistanceLaw::chi_square(dimensions));
-  const std::vector<double>& counts = provenance.counts;
-  const bool shared = parameters.structure.shared || provenance.pooling == 1.0;
-  if (parameters.structure.type != CovarianceType::full || (!shared && provenance.pooling != 0.0)) {
-    return laws;
-  }
-  const double total = std::accumulate(counts.begin(), counts.end(), 0.0);
-  for (std::size_t k = 0; k < counts.size(); ++k) {
-    if (provenance.shrinkage[k] != 0.0) continue;
-    const double rows = shared ? total : counts[k];
-    const double freedom = rows - (shared ? static_cast<double>(classes) : 1.0);
-    laws[k] = DistanceLaw::hotelling(dimensions, counts[k], freedom,
-                                     provenance.unbiased ? freedom : rows);
-  }
-  return laws;
-}
-
 std::string covariance_name(const ModelParameters& parameters, std::size_t k) {
   return parameters.structure.shared ? "the shared covariance"
                                      : text("the covariance of class ", parameters.classes[k]);
@@ -97,10 +75,16 @@ ClassState::ClassState(ModelParameters checked, Provenance origin, Whitening whi
     : parameters(std::move(checked)),
       provenance(std::move(origin)),
       densities(parameters, std::move(whitening)),
-      laws(distance_laws(parameters, provenance)),
       log_peaks(densities.log_peaks),
       relative_log_peaks(relative_to_greatest(densities.log_peaks)),
-      linear_offsets(densities.linear_offsets) {}
+      linear_offsets(densities.linear_offsets) {
+  // So that a first p-value on one row allocates nothing, unless the laws are costly.
+  if (has_plain_laws(parameters, provenance)) laws();
+}
+
+const DistanceLaws& ClassState::laws() const {
+  return laws_.get([this] { return distance_laws(parameters, provenance, densities.whitening); });
+}
 
 ModelState::ModelState(std::shared_ptr<const ClassState> shared_part,
                        std::vector<double> given_priors)

@@ -3,42 +3,36 @@
 
 #include <cstddef>
 #include <memory>
-
 #include <string>
 #include <vector>
 
 #include "fastbayes/model.hpp"
 #include "model/densities.hpp"
-#include "model/distance_law.hpp"
+#include "model/fitted_laws.hpp"
 #include "support/lazy.hpp"
 
 namespace fastbayes::detail {
 
 struct Screen;
 
-// How parameters were estimated. The vectors are empty for known parameters.
-struct Provenance {
-  std::vector<double> counts;
-  std::vector<double> shrinkage;
-  double pooling = 0.0;
-  bool unbiased = false;
-  std::vector<std::string> warnings;
-};
-
 // All that does not depend on the priors, so models that differ in them alone share it.
 struct ClassState {
   ClassState(ModelParameters checked, Provenance origin, Whitening whitening);
+
+  const DistanceLaws& laws() const;
 
   // Its priors are empty.
   ModelParameters parameters;
   Provenance provenance;
   Densities densities;
-  std::vector<DistanceLaw> laws;
   Numbers log_peaks;
   // Offsets for odds that leave the priors out.
   Numbers relative_log_peaks;
   Numbers linear_offsets;
   Lazy<Screen> screen;
+
+ private:
+  Lazy<DistanceLaws> laws_;
 };
 
 struct FisherAxes {

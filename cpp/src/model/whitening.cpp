@@ -131,23 +131,24 @@ void Whitening::apply(std::size_t k, const double* x, double* out) const {
   }
 }
 
-std::vector<double> Whitening::dense() const {
+std::vector<double> Whitening::dense(std::size_t k) const {
   std::vector<double> lower(d_ * d_, 0.0);
-  for_each_entry(0,
+  for_each_entry(k,
                  [&](std::size_t i, std::size_t j, double weight) { lower[j * d_ + i] = weight; });
   return lower;
 }
 
-std::vector<double> Whitening::times(const std::vector<double>& vectors) const {
-  if (type_ == CovarianceType::full) return lower_times(dense(), d_, vectors);
+std::vector<double> Whitening::times(const std::vector<double>& vectors, std::size_t k) const {
+  if (type_ == CovarianceType::full) return lower_times(dense(k), d_, vectors);
   std::vector<double> products(vectors.size());
-  for (std::size_t at = 0; at < vectors.size(); at += d_) apply(0, &vectors[at], &products[at]);
+  for (std::size_t at = 0; at < vectors.size(); at += d_) apply(k, &vectors[at], &products[at]);
   return products;
 }
 
-std::vector<double> Whitening::transposed_times(const std::vector<double>& vectors) const {
-  return type_ == CovarianceType::full ? lower_transposed_times(dense(), d_, vectors)
-                                       : times(vectors);
+std::vector<double> Whitening::transposed_times(const std::vector<double>& vectors,
+                                                std::size_t k) const {
+  return type_ == CovarianceType::full ? lower_transposed_times(dense(k), d_, vectors)
+                                       : times(vectors, k);
 }
 
 }  // namespace fastbayes::detail

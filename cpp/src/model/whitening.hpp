@@ -51,9 +51,9 @@ class Whitening {
 
   // out = W x, with room for three more numbers.
   void apply(std::size_t k, const double* x, double* out) const;
-  // W v and W' v for each run v of d numbers, with the first class's W.
-  std::vector<double> times(const std::vector<double>& vectors) const;
-  std::vector<double> transposed_times(const std::vector<double>& vectors) const;
+  // W v and W' v for each run v of d numbers.
+  std::vector<double> times(const std::vector<double>& vectors, std::size_t k = 0) const;
+  std::vector<double> transposed_times(const std::vector<double>& vectors, std::size_t k = 0) const;
 
   // Calls visit(i, j, W[i][j]) for the entries that may differ from zero.
   template <class Visit>
@@ -83,7 +83,7 @@ class Whitening {
 
   bool factor(std::size_t k, const double* covariance, CovarianceType given,
               const std::vector<std::size_t>& used, const std::vector<double>& noise);
-  std::vector<double> dense() const;
+  std::vector<double> dense(std::size_t k) const;
 
   std::size_t d_;
   CovarianceType type_;

@@ -133,7 +133,7 @@ class RowScorer {
         case Quantity::squared_distance: result = 2.0 * half_squared; break;
         case Quantity::distance: result = near ? std::sqrt(result) : far_distance; break;
         case Quantity::p_value:
-          result = query_.model->classes->laws[k].tail(2.0 * half_squared);
+          result = query_.model->classes->laws().of_class[k].tail(2.0 * half_squared);
           break;
         default: result = offsets[k] - half_squared;
       }

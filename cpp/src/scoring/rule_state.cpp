@@ -113,7 +113,7 @@ RuleState::RuleState(const Model& given_model, const std::optional<Loss>& given_
     }
     add_action(actions, model.classes(), "outlier");
     std::vector<double> limits;
-    for (const DistanceLaw& law : Access::state(model).classes->laws) {
+    for (const DistanceLaw& law : Access::state(model).classes->laws().of_class) {
       limits.push_back(law.limit(level));
     }
     outlier_limits = Numbers(limits);

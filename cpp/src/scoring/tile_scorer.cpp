@@ -227,7 +227,7 @@ void TileScorer<T>::reduce(Tile<T> raw) {
     case Quantity::p_value:
       for (size_t row = 0; row < rows_; ++row) {
         T* squared = lane(raw, row);
-        for (const DistanceLaw& law : query_.model->classes->laws) {
+        for (const DistanceLaw& law : query_.model->classes->laws().of_class) {
           *squared = static_cast<T>(law.tail(*squared));
           squared += stride;
         }
