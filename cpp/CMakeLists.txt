@@ -28,6 +28,7 @@ add_library(fastbayes
   src/file/disk.cpp
   src/file/envelope.cpp
   src/file/payload.cpp
+  src/model/costs.cpp
   src/model/densities.cpp
   src/model/distance_law.cpp
   src/model/fisher.cpp

@@ -5,54 +5,45 @@
 #include <numeric>
 #include <utility>
 
+#include "model/costs.hpp"
 #include "support/checks.hpp"
 #include "support/probability_rows.hpp"
 
 namespace fastbayes {
 
+using detail::check_loss_size;
 using detail::fail;
 using std::size_t;
 
 namespace {
 
-void check_loss_size(size_t actions, size_t classes) {
-  if (actions == 0 || classes == 0) fail("a loss needs at least one action and one class");
-  // One more action than classes leaves room for "reject".
-  if (actions > detail::max_classes + 1 || classes > detail::max_classes ||
-      actions * classes > detail::max_loss_numbers) {
-    fail("a loss of ", actions, " actions and ", classes, " classes is past the limit of ",
-         detail::max_classes, " of each and ", detail::max_loss_numbers, " costs");
-  }
-}
-
-// Calls body(row, risks).
+// Calls body(row, posteriors, room for a number for each action and three more).
 template <class Body>
-void for_each_risk_row(const Loss& loss, MatrixView posteriors, const Execution& execution,
-                       Body body) {
+void for_each_posterior_row(const Loss& loss, MatrixView posteriors, const Execution& execution,
+                            Body body) {
   const size_t classes = loss.n_classes();
   if (posteriors.columns() != classes) {
     fail("the posteriors have ", posteriors.columns(), " columns, but the loss has ", classes,
          " classes");
   }
   detail::for_each_probability_row(
-      posteriors, "posteriors", loss.n_actions(), execution,
-      [&](size_t row, const double* values, double* risks) {
+      posteriors, "posteriors", loss.n_actions() + detail::panel_rows, execution,
+      [&](size_t row, const double* values, double* room) {
         // Loose enough for probabilities that were printed to three places or held in float16.
         const double sum = std::accumulate(values, values + classes, 0.0);
         if (std::abs(sum - 1.0) > 1e-2) {
           fail("the posteriors of row ", row, " sum to ", sum, ", not 1; divide them by their sum");
         }
-        for (size_t a = 0; a < loss.n_actions(); ++a) {
-          risks[a] = std::inner_product(values, values + classes, &loss.costs()[a * classes], 0.0);
-        }
-        body(row, risks);
+        body(row, values, room);
       });
 }
 
 }  // namespace
 
 Loss::Loss(MatrixView costs, LossRows rows, std::vector<Label> actions, std::vector<Label> classes)
-    : actions_(std::move(actions)), classes_(std::move(classes)) {
+    : actions_(std::move(actions)),
+      classes_(std::move(classes)),
+      packed_(std::make_shared<detail::Lazy<detail::Costs>>()) {
   if (rows == LossRows::classes) {
     costs = MatrixView(costs.data(), costs.type(), costs.columns(), costs.rows(),
                        costs.column_bytes(), costs.row_bytes());
@@ -106,19 +97,29 @@ void Loss::risk(MatrixView posteriors, RealOutput out, const Execution& executio
   const detail::RealSink sink = detail::Access::sink(out);
   const size_t actions = n_actions();
   detail::check_output(sink, posteriors.rows(), actions);
-  for_each_risk_row(*this, posteriors, execution, [&](size_t row, const double* risks) {
-    detail::write_reals(sink, row * actions, risks, actions);
-  });
+  for_each_posterior_row(
+      *this, posteriors, execution, [&](size_t row, const double* values, double* risks) {
+        for (size_t a = 0; a < actions; ++a) {
+          risks[a] = std::inner_product(values, values + n_classes_, &costs_[a * n_classes_], 0.0);
+        }
+        detail::write_reals(sink, row * actions, risks, actions);
+      });
 }
 
 void Loss::decide_index(MatrixView posteriors, IndexOutput out, const Execution& execution) const {
   const detail::IndexSink sink = detail::Access::sink(out);
   const size_t actions = n_actions();
   detail::check_output(sink, posteriors.rows(), actions);
-  for_each_risk_row(*this, posteriors, execution, [&](size_t row, const double* risks) {
-    const auto best = static_cast<std::int32_t>(std::min_element(risks, risks + actions) - risks);
-    detail::write_indices(sink, row, &best, 1);
-  });
+  const detail::Costs& packed = packed_->get([this] { return detail::Costs(costs_, n_classes_); });
+  for_each_posterior_row(
+      *this, posteriors, execution, [&](size_t row, const double* values, double* room) {
+        // Sums of the other posteriors could round apart where these tie.
+        const auto best = static_cast<std::int32_t>(
+            packed.least_error
+                ? static_cast<size_t>(std::max_element(values, values + n_classes_) - values)
+                : packed.best_action(values, room));
+        detail::write_indices(sink, row, &best, 1);
+      });
 }
 
 }  // namespace fastbayes

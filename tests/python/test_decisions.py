@@ -125,3 +125,30 @@ def test_posterior():
 def test_bad_input(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def on_a_line(*means):
+    return fb.Model(np.c_[list(means)], 1.0, covariance_type="spherical", shared=True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("rows", [1, 100])
+@pytest.mark.parametrize(
+    ("means", "costs"),
+    [
+        ((0, 40), [[0, 5], [0, 1], [1, 0]]),
+        ((-1, 1, 12), [[0, 1, 5], [0, 1, 1], [2, 0, 0]]),
+        ((0, 50, -60), [[0, 5, 1], [0, 1, 5], [1, 0, 0]]),
+    ],
+    ids=["dominated, by underflow", "dominated, by rounding", "neither dominates"],
+)
+def test_unlikely_classes_settle_between_actions_that_otherwise_tie(dtype, rows, means, costs):
+    rule = fb.Rule(on_a_line(*means), fb.Loss(costs, rows="action", actions=list("abc")))
+    assert set(rule.decide(np.zeros((rows, 1), dtype))) == {"b"}
+
+
+def test_a_loss_decides_by_regrets_as_a_rule_does():
+    huge = fb.Loss([[1e17, 1], [1e17, 0.5], [2e17, 0]], rows="action")
+    assert huge.decide([1, 0]) == 1
+    common = fb.Loss([[1e17, 0, 2], [1e17, 1, 0]], rows="action")
+    assert common.decide([[0.5, 0.3, 0.2], [0.5, 0.4, 0.1]]).tolist() == [1, 0]

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,11 @@
 #include "fastbayes/view.hpp"
 
 namespace fastbayes {
+namespace detail {
+struct Costs;
+template <class T>
+class Lazy;
+}  // namespace detail
 
 /// What the rows of a loss matrix stand for. It has no default, as a transposed loss gives wrong
 /// decisions without any sign.
@@ -44,6 +50,7 @@ class FASTBAYES_API Loss {
   std::vector<double> costs_;
   std::vector<Label> actions_;
   std::vector<Label> classes_;
+  std::shared_ptr<const detail::Lazy<detail::Costs>> packed_;
 };
 
 }  // namespace fastbayes

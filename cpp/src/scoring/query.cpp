@@ -37,7 +37,7 @@ void check_shapes(const Query& query) {
 bool suits_float(const Query& query) {
   return query.rows.type() == ScalarType::float32 && query.quantity != Quantity::projection &&
          (query.width() == 0 || query.reals.single) && query.method<float>() &&
-         (query.rule == nullptr || query.rule->suits_float) &&
+         (query.rule == nullptr || !query.rule->costs || query.rule->costs->suits_float) &&
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
 }
 

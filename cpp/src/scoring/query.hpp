@@ -62,7 +62,7 @@ struct Query {
   }
   // Whether some number, and not only NaN, stands for a missing feature.
   bool marks_missing() const { return rule != nullptr && !std::isnan(rule->marker); }
-  bool weighs_losses() const { return rule != nullptr && !rule->least_error; }
+  bool weighs_losses() const { return rule != nullptr && rule->costs && !rule->costs->least_error; }
   // Real numbers in the answer for one row.
   std::size_t width() const;
 

@@ -21,7 +21,7 @@ class RowScorer {
  public:
   static size_t scratch_size(const Query& query) {
     const size_t d = query.densities().features;
-    return d + FarRow::scratch_size(d) + query.densities().classes + results_size(query) +
+    return d + FarRow::scratch_size(d) + 2 * query.densities().classes + results_size(query) +
            panel_rows;
   }
 
@@ -220,7 +220,7 @@ class RowScorer {
           to_error_risks(scores_, 1, classes_, winner.index);
           return write(scores_);
         }
-        weigh(query_.rule->cost_panels);
+        weigh(query_.rule->costs->cost_panels);
         return write(results_);
       default: return write_index(decide(winner, method));
     }
@@ -231,10 +231,12 @@ class RowScorer {
       return static_cast<size_t>(query_.rule->outlier_index());
     }
     if (!query_.weighs_losses()) return winner.index;
-    exponentiate(winner.index, scores_);
-    weigh(query_.rule->regret_panels);
-    return static_cast<size_t>(std::min_element(results_, results_ + query_.rule->costed_actions) -
-                               results_);
+    const Costs& costs = *query_.rule->costs;
+    double* weights = scores_ + classes_ + panel_rows;
+    exponentiate(winner.index, weights);
+    const size_t best = costs.best_action(weights, results_);
+    const bool is_faint = costs.has_shared_best && results_[best] < least_trusted_regret<double>;
+    return is_faint ? costs.best_action_by_logs(scores_) : best;
   }
 
   bool is_outlier(bool has_distances) const {

@@ -39,34 +39,6 @@ Loss matched_to(const std::vector<Label>& classes, const Loss& loss) {
           actions_are_classes ? classes : loss.actions(), classes};
 }
 
-std::vector<double> regrets_of(const Loss& loss) {
-  const std::size_t classes = loss.n_classes();
-  std::vector<double> regrets = loss.costs();
-  std::vector<double> least(regrets.data(), regrets.data() + classes);
-  for (std::size_t at = 0; at < regrets.size(); ++at) {
-    least[at % classes] = std::min(least[at % classes], regrets[at]);
-  }
-  for (std::size_t at = 0; at < regrets.size(); ++at) regrets[at] -= least[at % classes];
-  return regrets;
-}
-
-bool is_zero_one(const std::vector<double>& regrets, std::size_t classes) {
-  if (regrets.size() != classes * classes) return false;
-  for (std::size_t at = 0; at < regrets.size(); ++at) {
-    const bool correct = at % (classes + 1) == 0;
-    if (correct ? regrets[at] != 0.0 : regrets[at] != regrets[1] || regrets[at] == 0.0)
-      return false;
-  }
-  return true;
-}
-
-// Posteriors too small for float32 must stay negligible when multiplied by any cost.
-bool in_float_range(const std::vector<double>& costs) {
-  return std::all_of(costs.begin(), costs.end(), [](double cost) {
-    return cost == 0.0 || (std::abs(cost) > 1e-12 && std::abs(cost) < 1e12);
-  });
-}
-
 double narrowed(double value) {
   const double narrow = static_cast<float>(value);
   return std::isinf(narrow) || narrow == 0.0 ? value : narrow;
@@ -94,12 +66,7 @@ RuleState::RuleState(const Model& given_model, const std::optional<Loss>& given_
   if (given_loss) {
     loss = matched_to(model.classes(), *given_loss);
     actions = loss->actions();
-    const std::vector<double> regrets = regrets_of(*loss);
-    least_error = is_zero_one(regrets, classes);
-    suits_float = in_float_range(loss->costs()) && in_float_range(regrets);
-    cost_panels = Numbers(pack_panels(loss->costs(), classes));
-    regret_panels = Numbers(pack_panels(regrets, classes));
-    action_zeros = Numbers(std::vector<double>(actions.size(), 0.0));
+    costs.emplace(loss->costs(), classes);
   }
   costed_actions = actions.size();
 

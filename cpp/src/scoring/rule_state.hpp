@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "fastbayes/rule.hpp"
-#include "model/densities.hpp"
+#include "model/costs.hpp"
 
 namespace fastbayes::detail {
 
@@ -44,13 +44,8 @@ struct RuleState {
   std::vector<Label> actions;
   // The actions that the loss has.
   std::size_t costed_actions;
-  // Action k is best exactly where class k is most probable.
-  bool least_error = true;
-  bool suits_float = true;
-  Numbers cost_panels;
-  // Costs less each class's least. They rank actions alike, without a common term to round by.
-  Numbers regret_panels;
-  Numbers action_zeros;
+  // Nothing without a loss.
+  std::optional<Costs> costs;
   // The squared distance beyond which a row is atypical of each class.
   Numbers outlier_limits;
   mutable MarginalRules marginals;

@@ -254,7 +254,7 @@ void TileScorer<T>::reduce(Tile<T> raw) {
       softmax(Softmax::posteriors);
       if (query_.rule->loss) {
         const Tile<T> risks{risks_, strips_, query_.width()};
-        kernels_.product(raw, query_.rule->cost_panels.template as<T>(), false, risks, {});
+        kernels_.product(raw, query_.rule->costs->cost_panels.template as<T>(), false, risks, {});
         return store(risks);
       }
       for (size_t row = 0; row < rows_; ++row) {
@@ -276,8 +276,9 @@ void TileScorer<T>::decide(Tile<T> raw) {
     // Risks are compared unnormalised: their common factor changes no ranking.
     const Tile<T> regrets{risks_, strips_, rule->costed_actions};
     kernels_.softmax(raw, scores_, winners_, best_, Softmax::weights);
-    kernels_.product(raw, rule->regret_panels.as<T>(), false, regrets, {});
-    find_winners(regrets, {-1, rule->action_zeros.as<T>()});
+    kernels_.product(raw, rule->costs->regret_panels.as<T>(), false, regrets, {});
+    find_winners(regrets, {-1, rule->costs->action_offsets.as<T>()});
+    if (rule->costs->has_shared_best) defer_faint_ties(regrets);
   }
   if (query_.finds_outliers()) {
     if (!has_distances)
@@ -288,6 +289,20 @@ void TileScorer<T>::decide(Tile<T> raw) {
     }
   }
   write_indices(query_.indices, first_, winners_, rows_);
+}
+
+template <class T>
+void TileScorer<T>::defer_faint_ties(Tile<T> regrets) {
+  const T* offsets = query_.rule->costs->action_offsets.template as<T>();
+  for (size_t row = 0; row < rows_; ++row) {
+    if (-best_[row] >= least_trusted_regret<T>) continue;
+    const T* own = lane(regrets, row);
+    size_t faint = 0;
+    for (size_t a = 0; a < regrets.lines; ++a) {
+      faint += own[a * kernels_.strip_rows] - offsets[a] < least_trusted_regret<T> ? 1 : 0;
+    }
+    if (faint > 1) deferred_.push_back(first_ + row);
+  }
 }
 
 template <class T>

@@ -61,6 +61,7 @@ class TileScorer {
   Tile<T> project();
   void reduce(Tile<T> raw);
   void decide(Tile<T> raw);
+  void defer_faint_ties(Tile<T> regrets);
   void find_margins(Tile<T> distances);
   void find_winners(Tile<T> raw, Affine<T> scores);
   void defer_doubtful(bool all_scored, std::optional<T> lowest_trusted);

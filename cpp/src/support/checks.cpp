@@ -52,6 +52,15 @@ void check_model_size(Structure structure, std::size_t classes, std::size_t feat
   }
 }
 
+void check_loss_size(std::size_t actions, std::size_t classes) {
+  if (actions == 0 || classes == 0) fail("a loss needs at least one action and one class");
+  // One more action than classes leaves room for "reject".
+  if (actions > max_classes + 1 || classes > max_classes || actions * classes > max_loss_numbers) {
+    fail("a loss of ", actions, " actions and ", classes, " classes is past the limit of ",
+         max_classes, " of each and ", max_loss_numbers, " costs");
+  }
+}
+
 void check_same_kind(const Label& first, const Label& second) {
   if (first.kind() != second.kind()) {
     fail<LabelTypeError>("labels are of different types: ", first, " is ", kind_name(first),

@@ -31,6 +31,7 @@ inline std::size_t covariance_count(Structure structure, std::size_t classes) {
 
 void check_class_count(std::size_t classes);
 void check_model_size(Structure structure, std::size_t classes, std::size_t features);
+void check_loss_size(std::size_t actions, std::size_t classes);
 void check_same_kind(const Label& first, const Label& second);
 // `what` is a plural, such as "classes".
 void check_distinct(std::vector<Label> labels, const char* what);

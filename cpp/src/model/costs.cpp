@@ -1,0 +1,113 @@
+#include "model/costs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <limits>
+
+#include "kernels/table.hpp"
+#include "model/whitening.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+constexpr double never = -std::numeric_limits<double>::infinity();
+
+std::vector<double> regrets_of(std::vector<double> regrets, size_t classes) {
+  std::vector<double> least(regrets.data(), regrets.data() + classes);
+  for (size_t at = 0; at < regrets.size(); ++at) {
+    least[at % classes] = std::min(least[at % classes], regrets[at]);
+  }
+  for (size_t at = 0; at < regrets.size(); ++at) regrets[at] -= least[at % classes];
+  return regrets;
+}
+
+bool is_zero_one(const std::vector<double>& regrets, size_t classes) {
+  if (regrets.size() != classes * classes) return false;
+  for (size_t at = 0; at < regrets.size(); ++at) {
+    const bool correct = at % (classes + 1) == 0;
+    if (correct ? regrets[at] != 0.0 : regrets[at] != regrets[1] || regrets[at] == 0.0)
+      return false;
+  }
+  return true;
+}
+
+// Posteriors too small for float32 must stay negligible when multiplied by any cost.
+bool in_float_range(const std::vector<double>& costs) {
+  return std::all_of(costs.begin(), costs.end(), [](double cost) {
+    return cost == 0.0 || (std::abs(cost) > 1e-12 && std::abs(cost) < 1e12);
+  });
+}
+
+// Of equal actions, all but the first count as dominated.
+bool is_dominated(const std::vector<double>& regrets, size_t classes, size_t action) {
+  const double* own = &regrets[action * classes];
+  // Few rivals match an action where it is best, so that class is tried first.
+  const auto strongest = static_cast<size_t>(std::min_element(own, own + classes) - own);
+  for (const double* rival = regrets.data(); rival != regrets.data() + regrets.size();
+       rival += classes) {
+    if (rival[strongest] <= own[strongest] &&
+        std::equal(rival, rival + classes, own, std::less_equal<>()) &&
+        (rival < own || !std::equal(rival, rival + classes, own))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Costs::Costs(const std::vector<double>& matrix, size_t class_count)
+    : classes(class_count),
+      actions(matrix.size() / classes),
+      cost_panels(pack_panels(matrix, classes)) {
+  const std::vector<double> regrets = regrets_of(matrix, classes);
+  least_error = is_zero_one(regrets, classes);
+  suits_float = in_float_range(matrix) && in_float_range(regrets);
+  regret_panels = Numbers(pack_panels(regrets, classes));
+  std::vector<double> offsets(actions, 0.0);
+  std::vector<bool> has_best(classes);
+  for (size_t a = 0; a < actions && !least_error; ++a) {
+    if (is_dominated(regrets, classes, a)) offsets[a] = never;
+    for (size_t k = 0; k < classes && offsets[a] == 0.0; ++k) {
+      if (regrets[a * classes + k] != 0.0) continue;
+      has_shared_best = has_shared_best || has_best[k];
+      has_best[k] = true;
+    }
+  }
+  action_offsets = Numbers(offsets);
+}
+
+size_t Costs::best_action(const double* weights, double* room) const {
+  kernels().row.product(weights, classes, regret_panels.as<double>(), actions, room);
+  for (size_t a = 0; a < actions; ++a) room[a] -= action_offsets.as<double>()[a];
+  return static_cast<size_t>(std::min_element(room, room + actions) - room);
+}
+
+size_t Costs::best_action_by_logs(const double* log_weights) const {
+  size_t best = 0;
+  double least = -never;
+  for (size_t a = 0; a < actions; ++a) {
+    if (action_offsets.as<double>()[a] == never) continue;
+    const double* regrets = regret_panels.as<double>() + panel_start(a, classes);
+    double largest = never;
+    for (size_t k = 0; k < classes; ++k) {
+      if (regrets[k * panel_rows] > 0.0) largest = std::max(largest, log_weights[k]);
+    }
+    if (largest == never) return a;
+    double sum = 0.0;
+    for (size_t k = 0; k < classes; ++k) {
+      if (regrets[k * panel_rows] > 0.0)
+        sum += regrets[k * panel_rows] * std::exp(log_weights[k] - largest);
+    }
+    if (const double log_regret = largest + std::log(sum); log_regret < least) {
+      best = a;
+      least = log_regret;
+    }
+  }
+  return best;
+}
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,39 @@
+// A loss matrix, packed for choosing among its actions.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "support/numbers.hpp"
+
+namespace fastbayes::detail {
+
+struct Costs {
+  // The matrix is row-major, with a row for each action.
+  Costs(const std::vector<double>& matrix, std::size_t class_count);
+
+  // The action of least risk. `weights` are in proportion to the posteriors, and `room` is for a
+  // number for each action and three more.
+  std::size_t best_action(const double* weights, double* room) const;
+  // The same from the weights' logarithms, which is slow, but right where the weights underflow.
+  std::size_t best_action_by_logs(const double* log_weights) const;
+
+  std::size_t classes;
+  std::size_t actions;
+  // Action k is best exactly where class k is most probable.
+  bool least_error;
+  bool suits_float;
+  Numbers cost_panels;
+  // Costs less each class's least. They rank actions alike, without a common term to round by.
+  Numbers regret_panels;
+  // 0, or minus infinity for an action that another matches in every class and beats in some.
+  Numbers action_offsets;
+  // Whether some class has several best actions, which only the unlikely classes then tell apart.
+  bool has_shared_best = false;
+};
+
+// Below this, a regret in the precision T may have lost terms to underflow.
+template <class T>
+constexpr T least_trusted_regret = sizeof(T) == sizeof(float) ? T(1e-20) : T(1e-280);
+
+}  // namespace fastbayes::detail
