@@ -1,4 +1,5 @@
 #include "bindings.hpp"
+#include "support/checks.hpp"
 
 namespace fastbayes::python {
 
@@ -19,6 +20,7 @@ void bind_loss(py::module_& module) {
       .def("risk", real_query(&Loss::risk))
       .def("decide_index", index_query(&Loss::decide_index));
 
+  module.def("check_loss_size", &detail::check_loss_size);
   module.def("posterior", [](const py::array& likelihoods, const Doubles& priors, py::array& out,
                              const CallOptions& call) {
     const MatrixView view = view_of(likelihoods);

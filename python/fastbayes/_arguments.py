@@ -1,5 +1,6 @@
 """Checks and conversions of the small arguments."""
 
+import math
 import numbers
 from collections.abc import Iterable, Sequence
 from typing import Any, get_args
@@ -52,6 +53,13 @@ def structure(covariance_type: CovarianceType, shared: bool) -> _core.Structure:
     return _core.Structure(COVARIANCE_TYPES.index(covariance_type), flag(shared, "shared"))
 
 
+def shape_of(values: Data) -> tuple[int, ...]:
+    """Without converting them, so that limits come first. Lists are taken to be rectangular."""
+    if isinstance(values, list | tuple | range):
+        return (len(values), *(shape_of(values[0]) if values else ()))
+    return tuple(size if isinstance(size, int) else 1 for size in getattr(values, "shape", ()))
+
+
 def doubles(values: Data, name: str) -> Doubles:
     """Real numbers as float64, with no copy if they are that already."""
     if is_masked(values := with_masks(values)):
@@ -94,6 +102,7 @@ def priors_for(priors: Priors, classes: Sequence[Any]) -> Doubles:
         if priors != "uniform":
             raise ValueError(f"priors must be 'uniform', a sequence or a mapping, not {priors!r}")
         return np.full(len(classes), 1 / max(len(classes), 1))
+    _core.check_class_count(math.prod(shape_of(priors)))
     values = doubles(
         in_order_of(priors, classes, "priors") if is_mapping(priors) else priors, "priors"
     )

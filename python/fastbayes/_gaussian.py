@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _arguments
+from . import _arguments, _core
 from ._errors import SingularCovarianceError
 from ._factors import features_in_use, root, whitened, whitening_matrix
 from ._model import Model
@@ -33,6 +33,8 @@ class Gaussian:
     __slots__ = ("__weakref__", "_model")
 
     def __init__(self, mean: Data, covariance: Data) -> None:
+        for size in (*_arguments.shape_of(mean), *_arguments.shape_of(covariance)):
+            _core.check_model_size(_arguments.structure("full", True), 1, max(size, 1))
         mean = np.atleast_1d(_arguments.doubles(mean, "mean"))
         covariance = np.atleast_2d(_arguments.doubles(covariance, "covariance"))
         if mean.ndim != 1 or covariance.shape != 2 * mean.shape:

@@ -1,6 +1,6 @@
 """Labels on their way to the core and back, in the type that they came in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +78,9 @@ def list_to_core(labels: Iterable[Any] | None, name: str) -> list[_core.Label]:
         return []
     if isinstance(labels, str | bytes | set | frozenset) or not hasattr(labels, "__iter__"):
         raise TypeError(f"{name} must be a sequence of labels, not {labels!r}")
+    if isinstance(labels, Sized):
+        # There may be three more actions than classes.
+        _core.check_class_count(max(len(labels) - 3, 0))
     array = np.asarray(labels) if hasattr(labels, "__array__") else None
     converted = [
         to_core(label, f"{name}[{index}]", None if array is None else array.dtype)

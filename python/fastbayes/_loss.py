@@ -17,6 +17,7 @@ def _from_mapping(costs: Any) -> _core.Loss:
     if not by_class:
         raise ValueError("the loss names no classes; write it as {action: {class: cost}}")
     classes = list(by_class[0].keys())
+    _core.check_loss_size(len(costs), len(classes))
     matrix = [
         _arguments.in_order_of(row, classes, f"the costs of action {_labels.plain(action)!r}")
         if _arguments.is_mapping(row)
@@ -44,6 +45,10 @@ def _from_matrix(
             "say what the matrix's rows stand for: rows='action' if each row is a decision, or "
             "rows='class' if each is a true class, as in MATLAB"
         )
+    if len(shape := _arguments.shape_of(costs)) == 2 and all(shape):
+        # A frame's first column may be its labels.
+        height, width = shape[0], max(shape[1] - _frames.is_frame(costs), 1)
+        _core.check_loss_size(*((height, width) if rows == "action" else (width, height)))
     if _frames.is_frame(costs):
         costs, down, across = _frames.to_labelled_matrix(costs)
         own_actions, own_classes = (down, across) if rows == "action" else (across, down)
@@ -66,6 +71,7 @@ def _probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
     rows = Rows(
         values, None if classes is None else [_labels.plain(label) for label in classes], name=name
     )
+    _core.check_class_count(rows.width)
     if not rows.in_place:
         rows.array = rows.whole().reshape(rows.array.shape)
     return rows

@@ -1,5 +1,6 @@
 """Gaussian classes and their priors."""
 
+import math
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -53,6 +54,8 @@ class Model:
         ignored_features: Iterable[int | str] = (),
     ) -> None:
         structure = _arguments.structure(covariance_type, shared)
+        if len(shape := _arguments.shape_of(means)) == 2 and all(shape):
+            _core.check_model_size(structure, *shape)
         means = _arguments.doubles(means, "means")
         if means.ndim != 2 or means.size == 0:
             raise ValueError(
@@ -60,12 +63,13 @@ class Model:
                 "for one feature, write [[0], [1]]"
             )
         count, width = means.shape
-        _core.check_model_size(structure, count, width)
-        covariances = _arguments.doubles(covariances, "covariances")
         expected = covariance_shape(structure, count, width)
-        if covariances.shape != expected:
+        if math.prod(shape := _arguments.shape_of(covariances)) <= math.prod(expected):
+            covariances = _arguments.doubles(covariances, "covariances")
+            shape = covariances.shape
+        if shape != expected:
             raise ValueError(
-                f"covariances have shape {covariances.shape}, but covariance_type="
+                f"covariances have shape {shape}, but covariance_type="
                 f"{covariance_type!r} with shared={shared} needs {expected} for {count} classes "
                 f"of {width} features"
             )

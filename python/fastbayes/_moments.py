@@ -156,6 +156,8 @@ class Moments:
         progress: bool,
         is_all: bool,
     ) -> Self:
+        if not self._core.n_features and (shape := _arguments.shape_of(X)) and shape[-1]:
+            _core.check_model_size(self._core.structure, 1, shape[-1])
         rows = Rows(X, self.feature_names)
         codes, labels = _labels.encode(y, rows.leading)
         weights = checked_weights(sample_weight, rows.leading)

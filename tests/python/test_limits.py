@@ -1,5 +1,7 @@
 """Sizes: large ones work, and those past the limits are refused before anything is allocated."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,10 @@ import fastbayes as fb
 
 def zeros(*shape):
     return np.broadcast_to(0.0, shape)
+
+
+def narrow(*shape):
+    return np.broadcast_to(np.int8(0), shape)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +32,30 @@ def zeros(*shape):
 def test_refused(call, words):
     with pytest.raises(ValueError, match=words):
         call()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: fb.Loss(narrow(70_000, 100), rows="action"),
+        lambda: fb.Loss([[0] * 70_000] * 100, rows="action"),
+        lambda: fb.Loss.zero_one(range(10**6)),
+        lambda: fb.Model(narrow(20, 300_000), 1.0, covariance_type="spherical", shared=True),
+        lambda: fb.Model([[0]], narrow(1, 3000, 3000)),
+        lambda: fb.Model([[0]], [[[1]]], priors=narrow(10**7)),
+        lambda: fb.Gaussian(narrow(10**7), 1),
+        lambda: fb.fit([[0] * 20_000] * 400, [0, 1] * 200),
+        lambda: fb.posterior(np.broadcast_to(np.float16(0), (100, 70_000)), "uniform"),
+    ],
+)
+def test_refused_before_it_is_converted(call):
+    tracemalloc.start()
+    try:
+        with pytest.raises(ValueError, match=r"limit|needs \(1, 1, 1\)"):
+            call()
+        assert tracemalloc.get_traced_memory()[1] < 2e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_thousand_classes_of_2048_shared_features():
