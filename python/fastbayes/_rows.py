@@ -1,7 +1,9 @@
 """X as users hold it, turned into 2-D arrays that the core reads where they lie."""
 
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +16,7 @@ from ._types import Array, Data
 
 # What the core cannot read in place is converted this many numbers at a time.
 _BLOCK_NUMBERS = 1 << 19
+_PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
 
 
 def _to_array(X: Data, name: str) -> Array:
@@ -208,6 +211,10 @@ class Rows:
         return block
 
     def _from_objects(self, objects: Array, first: int) -> Array:
+        if all(issubclass(kind, _PLAIN_NUMBERS) for kind in set(map(type, objects.flat))):
+            # None becomes NaN.
+            with contextlib.suppress(OverflowError):
+                return objects.astype(np.float64)
         numbers = np.empty(objects.shape)
         for (row, column), value in np.ndenumerate(objects):
             if value is None or type(value).__name__ == "NAType":
