@@ -1,6 +1,7 @@
 """Data frames of any library, through Narwhals."""
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,22 +15,26 @@ def is_frame(value: object) -> bool:
     return hasattr(type(value), "columns") or hasattr(type(value), "column_names")
 
 
+def _narwhals() -> ModuleType:
+    return import_extra("narwhals.stable.v2", "frames")
+
+
 def _wrapped(frame: Data) -> Any:
     if type(frame).__name__ == "RecordBatch":
         frame = import_extra("pyarrow", "frames").table(frame)
-    wrapped = import_extra("narwhals", "frames").from_native(frame)
+    wrapped = _narwhals().from_native(frame)
     if hasattr(type(wrapped), "collect"):
         raise TypeError("this frame is lazy; collect it first, or for Dask use fastbayes.dask")
     return wrapped
 
 
 def _is_numeric(dtype: Any) -> bool:
-    return bool(dtype.is_numeric() or dtype == import_extra("narwhals", "frames").Boolean)
+    return bool(dtype.is_numeric() or dtype == _narwhals().Boolean)
 
 
 def _to_numbers(frame: Any) -> Array:
     """Nulls become NaN."""
-    narwhals = import_extra("narwhals", "frames")
+    narwhals = _narwhals()
     schema = frame.schema
     for name, dtype in schema.items():
         # A column of nothing but nulls has whatever type its library guessed.
