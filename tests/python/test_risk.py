@@ -182,3 +182,14 @@ def test_a_class_absent_from_the_rows():
         fb.evaluate(MODEL, X[:2], ["low", "mid"])
     with pytest.raises(ValueError, match="no rows"):
         fb.evaluate(MODEL, X[:0], [])
+
+
+@pytest.mark.parametrize(
+    "bits", [lambda: np.random.PCG64(1).jumped(), lambda: np.random.Philox(key=1)]
+)
+def test_a_generator_in_the_same_state_repeats(bits):
+    model = random_model(3, 2)
+    first, second = (
+        fb.expected_risk(model, n_samples=256, seed=np.random.Generator(bits())).risk for _ in "ab"
+    )
+    assert first == second != fb.expected_risk(model, n_samples=256).risk

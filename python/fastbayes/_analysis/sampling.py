@@ -65,6 +65,9 @@ def _standard_normal_blocks(count: int, d: int, rng: "np.random.Generator") -> I
 def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, int, Doubles]]:
     """Blocks of rows, each with its replicate and class."""
     rng = np.random.default_rng(seed)
+    if isinstance(seed, np.random.Generator | np.random.BitGenerator):
+        # SciPy goes by a generator's seed and not its state, and a jumped one has a random seed.
+        rng = np.random.default_rng(rng.integers(1 << 63, size=4))
     used = features_in_use(model)
     factors = [root(model, k) for k in range(1 if model.shared else len(model.classes))]
     for replicate in range(REPLICATES):
