@@ -6,10 +6,12 @@ rows, labels -> Moments -> Model -> Rule (+ Loss) -> actions
 from . import _core
 from ._analysis.bounds import bhattacharyya_bound, chernoff_bound
 from ._analysis.curves import RejectCurve, RocCurve, reject_curve, roc_curve
+from ._analysis.evaluation import evaluate
+from ._analysis.expected import bayes_error, expected_risk
 from ._analysis.minimax import MinimaxResult, minimax
 from ._analysis.neyman_pearson import NeymanPearsonResult, neyman_pearson
 from ._analysis.prior_shift import estimate_priors
-from ._analysis.report import Report, bayes_error, evaluate, expected_risk
+from ._analysis.report import Report
 from ._config import show_config
 from ._errors import FileFormatError, FitWarning, SingularCovarianceError
 from ._file import load, save

@@ -143,7 +143,7 @@ class Loss:
             "action \\ class",
             range(actions) if self._actions is None else self._actions,
             range(classes) if self._classes is None else self._classes,
-            self.matrix,
+            lambda a, k: f"{self.matrix[a, k]:.6g}",
         )
 
     def __getstate__(self) -> tuple[Doubles, Array | None, Array | None]:

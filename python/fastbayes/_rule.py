@@ -3,12 +3,14 @@
 import math
 from typing import Any, Literal, Self
 
+import numpy as np
+
 from . import _arguments, _core, _labels
 from ._loss import Loss
 from ._model import Model, check_two_classes
 from ._quadric import Quadric, log_of
 from ._small import Choices, small_indices, small_reals
-from ._types import Array, Data, Label
+from ._types import Array, Data, Doubles, Label
 from ._walk import RealQuery, Walk
 
 
@@ -152,6 +154,18 @@ class Rule:
     @property
     def _costed_actions(self) -> int:
         return len(self._model.classes if self._loss is None else self._loss.matrix)
+
+    def _costs(self, actions: Array, classes: Array) -> Doubles:
+        """By index, and without the K x K matrix that the rule of least error would have."""
+        if self._loss is None:
+            return np.asarray(actions != classes, np.float64)
+        return np.asarray(self._loss.matrix[actions, classes])
+
+    def _cost_ranges(self) -> Doubles:
+        """For each class, its dearest action's cost less its cheapest's."""
+        if self._loss is None:
+            return np.full(len(self._model.classes), float(len(self._model.classes) > 1))
+        return np.asarray(np.ptp(self._loss.matrix, axis=0))
 
     def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
         return self._model._walk(

@@ -1,7 +1,7 @@
 """Labelled numbers as aligned text."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ._labels import plain
@@ -25,24 +25,25 @@ def shown(label: Any) -> str:
     return text if text.isprintable() and text == text.strip() != "" else repr(text)
 
 
-def _kept(count: int) -> list[int | None]:
+def _kept(count: int, last: int = 2) -> list[int | None]:
     """The rows or columns to show, with None for those left out."""
     if count <= _MOST_SHOWN:
         return list(range(count))
-    return [*range(_MOST_SHOWN - 3), None, count - 2, count - 1]
+    return [*range(_MOST_SHOWN - last - 1), None, *range(count - last, count)]
 
 
 def table(
     corner: str,
     rows: Sequence[Any] | Array,
     columns: Sequence[Any] | Array,
-    values: Array,
-    spec: str = ".6g",
+    cell: Callable[[int, int], str],
+    kept_last: int = 2,
 ) -> str:
-    across = _kept(len(columns))
+    """`cell` is asked only for the rows and columns that are shown."""
+    across = _kept(len(columns), kept_last)
     lines = [[corner, *("..." if j is None else shown(columns[j]) for j in across)]]
     for i in _kept(len(rows)):
-        cells = ("..." if i is None or j is None else format(values[i, j], spec) for j in across)
+        cells = ("..." if i is None or j is None else cell(i, j) for j in across)
         lines.append(["..." if i is None else shown(rows[i]), *cells])
     widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
 

@@ -12,8 +12,8 @@ import numpy as np
 from . import _labels
 from ._analysis import labelled
 from ._analysis.curves import RejectCurve, RocCurve
+from ._analysis.expected import expected_risk
 from ._analysis.minimax import minimax
-from ._analysis.report import expected_risk
 from ._errors import missing_extra
 from ._factors import dense_covariance
 from ._loss import Loss

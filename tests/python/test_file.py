@@ -47,6 +47,7 @@ def test_pickles_of_every_released_version_load(folder):
         pickle.loads((folder / "objects.pickle").read_bytes())
     )
     assert moments.means.tolist() == [[1]]
+    assert repr(report).splitlines()[2].split()[:3] == ["a", "0.7602", "0.2398"]
     assert [model.predict([0.7]), rule.decide([0.7]), loss.decide([0.4, 0.6])] == ["b", "a", "a"]
     assert_allclose(
         [

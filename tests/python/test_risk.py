@@ -193,3 +193,19 @@ def test_a_generator_in_the_same_state_repeats(bits):
         fb.expected_risk(model, n_samples=256, seed=np.random.Generator(bits())).risk for _ in "ab"
     )
     assert first == second != fb.expected_risk(model, n_samples=256).risk
+
+
+def test_rows_without_an_error_do_not_make_the_risk_certain():
+    rows, labels = [[0], [10]] * 5, ["low", "high"] * 5
+    assert repr(fb.evaluate(MODEL, rows, labels)).startswith("risk 0 ± 0.1 on 10 rows")
+    reweighted = fb.evaluate(fb.Rule(MODEL, LOSS), rows, labels, priors="uniform")
+    one_worst = [stats.sem([cost, 0, 0, 0, 0]) for cost in (1, 4)]
+    assert reweighted.standard_error == pytest.approx(0.5 * np.hypot(*one_worst))
+
+
+def test_a_report_on_as_many_classes_as_a_model_may_have():
+    model = fb.Model(np.arange(65_536)[:, None] * 9, 1.0, covariance_type="spherical", shared=True)
+    report = fb.evaluate(model, model.means[[0, 0, 1, 65_535]], [0, 1, 1, 65_535])
+    assert report.risk == 0.25
+    lines = repr(report).splitlines()
+    assert lines[3].split()[:4] + lines[3].split()[-4:] == ["1", "0.5", "0.5", "0", "|", "0.5", "0.5", "2"]

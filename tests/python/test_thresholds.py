@@ -149,3 +149,17 @@ def test_alpha_holds_at_the_ratios_extreme():
 def test_a_reject_action_is_what_the_reject_curve_varies():
     curve = fb.reject_curve(SHIFT, fb.Loss.zero_one(SHIFT.classes, reject=0.2))
     assert curve.risk[0] == pytest.approx(stats.norm.sf(1), abs=2e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("common", [0, 7])
+def test_each_reject_threshold_gives_its_own_rate(dtype, common):
+    model = random_model(2, 3)
+    X, y = draw(model, 300)
+    X, costs = X.astype(dtype), np.array([[0, 5], [1, 0]]) + common
+    curve = fb.reject_curve(model, fb.Loss(costs, rows="action"), data=(X, y))
+    rules = (
+        fb.Rule(model, fb.Loss([*costs, [cost, cost]], rows="action")) for cost in curve.thresholds
+    )
+    assert len(curve.thresholds) > 290
+    assert_allclose([np.mean(rule.decide(X) == 2) for rule in rules], curve.reject_rate, atol=1e-12)

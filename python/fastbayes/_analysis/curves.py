@@ -112,20 +112,26 @@ def reject_curve(
     decisive = np.ptp(rule.loss.matrix, axis=1) > 0
     if decisive.any() and not decisive.all():
         rule = Rule(model, Loss(rule.loss.matrix[decisive], rows="action"))
+    matrix = rule.loss.matrix
     if data is None:
         parts = [
-            (rule.risk(X, threads=threads).min(axis=1), np.full(len(X), model.priors[k]))
-            for _, k, X in sampling.draw(model, sampling.points_per_class(model, n_samples), seed)
-            if model.priors[k] > 0
+            (rule.risk(X, threads=threads).min(axis=1), model.priors[y])
+            for _, y, X in sampling.draw(model, sampling.points_per_class(model, n_samples), seed)
         ]
         least, weights = map(np.concatenate, zip(*parts, strict=True))
+        least, weights = least[weights > 0], weights[weights > 0]
         costs = least * weights
     else:
         X, truth = labelled.unpack(model, data, every_class=False)
         least = rule.risk(X, threads=threads).reshape(len(truth), -1).min(axis=1)
         weights = np.ones(len(truth))
-        costs = rule.loss.matrix[np.ravel(rule.decide_index(X, threads=threads)), truth]
-    thresholds, kept, paid = _running_totals(least, weights, costs)
+        costs = matrix[np.ravel(rule.decide_index(X, threads=threads)), truth]
+    risks, kept, paid = _running_totals(least, weights, costs)
+    # A threshold lies between two risks, since a rule's rounding would put an equal one either side.
+    rounding = 16 * np.finfo(risks.dtype).eps * (np.abs(risks) + np.abs(matrix.min(axis=0)).max())
+    steps = np.diff(risks.astype(np.float64), append=risks[-1] + 4.0 * rounding[-1])
+    clear = np.r_[steps[:-1] > rounding[:-1], True]
+    thresholds, kept, paid = (risks + steps / 2)[clear], kept[clear], paid[clear]
     points = np.arange(len(kept))
     if data is None:
         points = np.unique(np.searchsorted(kept, kept[-1] * np.linspace(0, 1, _POINTS + 1)[1:]))
@@ -133,5 +139,5 @@ def reject_curve(
     return RejectCurve(
         1 - kept[points] / kept[-1],
         paid[points] / kept[points],
-        thresholds[points].astype(np.float64),
+        thresholds[points],
     )

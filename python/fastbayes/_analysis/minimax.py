@@ -13,9 +13,9 @@ from .._rule import Rule
 from .._types import Data, Doubles
 from . import labelled, sampling
 from .class_risks import MeasuredRisks, SampledRisks
+from .evaluation import measure
 from .prior_box import PriorBox
 from .prior_search import PriorSearch, Trial
-from .report import count_decisions, report_counts
 from .two_classes import (
     BEYOND_PRIORS,
     MOST_LOG_ODDS,
@@ -143,7 +143,7 @@ def _from_data(model: Model, loss: Loss, box: PriorBox, data: Data, threads: int
             search.equalise(np.geomspace(largest_step, largest_step / 100, 200))
         priors = search.best.priors
     rule = Rule(model.with_priors(priors), loss)
-    class_risks = report_counts(rule, count_decisions(rule, X, truth, threads), None).class_risks
+    class_risks = measure(rule, X, truth, None, threads).class_risks
     return Trial(priors, class_risks, box.worst_case(class_risks))
 
 
@@ -183,7 +183,7 @@ def minimax(
         per_class = sampling.points_per_class(model, n_samples)
         risks = SampledRisks(model, matched.matrix, per_class, seed, threads)
         search = PriorSearch(risks, box, floor, lambda each: each.gap)
-        resolution = sampling.resolution(matched.matrix, per_class)
+        resolution = sampling.resolution(Rule(model, loss), per_class)
         search.maximise_bayes_risk(resolution / 10)
         best = search.best
         sampling.warn_if_unresolved(best.worst_case - floor, resolution)

@@ -11,8 +11,9 @@ from .._model import Model, check_two_classes
 from .._rule import Rule
 from .._types import Data, Label
 from . import labelled
+from .evaluation import measure
+from .expected import expected_risk
 from .log_ratio import LogRatio
-from .report import count_decisions, expected_risk
 from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, priors_of
 
 
@@ -76,9 +77,8 @@ def _from_data(
     margin = (first_kept - float(ratios[ratios < first_kept].max(initial=first_kept - 2))) / 2
     while True:
         rule = _rule_for(model, null, first_kept - margin if math.isfinite(margin) else first_kept)
-        counts = count_decisions(rule, X, truth, threads)
-        if counts[null, 1 - null] <= allowed:
-            rejected = counts[:, 1 - null] / counts.sum(axis=1)
+        rejected = measure(rule, X, truth, None, threads).confusion[:, 1 - null]
+        if rejected[null] <= allowed / len(own):
             return NeymanPearsonResult(rule, float(rejected[1 - null]), float(rejected[null]))
         # Rounding put a row on the wrong side.
         margin *= 4

@@ -1,18 +1,22 @@
-"""What a rule costs: on labelled rows, and under its own model."""
+"""What a rule costs, class by class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _arguments, _labels
-from .._model import Model
-from .._rule import Rule, as_rule
+from .._rule import Rule
 from .._table import table
-from .._types import Array, Data, Doubles, Priors
-from . import sampling
-from .labelled import true_classes
-from .two_classes import TwoClasses
+from .._types import Array, Doubles
+
+# The cells of a confusion matrix that are not 0: their classes, their actions and their amounts.
+Cells: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Array]
+
+
+def cells_of(amounts: Array) -> Cells:
+    classes, actions = np.nonzero(amounts)
+    return classes, actions, amounts[classes, actions]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,168 +36,88 @@ class Report:
     risk: float
     standard_error: float
     class_risks: Doubles
-    confusion: Doubles
-    counts: NDArray[np.int64] | None
+    confusion: Doubles = field(init=False)
+    counts: NDArray[np.int64] | None = field(init=False)
     priors: Doubles
     classes: Array
     actions: Array
     uncosted_rows: int
+    # Their amounts are integers if they count rows.
+    _cells: Cells
+
+    def __getattr__(self, name: str) -> Any:
+        """The two matrices are made on first use, as for thousands of classes they are huge."""
+        if name not in ("confusion", "counts"):
+            raise AttributeError(f"'Report' object has no attribute {name!r}")
+        if name == "counts" and not self._is_counted:
+            return None
+        classes, actions, amounts = self._cells
+        matrix = np.zeros((len(self.classes), len(self.actions)), amounts.dtype)
+        matrix[classes, actions] = amounts
+        if name == "confusion":
+            with np.errstate(invalid="ignore"):
+                matrix = matrix / matrix.sum(axis=1, keepdims=True)
+        return self.__dict__.setdefault(name, matrix)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # The first release pickled the matrices alone.
+        if "_cells" not in state:
+            state["_cells"] = cells_of(state["confusion" if state["counts"] is None else "counts"])
+        self.__dict__.update(state)
+
+    @property
+    def _is_counted(self) -> bool:
+        return self._cells[2].dtype.kind == "i"
 
     def __repr__(self) -> str:
-        spread = f"± {self.standard_error:.2g}" if self.standard_error else "(exact)"
-        source = "under the model"
-        columns = [*self.actions, "|", "risk", "prior"]
-        values = [self.confusion, self.class_risks, self.priors]
-        if self.counts is not None:
-            spread, source = f"± {self.standard_error:.2g}", f"on {self.counts.sum()} rows"
+        classes, actions, amounts = self._cells
+        totals = np.bincount(classes, amounts, len(self.classes))
+        beside = {"risk": (self.class_risks, ".4g"), "prior": (self.priors, ".4g")}
+        spread = f"± {self.standard_error:.2g}"
+        if self._is_counted:
+            source = f"on {amounts.sum()} rows"
             if self.uncosted_rows:
                 source += f", less {self.uncosted_rows} that are outliers or nodata"
-            columns.append("rows")
-            values.append(self.counts.sum(axis=1))
-        cells = [
-            [
-                *(f"{share:.4g}" for share in shares),
-                "|",
-                f"{risk:.4g}",
-                f"{prior:.4g}",
-                *map(str, rows),
-            ]
-            for shares, risk, prior, *rows in zip(*values, strict=True)
-        ]
-        grid = table("class \\ action", self.classes, columns, np.array(cells), "")
+            beside["rows"] = totals, ".0f"
+        else:
+            spread, source = spread if self.standard_error else "(exact)", "under the model"
+        places = classes * len(self.actions) + actions
+
+        def cell(k: int, column: int) -> str:
+            if column < len(self.actions):
+                first, end = np.searchsorted(places, k * len(self.actions) + column + np.arange(2))
+                return f"{amounts[first:end].sum() / totals[k]:.4g}" if totals[k] else "nan"
+            if column == len(self.actions):
+                return "|"
+            values, spec = list(beside.values())[column - len(self.actions) - 1]
+            return format(values[k], spec)
+
+        columns = [*self.actions, "|", *beside]
+        grid = table("class \\ action", self.classes, columns, cell, kept_last=len(beside) + 3)
         return f"risk {self.risk:.6g} {spread} {source}\n{grid}"
 
 
-def _class_risks(costs: Doubles, amounts: Array) -> Doubles:
-    """From amounts[..., class, action]; NaN for a class with no costed action."""
-    costed = amounts[..., : len(costs)]
-    with np.errstate(invalid="ignore"):
-        return np.asarray((costed * costs.T).sum(axis=-1) / costed.sum(axis=-1))
+def costed(rule: Rule, cells: Cells) -> tuple[NDArray[np.intp], Doubles, Array]:
+    """The class, cost and amount of each cell whose action has a cost."""
+    classes, actions, amounts = (part[cells[1] < rule._costed_actions] for part in cells)
+    return classes, rule._costs(actions, classes), amounts
 
 
-def _report(
-    rule: Rule, amounts: Array, priors: Doubles, error: float, counts: Array | None
-) -> Report:
-    class_risks = _class_risks(rule.loss.matrix, amounts)
+def class_risks_of(rule: Rule, cells: Cells) -> Doubles:
+    """NaN for a class with no costed action."""
+    classes, costs, amounts = costed(rule, cells)
+    count = len(rule.model.classes)
     with np.errstate(invalid="ignore"):
-        confusion = amounts / amounts.sum(axis=1, keepdims=True)
+        return np.bincount(classes, costs * amounts, count) / np.bincount(classes, amounts, count)
+
+
+def report_of(rule: Rule, cells: Cells, priors: Doubles, error: float) -> Report:
+    class_risks = class_risks_of(rule, cells)
     risk = float(class_risks[priors > 0] @ priors[priors > 0])
-    uncosted = 0 if counts is None else int(counts[:, rule._costed_actions :].sum())
+    _, actions, amounts = cells
+    uncosted = (
+        int(amounts[actions >= rule._costed_actions].sum()) if amounts.dtype.kind == "i" else 0
+    )
     return Report(
-        risk,
-        error,
-        class_risks,
-        confusion,
-        counts,
-        priors,
-        rule.model.classes,
-        rule.actions,
-        uncosted,
+        risk, error, class_risks, priors, rule.model.classes, rule.actions, uncosted, cells
     )
-
-
-def count_decisions(rule: Rule, X: Data, truth: NDArray[np.intp], threads: int | None) -> Array:
-    shape = len(rule.model.classes), len(rule.actions)
-    cells = truth * shape[1] + np.reshape(rule.decide_index(X, threads=threads), -1)
-    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
-
-
-def report_counts(rule: Rule, counts: Array, priors: Doubles | None) -> Report:
-    costs = rule.loss.matrix
-    costed = counts[:, : len(costs)]
-    rows = costed.sum(axis=1)
-    if not rows.any():
-        raise ValueError("every row is an outlier or nodata, so there is no risk to measure")
-    if priors is None:
-        mean = np.sum(costed * costs.T) / rows.sum()
-        squares, sizes, weights = (
-            np.sum(costed * (costs.T - mean) ** 2)[None],
-            rows.sum()[None],
-            np.ones(1),
-        )
-        priors = rows / rows.sum()
-    else:
-        weighted = priors > 0
-        if len(absent := rule.model.classes[weighted & (rows == 0)]):
-            raise ValueError(
-                f"no row of {_labels.spelled(absent)} was decided, so the risk cannot be "
-                "reweighted to a prior above 0 for it"
-            )
-        squares = np.sum(costed * (costs - _class_risks(costs, counts)).T ** 2, axis=1)[weighted]
-        sizes, weights = rows[weighted], priors[weighted]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        error = float(np.sqrt(np.sum(weights**2 * squares / (sizes * (sizes - 1.0)))))
-    return _report(rule, counts, priors, error, counts)
-
-
-def evaluate(
-    rule: Rule | Model, X: Data, y: Data, *, priors: Priors = None, threads: int | None = None
-) -> Report:
-    """What a rule costs on labelled rows. A model stands for its rule of least error.
-
-    `priors` reweights the classes from their shares of the rows; it does not change the rule.
-    The standard error is NaN where it would rest on a single row.
-    """
-    rule = as_rule(rule)
-    counts = count_decisions(rule, X, true_classes(rule.model, X, y), threads)
-    return report_counts(
-        rule, counts, None if priors is None else rule.model.with_priors(priors).priors
-    )
-
-
-def _sampled_report(rule: Rule, per_class: int, seed: sampling.Seed, threads: int | None) -> Report:
-    """Each point counts for every class, by its posterior under equal priors.
-
-    That is importance sampling from the mixture of all classes. It varies less than counting each
-    class's own points would.
-    """
-    model, costs = rule.model, rule.loss.matrix
-    even = model.with_priors("uniform")
-    amounts = np.zeros((sampling.REPLICATES, len(model.classes), len(rule.actions)))
-    for replicate, _, X in sampling.draw(model, per_class, seed):
-        actions = rule.decide_index(X, threads=threads)
-        sampling.add_by_action(amounts[replicate], actions, even.predict_proba(X, threads=threads))
-    weighted = model.priors > 0
-    risks = _class_risks(costs, amounts)[:, weighted] @ model.priors[weighted]
-    # An error rarer than one point can be missed by every replicate alike.
-    resolution = sampling.resolution(costs, per_class) / len(model.classes)
-    error = float(np.hypot(risks.std(ddof=1) / np.sqrt(len(risks)), resolution))
-    return _report(rule, amounts.sum(axis=0), model.priors, error, None)
-
-
-def expected_risk(
-    rule: Rule | Model,
-    *,
-    n_samples: int | None = None,
-    seed: sampling.Seed = 0,
-    threads: int | None = None,
-) -> Report:
-    """What a rule costs if its model is true. A model stands for its rule of least error.
-
-    Two classes are exact to 1e-8. More classes, or an `outlier_level`, use quasi-Monte Carlo with
-    `n_samples` points for each class, rounded up to a power of two, and carry a standard error.
-    """
-    rule = as_rule(rule)
-    _arguments.thread_count(threads)
-    per_class = sampling.points_per_class(rule.model, n_samples)
-    if len(rule.model.classes) == 2 and rule.outlier_level is None:
-        confusion = np.exp(TwoClasses(rule.model).log_confusion(rule))
-        return _report(rule, confusion, rule.model.priors, 0.0, None)
-    return _sampled_report(rule, per_class, seed, threads)
-
-
-def bayes_error(
-    model: Model,
-    *,
-    n_samples: int | None = None,
-    seed: sampling.Seed = 0,
-    threads: int | None = None,
-) -> float:
-    """The least probability of error, if the model is true: the `risk` of `expected_risk`."""
-    _arguments.instance(model, Model, "model")
-    report = expected_risk(model, n_samples=n_samples, seed=seed, threads=threads)
-    if len(model.classes) > 2:
-        sampling.warn_if_unresolved(
-            report.risk, 1 / (sampling.points_per_class(model, n_samples) * len(model.classes))
-        )
-    return report.risk

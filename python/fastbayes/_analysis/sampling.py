@@ -9,6 +9,7 @@ from .. import _arguments
 from .._errors import warn
 from .._factors import features_in_use, root
 from .._model import Model
+from .._rule import Rule
 from .._types import Array, Doubles
 
 # Independent scramblings, whose spread gives the standard error.
@@ -31,9 +32,11 @@ def points_per_class(model: Model, n_samples: int | None, most_scores: int = 1 <
     return 1 << max(affordable.bit_length() - 1, 7)
 
 
-def resolution(costs: Doubles, per_class: int) -> float:
+def resolution(rule: Rule, per_class: int) -> float:
     """What one point adds to a class's risk by the cheapest error."""
-    regrets = costs - costs.min(axis=0)
+    if rule._loss is None:
+        return (len(rule.model.classes) > 1) / per_class
+    regrets = rule.loss.matrix - rule.loss.matrix.min(axis=0)
     return float(regrets[regrets > 0].min()) / per_class if regrets.any() else 0.0
 
 
@@ -62,27 +65,34 @@ def _standard_normal_blocks(count: int, d: int, rng: "np.random.Generator") -> I
         )
 
 
-def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, int, Doubles]]:
-    """Blocks of rows, each with its replicate and class."""
+def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array, Doubles]]:
+    """Blocks of rows, each with its replicate and its rows' class indices."""
     rng = np.random.default_rng(seed)
     if isinstance(seed, np.random.Generator | np.random.BitGenerator):
         # SciPy goes by a generator's seed and not its state, and a jumped one has a random seed.
         rng = np.random.default_rng(rng.integers(1 << 63, size=4))
     used = features_in_use(model)
     factors = [root(model, k) for k in range(1 if model.shared else len(model.classes))]
+    classes, d = model.means.shape
+    columns = used if model.ignored_features else slice(None)
     for replicate in range(REPLICATES):
         for normal in _standard_normal_blocks(per_class // REPLICATES, len(used), rng):
-            gaps = np.zeros((len(normal), model.n_features))
-            columns = used if model.ignored_features else slice(None)
-            for k, mean in enumerate(model.means):
-                if k < len(factors):
-                    gaps[:, columns] = (
-                        normal * factors[k] if factors[k].ndim == 1 else normal @ factors[k].T
-                    )
-                yield replicate, k, gaps + mean
+            step = max(_BLOCK_NUMBERS // (len(normal) * max(classes, d)), 1)
+            for first in range(0, classes, step):
+                group = np.arange(first, min(first + step, classes))
+                rows = np.repeat(model.means[group, None], len(normal), axis=1)
+                for block, k in zip(rows, group, strict=True):
+                    if k < len(factors):
+                        gaps = (
+                            normal * factors[k] if factors[k].ndim == 1 else normal @ factors[k].T
+                        )
+                    block[:, columns] += gaps
+                yield replicate, np.repeat(group, len(normal)), rows.reshape(-1, d)
 
 
 def add_by_action(totals: Doubles, actions: Array, weights: Array) -> None:
-    """totals[k, a] += the weights[:, k] of the rows with action a."""
-    for total, column in zip(totals, weights.T, strict=True):
-        total += np.bincount(actions, column, len(total))
+    """totals[a] += the rows of weights whose action is a."""
+    from scipy.sparse import csr_array
+
+    taken, places = np.unique(actions, return_inverse=True)
+    totals[taken] += csr_array((np.ones(len(actions)), (places, np.arange(len(actions))))) @ weights

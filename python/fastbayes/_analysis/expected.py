@@ -1,0 +1,74 @@
+"""What a rule costs under its own model."""
+
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from .. import _arguments
+from .._model import Model
+from .._rule import Rule, as_rule
+from . import sampling
+from .report import Report, cells_of, class_risks_of, report_of
+from .two_classes import TwoClasses
+
+
+def _sampled_report(rule: Rule, per_class: int, seed: sampling.Seed, threads: int | None) -> Report:
+    """Each point counts for every class, by its posterior under equal priors.
+
+    That is importance sampling from the mixture of all classes. It varies less than counting each
+    class's own points would.
+    """
+    model = rule.model
+    even, weighted = model.with_priors("uniform"), model.priors > 0
+    total = np.zeros((len(rule.actions), len(model.classes)))
+    risks = []
+    for _, blocks in groupby(sampling.draw(model, per_class, seed), itemgetter(0)):
+        amounts = np.zeros_like(total)
+        for _, _, X in blocks:
+            actions = rule.decide_index(X, threads=threads)
+            sampling.add_by_action(amounts, actions, even.predict_proba(X, threads=threads))
+        risks.append(class_risks_of(rule, cells_of(amounts.T))[weighted] @ model.priors[weighted])
+        total += amounts
+    # An error rarer than one point can be missed by every replicate alike.
+    resolution = sampling.resolution(rule, per_class) / len(model.classes)
+    error = float(np.hypot(np.std(risks, ddof=1) / np.sqrt(len(risks)), resolution))
+    return report_of(rule, cells_of(total.T), model.priors, error)
+
+
+def expected_risk(
+    rule: Rule | Model,
+    *,
+    n_samples: int | None = None,
+    seed: sampling.Seed = 0,
+    threads: int | None = None,
+) -> Report:
+    """What a rule costs if its model is true. A model stands for its rule of least error.
+
+    Two classes are exact to 1e-8. More classes, or an `outlier_level`, use quasi-Monte Carlo with
+    `n_samples` points for each class, rounded up to a power of two, and carry a standard error.
+    """
+    rule = as_rule(rule)
+    _arguments.thread_count(threads)
+    per_class = sampling.points_per_class(rule.model, n_samples)
+    if len(rule.model.classes) == 2 and rule.outlier_level is None:
+        confusion = np.exp(TwoClasses(rule.model).log_confusion(rule))
+        return report_of(rule, cells_of(confusion), rule.model.priors, 0.0)
+    return _sampled_report(rule, per_class, seed, threads)
+
+
+def bayes_error(
+    model: Model,
+    *,
+    n_samples: int | None = None,
+    seed: sampling.Seed = 0,
+    threads: int | None = None,
+) -> float:
+    """The least probability of error, if the model is true: the `risk` of `expected_risk`."""
+    _arguments.instance(model, Model, "model")
+    report = expected_risk(model, n_samples=n_samples, seed=seed, threads=threads)
+    if len(model.classes) > 2:
+        sampling.warn_if_unresolved(
+            report.risk, 1 / (sampling.points_per_class(model, n_samples) * len(model.classes))
+        )
+    return report.risk
