@@ -27,7 +27,7 @@ class Rule:
             "nodata", for rows with any feature missing or, when marginalising, with all missing.
     """
 
-    __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_model")
+    __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_model", "_purpose")
 
     def __init__(
         self,
@@ -56,6 +56,7 @@ class Rule:
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:
         self._core = core
+        self._purpose = ""
         self._model = model
         self._actions = Choices(_labels.from_core(core.actions()))
         loss = core.loss()
@@ -67,12 +68,20 @@ class Rule:
         rule._adopt(core, Model._from_core(core.model()))
         return rule
 
-    def __getstate__(self) -> bytes:
-        return _core.to_bytes(self._core)
+    def _made_for(self, purpose: str) -> Self:
+        """Marks a new rule whose priors were chosen to move its decisions."""
+        self._purpose = purpose
+        return self
 
-    def __setstate__(self, state: bytes) -> None:
-        core = _core.from_bytes(state, (0, None))
+    def __getstate__(self) -> bytes | tuple[bytes, str]:
+        saved = _core.to_bytes(self._core)
+        return (saved, self._purpose) if self._purpose else saved
+
+    def __setstate__(self, state: bytes | tuple[bytes, str]) -> None:
+        saved, purpose = (state, "") if isinstance(state, bytes) else state
+        core = _core.from_bytes(saved, (0, None))
         self._adopt(core, Model._from_core(core.model()))
+        self._purpose = purpose
 
     @property
     def model(self) -> Model:
@@ -107,9 +116,17 @@ class Rule:
             for name, default in defaults.items()
             if getattr(self, name) != default
         )
+        head = f"Rule({self._model!r}{options})"
+        priors = _labels.spelled([float(f"{prior:.4g}") for prior in self._model.priors])
+        if self._purpose:
+            head += (
+                f", {self._purpose}. Its priors ({priors}) are made up to give its decisions, so "
+                "its posteriors are not the classes' probabilities."
+            )
+            return head if self._loss is None else f"{head} Its loss is\n{self._loss!r}"
         if self._loss is None:
-            return f"Rule({self._model!r}{options}) of least error"
-        return f"Rule({self._model!r}{options}) with the loss\n{self._loss!r}"
+            return f"{head} of least error under the priors {priors}"
+        return f"{head} with the loss\n{self._loss!r}"
 
     def _savings(self, a: int, b: int) -> tuple[float, float]:
         """What action a saves over b in each of two classes. They have opposite signs."""

@@ -208,4 +208,13 @@ def test_a_report_on_as_many_classes_as_a_model_may_have():
     report = fb.evaluate(model, model.means[[0, 0, 1, 65_535]], [0, 1, 1, 65_535])
     assert report.risk == 0.25
     lines = repr(report).splitlines()
-    assert lines[3].split()[:4] + lines[3].split()[-4:] == ["1", "0.5", "0.5", "0", "|", "0.5", "0.5", "2"]
+    assert lines[3].split()[:4] + lines[3].split()[-4:] == [
+        "1",
+        "0.5",
+        "0.5",
+        "0",
+        "|",
+        "0.5",
+        "0.5",
+        "2",
+    ]

@@ -1,5 +1,7 @@
 """Neyman-Pearson tests, curves, and priors from unlabelled rows."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -163,3 +165,12 @@ def test_each_reject_threshold_gives_its_own_rate(dtype, common):
     )
     assert len(curve.thresholds) > 290
     assert_allclose([np.mean(rule.decide(X) == 2) for rule in rules], curve.reject_rate, atol=1e-12)
+
+
+def test_a_rule_with_made_up_priors_says_so():
+    test, safest = fb.neyman_pearson(SHIFT, "noise", 0.05).rule, fb.minimax(SHIFT).rule
+    assert "Neyman-Pearson test of the null class 'noise'" in repr(test)
+    for rule in (test, pickle.loads(pickle.dumps(test)), safest):
+        assert "posteriors are not the classes' probabilities" in repr(rule)
+        assert "least error" not in repr(rule)
+    assert repr(fb.Rule(SHIFT)).endswith("of least error under the priors 0.5, 0.5")

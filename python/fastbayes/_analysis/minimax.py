@@ -195,5 +195,5 @@ def minimax(
             "reject action.",
             UserWarning,
         )
-    rule = Rule(model.with_priors(best.priors), loss)
+    rule = Rule(model.with_priors(best.priors), loss)._made_for("a minimax rule")
     return MinimaxResult(rule, rule.model.priors, best.worst_case, best.gap, best.class_risks)

@@ -21,7 +21,8 @@ from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, priors_of
 class NeymanPearsonResult:
     """
     Attributes:
-        rule: Decides between the two classes. Its priors only hold the threshold.
+        rule: Decides between the two classes. Its priors only hold the threshold, so take
+            posteriors from the model that you passed.
         power: The share of the other class that it detects.
         false_alarm_rate: The share of the null class that it misjudges; at most alpha.
     """
@@ -43,7 +44,9 @@ def _rule_for(model: Model, null: int, threshold: float) -> Rule:
         threshold = -math.inf
     # The other class has no mass to speak of beyond this, so stopping here costs no power.
     log_odds = -min(threshold, MOST_LOG_ODDS)
-    return Rule(model.with_priors(priors_of(-log_odds if null else log_odds)))
+    rule = Rule(model.with_priors(priors_of(-log_odds if null else log_odds)))
+    null_class = _labels.plain(model.classes[null])
+    return rule._made_for(f"a Neyman-Pearson test of the null class {null_class!r}")
 
 
 def _quantile(ratio: LogRatio, alpha: float) -> float:
