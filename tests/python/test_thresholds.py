@@ -174,3 +174,13 @@ def test_a_rule_with_made_up_priors_says_so():
         assert "posteriors are not the classes' probabilities" in repr(rule)
         assert "least error" not in repr(rule)
     assert repr(fb.Rule(SHIFT)).endswith("of least error under the priors 0.5, 0.5")
+
+
+def test_estimated_priors_reach_the_optimum_when_most_classes_are_absent():
+    model = random_model(30, 3, shared=True, spread=1)
+    X = draw(model.with_priors([0.6, 0.4] + [0] * 28), 20_000)[0]
+    densities = np.exp(oracle.model_scores(model, X)["log_density"])
+    # No class's share can be raised with profit.
+    assert (
+        np.mean(densities.T / (densities @ fb.estimate_priors(model, X)), axis=1).max() < 1 + 1e-9
+    )

@@ -8,16 +8,40 @@ from .._model import Model
 from .._types import Data, Doubles
 from .class_risks import relative_log_likelihoods
 
-_MOST_CYCLES = 2000
+_EM_STEPS = 10
+_MOST_NEWTON_STEPS = 100
+_BLOCK_NUMBERS = 1 << 18
+
+
+def _newton_target(likelihoods: Doubles, priors: Doubles, growth: Doubles) -> Doubles:
+    """The priors that maximise a quadratic model of mean log-likelihood less the priors' sum.
+
+    That difference peaks where the priors sum to 1, so they need only be kept from going negative.
+    """
+    from scipy.linalg import solve_triangular
+    from scipy.optimize import nnls
+
+    curvature = np.zeros((len(priors), len(priors)))
+    for block in np.array_split(likelihoods, 1 + likelihoods.size // _BLOCK_NUMBERS):
+        scaled = block / (block @ priors)[:, None]
+        # Subnormal products are slow, and these add nothing.
+        scaled[scaled < 1e-100] = 0
+        curvature += scaled.T @ scaled / len(likelihoods)
+    # Classes that cannot be told apart, or that no row is near, would leave it singular.
+    curvature[np.diag_indices_from(curvature)] += 1e-9 * np.maximum(np.diag(curvature), 1)
+    root = np.linalg.cholesky(curvature)
+    wanted = root.T @ priors + solve_triangular(root, growth - 1, lower=True)
+    return np.asarray(nnls(root.T, wanted, maxiter=30 * len(priors))[0])
 
 
 def estimate_priors(model: Model, X: Data, *, threads: int | None = None) -> Doubles:
-    """The priors under which unlabelled rows are most likely, by expectation-maximisation.
+    """The priors under which unlabelled rows are most likely, by EM and Newton steps.
 
     The class densities are held fixed. Pass the result to `model.with_priors`.
     """
     _arguments.instance(model, Model, "model")
     likelihoods = np.exp(relative_log_likelihoods(model, X, threads), dtype=np.float64)
+    likelihoods[likelihoods < 1e-100] = 0
     if not len(likelihoods):
         raise ValueError("there are no rows to estimate priors from")
 
@@ -29,25 +53,22 @@ def estimate_priors(model: Model, X: Data, *, threads: int | None = None) -> Dou
         return float(np.log(likelihoods @ priors).mean())
 
     priors = np.full(len(model.classes), 1 / len(model.classes))
-    for _ in range(_MOST_CYCLES):
+    for step in range(_EM_STEPS + _MOST_NEWTON_STEPS):
         factors = growth(priors)
         # By concavity, no priors have a mean log-likelihood higher by more than this.
         if factors.max() - 1 < 1e-10:
             return priors
-        once = priors * factors
-        twice = once * growth(once)
-        # Varadhan and Roland's squared extrapolation, since plain EM crawls where classes overlap.
-        step, bend = once - priors, twice - 2 * once + priors
-        reach = float(np.linalg.norm(step) / max(float(np.linalg.norm(bend)), 1e-30))
-        to_beat = log_likelihood(twice)
-        while reach > 1.5:
-            leap = np.maximum(priors + 2 * reach * step + reach**2 * bend, priors / 100)
-            leap *= growth(leap)
-            if log_likelihood(leap) >= to_beat - 1e-15:
-                twice = leap
+        priors = np.maximum(priors * factors, 1e-200)
+        if step < _EM_STEPS:
+            continue
+        # EM alone crawls where classes overlap, and toward a prior of 0.
+        target = _newton_target(likelihoods, priors, growth(priors))
+        to_beat = log_likelihood(priors) - 1e-14
+        for reach in 0.999 * 0.25 ** np.arange(6):
+            leap = (1 - reach) * priors + reach * target
+            if log_likelihood(leap := leap / leap.sum()) >= to_beat:
+                priors = leap
                 break
-            reach /= 3
-        priors = np.maximum(twice, 1e-200)
     if growth(priors).max() - 1 > 1e-6:
         warn("the priors did not converge; some classes can hardly be told apart", UserWarning)
     return priors
