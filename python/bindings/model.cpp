@@ -34,6 +34,23 @@ Model without_shortcut(const Model& self) {
   return detail::Access::model(state);
 }
 
+const detail::Whitening& whitening_of(const Model& model, size_t k) {
+  if (k >= model.classes().size()) throw py::index_error();
+  return detail::Access::state(model).classes->densities.whitening;
+}
+
+// W for a full covariance, and else its diagonal.
+py::array whitening(const Model& self, size_t k) {
+  const size_t d = self.n_features();
+  const bool full = self.structure().type == CovarianceType::full;
+  Doubles matrix(full ? std::vector{d, d} : std::vector{d});
+  double* entries = matrix.mutable_data();
+  std::fill_n(entries, matrix.size(), 0.0);
+  whitening_of(self, k).for_each_entry(
+      k, [&](size_t i, size_t j, double weight) { entries[full ? i * d + j : i] = weight; });
+  return std::move(matrix);
+}
+
 void nearest(const Model& self, const py::array& rows, py::array& index, py::array& distance,
              const CallOptions& call) {
   const MatrixView view = view_of(rows);
@@ -106,6 +123,7 @@ void bind_model(py::module_& module) {
       .def("squared_mahalanobis", real_query(&Model::squared_mahalanobis))
       .def("mahalanobis", real_query(&Model::mahalanobis))
       .def("p_values", real_query(&Model::p_values))
+      .def("whitening", &whitening)
       .def("without_shortcut", &without_shortcut)
       .def("nearest", &nearest)
       .def("log_likelihood_ratio", &log_likelihood_ratio)

@@ -3,14 +3,33 @@
 import math
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ._factors import whitening_matrix
 from ._types import Array, Data, Doubles
 
 if TYPE_CHECKING:
     from ._model import Model
+
+# All the discriminants of a shared model have one Q.
+_SHARED_CURVATURES: "WeakKeyDictionary[Model, Doubles]" = WeakKeyDictionary()
+
+
+def _times(matrix: Doubles, vector: Doubles) -> Doubles:
+    return matrix @ vector if matrix.ndim == 2 else matrix * vector
+
+
+def _half_precision(model: "Model", k: int) -> Doubles:
+    """Minus half the inverse covariance, or its diagonal."""
+    curvature = _SHARED_CURVATURES.get(model)
+    if curvature is None:
+        whitening = model._core.whitening(k)
+        curvature = -0.5 * _times(whitening.T, whitening)
+        curvature.flags.writeable = False
+        if model.shared:
+            _SHARED_CURVATURES[model] = curvature
+    return curvature
 
 
 class Quadric:
@@ -40,47 +59,60 @@ class Quadric:
         return model.log_likelihood_ratio(X, *labels, threads=threads) + self._offset
 
     @cached_property
-    def _centred(self) -> tuple[Doubles, Doubles, float, Doubles]:
-        """The coefficients in powers of x - origin, and that origin."""
+    def _curvature(self) -> Doubles:
+        """Q, or just its diagonal if it has nothing else."""
         model = self._model
-        own = whitening_matrix(model, self._first)
-        quadratic = -0.5 * own.T @ own
-        origin, linear = model.means[self._first], np.zeros(len(quadratic))
+        if self._second is None:
+            return _half_precision(model, self._first)
+        if model.shared:
+            return np.zeros(model.n_features)
+        curvature = _half_precision(model, self._first) - _half_precision(model, self._second)
+        curvature.flags.writeable = False
+        return curvature
+
+    @cached_property
+    def _centred(self) -> tuple[Doubles, float, Doubles]:
+        """w and c in powers of x - origin, and that origin."""
+        model, curvature = self._model, self._curvature
+        origin, linear = model.means[self._first], np.zeros(model.n_features)
         if self._second is not None:
-            other = own if model.shared else whitening_matrix(model, self._second)
-            quadratic += 0.5 * other.T @ other
             # About the narrower class's mean, its large terms vanish rather than cancel.
-            wider, step = other, origin - model.means[self._second]
-            if np.trace(quadratic) > 0:
-                wider, origin = own, model.means[self._second]
-            linear = wider.T @ (wider @ step)
-        quadratic.flags.writeable = False
-        return quadratic, linear, float(self(origin)), origin
+            wider, step = self._second, origin - model.means[self._second]
+            if (np.trace(curvature) if curvature.ndim == 2 else curvature.sum()) > 0:
+                wider, origin = self._first, model.means[self._second]
+            whitening = model._core.whitening(wider)
+            linear = _times(whitening.T, _times(whitening, step))
+        return linear, float(self(origin)), origin
 
     @property
     def _origin(self) -> Doubles:
-        return self._centred[3]
+        return self._centred[2]
 
     @property
     def quadratic(self) -> Doubles:
         """Q, symmetric, shape (d, d)."""
-        return self._centred[0]
+        return self._curvature if self._curvature.ndim == 2 else self._diagonal_matrix
+
+    @cached_property
+    def _diagonal_matrix(self) -> Doubles:
+        matrix = np.diag(self._curvature)
+        matrix.flags.writeable = False
+        return matrix
 
     @property
     def linear(self) -> Doubles:
         """w, shape (d,)."""
-        quadratic, linear, _, _ = self._centred
-        return linear - 2 * quadratic @ self._origin
+        return self._centred[0] - 2 * _times(self._curvature, self._origin)
 
     @property
     def constant(self) -> float:
         """c."""
-        quadratic, linear, constant, _ = self._centred
-        return constant + float(self._origin @ (quadratic @ self._origin - linear))
+        linear, constant, origin = self._centred
+        return constant + float(origin @ (_times(self._curvature, origin) - linear))
 
     @property
     def is_linear(self) -> bool:
-        return not self.quadratic.any()
+        return not self._curvature.any()
 
     @property
     def normal(self) -> Doubles:
@@ -108,18 +140,17 @@ class Quadric:
                 f"roots are for one feature, but the model has {self._model.n_features}; "
                 "take model.marginal([feature]) first"
             )
-        quadratic, linear, constant, _ = self._centred
-        a, b = float(quadratic[0, 0]), float(linear[0])
+        linear, constant, _ = self._centred
+        a, b = float(self.quadratic[0, 0]), float(linear[0])
         if a == b == constant == 0:
             raise ValueError("the two sides tie at every point, so there are no thresholds")
         found = [] if math.isinf(constant) else real_roots(a, b, constant, b * b - 4 * a * constant)
         return np.array([self._origin[0] + each for each in found], np.float64)
 
     def __repr__(self) -> str:
-        return (
-            f"Quadric(quadratic={self.quadratic!r}, linear={self.linear!r}, "
-            f"constant={self.constant!r})"
-        )
+        is_wide_diagonal = self._curvature.ndim == 1 and len(self._curvature) > 30
+        quadratic = f"diag({self._curvature!r})" if is_wide_diagonal else repr(self.quadratic)
+        return f"Quadric(quadratic={quadratic}, linear={self.linear!r}, constant={self.constant!r})"
 
 
 def real_roots(a: float, b: float, c: float, discriminant: float) -> list[float]:

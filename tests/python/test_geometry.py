@@ -171,3 +171,18 @@ def test_conditioning_matches_values_by_name():
         named.conditional(["a", "b"], {"b": 2, "a": 13}).mean,
         GAUSSIAN.conditional([0, 1], [13, 2]).mean,
     )
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_wide_diagonal_boundary_needs_no_matrix(shared):
+    """One would take 320 GB."""
+    d = 200_000
+    variances = np.full(d, 2.0) if shared else np.full((2, d), [[2.0], [4]])
+    model = fb.Model(
+        np.full((2, d), [[1.0], [0]]), variances, covariance_type="diag", shared=shared
+    )
+    boundary = model.boundary(0, 1)
+    assert boundary.is_linear == shared
+    assert_allclose(boundary.linear, 0.5)
+    assert boundary.constant == pytest.approx(d * (-0.25 + (0 if shared else np.log(2) / 2)))
+    assert "diag(" in repr(boundary)
