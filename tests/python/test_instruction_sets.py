@@ -8,7 +8,14 @@ from fastbayes import _core
 CONFIG = _core.config()
 KERNEL_TESTS = [
     str(Path(__file__).with_name(name))
-    for name in ["test_kernels.py", "test_precision.py", "test_shortcut.py"]
+    for name in [
+        "test_kernels.py",
+        "test_precision.py",
+        "test_shortcut.py",
+        "test_decisions.py",
+        "test_incomplete.py",
+        "test_p_values.py",
+    ]
 ]
 
 

@@ -82,7 +82,7 @@ def test_a_fitted_sphere_follows_the_f_law():
         (60, 15, {"shared": True, "shrinkage": 0.01}),
         (60, 15, {"shrinkage": "auto"}),
         (40, 60, {"shrinkage": 0.05}),
-        (40, 25, {"pooling": 0.3}),
+        (40, 30, {"pooling": 0.3}),
         (40, 12, {"pooling": 0.5, "shrinkage": 0.1, "unbiased": True}),
         (100, 12, {"covariance_type": "diag"}),
         (100, 12, {"covariance_type": "diag", "pooling": 0.2, "shrinkage": 0.2}),

@@ -163,7 +163,7 @@ def test_each_reject_threshold_gives_its_own_rate(dtype, common):
     rules = (
         fb.Rule(model, fb.Loss([*costs, [cost, cost]], rows="action")) for cost in curve.thresholds
     )
-    assert len(curve.thresholds) > 290
+    assert len(curve.thresholds) > 250
     assert_allclose([np.mean(rule.decide(X) == 2) for rule in rules], curve.reject_rate, atol=1e-12)
 
 

@@ -127,7 +127,7 @@ def reject_curve(
         weights = np.ones(len(truth))
         costs = matrix[np.ravel(rule.decide_index(X, threads=threads)), truth]
     risks, kept, paid = _running_totals(least, weights, costs)
-    # A threshold lies between two risks, since a rule's rounding would put an equal one either side.
+    # A threshold lies between two risks: rounding would put an equal one on either side of it.
     rounding = 16 * np.finfo(risks.dtype).eps * (np.abs(risks) + np.abs(matrix.min(axis=0)).max())
     steps = np.diff(risks.astype(np.float64), append=risks[-1] + 4.0 * rounding[-1])
     clear = np.r_[steps[:-1] > rounding[:-1], True]

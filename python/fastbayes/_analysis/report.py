@@ -72,7 +72,10 @@ class Report:
     def __repr__(self) -> str:
         classes, actions, amounts = self._cells
         totals = np.bincount(classes, amounts, len(self.classes))
-        beside = {"risk": (self.class_risks, ".4g"), "prior": (self.priors, ".4g")}
+        beside: dict[str, tuple[Array, str]] = {
+            "risk": (self.class_risks, ".4g"),
+            "prior": (self.priors, ".4g"),
+        }
         spread = f"± {self.standard_error:.2g}"
         if self._is_counted:
             source = f"on {amounts.sum()} rows"
