@@ -9,14 +9,14 @@ endif()
 # The slowest file comes first, so that a parallel build does not end on it.
 add_library(fastbayes
   src/support/linalg.cpp
-  src/config.cpp
-  src/file.cpp
-  src/label.cpp
-  src/loss.cpp
-  src/model.cpp
-  src/moments.cpp
-  src/posterior.cpp
-  src/rule.cpp
+  src/api/config.cpp
+  src/api/internal.cpp
+  src/api/label_column.cpp
+  src/api/loss.cpp
+  src/api/model.cpp
+  src/api/moments.cpp
+  src/api/posterior.cpp
+  src/api/rule.cpp
   src/estimation/accumulate.cpp
   src/estimation/diagnosis.cpp
   src/estimation/estimate.cpp
@@ -25,39 +25,48 @@ add_library(fastbayes
   src/estimation/spread.cpp
   src/estimation/stream.cpp
   src/estimation/sums.cpp
-  src/file/disk.cpp
   src/file/envelope.cpp
+  src/file/file.cpp
   src/file/payload.cpp
+  src/kernels/dispatch.cpp
   src/model/costs.cpp
   src/model/densities.cpp
   src/model/distance_law.cpp
   src/model/fisher.cpp
   src/model/fitted_laws.cpp
+  src/model/marginals.cpp
+  src/model/parameters.cpp
+  src/model/policy.cpp
+  src/model/screen.cpp
   src/model/state.cpp
   src/model/whitening.cpp
+  src/platform/cpu_limits.cpp
+  src/platform/disk.cpp
+  src/platform/machine.cpp
+  src/platform/team.cpp
+  src/scoring/answer.cpp
+  src/scoring/batch.cpp
   src/scoring/far_row.cpp
-  src/scoring/incomplete_rows.cpp
-  src/scoring/query.cpp
+  src/scoring/plan.cpp
   src/scoring/row_scorer.cpp
-  src/scoring/rule_state.cpp
-  src/scoring/screen.cpp
-  src/scoring/screen_scorer.cpp
-  src/scoring/shortcut.cpp
+  src/scoring/shortcut/screener.cpp
+  src/scoring/shortcut/shortcut.cpp
   src/scoring/tile_scorer.cpp
   src/support/checks.cpp
-  src/support/cpu_limits.cpp
+  src/support/label.cpp
   src/support/parallel.cpp
   src/support/rows.cpp
   src/support/scratch.cpp
-  src/support/team.cpp
-  src/support/text.cpp)
+  src/support/text.cpp
+  src/training/leave_one_out.cpp
+  src/training/refits.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)
 
 target_compile_features(fastbayes PUBLIC cxx_std_17)
 target_include_directories(fastbayes
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE src)
+  PRIVATE src internal)
 set_target_properties(fastbayes PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON
@@ -69,6 +78,8 @@ set_target_properties(fastbayes PROPERTIES
 
 # These come after a parent's flags, and so undo its -ffast-math, under which NaN goes unnoticed.
 target_compile_options(fastbayes PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=off -fno-lto)
+# A quantity that some step does not handle must not compile.
+target_compile_options(fastbayes PRIVATE -Werror=switch)
 target_compile_definitions(fastbayes PRIVATE FASTBAYES_VERSION="${PROJECT_VERSION}")
 
 # Eigen is renamed, so that it cannot clash with an application's own in a static link.

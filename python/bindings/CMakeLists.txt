@@ -12,7 +12,7 @@ pybind11_add_module(_core NO_EXTRAS
   moments.cpp
   rule.cpp)
 target_link_libraries(_core PRIVATE fastbayes::fastbayes)
-target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/internal)
 # Most of the bindings' build time is pybind11's templates, which one unit compiles once.
 set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)

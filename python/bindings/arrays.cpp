@@ -1,7 +1,6 @@
 #include <limits>
 
 #include "bindings.hpp"
-#include "support/access.hpp"
 
 namespace fastbayes::python {
 namespace {
@@ -70,15 +69,15 @@ RealOutput real_output(py::array& out) {
 }
 
 IndexOutput index_output(py::array& out, const std::optional<py::array>& table) {
-  detail::IndexSink sink{contiguous_data(out), size_of(out.size()), size_of(out.itemsize())};
+  const std::size_t bytes = size_of(out.itemsize());
   if (table && !is_identity(*table)) {
-    sink.table = table->data();
-    sink.largest = size_of(table->size() - 1);
-  } else {
-    const std::size_t value_bits = 8 * sink.item_bytes - (out.dtype().kind() == 'i' ? 1 : 0);
-    sink.largest = std::numeric_limits<std::uint64_t>::max() >> (64 - value_bits);
+    return internal::index_output(contiguous_data(out), size_of(out.size()), bytes,
+                                  size_of(table->size() - 1), table->data());
   }
-  return detail::Access::output(sink);
+  const std::size_t value_bits = 8 * bytes - (out.dtype().kind() == 'i' ? 1 : 0);
+  return internal::index_output(contiguous_data(out), size_of(out.size()), bytes,
+                                std::numeric_limits<std::uint64_t>::max() >> (64 - value_bits),
+                                nullptr);
 }
 
 std::vector<double> vector_of(const Doubles& values) {

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "fastbayes/fastbayes.hpp"
+#include "fastbayes/internal.hpp"
 #include "gil.hpp"
 
 namespace fastbayes::python {
@@ -35,6 +35,10 @@ RealOutput real_output(py::array& out);
 // With a table, its items are written in place of their indices.
 IndexOutput index_output(py::array& out, const std::optional<py::array>& table);
 
+template <class T, int Flags>
+Span<const T> span_of(const py::array_t<T, Flags>& values) {
+  return {values.data(), static_cast<std::size_t>(values.size())};
+}
 std::vector<double> vector_of(const Doubles& values);
 // Read-only, and keeps `owner` alive.
 py::array array_over(const std::vector<double>& values, py::handle owner);

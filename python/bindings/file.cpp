@@ -3,8 +3,6 @@
 #include <string_view>
 
 #include "bindings.hpp"
-#include "file/disk.hpp"
-#include "file/envelope.hpp"
 
 namespace fastbayes::python {
 namespace {
@@ -14,21 +12,15 @@ void bind_writers(py::module_& module) {
   module.def("save", py::overload_cast<const T&, const std::filesystem::path&>(&save),
              py::call_guard<ReleasedGil>());
   module.def("to_bytes", [](const T& object) {
-    const detail::Bytes bytes = to_bytes(object);
+    const std::vector<std::uint8_t> bytes = to_bytes(object);
     return py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   });
 }
 
 py::object any_from_bytes(Span<const std::uint8_t> bytes, const CallOptions& call) {
-  const auto read = [&](auto reader) {
-    return py::cast(
-        without_gil(call, [&](const Execution& execution) { return reader(bytes, execution); }));
-  };
-  switch (detail::check_header(bytes, bytes.size())) {
-    case detail::Content::moments: return read(&from_bytes<Moments>);
-    case detail::Content::model: return read(&from_bytes<Model>);
-    default: return read(&from_bytes<Rule>);
-  }
+  return py::cast(without_gil(call, [&](const Execution& execution) {
+    return internal::any_from_bytes(bytes, execution);
+  }));
 }
 
 }  // namespace
@@ -43,7 +35,7 @@ void bind_file(py::module_& module) {
   });
   module.def("load", [](const std::filesystem::path& path, const CallOptions& call) {
     return any_from_bytes(
-        without_gil(call, [&](const Execution&) { return detail::read_saved(path); }), call);
+        without_gil(call, [&](const Execution&) { return internal::read_saved(path); }), call);
   });
 }
 

@@ -3,16 +3,14 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "support/access.hpp"
-#include "support/checks.hpp"
 
 namespace fastbayes::python {
 namespace {
 
-using detail::Access;
 using std::size_t;
 
 constexpr int rows_per_poll = 1 << 14;
+const size_t most_classes = internal::most_classes();
 
 Label label_of(py::handle value) {
   if (py::isinstance<py::str>(value)) return {std::string(py::reinterpret_borrow<py::str>(value))};
@@ -45,7 +43,7 @@ class ItemEncoder {
       const Slot* slot = &find(hash, row);
       if (slot->code == vacant) slot = &insert(hash, row);
       codes[row] = slot->code;
-      if (slot->code == detail::max_classes) break;
+      if (slot->code == most_classes) break;
     }
     return first_rows_;
   }
@@ -140,7 +138,7 @@ std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
   std::uint32_t* out = codes.mutable_data();
   std::vector<size_t> first_rows;
   const py::dict code_of;
-  for (py::ssize_t row = 0; row < codes.size() && first_rows.size() <= detail::max_classes; ++row) {
+  for (py::ssize_t row = 0; row < codes.size() && first_rows.size() <= most_classes; ++row) {
     if (row % rows_per_poll == 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
     PyObject* object = *static_cast<PyObject* const*>(objects.data(row));
     if (PyObject* code = PyDict_GetItemWithError(code_of.ptr(), object)) {
@@ -164,14 +162,13 @@ std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
 void bind_labels(py::module_& module) {
   py::class_<Label>(module, "Label")
       .def(py::init([](py::handle value, unsigned char storage) {
-        const Label label = label_of(value);
-        return Access::stored_as(label, label.kind(), storage);
+        return internal::stored_as(label_of(value), storage);
       }))
       .def_property_readonly("value", &value_of)
-      .def_property_readonly("storage", &Access::storage);
+      .def_property_readonly("storage", &internal::storage_of);
   module.def("encode_items", &encode_items);
   module.def("encode_objects", &encode_objects);
-  module.def("check_class_count", &detail::check_class_count);
+  module.def("check_class_count", &internal::check_class_count);
 }
 
 }  // namespace fastbayes::python

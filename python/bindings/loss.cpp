@@ -1,5 +1,4 @@
 #include "bindings.hpp"
-#include "support/checks.hpp"
 
 namespace fastbayes::python {
 
@@ -15,12 +14,24 @@ void bind_loss(py::module_& module) {
       .def(
           "costs",
           [](const py::object& self) { return array_over(self.cast<const Loss&>().costs(), self); })
+      .def("matched_to",
+           [](const Loss& self, const std::vector<Label>& classes) {
+             return internal::matched_to(classes, self);
+           })
       .def("actions", &Loss::actions)
       .def("classes", &Loss::classes)
       .def("risk", real_query(&Loss::risk))
       .def("decide_index", index_query(&Loss::decide_index));
 
-  module.def("check_loss_size", &detail::check_loss_size);
+  module.def("check_loss_size", &internal::check_loss_size);
+  module.def("decide_from_scores", [](const py::array& scores, const Doubles& priors,
+                                      const Loss* loss, py::array& out, const CallOptions& call) {
+    const MatrixView view = view_of(scores);
+    const IndexOutput output = index_output(out, std::nullopt);
+    without_gil(call, [&, copied = vector_of(priors)](const Execution& execution) {
+      internal::decide_from_scores(view, copied, loss, output, execution);
+    });
+  });
   module.def("posterior", [](const py::array& likelihoods, const Doubles& priors, py::array& out,
                              const CallOptions& call) {
     const MatrixView view = view_of(likelihoods);

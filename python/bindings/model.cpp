@@ -1,9 +1,6 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "model/state.hpp"
-#include "support/access.hpp"
-#include "support/checks.hpp"
 
 namespace fastbayes::python {
 namespace {
@@ -27,28 +24,17 @@ Model make_model(Structure structure, size_t features, const Doubles& means,
       call, [&](const Execution& execution) { return Model(std::move(parameters), execution); });
 }
 
-Model without_shortcut(const Model& self) {
-  auto state =
-      std::make_shared<detail::ModelState>(detail::Access::state(self).classes, self.priors());
-  state->allows_shortcut = false;
-  return detail::Access::model(state);
-}
-
-const detail::Whitening& whitening_of(const Model& model, size_t k) {
-  if (k >= model.classes().size()) throw py::index_error();
-  return detail::Access::state(model).classes->densities.whitening;
-}
-
-// W for a full covariance, and else its diagonal.
 py::array whitening(const Model& self, size_t k) {
   const size_t d = self.n_features();
   const bool full = self.structure().type == CovarianceType::full;
-  Doubles matrix(full ? std::vector{d, d} : std::vector{d});
-  double* entries = matrix.mutable_data();
-  std::fill_n(entries, matrix.size(), 0.0);
-  whitening_of(self, k).for_each_entry(
-      k, [&](size_t i, size_t j, double weight) { entries[full ? i * d + j : i] = weight; });
-  return std::move(matrix);
+  return Doubles(full ? std::vector{d, d} : std::vector{d}, internal::whitening(self, k).data());
+}
+
+py::dict route_of_predict(const Model& self, const py::array& rows) {
+  const internal::Route route = internal::route_of_predict(self, view_of(rows), {});
+  return py::dict(py::arg("precision") = route.precision, py::arg("method") = route.method,
+                  py::arg("screened") = route.screened, py::arg("abandoned") = route.abandoned,
+                  py::arg("redone") = route.redone);
 }
 
 void nearest(const Model& self, const py::array& rows, py::array& index, py::array& distance,
@@ -87,14 +73,15 @@ void bind_model(py::module_& module) {
       }))
       .def_property_readonly("type", [](Structure self) { return static_cast<int>(self.type); })
       .def_readonly("shared", &Structure::shared);
-  module.def("check_model_size", &detail::check_model_size);
+  module.def("check_model_size", &internal::check_model_size);
+
+  module.def("checked_priors", &internal::checked_priors);
 
   py::class_<Model>(module, "Model")
       .def(py::init(&make_model))
       .def_property_readonly("structure", &Model::structure)
       .def_property_readonly("n_features", &Model::n_features)
-      .def_property_readonly(
-          "axis_count", [](const Model& self) { return detail::Access::state(self).axis_count(); })
+      .def_property_readonly("axis_count", &internal::axis_count)
       .def("classes", &Model::classes)
       .def("feature_names", &Model::feature_names)
       .def("ignored_features", &Model::ignored_features)
@@ -124,7 +111,8 @@ void bind_model(py::module_& module) {
       .def("mahalanobis", real_query(&Model::mahalanobis))
       .def("p_values", real_query(&Model::p_values))
       .def("whitening", &whitening)
-      .def("without_shortcut", &without_shortcut)
+      .def("without_shortcut", &internal::without_shortcut)
+      .def("route_of_predict", &route_of_predict)
       .def("nearest", &nearest)
       .def("log_likelihood_ratio", &log_likelihood_ratio)
       .def("transform", &transform);

@@ -1,9 +1,6 @@
 #include <string>
 
 #include "bindings.hpp"
-#include "estimation/estimate.hpp"
-#include "estimation/stream.hpp"
-#include "support/access.hpp"
 
 namespace fastbayes::python {
 namespace {
@@ -13,10 +10,9 @@ using ReleaseGil = py::call_guard<ReleasedGil>;
 void update(Moments& self, const py::array& rows, const Codes& codes, std::vector<Label> labels,
             const Doubles& weights, const CallOptions& call) {
   const MatrixView view = view_of(rows);
-  const Span<const std::uint32_t> code_span(codes.data(), static_cast<std::size_t>(codes.size()));
-  const Span<const double> weight_span(weights.data(), static_cast<std::size_t>(weights.size()));
-  without_gil(call, [&](const Execution& execution) {
-    self.update(view, LabelColumn(code_span, std::move(labels)), weight_span, execution);
+  without_gil(call, [&, indices = span_of(codes),
+                     frequencies = span_of(weights)](const Execution& execution) {
+    self.update(view, LabelColumn(indices, std::move(labels)), frequencies, execution);
   });
 }
 
@@ -36,15 +32,24 @@ EstimateOptions make_options(double pooling, std::optional<double> amount, bool 
                              bool unbiased) {
   EstimateOptions options{pooling, automatic ? Shrinkage::automatic() : Shrinkage(), unbiased};
   if (amount) options.shrinkage = *amount;
-  detail::check_options(options);
+  internal::check_options(options);
   return options;
 }
 
-// Empties moments that no other thread has, which saves a copy of them.
 Model into_model(Moments& self, const EstimateOptions& options, const CallOptions& call) {
   return without_gil(call, [&](const Execution& execution) {
-    return detail::estimate(std::exchange(detail::Access::state(self).sums(), {}), options,
-                            execution);
+    return internal::into_model(self, options, execution);
+  });
+}
+
+void leave_one_out(const Model& model, const py::array& rows, const Codes& classes,
+                   const Doubles& weights, const EstimateOptions& options, py::array& out,
+                   const CallOptions& call) {
+  const MatrixView view = view_of(rows);
+  const RealOutput output = real_output(out);
+  without_gil(call, [&, codes = span_of(classes),
+                     frequencies = span_of(weights)](const Execution& execution) {
+    internal::leave_one_out(model, view, codes, frequencies, options, output, execution);
   });
 }
 
@@ -52,6 +57,8 @@ Model into_model(Moments& self, const EstimateOptions& options, const CallOption
 
 void bind_moments(py::module_& module) {
   py::class_<EstimateOptions>(module, "EstimateOptions").def(py::init(&make_options));
+
+  module.def("leave_one_out", &leave_one_out);
 
   py::class_<Moments>(module, "Moments")
       .def(py::init<Structure, std::vector<std::string>>())

@@ -15,12 +15,12 @@ from ._analysis.report import Report
 from ._config import show_config
 from ._errors import FileFormatError, FitWarning, SingularCovarianceError
 from ._file import load, save
-from ._gaussian import Gaussian
-from ._leave_one_out import leave_one_out
+from ._fit import fit, leave_one_out
+from ._geometry.gaussian import Gaussian
+from ._geometry.quadric import Quadric
 from ._loss import Loss, posterior
 from ._model import Model
-from ._moments import Moments, fit
-from ._quadric import Quadric
+from ._moments import Moments
 from ._rule import Rule
 
 __version__: str = _core.config()["version"]

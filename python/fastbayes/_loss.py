@@ -5,11 +5,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from . import _arguments, _core, _frames, _labels
-from ._rows import Rows
-from ._table import table
+from . import _core
+from ._data import arguments as _arguments
+from ._data import frames as _frames
+from ._data import labels as _labels
+from ._data.rows import Rows
+from ._data.table import table
+from ._data.walk import Walk
 from ._types import Array, Data, Doubles, Label, Priors
-from ._walk import Walk
 
 
 def _from_mapping(costs: Any) -> _core.Loss:
@@ -72,8 +75,7 @@ def _probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
         values, None if classes is None else [_labels.plain(label) for label in classes], name=name
     )
     _core.check_class_count(rows.width)
-    if not rows.in_place:
-        rows.array = rows.whole().reshape(rows.array.shape)
+    rows.make_whole()
     return rows
 
 
@@ -172,5 +174,5 @@ def posterior(likelihoods: Data, priors: Priors, *, threads: int | None = None) 
     rows = _probability_rows(likelihoods, "likelihoods", None)
     shares = _arguments.priors_for(priors, rows.columns or range(rows.width))
     return Walk(rows, threads).reals(
-        lambda block, out, run: _core.posterior(block, shares, out, run), rows.width
+        lambda block, out, call: _core.posterior(block, shares, out, call), rows.width
     )

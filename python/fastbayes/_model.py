@@ -3,28 +3,19 @@
 import math
 from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
-import numpy as np
-
-from . import _arguments, _core, _labels
+from . import _core
+from ._data import arguments as _arguments
+from ._data import labels as _labels
+from ._data.rows import Rows, rows_for
+from ._data.small import Choices, small_indices, small_reals
+from ._data.walk import NAN_CURE, RealQuery, Walk
 from ._errors import FitWarning, warn
-from ._factors import dense_covariance
-from ._quadric import Quadric, log_of
-from ._rows import Rows
-from ._small import Choices, small_indices, small_reals
-from ._types import Array, CovarianceType, Data, Doubles, Label, Priors, Run
-from ._walk import RealQuery, Walk
-
-if TYPE_CHECKING:
-    from ._gaussian import Gaussian
-
-NAN_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
-
-
-def covariance_shape(structure: _core.Structure, classes: int, features: int) -> tuple[int, ...]:
-    one = {"full": (features, features), "diag": (features,), "spherical": ()}
-    return (classes,) * (not structure.shared) + one[_arguments.COVARIANCE_TYPES[structure.type]]
+from ._geometry.factors import covariance_shape
+from ._geometry.gaussian import Gaussian
+from ._geometry.quadric import Quadric, log_of
+from ._types import Array, CovarianceType, Data, Doubles, Label, Priors
 
 
 class Model:
@@ -172,18 +163,14 @@ class Model:
         columns = _arguments.feature_indices(features, self.n_features, self._names)
         return Model._from_core(self._core.marginal(columns, (0, None)))
 
-    def gaussian(self, label: Label) -> "Gaussian":
+    def gaussian(self, label: Label) -> Gaussian:
         """That class's distribution."""
-        # A Gaussian is built on a Model.
-        from ._gaussian import Gaussian
-
-        k = _labels.index_among(label, self.classes)
-        return Gaussian._of(self.means[k], dense_covariance(self, k), self)
+        return Gaussian._from_class(self._core, _labels.index_among(label, self.classes))
 
     def coefficients(self, label: Label) -> Quadric:
         """That class's discriminant, ln p(x | class) + ln P(class)."""
         k = _labels.index_among(label, self.classes)
-        return Quadric(self, k, None, log_of(self.priors[k]))
+        return Quadric(self._core, k, None, log_of(self.priors[k]))
 
     def boundary(self, i: Label, j: Label) -> Quadric:
         """The discriminant of class i less that of class j: positive where i is more probable."""
@@ -191,17 +178,14 @@ class Model:
         if first == second:
             raise ValueError("a boundary needs two different classes")
         return Quadric(
-            self, first, second, log_of(self.priors[first]) - log_of(self.priors[second])
+            self._core, first, second, log_of(self.priors[first]) - log_of(self.priors[second])
         )
 
-    def _walk(
-        self, X: Data, threads: int | None, progress: bool, mask_fill: float | None = None
-    ) -> Walk:
-        rows = Rows(X, self._names, mask_fill)
-        rows.check_width(self.n_features)
-        if self._names is None:
-            rows.check_not_shuffled()
-        return Walk(rows, threads, progress, NAN_CURE)
+    def _rows(self, X: Data, mask_fill: float | None = None) -> Rows:
+        return rows_for(X, self._names, self.n_features, mask_fill)
+
+    def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
+        return Walk(self._rows(X), threads, progress, NAN_CURE)
 
     def _per_class(self, query: RealQuery, X: Data, threads: int | None, progress: bool) -> Array:
         count = len(self.classes)
@@ -287,15 +271,7 @@ class Model:
         self, X: Data, *, threads: int | None = None, progress: bool = False
     ) -> tuple[Any, Any]:
         """The index of the class at the least Mahalanobis distance, and that distance."""
-        walk = self._walk(X, threads, progress)
-        index = np.empty(walk.rows.count, np.int64)
-        distance = np.empty(walk.rows.count, walk.rows.score_dtype)
-
-        def visit(rows: slice, block: Array, run: Run) -> None:
-            self._core.nearest(block, index[rows], distance[rows], run)
-
-        walk.each_block(visit)
-        return walk.shaped(index), walk.shaped(distance)
+        return self._walk(X, threads, progress).nearest(self._core)
 
     def log_likelihood_ratio(
         self, X: Data, i: Label, j: Label, *, threads: int | None = None, progress: bool = False

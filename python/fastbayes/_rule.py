@@ -5,13 +5,16 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from . import _arguments, _core, _labels
+from . import _core
+from ._data import arguments as _arguments
+from ._data import labels as _labels
+from ._data.rows import Rows
+from ._data.small import Choices, small_indices, small_reals
+from ._data.walk import RealQuery, Walk
+from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import Model, check_two_classes
-from ._quadric import Quadric, log_of
-from ._small import Choices, small_indices, small_reals
 from ._types import Array, Data, Doubles, Label
-from ._walk import RealQuery, Walk
 
 
 class Rule:
@@ -150,7 +153,7 @@ class Rule:
         favoured = int(savings[1] > 0)
         weights = [log_of(abs(savings[k])) + log_of(self._model.priors[k]) for k in range(2)]
         return Quadric(
-            self._model, favoured, 1 - favoured, weights[favoured] - weights[1 - favoured]
+            self._model._core, favoured, 1 - favoured, weights[favoured] - weights[1 - favoured]
         )
 
     @property
@@ -184,13 +187,12 @@ class Rule:
             return np.full(len(self._model.classes), float(len(self._model.classes) > 1))
         return np.asarray(np.ptp(self._loss.matrix, axis=0))
 
+    def _rows(self, X: Data) -> Rows:
+        marginalizes_alone = self.nodata is None and self._core.marginalize
+        return self._model._rows(X, math.nan if marginalizes_alone else self.nodata)
+
     def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
-        return self._model._walk(
-            X,
-            threads,
-            progress,
-            math.nan if self.nodata is None and self._core.marginalize else self.nodata,
-        )
+        return self._model._walk(self._rows(X), threads, progress)
 
     def _reals(
         self, query: RealQuery, width: int, X: Data, threads: int | None, progress: bool

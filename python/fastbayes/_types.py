@@ -18,4 +18,4 @@ CovarianceType: TypeAlias = Literal["full", "diag", "spherical"]
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 
 # For the core: the threads, and None or a function of the rows done.
-Run: TypeAlias = tuple[int, Callable[[int], object] | None]
+CallOptions: TypeAlias = tuple[int, Callable[[int], object] | None]

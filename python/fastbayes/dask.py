@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from . import _arguments, _labels
+from ._data import arguments as _arguments
+from ._data import labels as _labels
+from ._data.options import FitOptions
 from ._errors import missing_extra
 from ._model import Model
-from ._moments import Moments, estimate_options
+from ._moments import Moments, estimate
 from ._rule import Rule, as_rule
-from ._types import CovarianceType, Data, Priors, Shrinkage
+from ._types import Data
 
 try:
     import dask
@@ -188,13 +190,8 @@ def fit(
     y: Data,
     *,
     sample_weight: Data = None,
-    covariance_type: CovarianceType = "full",
-    shared: bool = False,
-    pooling: float = 0.0,
-    shrinkage: Shrinkage = None,
-    unbiased: bool = False,
-    priors: Priors = None,
     threads: int | None = 1,
+    **fit_options: Any,
 ) -> Model:
     """`fastbayes.fit` in one pass over the blocks, whose moments are merged in a tree.
 
@@ -202,9 +199,9 @@ def fit(
     A series is paired with the frame partition by partition where their indexes are the same, and
     else by its index, which must then be unique.
     """
-    estimate_options(pooling, shrinkage, unbiased)
+    options = FitOptions(**fit_options)
     _arguments.thread_count(threads)
-    empty = Moments(covariance_type, shared)
+    empty = Moments(options.covariance_type, options.shared)
     if not _is_frame(X):
         moments = _moments(empty, _whole_rows(X), y, sample_weight, threads)
     else:
@@ -212,7 +209,7 @@ def fit(
             moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=False), threads)
         except _Unpaired:
             moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=True), threads)
-    return moments.estimate(pooling=pooling, shrinkage=shrinkage, unbiased=unbiased, priors=priors)
+    return estimate(moments._core.copy(), options, None)
 
 
 def _decide_block(X: Data, rule: Rule, threads: int | None) -> Any:

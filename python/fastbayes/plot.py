@@ -9,16 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from . import _labels
 from ._analysis import labelled
 from ._analysis.curves import RejectCurve, RocCurve
 from ._analysis.expected import expected_risk
 from ._analysis.minimax import minimax
+from ._data import labels as _labels
 from ._errors import missing_extra
-from ._factors import dense_covariance
+from ._geometry.factors import Factors
 from ._loss import Loss
 from ._model import Model, check_two_classes
-from ._rows import Rows
 from ._rule import Rule, as_rule
 from ._types import Array, Data, Doubles
 
@@ -83,12 +82,14 @@ def _extent(model: Model, features: int, reach: float) -> Doubles:
             f"this picture is for {features} feature{'s' * (features > 1)}, but the model has "
             f"{model.n_features}; draw model.marginal({list(range(features))}), or fit on fewer"
         )
-    deviations = np.sqrt([np.diag(dense_covariance(model, k)) for k in range(len(model.classes))])
+    deviations = np.sqrt(
+        [np.diag(Factors(model._core).covariance(k)) for k in range(len(model.classes))]
+    )
     deviations[deviations == 0] = 1
     return np.array(
         [
-            (model.means - reach * deviations).min(axis=0),
-            (model.means + reach * deviations).max(axis=0),
+            (Factors(model._core).means - reach * deviations).min(axis=0),
+            (Factors(model._core).means + reach * deviations).max(axis=0),
         ]
     )
 
@@ -99,11 +100,15 @@ def _line_grid(rule: Rule) -> tuple[Doubles, Doubles]:
     # Wider if that is what it takes to show a threshold.
     for reach in (4, 8, 16):
         low, high = _extent(model, 1, reach)[:, 0]
-        if np.ptp(rule.decide_index(np.r_[np.linspace(low, high, 1001)[:, None], model.means])):
+        if np.ptp(
+            rule.decide_index(
+                np.r_[np.linspace(low, high, 1001)[:, None], Factors(model._core).means]
+            )
+        ):
             break
     around = [
-        mean + np.sqrt(dense_covariance(model, k)[0]) * np.linspace(-4, 4, 201)
-        for k, mean in enumerate(model.means)
+        mean + np.sqrt(Factors(model._core).covariance(k)[0]) * np.linspace(-4, 4, 201)
+        for k, mean in enumerate(Factors(model._core).means)
     ]
     x = np.unique(np.concatenate([np.linspace(low, high, 1001), *around]))
     actions = rule.decide_index(x[:, None])
@@ -199,9 +204,8 @@ def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) ->
     extent = _extent(model, 2, 3.5)
     points, truth = np.empty((0, 2)), np.empty(0, np.intp)
     if data is not None:
-        rows = Rows(data[0], model.feature_names, mask_fill=np.nan)
-        rows.check_width(2)
-        points, truth = rows.whole(), labelled.true_classes(model, *data)
+        rows = model._rows(data[0], mask_fill=np.nan)
+        points, truth = rows.whole(), labelled.true_classes(model, rows, data[1])
         shown = np.vstack([extent, points[np.isfinite(points).all(axis=1)]])
         extent = np.array([shown.min(axis=0), shown.max(axis=0)])
     ax = _axes(ax)
@@ -217,8 +221,8 @@ def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) ->
 
     entries: list[_Entry] = []
     angles = np.linspace(0, 2 * np.pi, 200)
-    for k, (label, mean) in enumerate(zip(model.classes, model.means, strict=True)):
-        variances, directions = np.linalg.eigh(dense_covariance(model, k))
+    for k, (label, mean) in enumerate(zip(model.classes, Factors(model._core).means, strict=True)):
+        variances, directions = np.linalg.eigh(Factors(model._core).covariance(k))
         circle = directions * np.sqrt(np.maximum(variances, 0)) @ [np.cos(angles), np.sin(angles)]
         ax.scatter(
             points[truth == k, 0],

@@ -6,7 +6,7 @@ add_executable(fastbayes_tests
   host_test.cpp
   kernels_test.cpp
   moments_test.cpp
-  ${PROJECT_SOURCE_DIR}/cpp/src/support/cpu_limits.cpp)
+  ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
 target_include_directories(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
 if(FASTBAYES_OPENMP)

@@ -10,8 +10,8 @@
 #include <string>
 #include <thread>
 
+#include "platform/cpu_limits.hpp"
 #include "samples.hpp"
-#include "support/cpu_limits.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>

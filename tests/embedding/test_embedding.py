@@ -1,5 +1,7 @@
 """Builds C++ applications against fastbayes. Needs the Debian packages that .ci/run installs."""
 
+import collections
+import graphlib
 import json
 import os
 import re
@@ -20,6 +22,17 @@ CONSUMER = Path(__file__).with_name("consumer")
 EIGEN = "/usr/include/eigen3"
 # Unoptimised builds keep every inline function as a symbol, which is the harder test of linking.
 UNOPTIMISED = {"CMAKE_BUILD_TYPE": "Debug", "CMAKE_CXX_FLAGS_DEBUG": "-O0"}
+FLOORS = [
+    "platform",
+    "kernels",
+    "support",
+    "model",
+    "estimation",
+    "scoring",
+    "training",
+    "api",
+    "file",
+]
 WITHOUT_AVX = ["qemu-x86_64", "-cpu", "Nehalem"]
 
 
@@ -144,13 +157,48 @@ def test_an_application_with_avx2_and_its_own_eigen(static_library, installed):
 
 
 def test_kernel_files_export_their_table_alone(static_library):
-    objects = list(static_library.rglob("kernels/*.o"))
+    objects = [path for path in static_library.rglob("kernels/*.o") if "dispatch" not in path.name]
     assert len(objects) == 3
     for path in objects:
         exported = run("nm", "-C", "--extern-only", "--defined-only", path).splitlines()
         assert [line.split()[-1] for line in exported] == [
             f"fastbayes::detail::{path.name.split('.')[0]}_kernels"
         ]
+
+
+def assert_points_down(uses):
+    """`uses` maps each source, as folder/name, to those that it uses."""
+    assert len(uses) > 20
+    upward = [
+        (user, used)
+        for user in uses
+        for used in uses[user]
+        if FLOORS.index(used.partition("/")[0]) > FLOORS.index(user.partition("/")[0])
+    ]
+    assert upward == []
+    graphlib.TopologicalSorter({user: uses[user] - {user} for user in uses}).prepare()
+
+
+def test_includes_point_down():
+    uses = collections.defaultdict(set)
+    for path in (ROOT / "cpp" / "src").rglob("*.?pp"):
+        included = re.findall(r'#include "(?!fastbayes/)(.*)\.hpp"', path.read_text())
+        uses[str(path.relative_to(ROOT / "cpp" / "src").with_suffix(""))].update(included)
+    assert_points_down(uses)
+
+
+def test_calls_point_down(static_library):
+    symbols = {
+        re.sub(r".*\.dir/src/|\.cpp\.o", "", str(path)): re.findall(r" (\w) (\S+)", run("nm", path))
+        for path in static_library.rglob("*.cpp.o")
+    }
+    home = {name: file for file in symbols for kind, name in symbols[file] if kind in "TDRB"}
+    assert_points_down(
+        {
+            file: {home[name] for kind, name in symbols[file] if kind == "U" and name in home}
+            for file in symbols
+        }
+    )
 
 
 def test_an_application_on_a_cpu_without_avx(installed, cases):

@@ -60,11 +60,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::vector<std::uint8_t> bytes(data, data + size);
   try_loading<fb::Rule>(bytes);
   if (size < fb::detail::header_bytes) return 0;
-  fb::detail::seal(bytes, Content::moments);
+  const std::uint32_t version = data[8];
+  fb::detail::seal(bytes, Content::moments, version);
   try_loading<fb::Moments>(bytes);
-  fb::detail::seal(bytes, Content::model);
+  fb::detail::seal(bytes, Content::model, version);
   try_loading<fb::Model>(bytes);
-  fb::detail::seal(bytes, Content::rule);
+  fb::detail::seal(bytes, Content::rule, version);
   try_loading<fb::Rule>(bytes);
   return 0;
 }

@@ -46,6 +46,9 @@ class FASTBAYES_API Loss {
   void decide_index(MatrixView posteriors, IndexOutput out, const Execution& execution = {}) const;
 
  private:
+  friend struct detail::Access;
+  std::shared_ptr<const detail::Costs> packed() const;
+
   std::size_t n_classes_;
   std::vector<double> costs_;
   std::vector<Label> actions_;

@@ -74,7 +74,7 @@ struct Plan {
 
 class TaskRunner {
  public:
-  TaskRunner(const Batch& batch, const Classes& classes, const Plan& plan, const Sums& shape)
+  TaskRunner(const LabelledRows& batch, const Classes& classes, const Plan& plan, const Sums& shape)
       : batch_(batch),
         classes_(classes),
         plan_(plan),
@@ -188,7 +188,7 @@ class TaskRunner {
     for (const ClassSums& entry : part.classes) check_scatter(shape_, entry.scatter);
   }
 
-  const Batch& batch_;
+  const LabelledRows& batch_;
   const Classes& classes_;
   const Plan& plan_;
   const Sums& shape_;
@@ -204,7 +204,7 @@ class TaskRunner {
   Aligned<double> block_mean_;
 };
 
-void check_batch(const Batch& batch) {
+void check_batch(const LabelledRows& batch) {
   const size_t rows = batch.rows.rows();
   if (batch.labels.codes().size() != rows) {
     fail("there are ", rows, " rows but ", batch.labels.codes().size(), " labels");
@@ -224,7 +224,7 @@ void check_batch(const Batch& batch) {
 }
 
 // NaN and infinity show in the sums as an overflow does. This tells them apart.
-void find_non_finite(const Batch& batch, const Execution& execution) {
+void find_non_finite(const LabelledRows& batch, const Execution& execution) {
   std::vector<double> x(batch.rows.columns());
   const size_t rows = batch.rows.rows();
   const size_t task_rows = divide_up(size_t{1} << 20, x.size());
@@ -239,7 +239,7 @@ void find_non_finite(const Batch& batch, const Execution& execution) {
 
 }  // namespace
 
-Sums accumulate(const Batch& batch, Structure structure,
+Sums accumulate(const LabelledRows& batch, Structure structure,
                 const std::vector<std::string>& feature_names, const Execution& execution) {
   check_batch(batch);
   const size_t rows = batch.rows.rows();

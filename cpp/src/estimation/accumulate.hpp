@@ -11,14 +11,17 @@
 
 namespace fastbayes::detail {
 
-struct Batch {
+struct LabelledRows {
   MatrixView rows;
   const LabelColumn& labels;
+  // Empty if all are 1.
   Span<const double> weights;
+
+  double weight_of(std::size_t row) const { return weights.empty() ? 1.0 : weights[row]; }
 };
 
 // The feature names may be empty.
-Sums accumulate(const Batch& batch, Structure structure,
+Sums accumulate(const LabelledRows& batch, Structure structure,
                 const std::vector<std::string>& feature_names, const Execution& execution);
 
 }  // namespace fastbayes::detail

@@ -11,7 +11,7 @@
 #include "estimation/shrinkage.hpp"
 #include "estimation/spread.hpp"
 #include "fastbayes/error.hpp"
-#include "model/state.hpp"
+#include "platform/machine.hpp"
 #include "support/checks.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -28,16 +28,12 @@ std::vector<size_t> united(const std::vector<size_t>& first, const std::vector<s
   return both;
 }
 
-struct Estimate {
-  ModelParameters parameters;
-  Provenance provenance;
-  Whitening whitening;
-};
-
 class Estimator {
  public:
-  Estimator(const Sums& sums, const EstimateOptions& options, const Execution& execution)
+  Estimator(const Sums& sums, const EstimateOptions& options, Warnings warnings,
+            const Execution& execution)
       : options_(options),
+        warns_(warnings == Warnings::worded),
         execution_(execution),
         spread_(sums, options.unbiased),
         pooling_(sums.structure.shared ? 1.0 : options.pooling),
@@ -70,6 +66,7 @@ class Estimator {
       if (weak.empty() && singular.empty()) return finish(std::move(whitening));
       weak = whitening.shared() && !singular.empty() ? all_covariances() : united(weak, singular);
     }
+    if (!amount && !warns_) return shrunk(weak);
     const std::string causes = describe_weak(spread_, parameters_, weak, pooling_ > 0.0);
     if (amount) {
       fail<SingularCovarianceError>("a covariance is singular: ", causes,
@@ -89,7 +86,7 @@ class Estimator {
     const Redundant redundant = find_redundant(spread_);
     parameters_.ignored_features = united(redundant.constant, redundant.dependent);
     used_ = features_in_use(parameters_.n_features, parameters_.ignored_features);
-    if (!parameters_.ignored_features.empty()) {
+    if (warns_ && !parameters_.ignored_features.empty()) {
       provenance_.warnings.push_back(describe_redundant(redundant, parameters_.feature_names));
     }
   }
@@ -117,15 +114,13 @@ class Estimator {
     });
   }
 
-  // Exact estimates from barely more rows than features classify little better than chance.
   std::vector<size_t> short_of_rows(bool wants_margin) const {
     std::vector<size_t> weak;
     if (parameters_.structure.type != CovarianceType::full) return weak;
     const auto features = static_cast<double>(used_.size());
     for (size_t k = 0; k < count_; ++k) {
       const Support support = support_of(spread_, k, pooling_ > 0.0);
-      // The slack keeps the order in which weights were added from deciding.
-      const bool few = wants_margin && support.weight < 2.0 * features * (1.0 - 1e-12);
+      const bool few = wants_margin && is_short_of_rows(support.weight, used_.size());
       if (few || support.rank < features) weak.push_back(k);
     }
     return weak;
@@ -149,6 +144,7 @@ class Estimator {
     });
     provenance_.shrinkage.resize(count_);
     provenance_.shrinkage.resize(parameters_.classes.size(), double{provenance_.shrinkage.front()});
+    if (!warns_) return finish(std::nullopt);
     Whitening whitening(parameters_, {}, execution_);
     if (!whitening.singular().empty()) {
       fail<SingularCovarianceError>(
@@ -159,11 +155,12 @@ class Estimator {
     return finish(std::move(whitening));
   }
 
-  Estimate finish(Whitening whitening) {
+  Estimate finish(std::optional<Whitening> whitening) {
     return {std::move(parameters_), std::move(provenance_), std::move(whitening)};
   }
 
   const EstimateOptions& options_;
+  const bool warns_;
   const Execution& execution_;
   const Spread spread_;
   const double pooling_;
@@ -187,16 +184,25 @@ void check_options(const EstimateOptions& options) {
   }
 }
 
-Model estimate(Sums sums, const EstimateOptions& options, const Execution& execution) {
+bool is_short_of_rows(double weight, size_t features) {
+  // The slack keeps the order in which weights were added from deciding.
+  return weight < 2.0 * static_cast<double>(features) * (1.0 - 1e-12);
+}
+
+Estimate estimate_parameters(const Sums& sums, const EstimateOptions& options, Warnings warnings,
+                             const Execution& execution) {
   check_options(options);
-  if (sums.classes.empty()) {
-    fail("there are no rows to fit, or every weight is zero");
-  }
-  Estimate found = Estimator(sums, options, execution).run();
+  if (sums.classes.empty()) fail("there are no rows to fit, or every weight is zero");
+  return Estimator(sums, options, warnings, execution).run();
+}
+
+SharedModel estimate(Sums sums, const EstimateOptions& options, const Execution& execution) {
+  Estimate found = estimate_parameters(sums, options, Warnings::worded, execution);
   // Packing the model can then reuse their memory.
   sums = {};
+  if (found.parameters.means.size() > size_t{1} << 20) return_freed_memory();
   return make_model(std::move(found.parameters), std::move(found.provenance),
-                    std::move(found.whitening));
+                    std::move(*found.whitening));
 }
 
 }  // namespace fastbayes::detail

@@ -2,10 +2,28 @@
 
 #include "estimation/sums.hpp"
 #include "fastbayes/moments.hpp"
+#include "model/state.hpp"
 
 namespace fastbayes::detail {
 
 void check_options(const EstimateOptions& options);
-Model estimate(Sums sums, const EstimateOptions& options, const Execution& execution);
+
+// A model that is not yet packed for scoring.
+struct Estimate {
+  ModelParameters parameters;
+  Provenance provenance;
+  // If it was needed on the way.
+  std::optional<Whitening> whitening;
+};
+// Wording the warnings can take longer than the estimate.
+enum class Warnings : unsigned char { worded, skipped };
+Estimate estimate_parameters(const Sums& sums, const EstimateOptions& options, Warnings warnings,
+                             const Execution& execution);
+
+// Whether the default would rescue a full covariance of this weight. Exact estimates from barely
+// more rows than features classify little better than chance.
+bool is_short_of_rows(double weight, std::size_t features);
+
+SharedModel estimate(Sums sums, const EstimateOptions& options, const Execution& execution);
 
 }  // namespace fastbayes::detail

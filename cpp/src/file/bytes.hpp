@@ -8,13 +8,10 @@
 #include <vector>
 
 #include "fastbayes/view.hpp"
+#include "platform/disk.hpp"
 #include "support/text.hpp"
 
-static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "fastbayes needs a little-endian CPU");
-
 namespace fastbayes::detail {
-
-using Bytes = std::vector<std::uint8_t>;
 
 class Writer {
  public:
@@ -36,12 +33,17 @@ class Writer {
   }
 
   Bytes bytes;
+  // The lowest format version that holds what has been written.
+  std::uint32_t version = 1;
 };
 
 // Throws std::invalid_argument rather than read, or allocate for, more than is there.
 class Reader {
  public:
-  explicit Reader(Span<const std::uint8_t> bytes) : next_(bytes.begin()), left_(bytes.size()) {}
+  explicit Reader(Span<const std::uint8_t> bytes, std::uint32_t version = 1)
+      : next_(bytes.begin()), left_(bytes.size()), version_(version) {}
+
+  std::uint32_t version() const { return version_; }
 
   void expect(std::uint64_t count, std::size_t item_bytes) const {
     if (count > left_ / item_bytes) fail("a list is longer than the rest of the file");
@@ -82,6 +84,7 @@ class Reader {
  private:
   const std::uint8_t* next_;
   std::size_t left_;
+  std::uint32_t version_;
 };
 
 }  // namespace fastbayes::detail

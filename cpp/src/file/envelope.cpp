@@ -17,7 +17,7 @@ constexpr uint32_t format_version = 1;
 struct Header {
   // The high byte and the line feed show a transfer in text mode.
   std::array<std::uint8_t, 8> magic = {0x89, 'F', 'B', 'A', 'Y', 'E', 'S', '\n'};
-  uint32_t version = format_version;
+  uint32_t version = 0;
   Content content = {};
   std::uint64_t payload_bytes = 0;
   uint32_t payload_checksum = 0;
@@ -67,8 +67,9 @@ const char* name_of(Content content) {
 
 }  // namespace
 
-void seal(Bytes& bytes, Content content) {
+void seal(Bytes& bytes, Content content, uint32_t version) {
   Header header;
+  header.version = version;
   header.content = content;
   header.payload_bytes = bytes.size() - header_bytes;
   header.payload_checksum = payload_checksum(bytes);
@@ -113,14 +114,15 @@ Content check_header(Span<const std::uint8_t> start, std::uint64_t size) {
 
 Reader open_payload(Span<const std::uint8_t> bytes, Content expected) {
   const Content content = check_header(bytes, bytes.size());
-  if (Reader(bytes).value<Header>().payload_checksum != payload_checksum(bytes)) {
+  const auto header = Reader(bytes).value<Header>();
+  if (header.payload_checksum != payload_checksum(bytes)) {
     throw FileFormatError(Reason::altered, "the file was altered: its checksum does not match");
   }
   if (content != expected) {
     throw FileFormatError(Reason::other_type,
                           text("the file holds ", name_of(content), ", not ", name_of(expected)));
   }
-  return Reader({bytes.data() + header_bytes, bytes.size() - header_bytes});
+  return Reader({bytes.data() + header_bytes, bytes.size() - header_bytes}, header.version);
 }
 
 }  // namespace fastbayes::detail

@@ -6,9 +6,10 @@
 #include <optional>
 #include <utility>
 
+#include "api/access.hpp"
 #include "estimation/stream.hpp"
+#include "model/parameters.hpp"
 #include "model/state.hpp"
-#include "support/access.hpp"
 #include "support/checks.hpp"
 
 namespace fastbayes::detail {
@@ -238,7 +239,7 @@ void write(Writer& out, const Model& model) {
   out.list(model.priors());
   out.list(model.means());
   out.list(model.covariances());
-  const Provenance& provenance = Access::state(model).classes->provenance;
+  const Provenance& provenance = Access::state(model).components->provenance;
   out.list(provenance.counts);
   out.list(provenance.shrinkage);
   out.value(provenance.pooling);
@@ -257,7 +258,7 @@ Model read_model(Reader& in, const Execution& execution) {
   if (parameters.classes.empty() || parameters.priors.empty()) fail("there are no classes");
   check_parameters(parameters);
   Provenance provenance = read_provenance(in, parameters.classes.size());
-  return make_model(std::move(parameters), std::move(provenance), execution);
+  return Access::model(make_model(std::move(parameters), std::move(provenance), execution));
 }
 
 void write(Writer& out, const Rule& rule) {

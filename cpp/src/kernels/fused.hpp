@@ -38,7 +38,7 @@ __attribute__((noinline)) bool fused_linear_for(Source source, const T* centre, 
   const auto lookahead =
       static_cast<std::uintptr_t>(times(vectors_ahead * lanes<T>, source.row_bytes));
   const Affine<T> score{1, out.score.offsets};
-  Words all_scored = ~Words{};
+  Words all_won = ~Words{};
 
   for (size_t row = 0; row < source.rows; row += lanes<T>) {
     const char* rows = source.data + times(row, source.row_bytes);
@@ -70,19 +70,19 @@ __attribute__((noinline)) bool fused_linear_for(Source source, const T* centre, 
       leader.challenge(sums[k], score, k, broadcast(static_cast<std::int32_t>(k)));
       write(raw + k * strip_rows<T>, sums[k]);
     }
-    all_scored &= leader.finish(out.index + row, out.best + row);
+    all_won &= leader.finish(out.index + row, out.best + row);
   }
-  return all_set(all_scored);
+  return all_set(all_won);
 }
 
 template <class T>
 bool fused_linear(const Source& source, const T* centre, const T* panels, const Ranking<T>& out) {
   static_assert(least_fused_row_bytes == piece_bytes);
-  bool all_scored = false;
+  bool all_won = false;
   with_count<most_fused_classes - 1>(out.raw.lines - 1, [&](auto others) {
-    all_scored = fused_linear_for<T, others.value + 1>(source, centre, panels, out);
+    all_won = fused_linear_for<T, others.value + 1>(source, centre, panels, out);
   });
-  return all_scored;
+  return all_won;
 }
 
 }  // namespace

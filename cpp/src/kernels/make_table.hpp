@@ -1,6 +1,7 @@
 // Every kernel, at the vector width that the including file has chosen.
 #pragma once
 
+#include "kernels/cholesky.hpp"
 #include "kernels/fused.hpp"
 #include "kernels/one_row.hpp"
 #include "kernels/products.hpp"
@@ -39,8 +40,8 @@ constexpr KernelTable make_table(const char* name) {
           make_tile_kernels<float>(),
           {row_full_distances, row_separable_distances<true>, row_separable_distances<false>,
            row_triangular_product, row_product},
-          {gather, centre, add_outer_products, add_squares},
-          {narrow, contest, pruned_distances},
+          {gather, centre, add_outer_products, add_squares, cholesky},
+          {narrow, mark_doubtful, abandoning_distances},
           widen_indices};
 }
 

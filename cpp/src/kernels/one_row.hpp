@@ -1,4 +1,4 @@
-// One row at a time. A panel's column is four consecutive weights, so the tiles' packed model
+// One row at a time. A panel's column is four consecutive coefficients, so the tiles' packed model
 // serves here too, with four features in the lanes.
 #pragma once
 
@@ -24,11 +24,11 @@ FASTBAYES_INLINE Quad panel_product(const double* panel, const double* x, size_t
   return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-inline void row_full_distances(const double* x, size_t d, const Gaussians<double>& classes,
+inline void row_full_distances(const double* x, size_t d, const Gaussians<double>& gaussians,
                                double* centred, double* out) {
-  for (size_t k = 0; k < classes.count; ++k) {
-    const double* mean = classes.means + k * d;
-    const double* panel = classes.weights + k * classes.weight_stride;
+  for (size_t k = 0; k < gaussians.count; ++k) {
+    const double* mean = gaussians.means + k * d;
+    const double* panel = gaussians.coefficients + k * gaussians.coefficient_stride;
     size_t columns = first_panel_rows(d);
     for (size_t j = 0; j < columns % panel_rows; ++j) centred[j] = x[j] - mean[j];
     Quad squares = {};
@@ -45,24 +45,24 @@ inline void row_full_distances(const double* x, size_t d, const Gaussians<double
 }
 
 template <bool Diagonal>
-void row_separable_distances(const double* x, size_t d, const Gaussians<double>& classes,
+void row_separable_distances(const double* x, size_t d, const Gaussians<double>& gaussians,
                              double* out) {
-  for (size_t k = 0; k < classes.count; ++k) {
-    const double* mean = classes.means + k * d;
-    const double* weights = classes.weights + k * classes.weight_stride;
+  for (size_t k = 0; k < gaussians.count; ++k) {
+    const double* mean = gaussians.means + k * d;
+    const double* coefficients = gaussians.coefficients + k * gaussians.coefficient_stride;
     Quad squares = {};
     size_t j = 0;
     for (; j + panel_rows <= d; j += panel_rows) {
       Quad gap = read<Quad>(x + j) - read<Quad>(mean + j);
-      if constexpr (Diagonal) gap *= read<Quad>(weights + j);
+      if constexpr (Diagonal) gap *= read<Quad>(coefficients + j);
       squares += gap * gap;
     }
     double sum = lane_sum(squares);
     for (; j < d; ++j) {
-      const double gap = (x[j] - mean[j]) * (Diagonal ? weights[j] : 1.0);
+      const double gap = (x[j] - mean[j]) * (Diagonal ? coefficients[j] : 1.0);
       sum += gap * gap;
     }
-    out[k] = Diagonal ? sum : sum * weights[0];
+    out[k] = Diagonal ? sum : sum * coefficients[0];
   }
 }
 

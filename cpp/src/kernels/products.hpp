@@ -18,10 +18,10 @@ struct Accumulators {
     }
   }
 
-  FASTBAYES_INLINE void add(const T* weights, const Vector<T>* line, size_t first_row) {
+  FASTBAYES_INLINE void add(const T* coefficients, const Vector<T>* line, size_t first_row) {
     for (size_t r = first_row; r < Rows; ++r) {
-      const Vector<T> weight = broadcast(weights[r]);
-      for (size_t part = 0; part < strip_vectors; ++part) sums[r][part] += weight * line[part];
+      const Vector<T> coefficient = broadcast(coefficients[r]);
+      for (size_t part = 0; part < strip_vectors; ++part) sums[r][part] += coefficient * line[part];
     }
   }
 
@@ -83,36 +83,36 @@ FASTBAYES_INLINE void add_panel_squares(const T* panel, size_t top, const T* x, 
 }
 
 template <class T, size_t FirstRows, bool OnePanel>
-__attribute__((noinline)) void full_distances_from(Tile<T> x, Gaussians<T> classes, T* centred,
+__attribute__((noinline)) void full_distances_from(Tile<T> x, Gaussians<T> gaussians, T* centred,
                                                    T* out, Upcoming next) {
   const size_t d = OnePanel ? FirstRows : x.lines;
-  Prefetcher prefetcher(next, classes.count * x.strips * d);
-  for (size_t k = 0; k < classes.count; ++k) {
-    const T* mean = classes.means + k * d;
-    const T* panel = classes.weights + k * classes.weight_stride;
+  Prefetcher prefetcher(next, gaussians.count * x.strips * d);
+  for (size_t k = 0; k < gaussians.count; ++k) {
+    const T* mean = gaussians.means + k * d;
+    const T* panel = gaussians.coefficients + k * gaussians.coefficient_stride;
     T* totals = out + k * strip_rows<T>;
     for (size_t s = 0; s < x.strips; ++s) {
       add_panel_squares<T, FirstRows, true, OnePanel>(
           panel, 0, strip_of(x.data, d, s), mean, strip_of(centred, d, s),
-          strip_of(totals, classes.count, s), prefetcher);
+          strip_of(totals, gaussians.count, s), prefetcher);
     }
     for (size_t top = FirstRows; top < d; top += panel_rows) {
       panel += top * panel_rows;
       for (size_t s = 0; s < x.strips; ++s) {
         add_panel_squares<T, panel_rows, false>(panel, top, strip_of(x.data, d, s), mean,
                                                 strip_of(centred, d, s),
-                                                strip_of(totals, classes.count, s), prefetcher);
+                                                strip_of(totals, gaussians.count, s), prefetcher);
       }
     }
   }
 }
 
 template <class T>
-void full_distances(Tile<T> x, const Gaussians<T>& classes, T* centred, T* out, Upcoming next) {
+void full_distances(Tile<T> x, const Gaussians<T>& gaussians, T* centred, T* out, Upcoming next) {
   with_count<panel_rows>(first_panel_rows(x.lines), [&](auto rows) {
     (x.lines <= panel_rows
          ? full_distances_from<T, rows.value, true>
-         : full_distances_from<T, rows.value, false>)(x, classes, centred, out, next);
+         : full_distances_from<T, rows.value, false>)(x, gaussians, centred, out, next);
   });
 }
 
@@ -140,12 +140,12 @@ void triangular_product(Tile<T> x, const T* panels, T* out) {
 }
 
 template <class T>
-void diagonal_product(Tile<T> x, const T* weights, T* out) {
+void diagonal_product(Tile<T> x, const T* coefficients, T* out) {
   for (size_t line = 0; line < x.strips * x.lines; line += x.lines) {
     for (size_t j = 0; j < x.lines; ++j) {
       const size_t at = (line + j) * strip_rows<T>;
       for (size_t part = 0; part < strip_vectors; ++part) {
-        write_part(out + at, part, read_part(x.data + at, part) * weights[j]);
+        write_part(out + at, part, read_part(x.data + at, part) * coefficients[j]);
       }
     }
   }
@@ -182,9 +182,9 @@ __attribute__((noinline)) Prefetcher product_group(Tile<T> x, const T* panels, s
       Vector<T> parts[strip_vectors];
       for (size_t part = 0; part < strip_vectors; ++part) parts[part] = read_part(line, part);
       for (size_t r = 0; r < Rows; ++r) {
-        const Vector<T> weight = broadcast(rows[r][at]);
+        const Vector<T> coefficient = broadcast(rows[r][at]);
         for (size_t part = 0; part < strip_vectors; ++part)
-          block.sums[r][part] += weight * parts[part];
+          block.sums[r][part] += coefficient * parts[part];
       }
       prefetcher.tick();
       line += strip_rows<T>;
@@ -208,15 +208,15 @@ void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcomi
   });
 }
 
-// This many classes leave registers for a line, a mean, a weight and a difference.
+// This many classes leave registers for a line, a mean, a coefficient and a difference.
 constexpr size_t classes_at_once = vector_bytes == 64 ? 5 : 3;
 
 template <class T, size_t Classes, bool Diagonal>
-__attribute__((noinline)) Prefetcher separable_group(Tile<T> x, Gaussians<T> classes, size_t first,
-                                                     T* out, Prefetcher prefetcher) {
+__attribute__((noinline)) Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians,
+                                                     size_t first, T* out, Prefetcher prefetcher) {
   const size_t d = x.lines;
-  const T* means = classes.means + first * d;
-  const T* weights = classes.weights + first * classes.weight_stride;
+  const T* means = gaussians.means + first * d;
+  const T* coefficients = gaussians.coefficients + first * gaussians.coefficient_stride;
   for (size_t s = 0; s < x.strips; ++s) {
     const T* strip = strip_of(x.data, d, s);
     Accumulators<T, Classes> block;
@@ -225,7 +225,7 @@ __attribute__((noinline)) Prefetcher separable_group(Tile<T> x, Gaussians<T> cla
       for (size_t k = 0; k < Classes; ++k) {
         for (size_t part = 0; part < strip_vectors; ++part) {
           Vector<T> gap = read_part(strip + j * strip_rows<T>, part) - means[k * d + j];
-          if constexpr (Diagonal) gap *= weights[k * classes.weight_stride + j];
+          if constexpr (Diagonal) gap *= coefficients[k * gaussians.coefficient_stride + j];
           block.sums[k][part] += gap * gap;
         }
       }
@@ -234,21 +234,21 @@ __attribute__((noinline)) Prefetcher separable_group(Tile<T> x, Gaussians<T> cla
     if constexpr (!Diagonal) {
       for (size_t k = 0; k < Classes; ++k) {
         for (size_t part = 0; part < strip_vectors; ++part) {
-          block.sums[k][part] *= weights[k * classes.weight_stride];
+          block.sums[k][part] *= coefficients[k * gaussians.coefficient_stride];
         }
       }
     }
-    block.write_lines(strip_of(out, classes.count, s) + first * strip_rows<T>);
+    block.write_lines(strip_of(out, gaussians.count, s) + first * strip_rows<T>);
   }
   return prefetcher;
 }
 
 template <class T, bool Diagonal>
-void separable_distances(Tile<T> x, const Gaussians<T>& classes, T* out, Upcoming next) {
-  const size_t groups = (classes.count + classes_at_once - 1) / classes_at_once;
+void separable_distances(Tile<T> x, const Gaussians<T>& gaussians, T* out, Upcoming next) {
+  const size_t groups = (gaussians.count + classes_at_once - 1) / classes_at_once;
   Prefetcher prefetcher(next, groups * x.strips * x.lines);
-  for_each_group<classes_at_once>(classes.count, [&](size_t first, auto count) {
-    prefetcher = separable_group<T, count.value, Diagonal>(x, classes, first, out, prefetcher);
+  for_each_group<classes_at_once>(gaussians.count, [&](size_t first, auto count) {
+    prefetcher = separable_group<T, count.value, Diagonal>(x, gaussians, first, out, prefetcher);
   });
 }
 

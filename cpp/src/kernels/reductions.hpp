@@ -34,7 +34,7 @@ class Leader {
 
   // Returns a mask of the rows that were scored.
   FASTBAYES_INLINE Words finish(std::int32_t* index, T* best) const {
-    static_assert(unscored == -1);
+    static_assert(no_winner == -1);
     auto bad = sum_ * T{0} != T{0};
     write(index, __builtin_convertvector(reinterpret<decltype(bad)>(winner_) | bad, Indices<T>));
     write(best, greatest_);
@@ -50,7 +50,7 @@ class Leader {
 
 template <class T>
 bool argmax(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best) {
-  Words all_scored = ~Words{};
+  Words all_won = ~Words{};
   for (size_t s = 0; s < raw.strips; ++s) {
     const T* line = strip_of(raw.data, raw.lines, s);
     Leader<T> leaders[strip_vectors];
@@ -66,12 +66,12 @@ bool argmax(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best) {
       }
     }
     for (const Leader<T>& leader : leaders) {
-      all_scored &= leader.finish(index, best);
+      all_won &= leader.finish(index, best);
       index += lanes<T>;
       best += lanes<T>;
     }
   }
-  return all_set(all_scored);
+  return all_set(all_won);
 }
 
 template <class T, class Change>
@@ -130,9 +130,9 @@ void softmax(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, S
   for (size_t s = 0; s < raw.strips; ++s, index += strip_rows<T>, best += strip_rows<T>) {
     T* strip = strip_of(raw.data, raw.lines, s);
     Vector<T> total[strip_vectors] = {};
-    if (result == Softmax::weights || result == Softmax::posteriors) {
+    if (result == Softmax::odds || result == Softmax::posteriors) {
       exponentiate_strip(strip, raw.lines, score, best, total);
-      if (result == Softmax::weights) continue;
+      if (result == Softmax::odds) continue;
       for (Vector<T>& part : total) part = T{1} / part;
       change_strip(strip, raw.lines,
                    [&](Vector<T> weight, size_t, size_t part) { return weight * total[part]; });

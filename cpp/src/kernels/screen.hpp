@@ -50,8 +50,8 @@ FASTBAYES_INLINE Floats contention_floor(Floats best, ErrorBound bound, Floats n
   return best - 2.1F * (bound.relative * magnitude + (bound.per_norm * norm + bound.absolute));
 }
 
-inline void contest(Tile<float> raw, Affine<float> score, ErrorBound bound, const float* norms,
-                    const float* best, std::int32_t* index) {
+inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound,
+                          const float* norms, const float* best, std::int32_t* index) {
   for (size_t s = 0; s < raw.strips; ++s) {
     const size_t first = s * strip_rows<float>;
     Floats floors[strip_vectors];
@@ -76,19 +76,20 @@ inline void contest(Tile<float> raw, Affine<float> score, ErrorBound bound, cons
 }
 
 template <size_t FirstRows>
-__attribute__((noinline)) double pruned_distances_from(Tile<float> x, Gaussians<float> classes,
-                                                       const std::int32_t* order,
-                                                       Affine<float> score, ErrorBound bound,
-                                                       float* centred, float* out) {
+__attribute__((noinline)) double abandoning_distances_from(Tile<float> x,
+                                                           Gaussians<float> gaussians,
+                                                           const std::int32_t* order,
+                                                           Affine<float> score, ErrorBound bound,
+                                                           float* centred, float* out) {
   const size_t d = x.lines;
   Prefetcher idle({reinterpret_cast<std::uintptr_t>(out), 0}, 1);
   float floors[strip_rows<float>];
   for (float& floor : floors) floor = -__builtin_inff();
   size_t work = 0;
-  for (size_t turn = 0; turn < classes.count; ++turn) {
+  for (size_t turn = 0; turn < gaussians.count; ++turn) {
     const auto k = static_cast<size_t>(order[turn]);
-    const float* mean = classes.means + k * d;
-    const float* panel = classes.weights + k * classes.weight_stride;
+    const float* mean = gaussians.means + k * d;
+    const float* panel = gaussians.coefficients + k * gaussians.coefficient_stride;
     float* total = out + k * strip_rows<float>;
     const auto scored = [&](size_t part) {
       return read_part(total, part) * score.factor + score.offsets[k];
@@ -112,15 +113,15 @@ __attribute__((noinline)) double pruned_distances_from(Tile<float> x, Gaussians<
       write_part(floors, part, floor > old ? floor : old);
     }
   }
-  return static_cast<double>(work) / static_cast<double>(classes.count * d * (d + 3));
+  return static_cast<double>(work) / static_cast<double>(gaussians.count * d * (d + 3));
 }
 
-inline double pruned_distances(Tile<float> x, const Gaussians<float>& classes,
-                               const std::int32_t* order, Affine<float> score, ErrorBound bound,
-                               float* centred, float* out) {
+inline double abandoning_distances(Tile<float> x, const Gaussians<float>& gaussians,
+                                   const std::int32_t* order, Affine<float> score, ErrorBound bound,
+                                   float* centred, float* out) {
   double share = 0.0;
   with_count<panel_rows>(first_panel_rows(x.lines), [&](auto rows) {
-    share = pruned_distances_from<rows.value>(x, classes, order, score, bound, centred, out);
+    share = abandoning_distances_from<rows.value>(x, gaussians, order, score, bound, centred, out);
   });
   return share;
 }

@@ -44,9 +44,9 @@ struct Gaussians {
   std::size_t count;
   const T* means;
   // Full: panels of the inverse Cholesky factor. Diagonal: 1 / deviation. Spherical: 1 / variance.
-  const T* weights;
-  // From one class's weights to the next; 0 when they are shared.
-  std::size_t weight_stride;
+  const T* coefficients;
+  // From one Gaussian's coefficients to the next; 0 when they are shared.
+  std::size_t coefficient_stride;
 };
 
 // score[k] = factor * raw[k] + offsets[k]. The factor is a power of two, so every kernel that
@@ -63,10 +63,10 @@ struct Upcoming {
   std::size_t bytes;
 };
 
-// The index of a row that has a raw score which is not finite.
-constexpr std::int32_t unscored = -1;
+// In place of an index, for a row that a pass could not settle and a surer one must redo.
+constexpr std::int32_t no_winner = -1;
 
-enum class Softmax : unsigned char { weights, posteriors, log_posteriors, log_total };
+enum class Softmax : unsigned char { odds, posteriors, log_posteriors, log_total };
 
 // What argmax takes and gives.
 template <class T>
@@ -89,21 +89,21 @@ struct TileKernels {
   // Turns two values into NaN, and subtracts the centre.
   void (*blank)(Tile<T> x, T marker, T other_marker, const T* centre);
   // Squared distances. `centred` is scratch of the size of x.
-  void (*full_distances)(Tile<T> x, const Gaussians<T>& classes, T* centred, T* out, Upcoming);
-  void (*diagonal_distances)(Tile<T> x, const Gaussians<T>& classes, T* out, Upcoming);
-  void (*spherical_distances)(Tile<T> x, const Gaussians<T>& classes, T* out, Upcoming);
+  void (*full_distances)(Tile<T> x, const Gaussians<T>& gaussians, T* centred, T* out, Upcoming);
+  void (*diagonal_distances)(Tile<T> x, const Gaussians<T>& gaussians, T* out, Upcoming);
+  void (*spherical_distances)(Tile<T> x, const Gaussians<T>& gaussians, T* out, Upcoming);
   void (*triangular_product)(Tile<T> x, const T* panels, T* out);
-  void (*diagonal_product)(Tile<T> x, const T* weights, T* out);
+  void (*diagonal_product)(Tile<T> x, const T* coefficients, T* out);
   // A first row that is known to be zero is skipped.
   void (*product)(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcoming);
-  // The first line of the greatest score, or `unscored`, and that score. Returns whether every
+  // The first line of the greatest score, or `no_winner`, and that score. Returns whether every
   // row was scored.
   bool (*argmax)(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best);
   // load, product with a first row of zeros, and argmax, in one pass and with the same bits. It
   // takes whole strips of rows that are runs of T.
   bool (*fused_linear)(const Source& source, const T* centre, const T* panels, const Ranking<T>&);
   void (*affine)(Tile<T> raw, Affine<T> score);
-  // In place, from argmax's results. `weights` are exp(score - best). `log_total` leaves the tile
+  // In place, from argmax's results. `odds` are exp(score - best). `log_total` leaves the tile
   // undefined and makes `best` ln(sum(exp(score))).
   void (*softmax)(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, Softmax result);
   void (*square_root)(T* values, std::size_t count);
@@ -114,11 +114,11 @@ struct TileKernels {
 // One row, with the features or a panel's rows in the lanes. Products may write up to three
 // numbers past their result.
 struct RowKernels {
-  void (*full_distances)(const double* x, std::size_t d, const Gaussians<double>& classes,
+  void (*full_distances)(const double* x, std::size_t d, const Gaussians<double>& gaussians,
                          double* centred, double* out);
-  void (*diagonal_distances)(const double* x, std::size_t d, const Gaussians<double>& classes,
+  void (*diagonal_distances)(const double* x, std::size_t d, const Gaussians<double>& gaussians,
                              double* out);
-  void (*spherical_distances)(const double* x, std::size_t d, const Gaussians<double>& classes,
+  void (*spherical_distances)(const double* x, std::size_t d, const Gaussians<double>& gaussians,
                               double* out);
   void (*triangular_product)(const double* x, std::size_t d, const double* panels, double* out);
   void (*product)(const double* x, std::size_t d, const double* panels, std::size_t outputs,
@@ -148,6 +148,10 @@ struct ScatterKernels {
   void (*centre)(Block, const double* weights, double total, double* mean);
   void (*add_outer_products)(Block, double* staircase, const UpcomingRows&);
   void (*add_squares)(Block, double* sums);
+  // Replaces the upper triangle of a symmetric matrix by U, where U'U is that matrix, and any
+  // further columns B by U'^-1 B. The block has room for a whole number of panels of rows. What
+  // lies below the diagonal is left undefined, and so is all from a pivot that is not positive.
+  void (*cholesky)(Block);
 };
 
 // A score s that the screen computed is within (relative |s| + absolute + per_norm * norm) of the
@@ -158,18 +162,18 @@ struct ErrorBound {
   float per_norm;
 };
 
-// The shortcut for decisions (scoring/screen.hpp).
+// The shortcut for decisions (model/screen.hpp).
 struct ScreenKernels {
   // Two strips of `wide` to one of `out`. With `scales`, norms = sum((x * scales)^2).
   void (*narrow)(Tile<double> wide, const float* scales, float* out, float* norms);
-  // Makes `unscored` the index of each row whose winner the bound leaves in doubt.
-  void (*contest)(Tile<float> raw, Affine<float> score, ErrorBound, const float* norms,
-                  const float* best, std::int32_t* index);
+  // Makes `no_winner` the index of each row whose winner the bound leaves in doubt.
+  void (*mark_doubtful)(Tile<float> raw, Affine<float> score, ErrorBound, const float* norms,
+                        const float* best, std::int32_t* index);
   // full_distances for one strip, taking the classes in `order`. A class is abandoned, leaving a
   // partial sum, once it is out of contention in every row. Returns the share of the work done.
-  double (*pruned_distances)(Tile<float> x, const Gaussians<float>& classes,
-                             const std::int32_t* order, Affine<float> score, ErrorBound,
-                             float* centred, float* out);
+  double (*abandoning_distances)(Tile<float> x, const Gaussians<float>& gaussians,
+                                 const std::int32_t* order, Affine<float> score, ErrorBound,
+                                 float* centred, float* out);
 };
 
 struct KernelTable {
@@ -189,5 +193,7 @@ extern const KernelTable portable512_kernels;
 
 // The table in use. Throws if FASTBAYES_ISA names one that this CPU cannot run.
 const KernelTable& kernels();
+// Those that this CPU can run, worst first, and then null.
+const KernelTable* available_kernels(std::size_t index);
 
 }  // namespace fastbayes::detail

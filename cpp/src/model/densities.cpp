@@ -8,6 +8,7 @@
 
 #include "model/rounding.hpp"
 #include "support/checks.hpp"
+#include "support/rows.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -40,24 +41,24 @@ Rounding whitening_rounding(const Whitening& whitening, std::size_t k,
                             const std::vector<double>& reach, const std::vector<double>& shift) {
   std::vector<double> magnitudes(reach.size(), 0.0);
   std::vector<double> shifts(reach.size(), 0.0);
-  whitening.for_each_entry(k, [&](std::size_t i, std::size_t j, double weight) {
-    magnitudes[i] += std::abs(weight) * reach[j];
-    shifts[i] += std::abs(weight) * shift[j];
+  whitening.for_each_entry(k, [&](std::size_t i, std::size_t j, double coefficient) {
+    magnitudes[i] += std::abs(coefficient) * reach[j];
+    shifts[i] += std::abs(coefficient) * shift[j];
   });
   return {4.0 * norm(magnitudes), 4.0 * norm(shifts)};
 }
 
 Rounding differences_rounding(const ModelParameters& parameters, const Whitening& whitening,
-                              std::size_t classes) {
+                              std::size_t count) {
   const std::size_t d = parameters.n_features;
   Rounding worst;
   std::vector<double> shift(d, 0.0);
-  for (std::size_t k = 0; k < classes; ++k) {
+  for (std::size_t k = 0; k < count; ++k) {
     for (std::size_t j = 0; j < d; ++j) {
       const double error = narrowing_error(parameters.means[k * d + j]);
       shift[j] = whitening.shared() ? std::max(shift[j], error) : error;
     }
-    if (whitening.shared() && k + 1 < classes) continue;
+    if (whitening.shared() && k + 1 < count) continue;
     std::vector<double> reach = deviations_of(parameters, k);
     for (double& value : reach) value *= typical_deviations;
     const Rounding rounding = whitening_rounding(whitening, k, reach, shift);
@@ -71,7 +72,7 @@ Rounding linear_rounding(const Densities& densities, const std::vector<double>& 
                          const std::vector<double>& shift) {
   const std::size_t d = reach.size();
   Rounding worst;
-  for (std::size_t k = 0; k < densities.classes; ++k) {
+  for (std::size_t k = 0; k < densities.count; ++k) {
     const double* slopes = densities.linear_panels.as<double>() + panel_start(k, d);
     Rounding rounding;
     for (std::size_t j = 0; j < d; ++j) {
@@ -89,9 +90,9 @@ void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
   const std::size_t d = densities.features;
   const double* centre = densities.centre.as<double>();
   Aligned<double> whitened_means(means.size());
-  Aligned<double> panels(round_up(densities.classes, panel_rows) * d);
+  Aligned<double> panels(round_up(densities.count, panel_rows) * d);
   std::vector<double> first_slopes;
-  const std::size_t step = std::max<std::size_t>(64, densities.classes / 16) * d;
+  const std::size_t step = std::max<std::size_t>(64, densities.count / 16) * d;
   for (std::size_t begin = 0; begin < means.size(); begin += step) {
     std::vector<double> centred(&means[begin], means.data() + std::min(begin + step, means.size()));
     for (std::size_t at = 0; at < centred.size(); ++at) centred[at] -= centre[at % d];
@@ -152,14 +153,14 @@ void add_shared_forms(Densities& densities, const ModelParameters& parameters,
   if (rounding.narrow() <= narrow_tolerance) densities.narrow_methods.odds = Method::linear;
 }
 
-bool fits_narrow_range(const std::vector<double>& largest_weights,
-                       const ModelParameters& parameters, std::size_t classes) {
+bool fits_narrow_range(const std::vector<double>& largest_coefficients,
+                       const ModelParameters& parameters, std::size_t count) {
   const std::vector<std::size_t> used =
       features_in_use(parameters.n_features, parameters.ignored_features);
-  for (std::size_t k = 0; k < covariance_count(parameters.structure, classes); ++k) {
+  for (std::size_t k = 0; k < covariance_count(parameters.structure, count); ++k) {
     const std::vector<double> deviations = deviations_of(parameters, k);
     for (const std::size_t j : used) {
-      if (largest_weights[j] > narrow_range || deviations[j] > narrow_range) return false;
+      if (largest_coefficients[j] > narrow_range || deviations[j] > narrow_range) return false;
     }
   }
   return true;
@@ -168,28 +169,61 @@ bool fits_narrow_range(const std::vector<double>& largest_weights,
 }  // namespace
 
 Densities::Densities(const ModelParameters& parameters, Whitening factors)
-    : classes(parameters.classes.size()),
+    : count(parameters.classes.size()),
       features(parameters.n_features),
       whitening(std::move(factors)),
-      weights(Numbers::over(whitening.weights())),
+      coefficients(Numbers::over(whitening.coefficients())),
       means(Numbers::over(parameters.means)),
-      zeros(std::vector<double>(std::max(classes, features), 0.0)),
-      largest_weights(features, 0.0),
+      zeros(std::vector<double>(std::max(count, features), 0.0)),
+      largest_coefficients(features, 0.0),
       wide_methods{Method::differences, Method::differences} {
   const auto dimensions = static_cast<double>(features - parameters.ignored_features.size());
-  for (std::size_t k = 0; k < classes; ++k) {
+  for (std::size_t k = 0; k < count; ++k) {
     log_peaks.push_back(-0.5 * (dimensions * log_two_pi + whitening.log_determinant(k)));
     if (k > 0 && whitening.shared()) continue;
-    whitening.for_each_entry(k, [&](std::size_t /*i*/, std::size_t j, double weight) {
-      largest_weights[j] = std::max(largest_weights[j], std::abs(weight));
+    whitening.for_each_entry(k, [&](std::size_t /*i*/, std::size_t j, double coefficient) {
+      largest_coefficients[j] = std::max(largest_coefficients[j], std::abs(coefficient));
     });
   }
 
-  const Rounding differences = differences_rounding(parameters, whitening, classes);
+  const Rounding differences = differences_rounding(parameters, whitening, count);
   if (differences.narrow() <= narrow_tolerance) narrow_methods = wide_methods;
   if (whitening.shared()) add_shared_forms(*this, parameters, differences);
-  in_narrow_range = fits_narrow_range(largest_weights, parameters, classes);
+  in_narrow_range = fits_narrow_range(largest_coefficients, parameters, count);
   if (!in_narrow_range) narrow_methods = {};
+}
+
+// With the gap x - m as one more row of the matrix, Cholesky's last row is the whitened gap.
+std::vector<double> log_densities_once(const ModelParameters& parameters, const MatrixView& row) {
+  if (parameters.structure.type != CovarianceType::full || parameters.structure.shared) return {};
+  const std::size_t d = parameters.n_features;
+  const std::vector<std::size_t> used = features_in_use(d, parameters.ignored_features);
+  const std::size_t size = used.size();
+  const std::size_t stride = round_up(size + 1, step_rows);
+  Aligned<double> upper(round_up(size, panel_rows) * stride);
+  std::vector<double> x(d);
+  read_row(row, 0, x.data());
+  std::vector<double> scores;
+  for (std::size_t k = 0; k < parameters.classes.size(); ++k) {
+    const double* covariance = &parameters.covariances[k * d * d];
+    for (std::size_t i = 0; i < size; ++i) {
+      const double* from = covariance + used[i] * d;
+      double* to = &upper[i * stride];
+      // Stale numbers beside the diagonal would grow from class to class, and slow the kernel.
+      for (std::size_t j = i / step_rows * step_rows; j < size; ++j) to[j] = from[used[j]];
+      to[size] = x[used[i]] - parameters.means[k * d + used[i]];
+    }
+    kernels().scatter.cholesky({upper.data(), size, size + 1, stride});
+    double sum = static_cast<double>(size) * log_two_pi;
+    for (std::size_t i = 0; i < size; ++i) {
+      const double pivot = upper[i * (stride + 1)] * upper[i * (stride + 1)];
+      if (!(pivot > 1e-9 * covariance[used[i] * (d + 1)])) return {};
+      sum += std::log(pivot) + upper[i * stride + size] * upper[i * stride + size];
+    }
+    if (!std::isfinite(sum)) return {};
+    scores.push_back(-0.5 * sum);
+  }
+  return scores;
 }
 
 }  // namespace fastbayes::detail

@@ -1,4 +1,4 @@
-// The class densities, packed for the kernels, and the choice of how to score them.
+// The densities of the Gaussians, packed for the kernels, and the choice of how to score them.
 #pragma once
 
 #include <cstddef>
@@ -13,12 +13,13 @@
 
 namespace fastbayes::detail {
 
-// Slowest and steadiest first. The last two need a shared covariance, and lose digits when classes
-// lie far from their common centre c.
+// Slowest and steadiest first. The middle two need a shared covariance, and lose digits when
+// classes lie far from their common centre c.
 enum class Method : unsigned char {
   differences,  // |W_k (x - m_k)|^2
   whitened,     // |W (x - c) - W (m_k - c)|^2
-  linear        // (x - c)' S^-1 (m_k - m_0), which gives odds but no distances
+  linear,       // (x - c)' S^-1 (m_k - m_0), which gives odds but no distances
+  stored        // The rows are the classes' log-likelihoods already
 };
 
 // The fastest methods whose rounding is small enough in one precision. float32 may have none.
@@ -38,27 +39,28 @@ struct Densities {
 
   template <class T>
   Gaussians<T> gaussians() const {
-    return {classes, means.as<T>(), weights.as<T>(), whitening.stride()};
+    return {count, means.as<T>(), coefficients.as<T>(), whitening.stride()};
   }
 
   // Unit spheres around the whitened means.
   template <class T>
   Gaussians<T> whitened_gaussians() const {
-    static constexpr T unit_weight = 1;
-    return {classes, whitened_means.as<T>(), &unit_weight, 0};
+    static constexpr T unit = 1;
+    return {count, whitened_means.as<T>(), &unit, 0};
   }
 
-  std::size_t classes;
+  // Of the Gaussians.
+  std::size_t count;
   std::size_t features;
   Whitening whitening;
-  Numbers weights;
+  Numbers coefficients;
   Numbers means;
-  // As long as a row or a list of classes.
+  // As long as a row or a list of the Gaussians.
   Numbers zeros;
   // ln p(m_k | k).
   std::vector<double> log_peaks;
-  // For each feature, the largest weight that it meets in any W.
-  std::vector<double> largest_weights;
+  // For each feature, the largest coefficient that it meets in any W.
+  std::vector<double> largest_coefficients;
 
   // With a shared covariance only.
   Numbers centre;
@@ -71,5 +73,9 @@ struct Densities {
   Methods wide_methods;
   Methods narrow_methods;
 };
+
+// One row's log-densities, for parameters that will score no other, and so are not worth inverting
+// and packing. Empty unless the covariances are full, each class's own, and well conditioned.
+std::vector<double> log_densities_once(const ModelParameters& parameters, const MatrixView& row);
 
 }  // namespace fastbayes::detail

@@ -1,9 +1,9 @@
-// Fisher's discriminant axes: the principal directions of the whitened class means.
+#include "model/fisher.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "model/state.hpp"
 #include "support/linalg.hpp"
 
 namespace fastbayes::detail {
@@ -25,13 +25,15 @@ void fix_sign(double* direction, const std::vector<double>& whitened_means, std:
   if (decisive > 0.0) std::transform(direction, direction + d, direction, std::negate<>());
 }
 
-FisherAxes axes_under(const ModelState& model, const Whitening& whitening) {
-  const ModelParameters& parameters = model.classes->parameters;
+}  // namespace
+
+FisherAxes fisher_axes(const ModelParameters& parameters, const std::vector<double>& priors,
+                       const Whitening& whitening, std::size_t count) {
   const std::size_t d = parameters.n_features;
-  const std::size_t classes = model.priors.size();
+  const std::size_t classes = priors.size();
   std::vector<double> centre(d, 0.0);
   for (std::size_t at = 0; at < classes * d; ++at) {
-    centre[at % d] += model.priors[at / d] * parameters.means[at];
+    centre[at % d] += priors[at / d] * parameters.means[at];
   }
   std::vector<double> centred = parameters.means;
   for (std::size_t at = 0; at < classes * d; ++at) centred[at] -= centre[at % d];
@@ -41,10 +43,9 @@ FisherAxes axes_under(const ModelState& model, const Whitening& whitening) {
   std::vector<double> weighted;
   for (std::size_t k = 0; k < classes; ++k) {
     for (const std::size_t j : used) {
-      weighted.push_back(std::sqrt(model.priors[k]) * whitened[k * d + j]);
+      weighted.push_back(std::sqrt(priors[k]) * whitened[k * d + j]);
     }
   }
-  const std::size_t count = model.axis_count();
   const std::vector<double> found = principal_directions(weighted, used.size(), count);
   std::vector<double> directions(count * d, 0.0);
   for (std::size_t axis = 0; axis < count; ++axis) {
@@ -54,17 +55,6 @@ FisherAxes axes_under(const ModelState& model, const Whitening& whitening) {
     fix_sign(&directions[axis * d], whitened, d);
   }
   return {centre, pack_panels(whitening.transposed_times(directions), d)};
-}
-
-}  // namespace
-
-FisherAxes find_fisher_axes(const ModelState& model) {
-  const Whitening& own = model.classes->densities.whitening;
-  if (own.shared()) return axes_under(model, own);
-  // By counts where they are known, which gives the pooled covariance, and else by priors.
-  const std::vector<double>& counts = model.classes->provenance.counts;
-  return axes_under(
-      model, pooled_whitening(model.classes->parameters, counts.empty() ? model.priors : counts));
 }
 
 }  // namespace fastbayes::detail

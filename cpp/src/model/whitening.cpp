@@ -1,6 +1,7 @@
 #include "model/whitening.hpp"
 
 #include <limits>
+#include <numeric>
 
 #include "support/checks.hpp"
 #include "support/linalg.hpp"
@@ -9,7 +10,7 @@
 namespace fastbayes::detail {
 namespace {
 
-std::size_t weight_count(CovarianceType type, std::size_t d) {
+std::size_t coefficient_count(CovarianceType type, std::size_t d) {
   if (type != CovarianceType::full) return covariance_size(type, d);
   const std::size_t panels = divide_up(d, panel_rows);
   const std::size_t first_columns = d - (panels - 1) * panel_rows;
@@ -72,8 +73,8 @@ Whitening::Whitening(const ModelParameters& parameters, const std::vector<double
   const std::size_t size = covariance_size(given, d_);
   const std::size_t count =
       all_equal(parameters.covariances, size) ? 1 : parameters.covariances.size() / size;
-  weights_.resize(count * weight_count(type_, d_));
-  stride_ = count == 1 ? 0 : weight_count(type_, d_);
+  coefficients_.resize(count * coefficient_count(type_, d_));
+  stride_ = count == 1 ? 0 : coefficient_count(type_, d_);
   log_determinants_.resize(count);
 
   std::vector<char> factored(count);
@@ -100,11 +101,11 @@ bool Whitening::factor(std::size_t k, const double* covariance, CovarianceType g
     log_determinant += std::log(variance);
   }
 
-  double* weights = weights_.data() + k * stride_;
+  double* coefficients = coefficients_.data() + k * stride_;
   if (type_ == CovarianceType::spherical) {
-    weights[0] = 1.0 / covariance[0];
+    coefficients[0] = 1.0 / covariance[0];
   } else if (type_ == CovarianceType::diag) {
-    std::copy(scales.begin(), scales.end(), weights);
+    std::copy(scales.begin(), scales.end(), coefficients);
   } else {
     std::vector<double> inverse = correlation_of(covariance, d_, used);
     if (!invert_cholesky(inverse, noise)) return false;
@@ -115,7 +116,7 @@ bool Whitening::factor(std::size_t k, const double* covariance, CovarianceType g
     }
     for_each_panel_entry([&](std::size_t i, std::size_t j, std::size_t at) {
       if (scales[i] != 0.0 && scales[j] != 0.0) {
-        weights[at] = inverse[place[j] * used.size() + place[i]] * scales[j];
+        coefficients[at] = inverse[place[j] * used.size() + place[i]] * scales[j];
       }
     });
   }
@@ -125,16 +126,18 @@ bool Whitening::factor(std::size_t k, const double* covariance, CovarianceType g
 
 void Whitening::apply(std::size_t k, const double* x, double* out) const {
   if (type_ == CovarianceType::full) {
-    kernels().row.triangular_product(x, d_, weights_.data() + k * stride_, out);
+    kernels().row.triangular_product(x, d_, coefficients_.data() + k * stride_, out);
   } else {
-    for_each_entry(k, [&](std::size_t i, std::size_t j, double weight) { out[i] = weight * x[j]; });
+    for_each_entry(
+        k, [&](std::size_t i, std::size_t j, double coefficient) { out[i] = coefficient * x[j]; });
   }
 }
 
 std::vector<double> Whitening::dense(std::size_t k) const {
   std::vector<double> lower(d_ * d_, 0.0);
-  for_each_entry(k,
-                 [&](std::size_t i, std::size_t j, double weight) { lower[j * d_ + i] = weight; });
+  for_each_entry(k, [&](std::size_t i, std::size_t j, double coefficient) {
+    lower[j * d_ + i] = coefficient;
+  });
   return lower;
 }
 
@@ -149,6 +152,23 @@ std::vector<double> Whitening::transposed_times(const std::vector<double>& vecto
                                                 std::size_t k) const {
   return type_ == CovarianceType::full ? lower_transposed_times(dense(k), d_, vectors)
                                        : times(vectors, k);
+}
+
+Whitening pooled_whitening(const ModelParameters& parameters, const std::vector<double>& shares) {
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  const std::size_t size = parameters.covariances.size() / shares.size();
+  ModelParameters pooled;
+  pooled.structure = {parameters.structure.type, true};
+  pooled.n_features = parameters.n_features;
+  pooled.ignored_features = parameters.ignored_features;
+  pooled.covariances.assign(size, 0.0);
+  for (std::size_t k = 0; k < shares.size(); ++k) {
+    for (std::size_t i = 0; i < size; ++i) {
+      pooled.covariances[i] += shares[k] / total * parameters.covariances[k * size + i];
+    }
+  }
+  // A mean of positive definite matrices is one, so no allowance for rounding is needed.
+  return {pooled, std::vector<double>(parameters.n_features, 0.0), Execution{1}};
 }
 
 }  // namespace fastbayes::detail

@@ -45,7 +45,7 @@ class Whitening {
   CovarianceType type() const { return type_; }
   bool shared() const { return stride_ == 0; }
 
-  const Aligned<double>& weights() const { return weights_; }
+  const Aligned<double>& coefficients() const { return coefficients_; }
   std::size_t stride() const { return stride_; }
   double log_determinant(std::size_t k) const { return log_determinants_[shared() ? 0 : k]; }
 
@@ -58,14 +58,14 @@ class Whitening {
   // Calls visit(i, j, W[i][j]) for the entries that may differ from zero.
   template <class Visit>
   void for_each_entry(std::size_t k, Visit visit) const {
-    const double* weights = weights_.data() + k * stride_;
+    const double* coefficients = coefficients_.data() + k * stride_;
     if (type_ == CovarianceType::full) {
       for_each_panel_entry(
-          [&](std::size_t i, std::size_t j, std::size_t at) { visit(i, j, weights[at]); });
+          [&](std::size_t i, std::size_t j, std::size_t at) { visit(i, j, coefficients[at]); });
     } else {
       const bool diagonal = type_ == CovarianceType::diag;
-      const double root = std::sqrt(weights[0]);
-      for (std::size_t j = 0; j < d_; ++j) visit(j, j, diagonal ? weights[j] : root);
+      const double root = std::sqrt(coefficients[0]);
+      for (std::size_t j = 0; j < d_; ++j) visit(j, j, diagonal ? coefficients[j] : root);
     }
   }
 
@@ -88,9 +88,12 @@ class Whitening {
   std::size_t d_;
   CovarianceType type_;
   std::size_t stride_ = 0;
-  Aligned<double> weights_;
+  Aligned<double> coefficients_;
   std::vector<double> log_determinants_;
   std::vector<std::size_t> singular_;
 };
+
+// Of the mean of per-class covariances, with these shares.
+Whitening pooled_whitening(const ModelParameters& parameters, const std::vector<double>& shares);
 
 }  // namespace fastbayes::detail

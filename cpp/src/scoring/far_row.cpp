@@ -7,8 +7,8 @@
 namespace fastbayes::detail {
 namespace {
 
-// Products of a weight and a difference stay below 2^this, so sums of squares of their sums stay
-// finite for any number of features.
+// Products of a coefficient and a difference stay below 2^this, so sums of squares of their sums
+// stay finite for any number of features.
 constexpr int largest_term_exponent = 470;
 
 }  // namespace
@@ -29,10 +29,11 @@ int FarRow::exponent_for(std::size_t k) const {
   int exponent = 2;
   for (std::size_t j = 0; j < densities_.features; ++j) {
     const double half = 0.5 * x_[j] - 0.5 * mean(k)[j];
-    const double weight = densities_.largest_weights[j];
+    const double coefficient = densities_.largest_coefficients[j];
     // Most terms are far too small to matter, and ilogb is slow.
-    if (std::abs(half) * weight < 0x1p400) continue;
-    exponent = std::max(exponent, std::ilogb(half) + std::ilogb(weight) - largest_term_exponent);
+    if (std::abs(half) * coefficient < 0x1p400) continue;
+    exponent =
+        std::max(exponent, std::ilogb(half) + std::ilogb(coefficient) - largest_term_exponent);
   }
   return exponent;
 }
@@ -76,10 +77,10 @@ double FarRow::score_gap(std::size_t first, std::size_t second, const double* of
 std::size_t FarRow::relative_scores(const double* offsets, double* out) const {
   std::size_t best = 0;
   while (std::isinf(offsets[best])) ++best;
-  for (std::size_t k = best + 1; k < densities_.classes; ++k) {
+  for (std::size_t k = best + 1; k < densities_.count; ++k) {
     if (score_gap(k, best, offsets) > 0.0) best = k;
   }
-  for (std::size_t k = 0; k < densities_.classes; ++k) {
+  for (std::size_t k = 0; k < densities_.count; ++k) {
     out[k] = std::min(score_gap(k, best, offsets), 0.0);
   }
   return best;

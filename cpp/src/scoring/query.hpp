@@ -1,26 +1,18 @@
-// A question about rows, and where its answer goes.
-//
-// answer() sends many rows down the tile path (tile_scorer) and one row down the row path
-// (row_scorer). Whatever a tile cannot score goes to the row path too, which tells bad input from
-// rows that are far away (far_row) or incomplete (incomplete_rows). Decisions on large batches
-// try a shortcut first, which hands what it cannot settle to the tile path.
+// A question about rows, and what each quantity needs.
 #pragma once
 
+#include <atomic>
 #include <cmath>
 #include <cstddef>
-#include <optional>
 
-#include "fastbayes/execution.hpp"
-#include "fastbayes/view.hpp"
-#include "kernels/table.hpp"
+#include "model/marginals.hpp"
+#include "model/policy.hpp"
 #include "model/state.hpp"
-#include "scoring/rule_state.hpp"
-#include "support/access.hpp"
 
 namespace fastbayes::detail {
 
+// No switch over these has a default, so a new one fails to compile until it is handled.
 enum class Quantity : unsigned char {
-  // These need distances.
   squared_distance,
   distance,
   p_value,
@@ -28,96 +20,101 @@ enum class Quantity : unsigned char {
   discriminant,
   log_evidence,
   nearest,
-  // These need only odds.
   log_ratio,
   posterior,
   log_posterior,
   risk,
   decision,
-  // This needs no scores.
   projection
+};
+
+// How far along the pipeline a quantity is read off.
+enum class Stage : unsigned char { features, distances, likelihoods, posteriors };
+
+enum class Width : unsigned char { none, one, classes, actions, axes };
+
+struct Needs {
+  Stage stage;
+  // Whether only differences between the classes' scores matter.
+  bool relative;
+  // Whether it starts from each row's best class.
+  bool ranks;
+  // The real numbers, and whether there is an index, in the answer for one row.
+  Width width;
+  bool gives_index;
+};
+
+constexpr Needs needs_of(Quantity quantity) {
+  switch (quantity) {
+    case Quantity::squared_distance:
+    case Quantity::distance:
+    case Quantity::p_value: return {Stage::distances, false, false, Width::classes, false};
+    case Quantity::nearest: return {Stage::distances, false, true, Width::one, true};
+    case Quantity::log_density: return {Stage::likelihoods, false, false, Width::classes, false};
+    case Quantity::log_ratio: return {Stage::likelihoods, true, true, Width::one, false};
+    case Quantity::discriminant: return {Stage::posteriors, false, false, Width::classes, false};
+    case Quantity::log_evidence: return {Stage::posteriors, false, true, Width::one, false};
+    case Quantity::posterior:
+    case Quantity::log_posterior: return {Stage::posteriors, true, true, Width::classes, false};
+    case Quantity::risk: return {Stage::posteriors, true, true, Width::actions, false};
+    case Quantity::decision: return {Stage::posteriors, true, true, Width::none, true};
+    case Quantity::projection: break;
+  }
+  return {Stage::features, false, false, Width::axes, false};
+}
+
+// Which way a call went, for tests and benchmarks.
+struct Trace {
+  bool in_float32 = false;
+  Method method = Method::differences;
+  // Rows that the shortcut scored whole, or with classes abandoned, and those it left in doubt.
+  std::atomic<std::size_t> screened{0};
+  std::atomic<std::size_t> abandoned{0};
+  std::atomic<std::size_t> redone{0};
 };
 
 struct Query {
   Quantity quantity;
+  // Null if the rows are stored log-likelihoods, for which only relative quantities make sense.
   const ModelState* model;
-  MatrixView rows;
-  RealSink reals = {};
-  IndexSink indices = {};
   // Null for the model's own decisions.
-  const RuleState* rule = nullptr;
+  const Policy* policy = nullptr;
+  Marginals* marginals = nullptr;
   // The classes of a log_ratio.
   std::size_t first = 0;
   std::size_t second = 0;
-  const FisherAxes* axes = nullptr;
-  std::size_t components = 0;
+  // How many a projection gives.
+  std::size_t axes = 0;
+  // For stored log-likelihoods.
+  const Numbers* log_priors = nullptr;
+  std::size_t stored_classes = 0;
+  Trace* trace = nullptr;
 
-  const Densities& densities() const { return model->classes->densities; }
-  bool needs_distances() const { return quantity <= Quantity::nearest; }
-  bool gives_indices() const {
-    return quantity == Quantity::decision || quantity == Quantity::nearest;
-  }
+  Needs needs() const { return needs_of(quantity); }
+  const Densities& densities() const { return model->components->densities; }
+  std::size_t features() const { return model != nullptr ? densities().features : stored_classes; }
+  std::size_t gaussians() const { return model != nullptr ? densities().count : stored_classes; }
+  std::size_t classes() const { return model != nullptr ? model->priors.size() : stored_classes; }
+  // Null without a loss.
+  const Costs* costs() const { return policy != nullptr ? policy->costs.get() : nullptr; }
+
   bool finds_outliers() const {
-    return quantity == Quantity::decision && rule != nullptr && rule->options.outlier_level;
+    return quantity == Quantity::decision && policy != nullptr && policy->finds_outliers();
   }
   // Whether some number, and not only NaN, stands for a missing feature.
-  bool marks_missing() const { return rule != nullptr && !std::isnan(rule->marker); }
-  bool weighs_losses() const { return rule != nullptr && rule->costs && !rule->costs->least_error; }
-  // Real numbers in the answer for one row.
-  std::size_t width() const;
+  bool marks_missing() const { return policy != nullptr && !std::isnan(policy->marker); }
+  bool weighs_losses() const { return costs() != nullptr && !costs()->least_error; }
 
-  // Nothing if T is too coarse for this model.
-  template <class T>
-  std::optional<Method> method() const {
-    const Methods& methods = densities().methods<T>();
-    return needs_distances() ? methods.distances : methods.odds;
-  }
-
-  // From the method's raw scores to the scores that this quantity compares or returns.
-  template <class T>
-  Affine<T> scores(Method method) const {
-    const ClassState& classes = *model->classes;
-    if (method == Method::linear) {
-      return {
-          1, (quantity == Quantity::log_ratio ? classes.linear_offsets : model->linear_odds_offsets)
-                 .as<T>()};
+  std::size_t width() const {
+    switch (needs().width) {
+      case Width::none: return 0;
+      case Width::one: return 1;
+      case Width::classes: return classes();
+      case Width::actions: return policy->costed_actions;
+      case Width::axes: break;
     }
-    switch (quantity) {
-      case Quantity::log_density: return {T(-0.5), classes.log_peaks.as<T>()};
-      case Quantity::log_ratio: return {T(-0.5), classes.relative_log_peaks.as<T>()};
-      case Quantity::discriminant:
-      case Quantity::log_evidence: return {T(-0.5), model->discriminant_offsets.as<T>()};
-      default:
-        return {T(-0.5),
-                (needs_distances() ? classes.densities.zeros : model->odds_offsets).as<T>()};
-    }
-  }
-
-  // Under a shared covariance, odds grow with the distance while squared distances grow with its
-  // square, so far out their differences drown in rounding. A row whose best score is below this
-  // is left to far_row.
-  template <class T>
-  std::optional<T> lowest_trusted_score(Method method) const {
-    if (method == Method::linear || quantity < Quantity::nearest ||
-        !densities().whitening.shared()) {
-      return std::nullopt;
-    }
-    return -(sizeof(T) == sizeof(float) ? T(1e4) : T(1e7)) - static_cast<T>(rows.columns());
+    return axes;
   }
 };
-
-void answer(const Query& query, const Execution& execution);
-
-// Posteriors to the probabilities of error. The winner's is the sum of the others, since
-// 1 - posterior would round a small risk to zero.
-template <class T>
-void to_error_risks(T* posteriors, std::size_t stride, std::size_t classes, std::size_t winner) {
-  T others = 0;
-  for (std::size_t k = 0; k < classes; ++k) {
-    if (k != winner) others += posteriors[k * stride];
-    posteriors[k * stride] = 1 - posteriors[k * stride];
-  }
-  posteriors[winner * stride] = others;
-}
 
 }  // namespace fastbayes::detail

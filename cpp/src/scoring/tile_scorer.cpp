@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <type_traits>
 
-#include "scoring/incomplete_rows.hpp"
-#include "scoring/row_scorer.hpp"
-#include "support/parallel.hpp"
+#include "scoring/reduce.hpp"
+#include "scoring/work.hpp"
 #include "support/rows.hpp"
 
 namespace fastbayes::detail {
@@ -16,143 +14,97 @@ namespace {
 using std::size_t;
 
 size_t risk_lines(const Query& query) {
-  return query.rule != nullptr && query.rule->loss ? query.rule->costed_actions : 0;
-}
-
-// A far row takes every class's whitening several times over, which no task's length allows for.
-size_t slow_rows_per_checkpoint(const Query& query) {
-  return 1 + (size_t{1} << 20) / weights_per_row(query, Method::differences);
-}
-
-// With many classes and few features, the tile's product reuses each weight better.
-template <class T>
-bool suits_fusing(const Query& query, Method method) {
-  constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
-  const size_t d = query.densities().features;
-  const size_t classes = query.densities().classes;
-  return method == Method::linear && classes > 1 && classes <= (d < 32 ? 7 : most_fused_classes) &&
-         d * sizeof(T) >= least_fused_row_bytes && query.rows.type() == native &&
-         query.rows.column_bytes() == sizeof(T) && !query.marks_missing();
+  return query.costs() != nullptr ? query.costs()->actions : 0;
 }
 
 }  // namespace
 
-size_t weights_per_row(const Query& query, Method method) {
-  const Densities& densities = query.densities();
-  const size_t d = densities.features;
-  if (query.quantity == Quantity::projection) return query.components * d;
-  if (method == Method::linear) return densities.classes * d;
-  const size_t per_whitening = densities.whitening.type() == CovarianceType::full ? d * d / 2 : d;
-  return densities.classes * d +
-         per_whitening * (method == Method::whitened ? 1 : densities.classes);
-}
-
-// A tile's buffers fill half of the first-level cache while the model fits the second. A larger
-// model comes from further away, so each of its panels should then serve several strips.
-size_t strips_per_tile(size_t strip_bytes, size_t model_bytes) {
-  constexpr size_t kibibyte = 1024;
-  if (model_bytes <= 384 * kibibyte) return std::clamp<size_t>(16 * kibibyte / strip_bytes, 1, 32);
-  return std::clamp<size_t>(4096 * kibibyte / strip_bytes, 1,
-                            std::clamp<size_t>(model_bytes >> 21, 2, 8));
-}
-
-Upcoming upcoming_rows(const MatrixView& rows, size_t first, size_t count) {
-  const auto address = reinterpret_cast<std::uintptr_t>(source_of(rows, first, 1).data);
-  // Prefetching the gaps between rows would cost more than it saves.
-  const bool dense = rows.column_bytes() > 0 && rows.row_bytes() >= rows.column_bytes() &&
-                     rows.row_bytes() <= 16 * static_cast<std::ptrdiff_t>(rows.columns());
-  const size_t bytes = dense ? count * static_cast<size_t>(rows.row_bytes()) : 0;
-  return {address + bytes, bytes};
-}
-
 template <class T>
-TileShape TileScorer<T>::shape_for(const Query& query) {
-  const size_t d = query.densities().features;
-  const size_t classes = query.densities().classes;
-  const Method method = *query.method<T>();
-  const size_t weights = weights_per_row(query, method) + risk_lines(query) * classes;
+TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size_t rows) {
+  const size_t d = query.features();
+  const size_t count = query.gaussians();
+  const size_t products =
+      products_per_row(query, plan.method) + risk_lines(query) * query.classes();
 
   const size_t strip_rows = tile_kernels<T>().strip_rows;
-  const size_t lines = (method == Method::linear ? d : 2 * d) + classes + risk_lines(query);
-  const size_t strips = strips_per_tile(lines * strip_rows * sizeof(T), weights * sizeof(T));
+  const size_t lines = (plan.method == Method::linear ? d : 2 * d) + count + risk_lines(query);
+  const size_t strips = strips_per_tile(lines * strip_rows * sizeof(T), products * sizeof(T));
 
-  size_t operations = 2 * weights + 16 * (d + query.width()) + 8 * classes;
-  if (query.quantity == Quantity::p_value) operations += 8000 * classes;
-  if (query.finds_outliers() && method == Method::linear) {
-    operations += 2 * weights_per_row(query, *query.densities().methods<T>().distances);
-  }
-  return {std::min(strips * strip_rows, round_up(query.rows.rows() + 1, strip_rows)),
+  size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
+  if (query.quantity == Quantity::p_value) operations += 8000 * count;
+  if (plan.distance_method != plan.method)
+    operations += 2 * products_per_row(query, plan.distance_method);
+  return {std::min(strips * strip_rows, round_up(rows + 1, strip_rows)),
           static_cast<double>(operations)};
 }
 
 template <class T>
-TileScorer<T>::TileScorer(const Query& query, TileShape shape)
+TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& like)
     : query_(query),
+      plan_(plan),
       kernels_(tile_kernels<T>()),
-      tile_rows_(shape.rows),
-      method_(*query.method<T>()),
-      scores_(query.scores<T>(method_)) {
-  const bool narrows = query.reals.single && sizeof(T) > sizeof(float);
+      tile_rows_(shape_for(query, plan, like.rows.rows()).rows) {
+  const bool narrows = like.reals.single && sizeof(T) > sizeof(float);
+  raw_.lines = query.gaussians();
   arena_.allocate([&](auto place) {
-    place(features_, tile_rows_ * query.densities().features);
-    place(work_, tile_rows_ * query.densities().features);
-    place(raw_, tile_rows_ * query.densities().classes);
+    place(features_, tile_rows_ * query.features());
+    place(work_, tile_rows_ * query.features());
+    place(raw_.data, tile_rows_ * raw_.lines);
     place(risks_, tile_rows_ * risk_lines(query));
     place(best_, tile_rows_);
     place(row_major_, narrows ? tile_rows_ * query.width() : 0);
     place(winners_, tile_rows_);
+    place(distances_, plan.distance_method != plan.method ? tile_rows_ * raw_.lines : 0);
     place(margins_, tile_rows_);
-    place(margin_classes_, tile_rows_);
+    place(margin_winners_, tile_rows_);
   });
 }
 
 template <class T>
-void TileScorer<T>::score(size_t first, size_t end) {
-  const size_t whole_strips = tile_rows_ / kernels_.strip_rows;
-  std::vector<size_t> incomplete;
+void TileScorer<T>::score(const Batch& batch, size_t first, size_t end,
+                          std::vector<size_t>& deferred) {
+  batch_ = &batch;
+  deferred_ = &deferred;
+  fuses_ = suits_fusing(query_, plan_, batch.rows);
+  const size_t whole_strips = tile_rows_ / stride();
   for (first_ = first; first_ < end; first_ += tile_rows_) {
     rows_ = std::min(tile_rows_, end - first_);
-    strips_ = rows_ == tile_rows_ ? whole_strips : divide_up(rows_, kernels_.strip_rows);
-    deferred_.clear();
-    score_tile();
-    if (deferred_.empty()) continue;
-    std::sort(deferred_.begin(), deferred_.end());
-    deferred_.erase(std::unique(deferred_.begin(), deferred_.end()), deferred_.end());
-    for (const size_t row : deferred_) {
-      if (!score_row(query_, row)) incomplete.push_back(row);
-      if (++slow_rows_ % slow_rows_per_checkpoint(query_) == 0) checkpoint();
-    }
+    raw_.strips = rows_ == tile_rows_ ? whole_strips : divide_up(rows_, stride());
+    const auto earlier = static_cast<std::ptrdiff_t>(deferred.size());
+    if (query_.needs().stage != Stage::features) score_tile();
+    reduce(query_, *this);
+    if (deferred.begin() + earlier == deferred.end()) continue;
+    std::sort(deferred.begin() + earlier, deferred.end());
+    deferred.erase(std::unique(deferred.begin() + earlier, deferred.end()), deferred.end());
   }
-  if (!incomplete.empty()) answer_incomplete(query_, incomplete);
 }
 
+// Every quantity ranks here, since that is also how NaN and overflow are found.
 template <class T>
 void TileScorer<T>::score_tile() {
-  if (query_.quantity == Quantity::projection) return store(project());
-  const Densities& densities = query_.densities();
-  const Tile<T> raw{raw_, strips_, densities.classes};
-  const bool all_scored =
-      rows_ == strips_ * kernels_.strip_rows && suits_fusing<T>(query_, method_)
-          ? kernels_.fused_linear(source_of(query_.rows, first_, rows_), densities.centre.as<T>(),
-                                  densities.linear_panels.as<T>(), {raw, scores_, winners_, best_})
-          : kernels_.argmax(raw_scores(method_), scores_, winners_, best_);
-  defer_doubtful(all_scored, query_.lowest_trusted_score<T>(method_));
-  reduce(raw);
+  if (fuses_ && rows_ == raw_.strips * stride()) {
+    const Densities& densities = query_.densities();
+    return defer_unsettled(kernels_.fused_linear(
+        source_of(batch_->rows, first_, rows_), densities.centre.as<T>(),
+        densities.linear_panels.as<T>(), {raw_, plan_.scores, winners_, best_}));
+  }
+  find_raw_scores(plan_.method, raw_.data);
+  defer_unsettled(kernels_.argmax(raw_, plan_.scores, winners_, best_), plan_.lowest_trusted);
 }
 
 template <class T>
 Upcoming TileScorer<T>::upcoming() const {
-  return upcoming_rows(query_.rows, first_, tile_rows_);
+  return upcoming_rows(batch_->rows, first_, tile_rows_);
 }
 
 template <class T>
 Tile<T> TileScorer<T>::load(const T* centre) {
-  const Source source = source_of(query_.rows, first_, rows_);
-  const Tile<T> x{features_, strips_, source.columns};
-  const RuleState* rule = query_.rule;
+  const Source source = source_of(batch_->rows, first_, rows_);
+  const Tile<T> x{features_, raw_.strips, source.columns};
   if (query_.marks_missing()) {
+    const Policy& policy = *query_.policy;
     kernels_.load(source, query_.densities().zeros.template as<T>(), work_, x.data);
-    kernels_.blank(x, static_cast<T>(rule->marker), static_cast<T>(rule->narrow_marker), centre);
+    kernels_.blank(x, static_cast<T>(policy.marker), static_cast<T>(policy.narrow_marker), centre);
   } else {
     kernels_.load(source, centre, work_, x.data);
   }
@@ -160,50 +112,35 @@ Tile<T> TileScorer<T>::load(const T* centre) {
 }
 
 template <class T>
-Tile<T> TileScorer<T>::raw_scores(Method method) {
+void TileScorer<T>::find_raw_scores(Method method, T* out) {
+  if (method == Method::stored) {
+    std::fill_n(features_, raw_.lines, T{0});
+    return kernels_.load(source_of(batch_->rows, first_, rows_), features_, work_, out);
+  }
   const Densities& densities = query_.densities();
   const CovarianceType type = densities.whitening.type();
-  const Gaussians<T> gaussians = densities.gaussians<T>();
   const Tile<T> x =
       load((method == Method::differences ? densities.zeros : densities.centre).as<T>());
   if (method == Method::linear) {
-    kernels_.product(x, densities.linear_panels.as<T>(), true, {raw_, strips_, densities.classes},
+    kernels_.product(x, densities.linear_panels.as<T>(), true, {out, x.strips, raw_.lines},
                      upcoming());
   } else if (method == Method::whitened) {
     (type == CovarianceType::full ? kernels_.triangular_product : kernels_.diagonal_product)(
-        x, gaussians.weights, work_);
-    kernels_.spherical_distances({work_, strips_, x.lines}, densities.whitened_gaussians<T>(), raw_,
+        x, densities.coefficients.as<T>(), work_);
+    kernels_.spherical_distances({work_, x.strips, x.lines}, densities.whitened_gaussians<T>(), out,
                                  upcoming());
   } else {
-    tile_distances(kernels_, type, x, gaussians, work_, raw_, upcoming());
+    tile_distances(kernels_, type, x, densities.gaussians<T>(), work_, out, upcoming());
   }
-  return {raw_, strips_, densities.classes};
-}
-
-template <class T>
-Tile<T> TileScorer<T>::project() {
-  const Tile<T> coordinates{raw_, strips_, query_.components};
-  if constexpr (std::is_same_v<T, double>) {
-    kernels_.product(load(query_.axes->centre.data()), query_.axes->panels.data(), false,
-                     coordinates, upcoming());
-    // For its check of the input alone.
-    find_winners(coordinates, {1, query_.densities().zeros.template as<T>()});
-  }
-  return coordinates;
-}
-
-template <class T>
-void TileScorer<T>::find_winners(Tile<T> raw, Affine<T> scores) {
-  defer_doubtful(kernels_.argmax(raw, scores, winners_, best_), std::nullopt);
 }
 
 // Deferred rows keep a valid index, so that what follows needs no care for them.
 template <class T>
-void TileScorer<T>::defer_doubtful(bool all_scored, std::optional<T> lowest_trusted) {
-  if (all_scored && !lowest_trusted) return;
+void TileScorer<T>::defer_unsettled(bool all_won, std::optional<T> lowest_trusted) {
+  if (all_won && !lowest_trusted) return;
   for (size_t row = 0; row < rows_; ++row) {
-    if (winners_[row] == unscored || (lowest_trusted && best_[row] < *lowest_trusted)) {
-      deferred_.push_back(first_ + row);
+    if (winners_[row] == no_winner || (lowest_trusted && best_[row] < *lowest_trusted)) {
+      deferred_->push_back(first_ + row);
       winners_[row] = 0;
     }
   }
@@ -211,115 +148,117 @@ void TileScorer<T>::defer_doubtful(bool all_scored, std::optional<T> lowest_trus
 
 template <class T>
 T* TileScorer<T>::lane(Tile<T> tile, size_t row) const {
-  const size_t within = row % kernels_.strip_rows;
+  const size_t within = row % stride();
   return tile.data + (row - within) * tile.lines + within;
 }
 
 template <class T>
-void TileScorer<T>::reduce(Tile<T> raw) {
-  const size_t stride = kernels_.strip_rows;
-  const Tile<T> per_row{best_, strips_, 1};
-  const auto softmax = [&](Softmax result) {
-    kernels_.softmax(raw, scores_, winners_, best_, result);
-  };
-  switch (query_.quantity) {
-    case Quantity::distance: kernels_.square_root(raw.data, strips_ * stride * raw.lines); break;
-    case Quantity::p_value:
-      for (size_t row = 0; row < rows_; ++row) {
-        T* squared = lane(raw, row);
-        for (const DistanceLaw& law : query_.model->classes->laws().of_class) {
-          *squared = static_cast<T>(law.tail(*squared));
-          squared += stride;
-        }
-      }
-      break;
-    case Quantity::log_density:
-    case Quantity::discriminant: kernels_.affine(raw, scores_); break;
-    case Quantity::log_evidence: softmax(Softmax::log_total); return store(per_row);
-    case Quantity::nearest:
-      for (size_t row = 0; row < rows_; ++row) best_[row] = 2 * std::abs(best_[row]);
-      kernels_.square_root(best_, rows_);
-      write_indices(query_.indices, first_, winners_, rows_);
-      return store(per_row);
-    case Quantity::log_ratio:
-      kernels_.affine(raw, scores_);
-      for (size_t row = 0; row < rows_; ++row) {
-        const T* scores = lane(raw, row);
-        best_[row] = scores[query_.first * stride] - scores[query_.second * stride];
-      }
-      return store(per_row);
-    case Quantity::posterior: softmax(Softmax::posteriors); break;
-    case Quantity::log_posterior: softmax(Softmax::log_posteriors); break;
-    case Quantity::risk:
-      softmax(Softmax::posteriors);
-      if (query_.rule->loss) {
-        const Tile<T> risks{risks_, strips_, query_.width()};
-        kernels_.product(raw, query_.rule->costs->cost_panels.template as<T>(), false, risks, {});
-        return store(risks);
-      }
-      for (size_t row = 0; row < rows_; ++row) {
-        to_error_risks(lane(raw, row), stride, raw.lines, static_cast<size_t>(winners_[row]));
-      }
-      break;
-    case Quantity::decision: return decide(raw);
-    default: break;
-  }
-  store(raw);
+Tile<T> TileScorer<T>::distances() {
+  const Tile<T> values = squared_distances();
+  kernels_.square_root(values.data, values.strips * stride() * values.lines);
+  return values;
 }
 
 template <class T>
-void TileScorer<T>::decide(Tile<T> raw) {
-  const RuleState* rule = query_.rule;
-  const bool has_distances = method_ != Method::linear;
-  if (query_.finds_outliers() && has_distances) find_margins(raw);
-  if (query_.weighs_losses()) {
-    // Risks are compared unnormalised: their common factor changes no ranking.
-    const Tile<T> regrets{risks_, strips_, rule->costed_actions};
-    kernels_.softmax(raw, scores_, winners_, best_, Softmax::weights);
-    kernels_.product(raw, rule->costs->regret_panels.as<T>(), false, regrets, {});
-    find_winners(regrets, {-1, rule->costs->action_offsets.as<T>()});
-    if (rule->costs->has_shared_best) defer_faint_ties(regrets);
+Tile<T> TileScorer<T>::winners_distances() {
+  for (size_t row = 0; row < rows_; ++row) best_[row] = 2 * std::abs(best_[row]);
+  kernels_.square_root(best_, rows_);
+  return {best_, raw_.strips, 1};
+}
+
+template <class T>
+Tile<T> TileScorer<T>::absolute_scores() {
+  kernels_.affine(raw_, plan_.scores);
+  return raw_;
+}
+
+template <class T>
+Tile<T> TileScorer<T>::score_gaps(size_t first, size_t second) {
+  const Tile<T> scores = absolute_scores();
+  for (size_t row = 0; row < rows_; ++row) {
+    const T* own = lane(scores, row);
+    best_[row] = own[first * stride()] - own[second * stride()];
   }
-  if (query_.finds_outliers()) {
-    if (!has_distances)
-      find_margins(raw_scores(*query_.densities().template methods<T>().distances));
+  return {best_, raw_.strips, 1};
+}
+
+template <class T>
+Tile<T> TileScorer<T>::softmax(Softmax result) {
+  kernels_.softmax(raw_, plan_.scores, winners_, best_, result);
+  return result == Softmax::log_total ? Tile<T>{best_, raw_.strips, 1} : raw_;
+}
+
+template <class T>
+Tile<T> TileScorer<T>::weigh(Tile<T> odds, const Numbers& panels) {
+  const Tile<T> risks{risks_, odds.strips, risk_lines(query_)};
+  kernels_.product(odds, panels.as<T>(), false, risks, {});
+  return risks;
+}
+
+template <class T>
+const T* TileScorer<T>::outlier_margins() {
+  Tile<T> squared = raw_;
+  if (plan_.distance_method != plan_.method)
+    find_raw_scores(plan_.distance_method, squared.data = distances_);
+  if (!kernels_.argmax(squared, {-1, query_.policy->outlier_limits.template as<T>()},
+                       margin_winners_, margins_)) {
     for (size_t row = 0; row < rows_; ++row) {
-      if (margin_classes_[row] == unscored) deferred_.push_back(first_ + row);
-      if (margins_[row] < 0) winners_[row] = rule->outlier_index();
+      if (margin_winners_[row] == no_winner) deferred_->push_back(first_ + row);
     }
   }
-  write_indices(query_.indices, first_, winners_, rows_);
+  return margins_;
+}
+
+// Risks are compared unnormalised: their common factor changes no ranking.
+template <class T>
+void TileScorer<T>::rank_actions(const Costs& costs) {
+  const Tile<T> regrets = weigh(softmax(Softmax::odds), costs.regret_panels);
+  defer_unsettled(kernels_.argmax(regrets, {-1, costs.action_offsets.as<T>()}, winners_, best_));
+  if (costs.has_shared_best) defer_faint_ties(regrets, costs);
 }
 
 template <class T>
-void TileScorer<T>::defer_faint_ties(Tile<T> regrets) {
-  const T* offsets = query_.rule->costs->action_offsets.template as<T>();
+void TileScorer<T>::defer_faint_ties(Tile<T> regrets, const Costs& costs) {
+  const T* offsets = costs.action_offsets.as<T>();
   for (size_t row = 0; row < rows_; ++row) {
     if (-best_[row] >= least_trusted_regret<T>) continue;
     const T* own = lane(regrets, row);
     size_t faint = 0;
     for (size_t a = 0; a < regrets.lines; ++a) {
-      faint += own[a * kernels_.strip_rows] - offsets[a] < least_trusted_regret<T> ? 1 : 0;
+      faint += own[a * stride()] - offsets[a] < least_trusted_regret<T> ? 1 : 0;
     }
-    if (faint > 1) deferred_.push_back(first_ + row);
+    if (faint > 1) deferred_->push_back(first_ + row);
   }
 }
 
 template <class T>
-void TileScorer<T>::find_margins(Tile<T> distances) {
-  kernels_.argmax(distances, {-1, query_.rule->outlier_limits.template as<T>()}, margin_classes_,
-                  margins_);
+Tile<T> TileScorer<T>::projections() {
+  const Tile<T> coordinates{raw_.data, raw_.strips, query_.axes};
+  if constexpr (std::is_same_v<T, double>) {
+    const FisherAxes& axes = query_.model->axes();
+    kernels_.product(load(axes.centre.data()), axes.panels.data(), false, coordinates, upcoming());
+    // For its check of the input alone.
+    defer_unsettled(kernels_.argmax(coordinates, {1, query_.densities().zeros.template as<T>()},
+                                    winners_, best_));
+  }
+  return coordinates;
 }
 
 template <class T>
 void TileScorer<T>::store(Tile<T> values) {
+  const RealSink& reals = batch_->reals;
   const size_t start = first_ * values.lines;
-  if (query_.reals.single == std::is_same_v<T, float>) {
-    kernels_.store(values, rows_, static_cast<T*>(query_.reals.data) + start);
+  if (reals.single == std::is_same_v<T, float>) {
+    kernels_.store(values, rows_, static_cast<T*>(reals.data) + start);
   } else if constexpr (std::is_same_v<T, double>) {
     kernels_.store(values, rows_, row_major_);
-    write_reals(query_.reals, start, row_major_, rows_ * values.lines);
+    write_reals(reals, start, row_major_, rows_ * values.lines);
   }
+}
+
+template <class T>
+void TileScorer<T>::store_winners() {
+  write_indices(batch_->indices, first_, winners_, rows_);
 }
 
 template class TileScorer<float>;

@@ -1,99 +1,83 @@
-// The tile path: load, score, reduce and store a few strips of rows while they are in the cache.
+// The dense path: load, score, reduce and store a few strips of rows while they are in the cache.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <type_traits>
 #include <vector>
 
-#include "kernels/table.hpp"
-#include "scoring/query.hpp"
+#include "scoring/batch.hpp"
+#include "scoring/plan.hpp"
+#include "scoring/tiles.hpp"
 #include "support/arena.hpp"
 
 namespace fastbayes::detail {
-
-struct TileShape {
-  std::size_t rows;
-  // The cost of one row, in floating-point operations or their equivalent.
-  double row_operations;
-};
-
-template <class T>
-const TileKernels<T>& tile_kernels() {
-  if constexpr (std::is_same_v<T, float>) {
-    return kernels().tile32;
-  } else {
-    return kernels().tile64;
-  }
-}
-
-template <class T>
-void tile_distances(const TileKernels<T>& tile, CovarianceType type, Tile<T> x,
-                    const Gaussians<T>& classes, T* work, T* out, Upcoming next) {
-  if (type == CovarianceType::full) return tile.full_distances(x, classes, work, out, next);
-  (type == CovarianceType::diag ? tile.diagonal_distances : tile.spherical_distances)(x, classes,
-                                                                                      out, next);
-}
-
-// The multiply-adds for one row, and so the size of the packed model.
-std::size_t weights_per_row(const Query& query, Method method);
-std::size_t strips_per_tile(std::size_t strip_bytes, std::size_t model_bytes);
-// The `count` rows after those that start at `first`.
-Upcoming upcoming_rows(const MatrixView& rows, std::size_t first, std::size_t count);
 
 // One thread's buffers for one query, in the precision T.
 template <class T>
 class TileScorer {
  public:
-  static TileShape shape_for(const Query& query);
+  using Real = T;
 
-  // The query's rows and outputs may change between calls to score().
-  TileScorer(const Query& query, TileShape shape);
+  static TileShape shape_for(const Query& query, const Plan<T>& plan, std::size_t rows);
 
-  // Answers rows `first` up to `end`.
-  void score(std::size_t first, std::size_t end);
+  TileScorer(const Query& query, const Plan<T>& plan, const Batch& like);
+
+  // Answers rows `first` up to `end`, but for those that it appends to `deferred`, in order.
+  void score(const Batch& batch, std::size_t first, std::size_t end,
+             std::vector<std::size_t>& deferred);
+
+  // The steps of reduce.hpp, on the current tile.
+  std::size_t rows() const { return rows_; }
+  std::size_t stride() const { return kernels_.strip_rows; }
+  T* lane(Tile<T> tile, std::size_t row) const;
+  std::int32_t* winners() const { return winners_; }
+  Tile<T> squared_distances() const { return raw_; }
+  Tile<T> distances();
+  Tile<T> winners_distances();
+  Tile<T> absolute_scores();
+  Tile<T> score_gaps(std::size_t first, std::size_t second);
+  Tile<T> softmax(Softmax result);
+  Tile<T> weigh(Tile<T> odds, const Numbers& panels);
+  // How far inside some Gaussian's outlier limit each row lies, at best.
+  const T* outlier_margins();
+  // Makes the winners the actions of least risk.
+  void rank_actions(const Costs& costs);
+  Tile<T> projections();
+  void store(Tile<T> values);
+  void store_winners();
 
  private:
   void score_tile();
   Tile<T> load(const T* centre);
-  Tile<T> raw_scores(Method method);
-  Tile<T> project();
-  void reduce(Tile<T> raw);
-  void decide(Tile<T> raw);
-  void defer_faint_ties(Tile<T> regrets);
-  void find_margins(Tile<T> distances);
-  void find_winners(Tile<T> raw, Affine<T> scores);
-  void defer_doubtful(bool all_scored, std::optional<T> lowest_trusted);
-  void store(Tile<T> values);
+  void find_raw_scores(Method method, T* out);
+  void defer_unsettled(bool all_won, std::optional<T> lowest_trusted = std::nullopt);
+  void defer_faint_ties(Tile<T> regrets, const Costs& costs);
   Upcoming upcoming() const;
-  T* lane(Tile<T> tile, std::size_t row) const;
 
   const Query& query_;
+  const Plan<T>& plan_;
   const TileKernels<T>& kernels_;
   const std::size_t tile_rows_;
-  const Method method_;
-  const Affine<T> scores_;
 
   // The current tile.
+  const Batch* batch_ = nullptr;
+  std::vector<std::size_t>* deferred_ = nullptr;
+  bool fuses_ = false;
   std::size_t first_ = 0;
   std::size_t rows_ = 0;
-  std::size_t strips_ = 0;
-  // Rows that the row path must redo.
-  std::vector<std::size_t> deferred_;
-  std::size_t slow_rows_ = 0;
+  Tile<T> raw_{};
 
   Arena arena_;
   T* features_ = nullptr;
   T* work_ = nullptr;
-  T* raw_ = nullptr;
   T* risks_ = nullptr;
   T* best_ = nullptr;
   T* row_major_ = nullptr;
   std::int32_t* winners_ = nullptr;
-  // How far inside a class's outlier limit each row lies, at best.
+  T* distances_ = nullptr;
   T* margins_ = nullptr;
-  std::int32_t* margin_classes_ = nullptr;
+  std::int32_t* margin_winners_ = nullptr;
 };
 
 extern template class TileScorer<float>;

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <memory>
 
+#include "platform/compiler.hpp"
+
 namespace fastbayes::detail {
 
 // A value of an immutable object that few of its users need. There is no lock for a fork to leave
@@ -11,31 +13,26 @@ template <class T>
 class Lazy {
  public:
   Lazy() = default;
-  Lazy(Lazy&& other) noexcept : held_(other.held_.exchange(nullptr)) {}
-  Lazy& operator=(Lazy&& other) noexcept {
-    delete held_.exchange(other.held_.exchange(nullptr));
-    return *this;
-  }
+  Lazy(const Lazy&) = delete;
+  Lazy& operator=(const Lazy&) = delete;
   ~Lazy() { delete held_.load(); }
 
   template <class Make>
   const T& get(Make make) const {
-    const Holder* held = held_.load(std::memory_order_acquire);
-    return held != nullptr ? **held : fill(make);
+    const T* held = held_.load(std::memory_order_acquire);
+    return held != nullptr ? *held : fill(make);
   }
 
  private:
-  // A shared_ptr can be destroyed where T is incomplete.
-  using Holder = std::shared_ptr<const T>;
-
   template <class Make>
-  __attribute__((noinline)) const T& fill(Make make) const {
-    auto made = std::make_unique<const Holder>(new T(make()));
-    const Holder* earlier = nullptr;
-    return held_.compare_exchange_strong(earlier, made.get()) ? **made.release() : **earlier;
+  FASTBAYES_NOINLINE const T& fill(Make make) const {
+    // In place, since T may be one that cannot move.
+    std::unique_ptr<const T> made(new T(make()));
+    const T* earlier = nullptr;
+    return held_.compare_exchange_strong(earlier, made.get()) ? *made.release() : *earlier;
   }
 
-  mutable std::atomic<const Holder*> held_{nullptr};
+  mutable std::atomic<const T*> held_{nullptr};
 };
 
 }  // namespace fastbayes::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -10,12 +11,14 @@
 
 namespace fastbayes::detail {
 
-// One array in both precisions. The float32 copy is made when a batch first needs it.
+// One array in both precisions. The float32 copy is made when a batch first needs it. Cheap to
+// copy.
 class Numbers {
  public:
   Numbers() = default;
-  explicit Numbers(Aligned<double> values)
-      : own_(std::move(values)), wide_(own_.data()), size_(own_.size()) {}
+  explicit Numbers(Aligned<double> values) : Numbers(over(values)) {
+    held_->own = std::move(values);
+  }
   explicit Numbers(const std::vector<double>& values)
       : Numbers(Aligned<double>(values.begin(), values.end())) {}
 
@@ -24,24 +27,29 @@ class Numbers {
   static Numbers over(const Container& values) {
     Numbers view;
     view.wide_ = values.data();
-    view.size_ = values.size();
+    view.held_ = std::make_shared<Held>();
+    view.held_->size = values.size();
     return view;
   }
 
   template <class T>
   const T* as() const {
     if constexpr (std::is_same_v<T, float>) {
-      return narrow_.get([this] { return Aligned<float>(wide_, wide_ + size_); }).data();
+      return held_->narrow.get([this] { return Aligned<float>(wide_, wide_ + held_->size); })
+          .data();
     } else {
       return wide_;
     }
   }
 
  private:
-  Aligned<double> own_;
+  struct Held {
+    Aligned<double> own;
+    std::size_t size = 0;
+    Lazy<Aligned<float>> narrow;
+  };
   const double* wide_ = nullptr;
-  std::size_t size_ = 0;
-  Lazy<Aligned<float>> narrow_;
+  std::shared_ptr<Held> held_;
 };
 
 }  // namespace fastbayes::detail

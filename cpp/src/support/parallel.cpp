@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "fastbayes/error.hpp"
-#include "support/team.hpp"
+#include "platform/team.hpp"
 #include "support/text.hpp"
 
 namespace fastbayes::detail {
@@ -19,9 +19,9 @@ namespace {
 constexpr double operations_per_worker = 4e5;
 
 // One call of run_tasks. Worker 0 is the calling thread, which alone may report.
-class Run {
+class TaskQueue {
  public:
-  Run(std::size_t tasks, const Execution& execution, std::size_t units)
+  TaskQueue(std::size_t tasks, const Execution& execution, std::size_t units)
       : tasks_(tasks), units_(units), execution_(execution) {}
 
   void work(std::size_t worker,
@@ -33,20 +33,16 @@ class Run {
         if (++finished_ < tasks_) checkpoint(worker);
       }
       if (worker == 0 && execution_.progress) watch_others();
-    } catch (const Abandoned&) {
-      // The calling thread records why.
+    } catch (const Abandoned& abandoned) {
+      // The calling thread records why. An enclosing queue's is passed on to it.
+      if (abandoned.queue != this) record_error(task);
     } catch (...) {
-      const std::lock_guard<std::mutex> lock(mutex_);
-      if (!error_ || task < failed_task_) {
-        error_ = std::current_exception();
-        failed_task_ = task;
-      }
-      failed_ = true;
+      record_error(task);
     }
   }
 
   void checkpoint(std::size_t worker) {
-    if (cancelled_) throw Abandoned();
+    if (cancelled_) throw Abandoned{this};
     if (worker != 0) return;
     try {
       report(units_ * finished_ / tasks_);
@@ -62,7 +58,18 @@ class Run {
   }
 
  private:
-  struct Abandoned {};
+  struct Abandoned {
+    const TaskQueue* queue;
+  };
+
+  void record_error(std::size_t task) noexcept {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (!error_ || task < failed_task_) {
+      error_ = std::current_exception();
+      failed_task_ = task;
+    }
+    failed_ = true;
+  }
 
   void report(std::size_t done) const {
     if (execution_.progress && !execution_.progress(done, units_)) throw Cancelled();
@@ -94,9 +101,9 @@ class Run {
   std::size_t failed_task_ = 0;
 };
 
-// The innermost run that this thread works for.
+// The innermost queue that this thread works for.
 struct Member {
-  Run* run = nullptr;
+  TaskQueue* queue = nullptr;
   std::size_t worker = 0;
 };
 thread_local Member member;
@@ -124,17 +131,24 @@ std::size_t count_workers(const Execution& execution, std::size_t tasks, double 
 
 void run_tasks(std::size_t tasks, std::size_t workers, const Execution& execution,
                std::size_t units, const std::function<void(std::size_t, std::size_t)>& body) {
-  Run run(tasks, execution, units);
+  TaskQueue queue(tasks, execution, units);
   run_team(workers, [&](std::size_t worker) noexcept {
-    const Member outer = std::exchange(member, {&run, worker});
-    run.work(worker, body);
+    const Member outer = std::exchange(member, {&queue, worker});
+    queue.work(worker, body);
     member = outer;
   });
-  run.finish();
+  queue.finish();
 }
 
 void checkpoint() {
-  if (member.run != nullptr) member.run->checkpoint(member.worker);
+  if (member.queue != nullptr) member.queue->checkpoint(member.worker);
+}
+
+Execution within_task() {
+  return {1, [outer = member](std::size_t /*done*/, std::size_t /*total*/) {
+            outer.queue->checkpoint(outer.worker);
+            return true;
+          }};
 }
 
 }  // namespace fastbayes::detail

@@ -26,4 +26,7 @@ void run_tasks(std::size_t tasks, std::size_t workers, const Execution& executio
 // cancelled.
 void checkpoint();
 
+// For a long call made inside a task: it stays on that thread, and is cancelled with the task.
+Execution within_task();
+
 }  // namespace fastbayes::detail

@@ -51,6 +51,11 @@ Source source_of(const MatrixView& view, std::size_t first, std::size_t count) {
   return {top, view.type(), count, view.columns(), view.row_bytes(), view.column_bytes()};
 }
 
+MatrixView rows_of(const MatrixView& view, std::size_t first, std::size_t count) {
+  const Source part = source_of(view, first, count);
+  return {part.data, part.type, count, part.columns, part.row_bytes, part.column_bytes};
+}
+
 std::size_t item_bytes(ScalarType type) {
   std::size_t bytes = 0;
   with_type(type, [&](auto zero) { bytes = sizeof zero; });

@@ -7,11 +7,13 @@
 
 #include "fastbayes/view.hpp"
 #include "kernels/table.hpp"
-#include "support/access.hpp"
+#include "support/sinks.hpp"
 
 namespace fastbayes::detail {
 
 Source source_of(const MatrixView& view, std::size_t first, std::size_t count);
+// Some consecutive rows.
+MatrixView rows_of(const MatrixView& view, std::size_t first, std::size_t count);
 std::size_t item_bytes(ScalarType type);
 
 void read_row(const MatrixView& view, std::size_t row, double* out);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fastbayes/label.hpp"
+#include "platform/compiler.hpp"
 
 namespace fastbayes::detail {
 
@@ -25,7 +26,7 @@ std::string text(const Parts&... parts) {
 }
 
 template <class Error = std::invalid_argument, class... Parts>
-[[noreturn]] __attribute__((noinline, cold)) void fail(const Parts&... parts) {
+[[noreturn]] FASTBAYES_COLD void fail(const Parts&... parts) {
   throw Error(text(parts...));
 }
 

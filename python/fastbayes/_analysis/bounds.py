@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from .. import _arguments
+from .._data import arguments as _arguments
+from .._geometry.factors import Factors
 from .._model import Model
 from .log_ratio import LogRatio
 
@@ -33,7 +34,7 @@ def _sum_over_pairs(model: Model, tightest: bool) -> float:
             _pair_bound(model, i, j, tightest) for i, j in combinations(present.tolist(), 2)
         )
     i, j = (present[indices] for indices in np.triu_indices(len(present), 1))
-    squared = np.clip(model.squared_mahalanobis(model.means)[i, j], 1e-300, 1e300)
+    squared = np.clip(model.squared_mahalanobis(Factors(model._core).means)[i, j], 1e-300, 1e300)
     first, second = np.log(model.priors[i]), np.log(model.priors[j])
     s = np.clip(0.5 + (first - second) / squared, 0, 1) if tightest else 0.5
     return float(np.exp((1 - s) * first + s * second - s * (1 - s) * squared / 2).sum())

@@ -1,41 +1,15 @@
 """Class risks as a function of the priors that a rule assumes, on a fixed set of points."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .._loss import Loss
 from .._model import Model
-from .._rule import Rule
-from .._types import Array, Data, Doubles
+from .._types import Data, Doubles
 from . import sampling
-
-# No prior can make up for more than this.
-_LEAST_LOG_LIKELIHOOD = -800
-
-
-def relative_log_likelihoods(model: Model, X: Data, threads: int | None) -> Array:
-    """Log-posteriors under equal priors, shape (n, K), all finite."""
-    scores = model.with_priors("uniform").predict_log_proba(X, threads=threads)
-    return np.maximum(scores, _LEAST_LOG_LIKELIHOOD, out=scores).reshape(-1, len(model.classes))
-
-
-class _Decider:
-    """Decides from stored log-likelihoods, whatever the features once were.
-
-    For unit spheres around the K unit vectors, class k's discriminant is x_k + ln P(k) and a common
-    term. So a rule on those classes, given log-likelihoods as its rows, decides as the real one.
-    """
-
-    def __init__(self, costs: Doubles, threads: int | None) -> None:
-        self._model = Model(np.eye(costs.shape[1]), 1.0, covariance_type="spherical", shared=True)
-        self._loss = Loss(costs, rows="action")
-        self._threads = threads
-
-    def __call__(self, log_likelihoods: Array, priors: Doubles) -> NDArray[np.int32]:
-        actions = np.empty(len(log_likelihoods), np.int32)
-        rule = Rule(self._model.with_priors(priors), self._loss)
-        rule.decide_index(log_likelihoods, actions, threads=self._threads)
-        return actions
+from .stored_scores import decide_from_scores, relative_log_likelihoods
 
 
 class SampledRisks:
@@ -46,7 +20,7 @@ class SampledRisks:
     """
 
     def __init__(
-        self, model: Model, costs: Doubles, per_class: int, seed: sampling.Seed, threads: int | None
+        self, model: Model, loss: Loss, per_class: int, seed: sampling.Seed, threads: int | None
     ) -> None:
         classes = len(model.classes)
         self._scores = np.empty((per_class * classes, classes), np.float32)
@@ -54,7 +28,8 @@ class SampledRisks:
         for _, _, X in sampling.draw(model, per_class, seed):
             self._scores[filled : filled + len(X)] = relative_log_likelihoods(model, X, threads)
             filled += len(X)
-        self._decide = _Decider(costs, threads)
+        self._decide = partial(decide_from_scores, self._scores, loss=loss, threads=threads)
+        costs = loss.matrix
         self._least = costs.min(axis=0)
         self._regrets = (costs - self._least) / per_class
         # A last row for points that have no action yet.
@@ -63,7 +38,7 @@ class SampledRisks:
         self._totals = np.zeros(classes)
 
     def __call__(self, priors: Doubles) -> Doubles:
-        actions = self._decide(self._scores, priors)
+        actions = self._decide(priors)
         changed = np.flatnonzero(actions != self._actions)
         for rows in np.array_split(changed, 1 + changed.size * len(priors) // (1 << 18)):
             change = self._regrets[actions[rows]] - self._regrets[self._actions[rows]]
@@ -76,14 +51,15 @@ class MeasuredRisks:
     """On labelled rows."""
 
     def __init__(
-        self, model: Model, costs: Doubles, X: Data, truth: NDArray[np.intp], threads: int | None
+        self, model: Model, loss: Loss, X: Data, truth: NDArray[np.intp], threads: int | None
     ) -> None:
         self._scores = relative_log_likelihoods(model, X, threads)
-        self._decide = _Decider(costs, threads)
+        self._decide = partial(decide_from_scores, self._scores, loss=loss, threads=threads)
+        costs = loss.matrix
         self._costs = costs
         self._truth = truth
         self._rows = np.bincount(truth)
 
     def __call__(self, priors: Doubles) -> Doubles:
-        paid = self._costs[self._decide(self._scores, priors), self._truth]
+        paid = self._costs[self._decide(priors), self._truth]
         return np.asarray(np.bincount(self._truth, paid) / self._rows, np.float64)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _labels
+from .._data import labels as _labels
 from .._loss import Loss
 from .._model import Model, check_two_classes
 from .._rule import Rule

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _labels
+from .._data import labels as _labels
 from .._model import Model
 from .._rule import Rule, as_rule
 from .._types import Data, Doubles, Priors
@@ -63,4 +63,5 @@ def evaluate(
     """
     rule = as_rule(rule)
     shares = None if priors is None else rule.model.with_priors(priors).priors
-    return measure(rule, X, true_classes(rule.model, X, y), shares, threads)
+    rows = rule._rows(X)
+    return measure(rule, rows, true_classes(rule.model, rows, y), shares, threads)

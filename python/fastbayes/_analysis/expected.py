@@ -5,7 +5,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from .. import _arguments
+from .._data import arguments as _arguments
 from .._model import Model
 from .._rule import Rule, as_rule
 from . import sampling

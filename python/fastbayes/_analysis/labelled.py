@@ -3,29 +3,29 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _labels
+from .._data import labels as _labels
+from .._data.rows import Rows
 from .._model import Model
-from .._rows import Rows
 from .._types import Data
 
 
-def true_classes(model: Model, X: Data, y: Data) -> NDArray[np.intp]:
+def true_classes(model: Model, rows: Rows, y: Data) -> NDArray[np.intp]:
     """Each row's class index, flat."""
-    rows = Rows(X, model.feature_names, mask_fill=np.nan)
     if not rows.count:
         raise ValueError("there are no rows to measure on")
     return _labels.class_indices(y, rows.leading, model.classes)
 
 
-def unpack(model: Model, data: Data, every_class: bool = True) -> tuple[Data, NDArray[np.intp]]:
-    """X and its class indices, from a pair (X, y)."""
+def unpack(model: Model, data: Data, every_class: bool = True) -> tuple[Rows, NDArray[np.intp]]:
+    """The rows and their class indices, from a pair (X, y)."""
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise TypeError("data must be a pair (X, y)")
-    truth = true_classes(model, *data)
+    rows = model._rows(data[0])
+    truth = true_classes(model, rows, data[1])
     absent = model.classes[np.bincount(truth, minlength=len(model.classes)) == 0]
     if every_class and len(absent):
         raise ValueError(
             f"data has no rows of the class{'es' * (len(absent) > 1)} {_labels.spelled(absent)}, "
             "but every class's risk must be measured"
         )
-    return data[0], truth
+    return rows, truth

@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from .._factors import features_in_use, root, whitened
+from .._geometry.factors import Factors, times
+from .._geometry.quadric import real_roots
 from .._model import Model
-from .._quadric import real_roots
 from .._types import Array, Doubles
 
 # The contour is a hyperbola that leans this far from the vertical. Normal terms decay within 45
@@ -52,15 +52,15 @@ class LogRatio:
     """ln p(x | own) - ln p(x | other), for x from the class `own`."""
 
     def __init__(self, model: Model, own: int, other: int) -> None:
-        factor = root(model, other)
-        gap = (model.means[own] - model.means[other])[features_in_use(model)]
-        deltas = whitened(factor, gap)
-        if model.shared or not len(gap):
-            sigmas = np.ones(len(gap))
-        elif factor.ndim == 1:
-            sigmas = root(model, own) / factor
+        factors = Factors(model._core)
+        whitening = factors.whitening_in_use(other)
+        deltas = times(whitening, (factors.means[own] - factors.means[other])[factors.used])
+        if factors.shared or not len(deltas):
+            sigmas = np.ones(len(deltas))
+        elif not factors.is_full:
+            sigmas = whitening / factors.whitening_in_use(own)
         else:
-            directions, sigmas, _ = np.linalg.svd(whitened(factor, root(model, own)))
+            directions, sigmas, _ = np.linalg.svd(whitening @ factors.root(own))
             deltas = directions.T @ deltas
         # Terms of equal spread add up to one normal term.
         equal = np.abs(sigmas - 1) < 1e-13

@@ -131,7 +131,7 @@ def _from_data(model: Model, loss: Loss, box: PriorBox, data: Data, threads: int
         ratios = model.log_likelihood_ratio(X, *model.classes, threads=threads)
         priors = _two_classes_measured(loss.matrix, box, np.ravel(ratios).astype(np.float64), truth)
     else:
-        risks = MeasuredRisks(model, loss.matrix, X, truth, threads)
+        risks = MeasuredRisks(model, loss, X, truth, threads)
         tie_break = 1e-6 / len(model.classes)
         search = PriorSearch(
             risks,
@@ -181,7 +181,7 @@ def minimax(
         best = _two_classes_exactly(model, matched, box)
     else:
         per_class = sampling.points_per_class(model, n_samples)
-        risks = SampledRisks(model, matched.matrix, per_class, seed, threads)
+        risks = SampledRisks(model, matched, per_class, seed, threads)
         search = PriorSearch(risks, box, floor, lambda each: each.gap)
         resolution = sampling.resolution(Rule(model, loss), per_class)
         search.maximise_bayes_risk(resolution / 10)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _arguments, _labels
+from .._data import arguments as _arguments
+from .._data import labels as _labels
 from .._errors import warn
 from .._model import Model, check_two_classes
 from .._rule import Rule

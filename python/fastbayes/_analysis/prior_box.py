@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .. import _arguments, _labels
+from .._data import arguments as _arguments
+from .._data import labels as _labels
 from .._types import Array, Data, Doubles
 
 _SLACK = 1e-9

@@ -12,6 +12,8 @@ from .prior_box import PriorBox
 # prior that stops here widens the gap by at most this share of the risk.
 _LEAST_PRIOR = 1e-7
 _TARGET_GAP = 2e-4
+# Beyond this, a step of SLSQP takes longer than a trial, and it needs more of them.
+_MOST_CLASSES_TO_CLIMB = 40
 
 
 @dataclass
@@ -88,10 +90,13 @@ class PriorSearch:
     def maximise_bayes_risk(self, tolerance: float) -> None:
         """For risks under the model, where the class risks are the Bayes risk's gradient."""
         self._tolerance = tolerance
-        self._trials_left = 100 + 10 * len(self._box.low)
+        classes = len(self._box.low)
+        self._trials_left = 100 + 10 * min(classes, _MOST_CLASSES_TO_CLIMB)
         try:
             self._check_reached()
             self.equalise(np.geomspace(2, 0.2, 12))
+            if classes > _MOST_CLASSES_TO_CLIMB:
+                self._equalise_class_by_class()
             start = self.best
             for _ in range(6):
                 # At a kink, as for identical classes, the top is reached and the gap stays.
@@ -102,6 +107,19 @@ class PriorSearch:
             pass
         self._tolerance = None
         self._drop_negligible_priors()
+
+    def _equalise_class_by_class(self) -> None:
+        """Each log-prior's own step grows until it overshoots. Ends by raising _Reached."""
+        trial = self.best
+        steps, last = np.full(len(trial.priors), 0.2), np.zeros(len(trial.priors))
+        while True:
+            free = (trial.priors > self._box.low) & (trial.priors < self._box.high)
+            level = np.average(
+                trial.class_risks, weights=trial.priors * (free if free.any() else 1)
+            )
+            direction = np.sign(trial.class_risks - level)
+            steps = np.clip(steps * np.where(direction * last < 0, 0.6, 1.15), 1e-4, 1)
+            trial, last = self._try(trial.priors * np.exp(steps * direction)), direction
 
     def _climb(self, start: Trial) -> Trial:
         """The Bayes risk's curvature in a prior is about its inverse, which sets the units."""
@@ -132,10 +150,14 @@ class PriorSearch:
         return highest
 
     def _drop_negligible_priors(self) -> None:
-        for k in np.flatnonzero((self._box.low == 0) & (self.best.priors < 1e-3)):
+        count = len(self._box.low)
+        negligible = np.flatnonzero(
+            (self._box.low == 0) & (self.best.priors < min(1e-3, 0.04 / count))
+        )
+        for k in np.array_split(negligible, min(len(negligible), _MOST_CLASSES_TO_CLIMB) or 1):
             weights = self.best.priors.copy()
             weights[k] = 0
-            if self._box.high[weights > 0].sum() >= 1:
+            if len(k) and self._box.high[weights > 0].sum() >= 1:
                 trial = self._measure(self._box.nearest(weights))
                 if trial.gap <= self.best.gap + _TARGET_GAP * (
                     trial.worst_case - self._floor

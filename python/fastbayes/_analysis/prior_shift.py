@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .. import _arguments
+from .._data import arguments as _arguments
 from .._errors import warn
 from .._model import Model
 from .._types import Data, Doubles
-from .class_risks import relative_log_likelihoods
+from .stored_scores import relative_log_likelihoods
 
 _EM_STEPS = 10
 _MOST_NEWTON_STEPS = 100

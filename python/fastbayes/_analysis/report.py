@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data.table import table
 from .._rule import Rule
-from .._table import table
 from .._types import Array, Doubles
 
 # The cells of a confusion matrix that are not 0: their classes, their actions and their amounts.

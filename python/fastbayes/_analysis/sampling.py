@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .. import _arguments
+from .._data import arguments as _arguments
 from .._errors import warn
-from .._factors import features_in_use, root
+from .._geometry.factors import Factors, times
 from .._model import Model
 from .._rule import Rule
 from .._types import Array, Doubles
@@ -25,7 +25,7 @@ def points_per_class(model: Model, n_samples: int | None, most_scores: int = 1 <
     """A power of two. By default, what takes about a second, within bounds."""
     if n_samples is not None:
         return max(2 * REPLICATES, 1 << (_arguments.count(n_samples, "n_samples") - 1).bit_length())
-    classes, d = model.means.shape
+    classes, d = len(model.classes), model.n_features
     matrices = (2 if model.shared else classes + 1) * (model.covariance_type == "full")
     operations = classes * (matrices * d * d + 4 * classes * d + 400 * d)
     affordable = min(int(4e10 / operations), most_scores // classes**2, 1 << 17)
@@ -71,21 +71,19 @@ def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array,
     if isinstance(seed, np.random.Generator | np.random.BitGenerator):
         # SciPy goes by a generator's seed and not its state, and a jumped one has a random seed.
         rng = np.random.default_rng(rng.integers(1 << 63, size=4))
-    used = features_in_use(model)
-    factors = [root(model, k) for k in range(1 if model.shared else len(model.classes))]
-    classes, d = model.means.shape
+    factors = Factors(model._core)
+    used, (classes, d) = factors.used, factors.means.shape
+    roots = [factors.root(k) for k in range(1 if factors.shared else classes)]
     columns = used if model.ignored_features else slice(None)
     for replicate in range(REPLICATES):
         for normal in _standard_normal_blocks(per_class // REPLICATES, len(used), rng):
             step = max(_BLOCK_NUMBERS // (len(normal) * max(classes, d)), 1)
             for first in range(0, classes, step):
                 group = np.arange(first, min(first + step, classes))
-                rows = np.repeat(model.means[group, None], len(normal), axis=1)
+                rows = np.repeat(factors.means[group, None], len(normal), axis=1)
                 for block, k in zip(rows, group, strict=True):
-                    if k < len(factors):
-                        gaps = (
-                            normal * factors[k] if factors[k].ndim == 1 else normal @ factors[k].T
-                        )
+                    if k < len(roots):
+                        gaps = times(roots[k], normal.T).T
                     block[:, columns] += gaps
                 yield replicate, np.repeat(group, len(normal)), rows.reshape(-1, d)
 

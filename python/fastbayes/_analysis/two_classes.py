@@ -5,11 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._geometry.quadric import log_of
 from .._model import Model
-from .._quadric import log_of
 from .._rule import Rule
 from .._types import Doubles
 from .log_ratio import LogRatio, log_between
+from .stored_scores import decide_from_scores
 
 # Priors can hold log-odds up to about this.
 MOST_LOG_ODDS = 700.0
@@ -64,8 +65,9 @@ class TwoClasses:
         confusion = np.full((2, len(rule.actions)), -math.inf)
         log_odds = log_odds_of(rule.model.priors)
         if self.are_identical or math.isinf(log_odds):
-            plain = Rule(rule.model, rule.loss)
-            confusion[:, plain.decide_index(self.model.means[0])] = 0.0
+            # The rows then play no part.
+            action = decide_from_scores(np.zeros((1, 2)), rule.model.priors, rule._loss, 1)
+            confusion[:, action] = 0.0
             return confusion
         actions, changes = best_actions(rule.loss.matrix)
         for k in range(2):

@@ -1,6 +1,7 @@
 """The estimator."""
 
 import copy
+from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +14,17 @@ from sklearn.base import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from .. import _arguments, _core, _labels
-from .._frames import is_frame
+from .. import _core
+from .._data import arguments as _arguments
+from .._data import labels as _labels
+from .._data.frames import is_frame
+from .._data.masks import is_masked, realised
+from .._data.options import FitOptions
+from .._data.rows import Rows
+from .._data.training import TrainingRows
 from .._loss import Loss
-from .._masks import is_masked, with_masks
 from .._model import Model
-from .._moments import Moments, estimate_options
-from .._rows import Rows
+from .._moments import Moments, estimate
 from .._rule import Rule
 from .._types import Array, CovarianceType, Data, Priors, Shrinkage
 
@@ -102,12 +107,15 @@ class GaussianBayesClassifier(
         fresh._declared = None
         return fresh
 
+    def _options(self) -> FitOptions:
+        return FitOptions(**{field.name: getattr(self, field.name) for field in fields(FitOptions)})
+
     def _become(self, other: Self) -> Self:
         self.__dict__ = other.__dict__
         return self
 
     def _add(self, X: Data, y: Data, classes: Data, sample_weight: Data, is_all: bool) -> Self:
-        estimate_options(self.pooling, self.shrinkage, self.unbiased)
+        structure = self._options().structure()
         first = not hasattr(self, "moments_")
         if is_masked(y):
             _labels.encode(y, np.shape(y))
@@ -129,12 +137,14 @@ class GaussianBayesClassifier(
             )
         if first:
             names = list(getattr(self, "feature_names_in_", ()))
-            structure = _arguments.structure(self.covariance_type, self.shared)
             self.moments_ = Moments._from_core(_core.Moments(structure, names))
         if declared is not None:
             for labels in (y, self.moments_.classes):
                 _labels.class_indices(labels, labels.shape, declared)
-        self.moments_._add(X, y, sample_weight, self.threads, self.progress, is_all)
+        data = TrainingRows(self.moments_._core, X, y, sample_weight)
+        if is_all:
+            data.check_not_ids(structure)
+        data.add_to(self.moments_._core, self.threads, self.progress)
         self._declared = declared
         self.classes_: Array = np.array(self.moments_.classes if declared is None else declared)
         # Filled on first use. A list, so that predicting assigns no attribute.
@@ -153,20 +163,14 @@ class GaussianBayesClassifier(
 
     def _estimated_rule(self) -> Rule:
         """Priors and loss are given for all of `classes_`, of which some may have no rows yet."""
-        model = self.moments_.estimate(
-            pooling=self.pooling,
-            shrinkage=self.shrinkage,
-            unbiased=self.unbiased,
-            threads=self.threads,
-        )
+        options = replace(self._options(), priors=None)
+        model = estimate(self.moments_._core.copy(), options, self.threads)
         if self.priors is None and self.loss is None:
             return Rule(model)
-        count, seen = len(self.classes_), self._seen()
-        placeholder = Model(
-            np.zeros((count, 1)), [[1]], shared=True, classes=self.classes_, priors=self.priors
-        )
+        labels, seen = _labels.list_to_core(self.classes_, "classes"), self._seen()
         if self.priors is not None:
-            priors = placeholder.priors[seen]
+            given = _arguments.priors_for(self.priors, list(self.classes_))
+            priors = np.array(_core.checked_priors(given.tolist(), labels))[seen]
             model = model.with_priors(priors / (priors.sum() or 1))
         if self.loss is None:
             return Rule(model)
@@ -174,7 +178,8 @@ class GaussianBayesClassifier(
             raise TypeError(
                 "give a matrix as loss=fastbayes.Loss(matrix, rows='action'), or rows='class'"
             )
-        loss = Rule(placeholder, self.loss if isinstance(self.loss, Loss) else Loss(self.loss)).loss
+        unmatched = self.loss if isinstance(self.loss, Loss) else Loss(self.loss)
+        loss = Loss._from_core(unmatched._core.matched_to(labels))
         assert loss.actions is not None
         if set(map(_labels.plain, loss.actions)) != set(map(_labels.plain, self.classes_)):
             raise ValueError(
@@ -194,7 +199,7 @@ class GaussianBayesClassifier(
 
     def _validated(self, X: Data, reset: bool) -> Data:
         """scikit-learn's conversion would drop a mask, and the column names that errors need."""
-        if is_masked(X := with_masks(X)):
+        if is_masked(X := realised(X)):
             Rows(X)
         if is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)

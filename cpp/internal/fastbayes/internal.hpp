@@ -1,0 +1,69 @@
+// What the Python bindings need beyond the public headers. It is not installed, and may change.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "fastbayes/fastbayes.hpp"
+
+namespace fastbayes::internal {
+
+// The checks that the library makes, for use before input is converted.
+std::size_t most_classes();
+void check_class_count(std::size_t classes);
+void check_model_size(Structure structure, std::size_t classes, std::size_t features);
+void check_loss_size(std::size_t actions, std::size_t classes);
+void check_options(const EstimateOptions& options);
+std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes);
+// Fully labelled, and in the order of these classes.
+Loss matched_to(const std::vector<Label>& classes, const Loss& loss);
+
+// Which array type Python held a label in.
+unsigned char storage_of(const Label& label);
+Label stored_as(const Label& label, unsigned char storage);
+
+// With a table, item i of it is written in place of index i.
+IndexOutput index_output(void* data, std::size_t size, std::size_t item_bytes,
+                         std::uint64_t largest, const void* table);
+
+// Empties moments that no other thread has, which saves a copy of them.
+Model into_model(Moments& moments, const EstimateOptions& options, const Execution& execution);
+
+// n x K posteriors, each under the fit that lacks one unit of that row's weight. `model` is the
+// fit of all the rows with these options, and the labels' codes are indices into its classes.
+void leave_one_out(const Model& model, MatrixView rows, Span<const std::uint32_t> classes,
+                   Span<const double> weights, const EstimateOptions& options, RealOutput out,
+                   const Execution& execution);
+
+// The action of least risk from each row's log-likelihoods, or without a loss its best class.
+void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& priors,
+                        const Loss* loss, IndexOutput out, const Execution& execution);
+
+std::size_t axis_count(const Model& model);
+// Gaussian k's W, the inverse of its Cholesky factor: d x d if the covariance is full, and else the
+// diagonal. Ignored features have zeros.
+std::vector<double> whitening(const Model& model, std::size_t k);
+
+// For benchmarks and tests: the model on the dense path alone, and which way a call goes.
+Model without_shortcut(const Model& model);
+struct Route {
+  std::string precision;
+  std::string method;
+  std::size_t screened;
+  std::size_t abandoned;
+  std::size_t redone;
+};
+Route route_of_predict(const Model& model, MatrixView rows, const Execution& execution);
+
+// Checks the header first, so that a large foreign file is not read.
+std::vector<std::uint8_t> read_saved(const std::filesystem::path& path);
+using Saved = std::variant<std::unique_ptr<Moments>, Model, Rule>;
+Saved any_from_bytes(Span<const std::uint8_t> bytes, const Execution& execution);
+
+}  // namespace fastbayes::internal

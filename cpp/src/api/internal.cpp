@@ -1,0 +1,94 @@
+#include "fastbayes/internal.hpp"
+
+#include <array>
+#include <utility>
+
+#include "api/access.hpp"
+#include "estimation/estimate.hpp"
+#include "estimation/stream.hpp"
+#include "scoring/answer.hpp"
+#include "support/checks.hpp"
+#include "support/text.hpp"
+#include "training/leave_one_out.hpp"
+
+namespace fastbayes::internal {
+
+using detail::Access;
+using detail::Quantity;
+using std::size_t;
+
+size_t most_classes() { return detail::max_classes; }
+void check_class_count(size_t classes) { detail::check_class_count(classes); }
+void check_model_size(Structure structure, size_t classes, size_t features) {
+  detail::check_model_size(structure, classes, features);
+}
+void check_loss_size(size_t actions, size_t classes) { detail::check_loss_size(actions, classes); }
+void check_options(const EstimateOptions& options) { detail::check_options(options); }
+std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes) {
+  return detail::checked_priors(std::move(priors), classes);
+}
+
+unsigned char storage_of(const Label& label) { return Access::storage(label); }
+Label stored_as(const Label& label, unsigned char storage) {
+  return Access::stored_as(label, label.kind(), storage);
+}
+
+IndexOutput index_output(void* data, size_t size, size_t item_bytes, std::uint64_t largest,
+                         const void* table) {
+  return Access::output({data, size, item_bytes, largest, table});
+}
+
+Model into_model(Moments& moments, const EstimateOptions& options, const Execution& execution) {
+  return Access::model(
+      detail::estimate(std::exchange(Access::state(moments).sums(), {}), options, execution));
+}
+
+void leave_one_out(const Model& model, MatrixView rows, Span<const std::uint32_t> classes,
+                   Span<const double> weights, const EstimateOptions& options, RealOutput out,
+                   const Execution& execution) {
+  detail::leave_one_out(Access::state(model),
+                        {rows, LabelColumn(classes, model.classes()), weights}, options,
+                        Access::sink(out), execution);
+}
+
+void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& priors,
+                        const Loss* loss, IndexOutput out, const Execution& execution) {
+  if (priors.empty() || (loss != nullptr && loss->n_classes() != priors.size()))
+    detail::fail("the priors do not fit the loss");
+  const detail::Policy policy(priors.size(), loss != nullptr ? Access::costs(*loss) : nullptr, {});
+  detail::answer_stored(Quantity::decision, priors, &policy,
+                        {log_likelihoods, {}, Access::sink(out)}, execution);
+}
+
+size_t axis_count(const Model& model) { return Access::state(model).axis_count(); }
+
+std::vector<double> whitening(const Model& model, size_t k) {
+  const detail::Densities& densities = Access::state(model).components->densities;
+  if (k >= densities.count) detail::fail("there is no Gaussian ", k);
+  const size_t d = densities.features;
+  const bool full = model.structure().type == CovarianceType::full;
+  std::vector<double> matrix(full ? d * d : d, 0.0);
+  densities.whitening.for_each_entry(k, [&](size_t i, size_t j, double coefficient) {
+    matrix[full ? i * d + j : i] = coefficient;
+  });
+  return matrix;
+}
+
+Model without_shortcut(const Model& model) {
+  detail::ModelParts parts = Access::state(model);
+  parts.allows_shortcut = false;
+  return Access::model(detail::make_model(std::move(parts)));
+}
+
+Route route_of_predict(const Model& model, MatrixView rows, const Execution& execution) {
+  detail::Trace trace;
+  detail::Query query{Quantity::decision, &Access::state(model)};
+  query.trace = &trace;
+  std::vector<std::int32_t> indices(rows.rows());
+  detail::answer(query, {rows, {}, Access::sink(IndexOutput(indices))}, execution);
+  constexpr std::array methods = {"differences", "whitened", "linear", "stored"};
+  return {trace.in_float32 ? "float32" : "float64", methods[static_cast<size_t>(trace.method)],
+          trace.screened, trace.abandoned, trace.redone};
+}
+
+}  // namespace fastbayes::internal

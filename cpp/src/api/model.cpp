@@ -1,0 +1,159 @@
+#include "fastbayes/model.hpp"
+
+#include <utility>
+
+#include "api/access.hpp"
+#include "model/parameters.hpp"
+#include "model/state.hpp"
+#include "scoring/answer.hpp"
+#include "support/checks.hpp"
+#include "support/rows.hpp"
+#include "support/text.hpp"
+
+namespace fastbayes {
+
+using detail::Access;
+using detail::fail;
+using detail::Quantity;
+using detail::Query;
+using std::size_t;
+
+namespace {
+
+detail::SharedModel from_known(ModelParameters parameters, const Execution& execution) {
+  detail::check_parameters(parameters);
+  return detail::make_model(std::move(parameters), {}, execution);
+}
+
+void reals(Quantity quantity, const detail::ModelState& model, MatrixView rows, RealOutput out,
+           const Execution& execution) {
+  detail::answer({quantity, &model}, {rows, Access::sink(out)}, execution);
+}
+
+}  // namespace
+
+Model::Model(ModelParameters parameters, const Execution& execution)
+    : Model(from_known(std::move(parameters), execution)) {}
+
+Model::Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move(state)) {}
+
+Structure Model::structure() const noexcept { return state_->components->parameters.structure; }
+size_t Model::n_features() const noexcept { return state_->components->parameters.n_features; }
+const std::vector<Label>& Model::classes() const noexcept {
+  return state_->components->parameters.classes;
+}
+const std::vector<double>& Model::priors() const noexcept { return state_->priors; }
+const std::vector<double>& Model::means() const noexcept {
+  return state_->components->parameters.means;
+}
+const std::vector<double>& Model::covariances() const noexcept {
+  return state_->components->parameters.covariances;
+}
+const std::vector<std::string>& Model::feature_names() const noexcept {
+  return state_->components->parameters.feature_names;
+}
+const std::vector<size_t>& Model::ignored_features() const noexcept {
+  return state_->components->parameters.ignored_features;
+}
+const std::vector<double>& Model::counts() const noexcept {
+  return state_->components->provenance.counts;
+}
+const std::vector<double>& Model::shrinkage() const noexcept {
+  return state_->components->provenance.shrinkage;
+}
+const std::vector<std::string>& Model::warnings() const noexcept {
+  return state_->components->provenance.warnings;
+}
+
+Model Model::with_priors(std::vector<double> priors) const {
+  detail::ModelParts parts = *state_;
+  parts.priors = std::move(priors);
+  return Model(detail::make_model(std::move(parts)));
+}
+
+Model Model::marginal(const std::vector<size_t>& features, const Execution& execution) const {
+  return Model(detail::with_edited_parameters(*state_, execution, [&](ModelParameters& parameters) {
+    detail::keep_features(parameters, features);
+    detail::check_parameters(parameters);
+  }));
+}
+
+size_t Model::predict_index(MatrixView row) const {
+  detail::check_one_row(row);
+  size_t index = 0;
+  predict_index(row, IndexOutput(&index, 1));
+  return index;
+}
+
+void Model::predict_index(MatrixView rows, IndexOutput out, const Execution& execution) const {
+  detail::answer({Quantity::decision, state_.get()}, {rows, {}, Access::sink(out)}, execution);
+}
+
+void Model::predict_proba(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::posterior, *state_, rows, out, execution);
+}
+
+void Model::predict_log_proba(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::log_posterior, *state_, rows, out, execution);
+}
+
+void Model::log_density(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::log_density, *state_, rows, out, execution);
+}
+
+void Model::discriminants(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::discriminant, *state_, rows, out, execution);
+}
+
+void Model::log_evidence(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::log_evidence, *state_, rows, out, execution);
+}
+
+void Model::squared_mahalanobis(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::squared_distance, *state_, rows, out, execution);
+}
+
+void Model::mahalanobis(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::distance, *state_, rows, out, execution);
+}
+
+void Model::p_values(MatrixView rows, RealOutput out, const Execution& execution) const {
+  reals(Quantity::p_value, *state_, rows, out, execution);
+}
+
+std::string Model::p_value_warning() const {
+  std::vector<Label> doubtful;
+  for (const size_t k : state_->components->laws().doubtful) doubtful.push_back(classes()[k]);
+  if (doubtful.empty()) return {};
+  return detail::text("the p-values of ", doubtful.size() == 1 ? "class " : "classes ",
+                      detail::listed(doubtful),
+                      " rest on too few distinct rows, so they and an outlier_level may be off by "
+                      "more than a factor of three; add rows, or share the covariance");
+}
+
+void Model::nearest(MatrixView rows, IndexOutput index, RealOutput distance,
+                    const Execution& execution) const {
+  detail::answer({Quantity::nearest, state_.get()},
+                 {rows, Access::sink(distance), Access::sink(index)}, execution);
+}
+
+void Model::log_likelihood_ratio(MatrixView rows, const Label& first, const Label& second,
+                                 RealOutput out, const Execution& execution) const {
+  Query query{Quantity::log_ratio, state_.get()};
+  query.first = detail::index_of_class(classes(), first);
+  query.second = detail::index_of_class(classes(), second);
+  detail::answer(query, {rows, Access::sink(out)}, execution);
+}
+
+void Model::transform(MatrixView rows, size_t n_components, RealOutput out,
+                      const Execution& execution) const {
+  if (n_components == 0 || n_components > state_->axis_count()) {
+    fail("n_components is ", n_components, ", but must be from 1 to ", state_->axis_count(),
+         ": the classes less one, or the features in use if those are fewer");
+  }
+  Query query{Quantity::projection, state_.get()};
+  query.axes = n_components;
+  detail::answer(query, {rows, Access::sink(out)}, execution);
+}
+
+}  // namespace fastbayes

@@ -1,0 +1,50 @@
+#include "platform/cpu_limits.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <limits>
+
+namespace fastbayes::detail {
+namespace {
+
+constexpr double unlimited = std::numeric_limits<int>::max();
+
+// No quota reads as "max" in version 2, and as -1 in version 1.
+double group_quota(const std::string& folder) {
+  double quota = 0.0;
+  double period = 0.0;
+  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
+    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0.0 && period > 0.0 ? std::ceil(quota / period) : unlimited;
+}
+
+}  // namespace
+
+int quota_cpus(const std::string& membership, const std::string& mount) {
+  double cpus = unlimited;
+  std::ifstream lines(membership);
+  std::string hierarchy;
+  std::string controllers;
+  std::string path;
+  while (std::getline(lines, hierarchy, ':') && std::getline(lines, controllers, ':') &&
+         std::getline(lines, path)) {
+    const bool unified = controllers.empty();
+    if (!unified && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
+    const std::string root = unified ? mount : mount + "/cpu";
+    for (path += '/'; path.find('/') != std::string::npos;) {
+      path.erase(path.rfind('/'));
+      cpus = std::min(cpus, group_quota(root + path));
+    }
+  }
+  return static_cast<int>(cpus);
+}
+
+int container_cpus() {
+  static const int cpus = quota_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
+  return cpus;
+}
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,133 @@
+#include "platform/team.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "platform/cpu_limits.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#include <pthread.h>
+
+// Null unless LLVM's runtime is loaded.
+extern "C" __attribute__((weak)) int
+kmp_get_blocktime();  // NOLINT(readability-redundant-declaration)
+#endif
+
+namespace fastbayes::detail {
+
+#ifdef _OPENMP
+namespace {
+
+using Work = std::function<void(std::size_t)>;
+
+constexpr int most_threads = 1024;
+
+// Whether OpenMP's record of its pool is that of a parent process, whose threads are not here.
+std::atomic<bool> pool_is_stale{false};
+// The largest team that the system has had room for. OpenMP keeps a pool for each calling thread.
+thread_local std::size_t proven_size = 1;
+
+// GNU's pool is dismissed before a fork, and parent and child then each start a new one. LLVM's
+// runtime, which conda gives to GCC's programs too, ignores that and looks after itself, unless
+// told not to, as scikit-learn tells it. A harder dismissal would pull its pool from under the
+// parent's other threads, so the child then does without.
+struct Runtime {
+  int threads_at_load = omp_get_max_threads();
+  bool set_by_environment = std::getenv("OMP_NUM_THREADS") != nullptr;
+
+  Runtime() noexcept { pthread_atfork(before_fork, nullptr, in_child); }
+
+  static void before_fork() {
+#ifndef __clang__
+    omp_pause_resource_all(omp_pause_soft);
+#endif
+    proven_size = 1;
+  }
+  static void in_child() {
+    if (kmp_get_blocktime != nullptr && std::getenv("KMP_INIT_AT_FORK") != nullptr) {
+      pool_is_stale = true;
+    }
+  }
+};
+
+const Runtime runtime;
+
+// Returns how many threads took part.
+std::size_t run_on_new_threads(std::size_t size, const Work& work) {
+  std::vector<std::thread> threads;
+  threads.reserve(size);
+  try {
+    while (threads.size() + 1 < size) threads.emplace_back(work, threads.size() + 1);
+  } catch (const std::exception&) {
+    // Those that did start share the work.
+  }
+  work(0);
+  for (std::thread& thread : threads) thread.join();
+  return threads.size() + 1;
+}
+
+// OpenMP ends the process when it cannot start a thread, so this tries first. It tries twice the
+// number, since a thread that has just ended may still count against the limit.
+bool has_room_for(std::size_t size) {
+  if (size <= proven_size) return true;
+  const std::size_t wanted = 2 * size - 1;
+  std::mutex gate;
+  gate.lock();
+  const std::size_t started = run_on_new_threads(wanted, [&](std::size_t worker) {
+    if (worker != 0) gate.lock();
+    gate.unlock();
+  });
+  if (started == wanted) proven_size = size;
+  return started == wanted;
+}
+
+}  // namespace
+
+bool has_openmp() { return true; }
+
+int usable_threads(int asked) {
+  if (omp_in_parallel() != 0) return 1;
+  if (asked > 0) return std::min(asked, most_threads);
+  // A count that someone chose, by OMP_NUM_THREADS or threadpoolctl, stands as it is. OpenMP's own
+  // default knows neither a container's quota nor a later change of affinity.
+  const int current = omp_get_max_threads();
+  const bool chosen = runtime.set_by_environment || current != runtime.threads_at_load;
+  return std::min({current, chosen ? most_threads : omp_get_num_procs(),
+                   chosen ? most_threads : container_cpus()});
+}
+
+void run_team(std::size_t size, const Work& work) {
+  if (size < 2) return work(0);
+  if (pool_is_stale || !has_room_for(size)) {
+    // New threads inherit the floating-point modes.
+    run_on_new_threads(size, work);
+    return;
+  }
+  std::fenv_t callers;
+  std::fegetenv(&callers);
+#pragma omp parallel num_threads(static_cast <int>(size))
+  {
+    std::fenv_t own;
+    std::fegetenv(&own);
+    std::fesetenv(&callers);
+    work(static_cast<std::size_t>(omp_get_thread_num()));
+    std::fesetenv(&own);
+  }
+}
+
+#else
+
+bool has_openmp() { return false; }
+int usable_threads(int /*asked*/) { return 1; }
+void run_team(std::size_t /*size*/, const std::function<void(std::size_t)>& work) { work(0); }
+
+#endif
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,157 @@
+// Many rows go through tiles, or through the shortcut, and one row down the row path. Each hands
+// back the rows that it cannot settle, and this passes them to the next, surer one.
+#include "scoring/answer.hpp"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "scoring/plan.hpp"
+#include "scoring/row_scorer.hpp"
+#include "scoring/shortcut/shortcut.hpp"
+#include "scoring/tile_scorer.hpp"
+#include "scoring/work.hpp"
+#include "support/parallel.hpp"
+#include "support/rows.hpp"
+#include "support/text.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+using RowNumbers = std::vector<size_t>;
+
+// From a few microseconds, to share the work of a modest batch evenly, to about 5 ms, to answer a
+// cancellation promptly.
+constexpr double least_task_operations = 1e5;
+constexpr double most_task_operations = 2e8;
+constexpr double tasks_wanted = 128;
+
+void check_shapes(const Query& query, const Batch& batch) {
+  if (batch.rows.columns() != query.features()) {
+    fail("the rows have ", counted(static_cast<double>(batch.rows.columns()), "feature"),
+         ", but the model has ", query.features());
+  }
+  check_output(batch.reals, batch.rows.rows(), query.width());
+  if (query.needs().gives_index) {
+    check_output(batch.indices, batch.rows.rows(),
+                 query.policy != nullptr ? query.policy->action_count() : query.classes());
+  }
+}
+
+// Returns those of the rows that have gaps. The length of this work cannot be foreseen, so it calls
+// checkpoint() now and then, unless the batch is one row, and so belongs to no task.
+RowNumbers score_one_by_one(const Query& query, const Batch& batch, const RowNumbers& rows) {
+  const Plan<double> plan(query);
+  const size_t per_checkpoint =
+      1 + (size_t{1} << 20) / products_per_row(query, plan.method == Method::stored
+                                                          ? plan.method
+                                                          : Method::differences);
+  RowNumbers incomplete;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (!score_row(query, plan, batch, rows[i])) incomplete.push_back(rows[i]);
+    if ((i + 1) % per_checkpoint == 0 && batch.rows.rows() > 1) checkpoint();
+  }
+  return incomplete;
+}
+
+// Even a lone row goes through a tile. On the row path, its bits would depend on whether a
+// neighbour happens to share its pattern.
+void score_incomplete(const Query& query, const Batch& batch, const RowNumbers& rows) {
+  std::map<std::vector<size_t>, RowNumbers> rows_by_pattern;
+  std::vector<double> x(query.features());
+  std::vector<size_t> missing;
+  for (const size_t row : rows) {
+    read_row(batch.rows, row, x.data());
+    missing.clear();
+    for (size_t j = 0; j < x.size(); ++j) {
+      if (query.policy->is_missing(x[j])) missing.push_back(j);
+    }
+    rows_by_pattern[missing].push_back(row);
+  }
+  Gathered gathered;
+  for (const auto& [pattern, its_rows] : rows_by_pattern) {
+    const Marginal marginal = query.marginals->get(*query.model, *query.policy, pattern);
+    Query filled = query;
+    filled.model = marginal.model.get();
+    filled.policy = &marginal.policy;
+    const Plan<double> plan(filled);
+    const Batch& part = gathered.gather_without(batch, its_rows, pattern);
+    RowNumbers far;
+    TileScorer<double>(filled, plan, part).score(part, 0, its_rows.size(), far);
+    score_one_by_one(filled, part, far);
+    gathered.scatter(batch);
+    if (batch.rows.rows() > 1) checkpoint();
+  }
+}
+
+// Tasks depend on the shape alone, never on the threads.
+template <class MakeScorer>
+void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
+                    const Execution& execution, MakeScorer make_scorer) {
+  const size_t rows = batch.rows.rows();
+  const double operations = shape.row_operations * static_cast<double>(rows);
+  const double task_operations =
+      std::clamp(operations / tasks_wanted, least_task_operations, most_task_operations);
+  const size_t task_rows =
+      round_up(static_cast<size_t>(task_operations / shape.row_operations) + 1, shape.rows);
+  const size_t tasks = divide_up(rows, task_rows);
+  const size_t workers = count_workers(execution, tasks, operations);
+
+  std::vector<decltype(make_scorer())> scorers(workers);
+  run_tasks(tasks, workers, execution, rows, [&](size_t task, size_t worker) {
+    if (!scorers[worker]) scorers[worker] = make_scorer();
+    const size_t first = task * task_rows;
+    RowNumbers deferred;
+    scorers[worker]->score(batch, first, std::min(rows, first + task_rows), deferred);
+    if (deferred.empty()) return;
+    const RowNumbers incomplete = score_one_by_one(query, batch, deferred);
+    if (!incomplete.empty()) score_incomplete(query, batch, incomplete);
+  });
+}
+
+template <class T>
+void answer_in(const Query& query, const Batch& batch, const Execution& execution) {
+  const Plan<T> plan(query);
+  if (query.trace != nullptr) {
+    query.trace->in_float32 = std::is_same_v<T, float>;
+    query.trace->method = plan.method;
+  }
+  if (const std::optional<ErrorBound> bound = shortcut_bound(query, plan, batch.rows)) {
+    score_in_tasks(query, batch, Shortcut<T>::shape_for(query, plan, batch.rows), execution,
+                   [&] { return std::make_unique<Shortcut<T>>(query, plan, batch, *bound); });
+  } else {
+    score_in_tasks(query, batch, TileScorer<T>::shape_for(query, plan, batch.rows.rows()),
+                   execution, [&] { return std::make_unique<TileScorer<T>>(query, plan, batch); });
+  }
+}
+
+}  // namespace
+
+void answer(const Query& query, const Batch& batch, const Execution& execution) {
+  check_shapes(query, batch);
+  check_threads(execution);
+  if (batch.rows.rows() == 1) {
+    if (!score_row(query, Plan<double>(query), batch, 0)) score_incomplete(query, batch, {0});
+  } else if (suits_float(query, batch)) {
+    answer_in<float>(query, batch, execution);
+  } else {
+    answer_in<double>(query, batch, execution);
+  }
+}
+
+void answer_stored(Quantity quantity, const std::vector<double>& priors, const Policy* policy,
+                   const Batch& batch, const Execution& execution) {
+  Aligned<double> logs(priors.size());
+  std::transform(priors.begin(), priors.end(), logs.begin(),
+                 [](double prior) { return std::log(prior); });
+  const Numbers log_priors(std::move(logs));
+  Query query{quantity, nullptr, policy};
+  query.log_priors = &log_priors;
+  query.stored_classes = priors.size();
+  answer(query, batch, execution);
+}
+
+}  // namespace fastbayes::detail

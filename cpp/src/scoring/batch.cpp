@@ -1,0 +1,57 @@
+#include "scoring/batch.hpp"
+
+#include <cstring>
+#include <limits>
+
+#include "support/rows.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+size_t real_bytes_per_row(const Batch& batch) {
+  return batch.reals.size / batch.rows.rows() *
+         (batch.reals.single ? sizeof(float) : sizeof(double));
+}
+
+}  // namespace
+
+const Batch& Gathered::gather(const Batch& whole, Span<const size_t> rows) {
+  return with_outputs(whole, rows, gather_rows(whole.rows, rows, bytes_));
+}
+
+const Batch& Gathered::gather_without(const Batch& whole, Span<const size_t> rows,
+                                      const std::vector<size_t>& columns) {
+  const size_t d = whole.rows.columns();
+  numbers_.resize(rows.size() * d);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    read_row(whole.rows, rows[i], &numbers_[i * d]);
+    for (const size_t j : columns) numbers_[i * d + j] = 0.0;
+  }
+  return with_outputs(whole, rows, MatrixView(numbers_, d));
+}
+
+const Batch& Gathered::with_outputs(const Batch& whole, Span<const size_t> rows, MatrixView copy) {
+  rows_ = rows;
+  reals_.resize(rows.size() * real_bytes_per_row(whole));
+  indices_.resize(whole.indices.size == 0 ? 0 : rows.size());
+  batch_ = whole;
+  batch_.rows = copy;
+  batch_.reals.data = reals_.data();
+  batch_.reals.size = whole.reals.size / whole.rows.rows() * rows.size();
+  batch_.indices = {indices_.data(), indices_.size(), sizeof(std::int32_t),
+                    std::numeric_limits<std::int32_t>::max()};
+  return batch_;
+}
+
+void Gathered::scatter(const Batch& whole) const {
+  const size_t bytes = real_bytes_per_row(whole);
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    if (!indices_.empty()) write_indices(whole.indices, rows_[i], &indices_[i], 1);
+    if (bytes == 0) continue;
+    std::memcpy(static_cast<char*>(whole.reals.data) + rows_[i] * bytes, &reals_[i * bytes], bytes);
+  }
+}
+
+}  // namespace fastbayes::detail

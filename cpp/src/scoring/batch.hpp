@@ -1,0 +1,42 @@
+// Rows, and where their answers go.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "fastbayes/view.hpp"
+#include "support/sinks.hpp"
+
+namespace fastbayes::detail {
+
+// An output that the quantity does not have is empty.
+struct Batch {
+  MatrixView rows;
+  RealSink reals = {};
+  IndexSink indices = {};
+};
+
+// A batch of its own for some rows of another. Its buffers are kept from one use to the next.
+class Gathered {
+ public:
+  // The rows keep their type. The numbers must outlive the use.
+  const Batch& gather(const Batch& whole, Span<const std::size_t> rows);
+  // The same in float64, with zeros in some columns.
+  const Batch& gather_without(const Batch& whole, Span<const std::size_t> rows,
+                              const std::vector<std::size_t>& columns);
+  // Writes the answers to their places in the whole batch.
+  void scatter(const Batch& whole) const;
+
+ private:
+  const Batch& with_outputs(const Batch& whole, Span<const std::size_t> rows, MatrixView copy);
+
+  Span<const std::size_t> rows_;
+  std::vector<char> bytes_;
+  std::vector<double> numbers_;
+  std::vector<char> reals_;
+  std::vector<std::int32_t> indices_;
+  Batch batch_{MatrixView(numbers_, 1)};
+};
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,165 @@
+#include "scoring/shortcut/screener.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "scoring/tiles.hpp"
+#include "support/rows.hpp"
+
+namespace fastbayes::detail {
+
+using std::size_t;
+
+constexpr size_t sampled_strips = 3;
+
+std::vector<size_t> sorted_by(const std::int32_t* keys, size_t count, size_t limit) {
+  const auto bucket = [&](size_t i) { return static_cast<size_t>(keys[i]) + 1; };
+  std::vector<size_t> next(limit + 2, 0);
+  for (size_t i = 0; i < count; ++i) ++next[bucket(i) + 1];
+  std::partial_sum(next.begin(), next.end(), next.begin());
+  std::vector<size_t> order(count);
+  for (size_t i = 0; i < count; ++i) order[next[bucket(i)]++] = i;
+  return order;
+}
+
+size_t Screener::tile_rows(const Densities& densities) {
+  const size_t strip_rows = kernels().tile32.strip_rows;
+  const size_t products =
+      densities.count * densities.features +
+      (densities.whitening.shared() ? 0 : densities.whitening.coefficients().size());
+  return strip_rows *
+         strips_per_tile((2 * densities.features + densities.count) * strip_rows * sizeof(float),
+                         products * sizeof(float));
+}
+
+Screener::Screener(const Screen& screen, ErrorBound bound, const Densities& densities,
+                   Affine<float> scores)
+    : screen_(screen),
+      bound_(bound),
+      densities_(densities),
+      scores_(scores),
+      kernels_(kernels()),
+      tile_rows_(tile_rows(densities)),
+      gaussians_(densities.gaussians<float>()),
+      wide_(kernels_.tile32.strip_rows * densities.features),
+      staging_(kernels_.tile64.strip_rows * densities.features),
+      features_(tile_rows_ * densities.features),
+      centred_(features_.size()),
+      raw_(tile_rows_ * densities.count),
+      norms_(tile_rows_),
+      best_(tile_rows_),
+      tile_winners_(tile_rows_),
+      class_order_(densities.count) {
+  gaussians_.means = screen.means.data();
+}
+
+Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
+  const size_t d = densities_.features;
+  const size_t strip_rows = kernels_.tile32.strip_rows;
+  for (size_t done = 0; done < count; done += strip_rows) {
+    const size_t now = std::min(strip_rows, count - done);
+    kernels_.tile64.load(source_of(rows, first + done, now), screen_.centre.data(), staging_.data(),
+                         wide_.data());
+    kernels_.screen.narrow({wide_.data(), 2 * now > strip_rows ? 2U : 1U, d},
+                           screen_.scales.empty() ? nullptr : screen_.scales.data(),
+                           &features_[done * d], &norms_[done]);
+  }
+  return {features_.data(), divide_up(count, strip_rows), d};
+}
+
+void Screener::settle(Tile<float> raw) {
+  kernels_.tile32.argmax(raw, scores_, tile_winners_.data(), best_.data());
+  kernels_.screen.mark_doubtful(raw, scores_, bound_, norms_.data(), best_.data(),
+                                tile_winners_.data());
+}
+
+void Screener::screen(const MatrixView& rows, std::int32_t* winners) {
+  for (size_t first = 0; first < rows.rows(); first += tile_rows_) {
+    const size_t count = std::min(tile_rows_, rows.rows() - first);
+    const Tile<float> x = load(rows, first, count);
+    const Tile<float> raw{raw_.data(), x.strips, densities_.count};
+    const Upcoming next = upcoming_rows(rows, first, tile_rows_);
+    if (densities_.whitening.shared()) {
+      kernels_.tile32.product(x, densities_.linear_panels.as<float>(), true, raw, next);
+    } else {
+      tile_distances(kernels_.tile32, densities_.whitening.type(), x, gaussians_, centred_.data(),
+                     raw.data, next);
+    }
+    settle(raw);
+    std::copy_n(tile_winners_.begin(), count, winners + first);
+  }
+}
+
+// One wrong guess keeps classes in contention for its whole strip, so close guesses are grouped
+// apart from clear ones.
+std::vector<std::int32_t> Screener::guess(const MatrixView& rows, std::int32_t* winners) {
+  constexpr ErrorBound shaky_guess{0.0F, 5.0F, 0.0F};
+  std::vector<std::int32_t> groups(rows.rows());
+  for (size_t first = 0; first < rows.rows(); first += tile_rows_) {
+    const size_t count = std::min(tile_rows_, rows.rows() - first);
+    const Tile<float> x = load(rows, first, count);
+    const Tile<float> raw{raw_.data(), x.strips, densities_.count};
+    kernels_.tile32.product(x, screen_.guess_panels.data(), false, raw,
+                            upcoming_rows(rows, first, tile_rows_));
+    const Affine<float> scores{1.0F, screen_.guess_offsets.data()};
+    kernels_.tile32.argmax(raw, scores, tile_winners_.data(), best_.data());
+    std::copy_n(tile_winners_.begin(), count, winners + first);
+    kernels_.screen.mark_doubtful(raw, scores, shaky_guess, norms_.data(), best_.data(),
+                                  tile_winners_.data());
+    for (size_t i = 0; i < count; ++i) {
+      const std::int32_t guess = winners[first + i];
+      groups[first + i] = 2 * guess + (tile_winners_[i] == no_winner ? 1 : 0);
+    }
+  }
+  return groups;
+}
+
+// The rows are sorted by guess, so each swap finds its class still in its own place.
+void Screener::put_guesses_first(Span<const size_t> rows, const std::int32_t* guesses) {
+  std::iota(class_order_.begin(), class_order_.end(), 0);
+  size_t front = 0;
+  std::int32_t previous = no_winner;
+  for (const size_t row : rows) {
+    if (guesses[row] == previous) continue;
+    previous = guesses[row];
+    std::swap(class_order_[front++], class_order_[static_cast<size_t>(previous)]);
+  }
+}
+
+double Screener::abandon_in_strip(const MatrixView& rows, Span<const size_t> strip,
+                                  std::int32_t* winners) {
+  put_guesses_first(strip, winners);
+  const Tile<float> x = load(gather_rows(rows, strip, gathered_), 0, strip.size());
+  const double work = kernels_.screen.abandoning_distances(
+      x, gaussians_, class_order_.data(), scores_, bound_, centred_.data(), raw_.data());
+  settle({raw_.data(), 1, densities_.count});
+  for (size_t i = 0; i < strip.size(); ++i) winners[strip[i]] = tile_winners_[i];
+  return work;
+}
+
+std::optional<double> Screener::abandon(const MatrixView& rows, double most_work,
+                                        std::int32_t* winners) {
+  const std::vector<size_t> order =
+      sorted_by(guess(rows, winners).data(), rows.rows(), 2 * densities_.count);
+  const size_t strip_rows = kernels_.tile32.strip_rows;
+  const size_t strips = divide_up(order.size(), strip_rows);
+  double total = 0.0;
+  const auto run = [&](size_t strip) {
+    const size_t first = strip * strip_rows;
+    const double work = abandon_in_strip(
+        rows, {&order[first], std::min(strip_rows, order.size() - first)}, winners);
+    total += work;
+    return work;
+  };
+
+  const size_t spacing = divide_up(strips, sampled_strips);
+  double least = 1.0;
+  for (size_t strip = 0; strip < strips; strip += spacing) least = std::min(least, run(strip));
+  if (least > most_work) return std::nullopt;
+  for (size_t strip = 0; strip < strips; ++strip) {
+    if (strip % spacing != 0) run(strip);
+  }
+  return total / static_cast<double>(strips);
+}
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,63 @@
+// Finds winners in float32, and says which of them the screen's bound leaves in doubt.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "fastbayes/view.hpp"
+#include "model/screen.hpp"
+
+namespace fastbayes::detail {
+
+// Both ways write a winner for each of the rows, or `no_winner`.
+class Screener {
+ public:
+  static std::size_t tile_rows(const Densities& densities);
+
+  Screener(const Screen& screen, ErrorBound bound, const Densities& densities,
+           Affine<float> scores);
+
+  // Scores every class.
+  void screen(const MatrixView& rows, std::int32_t* winners);
+  // Groups rows by a guess at their winner, and abandons the other classes as early as it can.
+  // Returns the share of screen()'s arithmetic that it did. It gives up, leaving the winners
+  // undefined, if each of a few sampled strips needs more than `most_work`.
+  std::optional<double> abandon(const MatrixView& rows, double most_work, std::int32_t* winners);
+
+ private:
+  Tile<float> load(const MatrixView& rows, std::size_t first, std::size_t count);
+  // Leaves the winners in tile_winners_.
+  void settle(Tile<float> raw);
+  // Writes the guesses, and returns the keys by which to group the rows.
+  std::vector<std::int32_t> guess(const MatrixView& rows, std::int32_t* winners);
+  void put_guesses_first(Span<const std::size_t> rows, const std::int32_t* guesses);
+  // Replaces the guesses of one strip of the rows by their winners. Returns its share of the work.
+  double abandon_in_strip(const MatrixView& rows, Span<const std::size_t> strip,
+                          std::int32_t* winners);
+
+  const Screen& screen_;
+  const ErrorBound bound_;
+  const Densities& densities_;
+  const Affine<float> scores_;
+  const KernelTable& kernels_;
+  const std::size_t tile_rows_;
+  Gaussians<float> gaussians_;
+
+  Aligned<double> wide_;
+  Aligned<double> staging_;
+  Aligned<float> features_;
+  Aligned<float> centred_;
+  Aligned<float> raw_;
+  Aligned<float> norms_;
+  Aligned<float> best_;
+  Aligned<std::int32_t> tile_winners_;
+  std::vector<std::int32_t> class_order_;
+  std::vector<char> gathered_;
+};
+
+// The numbers from 0 to `count`, sorted stably by keys that are `no_winner` or below `limit`.
+std::vector<std::size_t> sorted_by(const std::int32_t* keys, std::size_t count, std::size_t limit);
+
+}  // namespace fastbayes::detail

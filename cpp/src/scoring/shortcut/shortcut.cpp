@@ -1,0 +1,148 @@
+#include "scoring/shortcut/shortcut.hpp"
+
+#include <cmath>
+
+#include "support/rows.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+// A strip that holds two guesses saves less, so groups should fill many strips each.
+constexpr size_t window_rows_per_class = 192;
+constexpr double most_window_operations = 4e9;
+constexpr size_t sampled_rows = 96;
+
+}  // namespace
+
+template <class T>
+TileShape Shortcut<T>::shape_for(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
+  const double operations = TileScorer<T>::shape_for(query, plan, rows.rows()).row_operations;
+  const size_t grouped = ShortcutWork<T>(query, plan.method, rows).abandoning_can_pay()
+                             ? window_rows_per_class * query.gaussians()
+                             : 0;
+  const size_t wanted = std::min({std::max<size_t>(grouped, 960), rows.rows() / 16,
+                                  static_cast<size_t>(most_window_operations / operations) + 1});
+  // Rounded down, since fifteen windows would not divide evenly among threads.
+  const size_t tile_rows = Screener::tile_rows(query.densities());
+  return {std::max<size_t>(wanted / tile_rows, 1) * tile_rows, operations};
+}
+
+template <class T>
+Shortcut<T>::Shortcut(const Query& query, const Plan<T>& plan, const Batch& like, ErrorBound bound)
+    : query_(query),
+      window_rows_(shape_for(query, plan, like.rows).rows),
+      work_(query, plan.method, like.rows),
+      can_abandon_(work_.abandoning_can_pay() &&
+                   !query.model->components->screen().guess_panels.empty()),
+      screener_(query.model->components->screen(), bound, query.densities(),
+                Plan<float>(query, plan.method).scores),
+      dense_(query, plan, like),
+      winners_(window_rows_) {}
+
+template <class T>
+void Shortcut<T>::score(const Batch& batch, size_t first, size_t end,
+                        std::vector<size_t>& deferred) {
+  for (; first < end; first += window_rows_) {
+    const size_t count = std::min(window_rows_, end - first);
+    const MatrixView rows = rows_of(batch.rows, first, count);
+    const bool abandoned = try_abandoning(rows);
+    if (!abandoned && !try_screening(rows)) {
+      dense_.score(batch, first, first + count, deferred);
+      continue;
+    }
+    if (query_.trace != nullptr)
+      (abandoned ? query_.trace->abandoned : query_.trace->screened) += count;
+    if (query_.quantity == Quantity::nearest) write_distances(rows, batch.reals, first);
+    write_winners(batch, first, count, deferred);
+  }
+}
+
+template <class T>
+double Shortcut<T>::doubtful_share(size_t count) const {
+  return static_cast<double>(std::count(winners_.data(), winners_.data() + count, no_winner)) /
+         static_cast<double>(count);
+}
+
+template <class T>
+bool Shortcut<T>::try_abandoning(const MatrixView& rows) {
+  if (!can_abandon_ || !abandoning_.is_due()) return false;
+  const std::optional<double> work =
+      screener_.abandon(rows, work_.most_abandoning_work(), winners_.data());
+  abandoning_.record(work && work_.abandoning_pays(*work, doubtful_share(rows.rows())));
+  return work.has_value();
+}
+
+template <class T>
+bool Shortcut<T>::try_screening(const MatrixView& rows) {
+  if (!work_.screening_pays() || !screening_.is_due()) return false;
+  const size_t sample =
+      std::min(rows.rows(), round_up(sampled_rows, Screener::tile_rows(query_.densities())));
+  screener_.screen(rows_of(rows, 0, sample), winners_.data());
+  if (!work_.screening_pays(doubtful_share(sample))) {
+    screening_.record(false);
+    return false;
+  }
+  if (sample < rows.rows()) {
+    screener_.screen(rows_of(rows, sample, rows.rows() - sample), &winners_[sample]);
+  }
+  screening_.record(work_.screening_pays(doubtful_share(rows.rows())));
+  return true;
+}
+
+template <class T>
+void Shortcut<T>::write_winners(const Batch& batch, size_t first, size_t count,
+                                std::vector<size_t>& deferred) {
+  std::vector<size_t> doubtful;
+  for (size_t row = 0; row < count; ++row) {
+    if (winners_[row] != no_winner) continue;
+    doubtful.push_back(first + row);
+    winners_[row] = 0;
+  }
+  write_indices(batch.indices, first, winners_.data(), count);
+  if (doubtful.empty()) return;
+  if (query_.trace != nullptr) query_.trace->redone += doubtful.size();
+  std::vector<size_t> still_doubtful;
+  dense_.score(doubtful_.gather(batch, doubtful), 0, doubtful.size(), still_doubtful);
+  doubtful_.scatter(batch);
+  for (const size_t place : still_doubtful) deferred.push_back(doubtful[place]);
+}
+
+// The dense kernel on the winner alone, which gives the dense path's bits.
+template <class T>
+void Shortcut<T>::write_distances(const MatrixView& rows, const RealSink& out, size_t first) {
+  const Densities& densities = query_.densities();
+  const TileKernels<T>& tile = tile_kernels<T>();
+  const size_t d = densities.features;
+  Aligned<T> x(tile.strip_rows * d);
+  Aligned<T> work(x.size());
+  Aligned<T> squared(tile.strip_rows);
+  const std::vector<size_t> order = sorted_by(winners_.data(), rows.rows(), densities.count);
+  for (size_t begin = 0, count = 0; begin < order.size(); begin += count) {
+    const std::int32_t winner = winners_[order[begin]];
+    count = 1;
+    while (count < tile.strip_rows && begin + count < order.size() &&
+           winners_[order[begin + count]] == winner) {
+      ++count;
+    }
+    if (winner == no_winner) continue;
+    Gaussians<T> one = densities.gaussians<T>();
+    one.count = 1;
+    one.means += static_cast<size_t>(winner) * d;
+    one.coefficients += static_cast<size_t>(winner) * one.coefficient_stride;
+    tile.load(source_of(gather_rows(rows, {&order[begin], count}, gathered_), 0, count),
+              densities.zeros.as<T>(), work.data(), x.data());
+    tile_distances(tile, densities.whitening.type(), {x.data(), 1, d}, one, work.data(),
+                   squared.data(), {});
+    for (size_t i = 0; i < count; ++i) {
+      const double distance = std::sqrt(squared[i]);
+      write_reals(out, first + order[begin + i], &distance, 1);
+    }
+  }
+}
+
+template class Shortcut<float>;
+template class Shortcut<double>;
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,67 @@
+// Decisions need the winner, not every score. This screens a window of rows at a time, and hands
+// the rows that stay in doubt to the dense path in the precision T, so its answers are that path's.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "scoring/shortcut/screener.hpp"
+#include "scoring/tile_scorer.hpp"
+#include "scoring/work.hpp"
+
+namespace fastbayes::detail {
+
+// Sits out more windows after each one in which a way did not pay.
+class Backoff {
+ public:
+  bool is_due() {
+    if (skips_ == 0) return true;
+    --skips_;
+    return false;
+  }
+  void record(bool paid) { skips_ = penalty_ = paid ? 0 : std::min(4 * penalty_ + 16, 256); }
+
+ private:
+  int skips_ = 0;
+  int penalty_ = 0;
+};
+
+template <class T>
+class Shortcut {
+ public:
+  // Its rows are a window's.
+  static TileShape shape_for(const Query& query, const Plan<T>& plan, const MatrixView& rows);
+
+  Shortcut(const Query& query, const Plan<T>& plan, const Batch& like, ErrorBound bound);
+  // As TileScorer's.
+  void score(const Batch& batch, std::size_t first, std::size_t end,
+             std::vector<std::size_t>& deferred);
+
+ private:
+  // Each fills winners_, or returns false if it is not due or a sample shows that it would not pay.
+  bool try_abandoning(const MatrixView& rows);
+  bool try_screening(const MatrixView& rows);
+  double doubtful_share(std::size_t count) const;
+  void write_distances(const MatrixView& rows, const RealSink& out, std::size_t first);
+  void write_winners(const Batch& batch, std::size_t first, std::size_t count,
+                     std::vector<std::size_t>& deferred);
+
+  const Query& query_;
+  const std::size_t window_rows_;
+  const ShortcutWork<T> work_;
+  const bool can_abandon_;
+  Backoff abandoning_;
+  Backoff screening_;
+  Screener screener_;
+  TileScorer<T> dense_;
+  std::vector<std::int32_t> winners_;
+  Gathered doubtful_;
+  std::vector<char> gathered_;
+};
+
+extern template class Shortcut<float>;
+extern template class Shortcut<double>;
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,134 @@
+// Sums are never subtracted, which would lose digits. Halving the rows at each level adds each of
+// them about log n times, not n.
+#include "training/refits.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "estimation/estimate.hpp"
+#include "fastbayes/error.hpp"
+#include "scoring/answer.hpp"
+#include "support/checks.hpp"
+#include "support/parallel.hpp"
+#include "support/rows.hpp"
+#include "support/text.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+using Rows = Span<const size_t>;
+
+constexpr size_t most_tasks = 16;
+
+class Refitter {
+ public:
+  Refitter(const ModelState& model, const LabelledRows& data, const EstimateOptions& options,
+           const RealSink& out)
+      : model_(model),
+        whole_(model.components->parameters),
+        data_(data),
+        options_(options),
+        out_(out) {}
+
+  void refit(Rows rows) {
+    std::vector<double> weights(data_.rows.rows());
+    for (size_t row = 0; row < weights.size(); ++row) weights[row] = data_.weight_of(row);
+    for (const size_t row : rows) weights[row] = 0.0;
+    descend(accumulate({data_.rows, data_.labels, weights}, whole_.structure, whole_.feature_names,
+                       within_task()),
+            rows);
+  }
+
+ private:
+  Sums with_rows(Sums sums, Rows rows, double less = 0.0) {
+    std::vector<std::uint32_t> codes;
+    std::vector<double> weights;
+    for (const size_t row : rows) {
+      codes.push_back(data_.labels.codes()[row]);
+      weights.push_back(std::max(data_.weight_of(row) - less, 0.0));
+    }
+    if (*std::max_element(weights.begin(), weights.end()) == 0.0) return sums;
+    absorb(sums, accumulate({gather_rows(data_.rows, rows, gathered_),
+                             LabelColumn(codes, model_.classes()), weights},
+                            whole_.structure, {}, Execution{1}));
+    return sums;
+  }
+
+  void descend(Sums others, Rows rows) {
+    if (rows.size() == 1) return finish(with_rows(std::move(others), rows, 1.0), rows[0]);
+    const Rows first(rows.data(), rows.size() / 2);
+    const Rows second(first.end(), rows.size() - first.size());
+    descend(with_rows(others, second), first);
+    descend(with_rows(std::move(others), first), second);
+  }
+
+  void finish(const Sums& sums, size_t row) const {
+    try {
+      write_posteriors(estimate_parameters(sums, options_, Warnings::skipped, Execution{1}), row);
+    } catch (const SingularCovarianceError& error) {
+      fail<SingularCovarianceError>("without row ", row, ", ", error.what());
+    } catch (const std::invalid_argument& error) {
+      fail("without row ", row, ", ", error.what());
+    }
+    checkpoint();
+  }
+
+  // A class whose only row this is has none in the estimate, and gets the posterior 0.
+  void write_posteriors(Estimate fitted, size_t row) const {
+    const size_t classes = model_.priors.size();
+    std::vector<double>& priors = fitted.parameters.priors = model_.priors;
+    const std::ptrdiff_t own = data_.labels.codes()[row];
+    const bool is_absent = fitted.parameters.classes.size() < classes;
+    if (is_absent) priors.erase(priors.begin() + own);
+    const double total = std::accumulate(priors.begin(), priors.end(), 0.0);
+    if (total == 0.0) fail("no class has a prior above 0");
+    for (double& prior : priors) prior /= total;
+
+    std::vector<double> posteriors(priors.size());
+    const RealSink sink{posteriors.data(), posteriors.size()};
+    const MatrixView x = rows_of(data_.rows, row, 1);
+    if (const std::vector<double> scores =
+            fitted.whitening ? std::vector<double>() : log_densities_once(fitted.parameters, x);
+        !scores.empty()) {
+      answer_stored(Quantity::posterior, priors, nullptr, {MatrixView(scores), sink}, {});
+    } else {
+      const SharedModel refitted =
+          fitted.whitening
+              ? make_model(std::move(fitted.parameters), {}, std::move(*fitted.whitening))
+              : make_model(std::move(fitted.parameters), {}, Execution{1});
+      answer({Quantity::posterior, refitted.get()}, {x, sink}, {});
+    }
+    if (is_absent) posteriors.insert(posteriors.begin() + own, 0.0);
+    write_reals(out_, row * classes, posteriors.data(), classes);
+  }
+
+  const ModelState& model_;
+  const ModelParameters& whole_;
+  const LabelledRows& data_;
+  const EstimateOptions& options_;
+  const RealSink& out_;
+  std::vector<char> gathered_;
+};
+
+}  // namespace
+
+void refit_without_each(std::vector<size_t> rows, const ModelState& model, const LabelledRows& data,
+                        const EstimateOptions& options, const RealSink& out,
+                        const Execution& execution) {
+  // Rows of one class together, so that adding a few touches one scatter.
+  const Span<const std::uint32_t> codes = data.labels.codes();
+  std::stable_sort(rows.begin(), rows.end(),
+                   [&](size_t a, size_t b) { return codes[a] < codes[b]; });
+  const size_t tasks = std::min(divide_up(rows.size(), 32), most_tasks);
+  run_tasks(tasks, count_workers(execution, tasks, 1e5 * static_cast<double>(rows.size())),
+            execution, rows.size(), [&](size_t task, size_t) {
+              const size_t first = task * rows.size() / tasks;
+              Refitter(model, data, options, out)
+                  .refit({&rows[first], (task + 1) * rows.size() / tasks - first});
+            });
+}
+
+}  // namespace fastbayes::detail

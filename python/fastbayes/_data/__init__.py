@@ -1,0 +1,1 @@
+"""The input floor: rows, labels and arguments as users hold them, made ready for the core."""

@@ -1,0 +1,162 @@
+"""Checks and conversions of the small arguments."""
+
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from typing import Any, get_args
+
+import numpy as np
+
+from .. import _core
+from .._types import CovarianceType, Data, Doubles, Priors
+from .labels import plain, spelled
+from .masks import is_masked, realised
+
+COVARIANCE_TYPES: tuple[CovarianceType, ...] = get_args(CovarianceType)
+
+
+def flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def real(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def count(value: Any, name: str, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}, not {value}")
+    return int(value)
+
+
+def instance(value: object, kind: type, name: str) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a fastbayes.{kind.__name__}, not {type(value).__name__}")
+
+
+def thread_count(threads: int | None) -> int:
+    return 0 if threads is None else min(count(threads, "threads (or None, for all)"), 1 << 16)
+
+
+def structure(covariance_type: CovarianceType, shared: bool) -> _core.Structure:
+    if covariance_type not in COVARIANCE_TYPES:
+        raise ValueError(
+            f"covariance_type must be one of {spelled(COVARIANCE_TYPES)}, not {covariance_type!r}; "
+            "shared=True ties the classes' covariances"
+        )
+    return _core.Structure(COVARIANCE_TYPES.index(covariance_type), flag(shared, "shared"))
+
+
+def shape_of(values: Data) -> tuple[int, ...]:
+    """Without converting them, so that limits come first. Lists are taken to be rectangular."""
+    if isinstance(values, list | tuple | range):
+        return (len(values), *(shape_of(values[0]) if values else ()))
+    return tuple(size if isinstance(size, int) else 1 for size in getattr(values, "shape", ()))
+
+
+def doubles(values: Data, name: str) -> Doubles:
+    """Real numbers as float64, with no copy if they are that already."""
+    if is_masked(values := realised(values)):
+        raise ValueError(f"{name} has masked entries; fill them in or drop them")
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array of numbers") from error
+    if array.dtype.kind == "O":
+        for value in array.flat:
+            if not hasattr(value, "__float__") or isinstance(value, str | np.complexfloating):
+                raise TypeError(f"{name} must be real numbers, not {value!r}")
+    elif array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be real numbers, not of dtype {array.dtype}")
+    return array.astype(np.float64, copy=False)
+
+
+def checked_weights(sample_weight: Data, leading: tuple[int, ...]) -> Doubles:
+    """One for each row, or none at all for unit weights."""
+    if sample_weight is None:
+        return np.empty(0)
+    weights = doubles(sample_weight, "sample_weight")
+    rows = int(np.prod(leading))
+    if weights.shape not in (leading, (rows,), (rows, 1)) and not weights.size == rows == 1:
+        raise ValueError(f"X has {rows} rows but sample_weight has shape {weights.shape}")
+    weights = weights.reshape(-1)
+    if rows and not (weights.min() >= 0 and weights.max() < np.inf):
+        row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
+        raise ValueError(
+            f"the weight of row {row} is {weights[row]}; weights must be finite and not negative"
+        )
+    return weights
+
+
+def is_mapping(value: object) -> bool:
+    """Whether the value has labelled items, as a dict or a pandas Series does."""
+    return hasattr(value, "keys") and hasattr(value, "items")
+
+
+def in_order_of(
+    mapping: Any, classes: Sequence[Any], name: str, kind: str = "classes"
+) -> list[Any]:
+    items = [(plain(label), value) for label, value in mapping.items()]
+    by_label = dict(items)
+    wanted = [plain(label) for label in classes]
+    if len(items) != len(wanted) or set(by_label) != set(wanted):
+        raise ValueError(
+            f"{name} are given for the {kind} {spelled([label for label, _ in items])}, "
+            f"but the {kind} are {spelled(wanted)}"
+        )
+    return [by_label[label] for label in wanted]
+
+
+def priors_for(priors: Priors, classes: Sequence[Any]) -> Doubles:
+    """Priors in the order of the classes. The core checks their values."""
+    if isinstance(priors, str):
+        if priors != "uniform":
+            raise ValueError(f"priors must be 'uniform', a sequence or a mapping, not {priors!r}")
+        return np.full(len(classes), 1 / max(len(classes), 1))
+    _core.check_class_count(math.prod(shape_of(priors)))
+    values = doubles(
+        in_order_of(priors, classes, "priors") if is_mapping(priors) else priors, "priors"
+    )
+    if values.shape != (len(classes),):
+        raise ValueError(
+            f"priors have shape {values.shape}, but there are {len(classes)} classes "
+            f"({spelled(classes)}); give one for each"
+        )
+    return values
+
+
+def names_of(names: Iterable[str] | None) -> list[str]:
+    if names is None:
+        return []
+    listed = list(names)
+    if isinstance(names, str) or not all(isinstance(name, str) for name in listed):
+        raise TypeError("feature_names must be a sequence of strings")
+    return listed
+
+
+def feature_indices(
+    features: Iterable[int | str], n_features: int, names: Sequence[str] | None
+) -> list[int]:
+    """Columns, from their indices or names."""
+    if isinstance(features, str | numbers.Integral):
+        raise TypeError(f"features must be a sequence, such as [{features!r}]")
+    column_of = {name: column for column, name in enumerate(names or ())}
+    columns = []
+    for feature in features:
+        if isinstance(feature, str):
+            if feature not in column_of:
+                known = f"the features are {spelled(names)}" if names else "they have no names"
+                raise ValueError(f"there is no feature {plain(feature)!r}; {known}")
+            columns.append(column_of[feature])
+        else:
+            column = count(feature, "a feature's index", least=-n_features)
+            if column >= n_features:
+                raise ValueError(f"there is no feature {column} among {n_features} features")
+            columns.append(column % n_features)
+    return columns

@@ -1,0 +1,54 @@
+"""Labelled numbers as aligned text."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .._types import Array
+from .labels import plain
+
+_MOST_SHOWN = 24
+
+
+def _width(text: str) -> int:
+    """In terminal cells."""
+    return sum(
+        0
+        if unicodedata.category(character) in ("Mn", "Me", "Cf")
+        else 1 + (unicodedata.east_asian_width(character) in "WF")
+        for character in text
+    )
+
+
+def shown(label: Any) -> str:
+    text = str(plain(label))
+    return text if text.isprintable() and text == text.strip() != "" else repr(text)
+
+
+def _kept(count: int, last: int = 2) -> list[int | None]:
+    """The rows or columns to show, with None for those left out."""
+    if count <= _MOST_SHOWN:
+        return list(range(count))
+    return [*range(_MOST_SHOWN - last - 1), None, *range(count - last, count)]
+
+
+def table(
+    corner: str,
+    rows: Sequence[Any] | Array,
+    columns: Sequence[Any] | Array,
+    cell: Callable[[int, int], str],
+    kept_last: int = 2,
+) -> str:
+    """`cell` is asked only for the rows and columns that are shown."""
+    across = _kept(len(columns), kept_last)
+    lines = [[corner, *("..." if j is None else shown(columns[j]) for j in across)]]
+    for i in _kept(len(rows)):
+        cells = ("..." if i is None or j is None else cell(i, j) for j in across)
+        lines.append(["..." if i is None else shown(rows[i]), *cells])
+    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+
+    def aligned(line: list[str]) -> str:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+        return "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
+
+    return "\n".join(map(aligned, lines))

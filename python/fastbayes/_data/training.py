@@ -1,0 +1,55 @@
+"""Labelled and weighted rows, on their way into moments."""
+
+from .. import _core
+from .._types import Array, CallOptions, Data
+from . import arguments, labels
+from .rows import Rows
+from .walk import Walk
+
+
+class TrainingRows:
+    """X, y and the weights, checked against each other and against their moments."""
+
+    def __init__(self, moments: _core.Moments, X: Data, y: Data, sample_weight: Data) -> None:
+        known, names = moments.n_features, moments.feature_names() or None
+        if not known and (shape := arguments.shape_of(X)) and shape[-1]:
+            _core.check_model_size(moments.structure, 1, shape[-1])
+        self.rows = X if isinstance(X, Rows) else Rows(X, names)
+        self.codes, self.labels = labels.encode(y, self.rows.leading)
+        self.weights = arguments.checked_weights(sample_weight, self.rows.leading)
+        if known:
+            self.rows.check_width(known, "the moments' earlier data")
+            if names is None:
+                self.rows.check_not_shuffled()
+
+    def check_not_ids(self, structure: _core.Structure) -> None:
+        """A few thousand IDs pass the limit on classes, yet would each get a matrix.
+
+        A chunk of a stream may look just the same, so this is for whole data alone.
+        """
+        rows, classes = self.rows, len(self.labels)
+        per_class_full = (
+            not structure.shared and arguments.COVARIANCE_TYPES[structure.type] == "full"
+        )
+        if (
+            per_class_full
+            and classes > max(100, rows.count / 2)
+            and classes * rows.width**2 > 1 << 24
+        ):
+            raise ValueError(
+                f"{rows.count} rows have {classes} distinct labels, too few rows for a full "
+                "covariance each; was an ID column passed as the labels? If not, set shared=True"
+            )
+
+    def add_to(self, moments: _core.Moments, threads: int | None, progress: bool = False) -> None:
+        # Several blocks are gathered apart, so that a failure in a late one loses nothing.
+        names = self.rows.feature_names
+        direct = self.rows.in_place and names is None
+        target = moments if direct else _core.Moments(moments.structure, names or ())
+
+        def add(span: slice, block: Array, call: CallOptions) -> None:
+            target.update(block, self.codes[span], self.labels, self.weights[span], call)
+
+        Walk(self.rows, threads, progress).each_block(add)
+        if not direct:
+            moments.merge(target)

@@ -1,0 +1,128 @@
+"""Runs the core over rows, and gives its results the rows' shape."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._errors import NonFiniteError, import_extra
+from .._types import Array, CallOptions, Data
+from .arguments import thread_count
+from .masks import is_masked
+from .rows import Rows, rows_for
+
+RealQuery = Callable[[Array, Array, CallOptions], None]
+IndexQuery = Callable[[Array, Array, Array | None, CallOptions], None]
+
+NAN_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
+
+# Results that the core cannot write in place pass through this many indices at a time.
+_INDEX_BLOCK_ROWS = 1 << 19
+
+
+class Walk:
+    """One pass over rows."""
+
+    def __init__(
+        self, rows: Rows, threads: int | None, progress: bool = False, nan_cure: str = ""
+    ) -> None:
+        self.rows = rows
+        self._threads = thread_count(threads)
+        self._progress = progress
+        self._nan_cure = nan_cure
+
+    def each_block(
+        self, visit: Callable[[slice, Array, CallOptions], None], most_rows: int | None = None
+    ) -> None:
+        """Call visit(the block's rows, the block, the core's options)."""
+        bar = None
+        if self._progress:
+            bar = import_extra("tqdm.auto", "progress").tqdm(
+                total=self.rows.count, unit="row", unit_scale=True
+            )
+        first = 0
+
+        def advance(done: int) -> None:
+            if bar is not None:
+                bar.update(first + done - bar.n)
+
+        try:
+            for first, block in self.rows.blocks(most_rows):
+                visit(slice(first, first + len(block)), block, (self._threads, advance))
+                advance(len(block))
+        except NonFiniteError as error:
+            raise self.rows.reworded(error, first, self._nan_cure) from None
+        finally:
+            if bar is not None:
+                bar.close()
+
+    def shaped(self, flat: Array) -> Any:
+        """With the rows' leading axes; a scalar for a single value."""
+        return flat.reshape(self.rows.leading + flat.shape[1:])[()]
+
+    def reals(self, query: RealQuery, *width: int) -> Array:
+        out = np.empty((self.rows.count, *width), self.rows.score_dtype)
+        self.each_block(lambda rows, block, call: query(block, out[rows], call))
+        result: Array = self.shaped(out)
+        return result
+
+    def nearest(self, model: _core.Model) -> tuple[Any, Any]:
+        index = np.empty(self.rows.count, np.int64)
+        distance = np.empty(self.rows.count, self.rows.score_dtype)
+        self.each_block(
+            lambda rows, block, call: model.nearest(block, index[rows], distance[rows], call)
+        )
+        return self.shaped(index), self.shaped(distance)
+
+    def labels(self, query: IndexQuery, table: Array) -> Any:
+        out = np.empty(self.rows.count, table.dtype)
+        if table.dtype.kind in "OT":
+            self._through_indices(
+                query, lambda rows, indices: table.take(indices, out=out[rows], mode="clip")
+            )
+        else:
+            self.each_block(lambda rows, block, call: query(block, out[rows], table, call))
+        return self.shaped(out)
+
+    def indices(self, query: IndexQuery, choices: int, out: Array | None) -> Any:
+        if out is None:
+            return self.shaped(self._fill(query, np.empty(self.rows.count, np.int64)))
+        self._check_out(out, choices)
+        if is_masked(out):
+            out[...] = 0
+        self._fill(query, out)
+        return out
+
+    def _fill(self, query: IndexQuery, out: Array) -> Array:
+        if out.flags.c_contiguous and out.dtype.isnative:
+            flat = np.asarray(out).reshape(-1)
+            self.each_block(lambda rows, block, call: query(block, flat[rows], None, call))
+        else:
+            self._through_indices(query, out.flat.__setitem__)
+        return out
+
+    def _through_indices(self, query: IndexQuery, take: Callable[[slice, Array], object]) -> None:
+        def visit(rows: slice, block: Array, call: CallOptions) -> None:
+            indices = np.empty(len(block), np.int64)
+            query(block, indices, None, call)
+            take(rows, indices)
+
+        self.each_block(visit, _INDEX_BLOCK_ROWS)
+
+    def _check_out(self, out: Array, choices: int) -> None:
+        if not isinstance(out, np.ndarray) or out.dtype.kind not in "iu":
+            raise TypeError("out must be a NumPy array of integers")
+        if out.shape != self.rows.leading:
+            raise ValueError(f"out has shape {out.shape}, but the result has {self.rows.leading}")
+        if not out.flags.writeable:
+            raise ValueError("out is read-only")
+        if np.iinfo(out.dtype).max < choices - 1:
+            raise ValueError(f"out is {out.dtype}, which cannot hold the index {choices - 1}")
+        if np.may_share_memory(out, self.rows.array) and np.shares_memory(out, self.rows.array):
+            raise ValueError("out shares memory with X; pass a separate array")
+
+
+def walk_for(model: _core.Model, X: Data, threads: int | None) -> Walk:
+    rows = rows_for(X, model.feature_names() or None, model.n_features)
+    return Walk(rows, threads, nan_cure=NAN_CURE)

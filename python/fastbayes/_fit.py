@@ -1,0 +1,90 @@
+"""Estimation from all the rows at once."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._data import labels as _labels
+from ._data.options import FitOptions
+from ._data.training import TrainingRows
+from ._data.walk import Walk
+from ._model import Model
+from ._moments import estimate
+from ._types import Array, CovarianceType, Data, Priors, Shrinkage
+
+
+def _fitted(
+    X: Data, y: Data, sample_weight: Data, options: FitOptions, threads: int | None, progress: bool
+) -> tuple[Model, TrainingRows]:
+    moments = _core.Moments(options.structure(), [])
+    data = TrainingRows(moments, X, y, sample_weight)
+    data.check_not_ids(moments.structure)
+    data.add_to(moments, threads, progress)
+    return estimate(moments, options, threads), data
+
+
+def fit(
+    X: Data,
+    y: Data,
+    *,
+    sample_weight: Data = None,
+    covariance_type: CovarianceType = "full",
+    shared: bool = False,
+    pooling: float = 0.0,
+    shrinkage: Shrinkage = None,
+    unbiased: bool = False,
+    priors: Priors = None,
+    threads: int | None = None,
+    progress: bool = False,
+) -> Model:
+    """Fit a Gaussian to each class, by maximum likelihood.
+
+    Args:
+        X: Rows, with the features on the last axis.
+        y: Each row's label: integers, text, booleans or whole-number floats.
+        sample_weight: Frequencies: 2 is the row twice, and 0 no row.
+        covariance_type: "full", "diag" or "spherical".
+        shared: One covariance for all classes. With "full", that is LDA in place of QDA.
+        pooling: p from 0 to 1, for (1 - p) S + p S_pooled.
+        shrinkage: g from 0 to 1, toward the pooled variances, or "auto" to choose g for each
+            class. None is 0 unless a covariance is singular or, if full, rests on fewer than 2d
+            rows; that one then gets "auto", with a warning. 0 raises SingularCovarianceError.
+        unbiased: Divide by n_k - 1, or n - K if shared.
+        priors: "uniform", a sequence or a mapping by label. The default is the class shares.
+        threads: The most threads to use.
+        progress: Show a progress bar.
+    """
+    options = FitOptions(
+        covariance_type=covariance_type,
+        shared=shared,
+        pooling=pooling,
+        shrinkage=shrinkage,
+        unbiased=unbiased,
+        priors=priors,
+    )
+    return _fitted(X, y, sample_weight, options, threads, progress)[0]
+
+
+def leave_one_out(
+    X: Data, y: Data, *, sample_weight: Data = None, threads: int | None = None, **fit_options: Any
+) -> Array:
+    """Each row's posteriors under a fit without it, shape (n, K). The options are those of `fit`.
+
+    The priors stay those of the whole data. Without pooling or shrinkage a closed form makes this
+    about as fast as `predict_proba`. With either, each row costs one estimate. A weighted row
+    gives up one unit of its weight, or all if it has less. The only row of a class gets posterior
+    0 for that class.
+    """
+    options = FitOptions(**fit_options)
+    model, data = _fitted(X, y, sample_weight, options, threads, progress=False)
+    # A row without weight is in no fit, and its label need not be a class.
+    index_of = {_labels.plain(label): index for index, label in enumerate(model.classes)}
+    classes = np.array([index_of.get(label.value, 0) for label in data.labels], np.uint32)
+    data.rows.make_whole()
+    return Walk(data.rows, threads).reals(
+        lambda block, out, call: _core.leave_one_out(
+            model._core, block, classes[data.codes], data.weights, options.for_estimate(), out, call
+        ),
+        len(model.classes),
+    )

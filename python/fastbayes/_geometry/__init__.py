@@ -1,0 +1,1 @@
+"""Single Gaussians and decision surfaces, on the core."""

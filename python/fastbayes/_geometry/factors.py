@@ -1,0 +1,58 @@
+"""A model's Gaussians as arrays. Their factors come from the core."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._data.arguments import COVARIANCE_TYPES
+from .._types import Doubles
+
+
+def covariance_shape(structure: _core.Structure, count: int, features: int) -> tuple[int, ...]:
+    one = {"full": (features, features), "diag": (features,), "spherical": ()}
+    return (count,) * (not structure.shared) + one[COVARIANCE_TYPES[structure.type]]
+
+
+def times(matrix: Doubles, columns: Doubles) -> Doubles:
+    """For a matrix that may be given by its diagonal."""
+    return matrix @ columns if matrix.ndim == 2 else (matrix * columns.T).T
+
+
+class Factors:
+    """Geometry, analysis and plots read means and covariances through this alone."""
+
+    def __init__(self, model: _core.Model) -> None:
+        self._model = model
+        self.shared = model.structure.shared
+        self.is_full = COVARIANCE_TYPES[model.structure.type] == "full"
+        self.means = model.means().reshape(-1, model.n_features)
+
+    @cached_property
+    def used(self) -> NDArray[np.intp]:
+        """The features that are not ignored."""
+        return np.delete(np.arange(self._model.n_features), self._model.ignored_features())
+
+    def covariance(self, k: int) -> Doubles:
+        """(d, d), with every feature."""
+        shape = covariance_shape(self._model.structure, *self.means.shape)
+        covariances = self._model.covariances().reshape(shape)
+        own: Doubles = covariances if self.shared else covariances[k]
+        return own if self.is_full else np.eye(self._model.n_features) * own
+
+    def whitening(self, k: int) -> Doubles:
+        """W, with W S W' = I and zeros for ignored features; without correlations, its diagonal."""
+        return self._model.whitening(k)
+
+    def whitening_in_use(self, k: int) -> Doubles:
+        return self.whitening(k)[np.ix_(self.used, self.used) if self.is_full else self.used]
+
+    def root(self, k: int) -> Doubles:
+        """The inverse of `whitening_in_use`, which is the Cholesky factor."""
+        whitening = self.whitening_in_use(k)
+        if not self.is_full or not whitening.size:
+            return 1 / whitening
+        from scipy.linalg import solve_triangular
+
+        return np.asarray(solve_triangular(whitening, np.eye(len(whitening)), lower=True))

@@ -1,0 +1,170 @@
+"""Discriminants and decision surfaces as polynomials."""
+
+import math
+from functools import cached_property, partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .. import _core
+from .._data.walk import walk_for
+from .._types import Array, Data, Doubles
+from .factors import Factors, times
+
+# All the discriminants of a shared model have one Q.
+_SHARED_CURVATURES: WeakKeyDictionary[_core.Model, Doubles] = WeakKeyDictionary()
+
+
+def _half_precision(model: _core.Model, k: int) -> Doubles:
+    """Minus half the inverse covariance, or its diagonal."""
+    curvature = _SHARED_CURVATURES.get(model)
+    if curvature is None:
+        whitening = model.whitening(k)
+        curvature = -0.5 * times(whitening.T, whitening)
+        curvature.flags.writeable = False
+        if model.structure.shared:
+            _SHARED_CURVATURES[model] = curvature
+    return curvature
+
+
+class Quadric:
+    """The function x'Qx + w'x + c, from `Model.coefficients` or a `boundary`.
+
+    A boundary is positive where its first argument wins. Calling it evaluates rows through the
+    model's centred scores, which keep the digits that the coefficients lose far from zero.
+    """
+
+    def __init__(self, model: Any, first: int, second: int | None, offset: float) -> None:
+        """Not public: ln p(x | first) - ln p(x | second) + offset, for class indices."""
+        if math.isnan(offset):
+            raise ValueError("both classes have prior 0, so there is no surface between them")
+        # Pickles hold the model as bytes or, from the first release, as a Model.
+        self._model: _core.Model = (
+            _core.from_bytes(model, (0, None))
+            if isinstance(model, bytes)
+            else getattr(model, "_core", model)
+        )
+        self._means = Factors(self._model).means
+        self._first = first
+        self._second = second
+        self._offset = offset
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Quadric, (_core.to_bytes(self._model), self._first, self._second, self._offset)
+
+    def __call__(self, X: Data, *, threads: int | None = None) -> Array:
+        model, walk = self._model, walk_for(self._model, X, threads)
+        if self._second is None:
+            return walk.reals(model.log_density, len(self._means))[..., self._first] + self._offset
+        labels = model.classes()
+        query = partial(model.log_likelihood_ratio, labels[self._first], labels[self._second])
+        return walk.reals(query) + self._offset
+
+    @cached_property
+    def _curvature(self) -> Doubles:
+        """Q, or just its diagonal if it has nothing else."""
+        model = self._model
+        if self._second is None:
+            return _half_precision(model, self._first)
+        if model.structure.shared:
+            return np.zeros(model.n_features)
+        curvature = _half_precision(model, self._first) - _half_precision(model, self._second)
+        curvature.flags.writeable = False
+        return curvature
+
+    @cached_property
+    def _centred(self) -> tuple[Doubles, float, Doubles]:
+        """w and c in powers of x - origin, and that origin."""
+        model, curvature = self._model, self._curvature
+        origin, linear = self._means[self._first], np.zeros(model.n_features)
+        if self._second is not None:
+            # About the narrower class's mean, its large terms vanish rather than cancel.
+            wider, step = self._second, origin - self._means[self._second]
+            if (np.trace(curvature) if curvature.ndim == 2 else curvature.sum()) > 0:
+                wider, origin = self._first, self._means[self._second]
+            whitening = model.whitening(wider)
+            linear = times(whitening.T, times(whitening, step))
+        return linear, float(self(origin)), origin
+
+    @property
+    def _origin(self) -> Doubles:
+        return self._centred[2]
+
+    @property
+    def quadratic(self) -> Doubles:
+        """Q, symmetric, shape (d, d)."""
+        return self._curvature if self._curvature.ndim == 2 else self._diagonal_matrix
+
+    @cached_property
+    def _diagonal_matrix(self) -> Doubles:
+        matrix = np.diag(self._curvature)
+        matrix.flags.writeable = False
+        return matrix
+
+    @property
+    def linear(self) -> Doubles:
+        """w, shape (d,)."""
+        return self._centred[0] - 2 * times(self._curvature, self._origin)
+
+    @property
+    def constant(self) -> float:
+        """c."""
+        linear, constant, origin = self._centred
+        return constant + float(origin @ (times(self._curvature, origin) - linear))
+
+    @property
+    def is_linear(self) -> bool:
+        return not self._curvature.any()
+
+    @property
+    def normal(self) -> Doubles:
+        """w of the plane w'(x - x0) = 0. It points toward the first argument's side."""
+        if not self.is_linear:
+            raise ValueError(
+                "this quadric is curved, so it has no one normal or point; a boundary is linear "
+                "where the two covariances are equal, as with shared=True"
+            )
+        return self.linear
+
+    @property
+    def point(self) -> Doubles:
+        """x0, where the plane crosses the line through the two means."""
+        normal = self.normal
+        if self._second is None or not normal.any() or math.isinf(self._offset):
+            raise ValueError("there is no such plane: the means are equal, or a prior is 0")
+        step = self._origin - self._means[self._second]
+        return np.asarray(self._origin - step * (0.5 + self._offset / (normal @ step)))
+
+    def roots(self) -> Doubles:
+        """For one feature: the zero, one or two thresholds, sorted."""
+        if self._model.n_features != 1:
+            raise ValueError(
+                f"roots are for one feature, but the model has {self._model.n_features}; "
+                "take model.marginal([feature]) first"
+            )
+        linear, constant, _ = self._centred
+        a, b = float(self.quadratic[0, 0]), float(linear[0])
+        if a == b == constant == 0:
+            raise ValueError("the two sides tie at every point, so there are no thresholds")
+        found = [] if math.isinf(constant) else real_roots(a, b, constant, b * b - 4 * a * constant)
+        return np.array([self._origin[0] + each for each in found], np.float64)
+
+    def __repr__(self) -> str:
+        is_wide_diagonal = self._curvature.ndim == 1 and len(self._curvature) > 30
+        quadratic = f"diag({self._curvature!r})" if is_wide_diagonal else repr(self.quadratic)
+        return f"Quadric(quadratic={quadratic}, linear={self.linear!r}, constant={self.constant!r})"
+
+
+def real_roots(a: float, b: float, c: float, discriminant: float) -> list[float]:
+    """Of a x^2 + b x + c, sorted. Neither comes from a difference of nearly equal numbers."""
+    if a == 0:
+        return [-c / b] if b else []
+    if discriminant <= 0:
+        return [-b / (2 * a)] if discriminant == 0 else []
+    larger = -(b + math.copysign(math.sqrt(discriminant), b)) / 2
+    return sorted([larger / a, c / larger])
+
+
+def log_of(value: float) -> float:
+    return math.log(value) if value > 0 else -math.inf
