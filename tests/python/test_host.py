@@ -72,7 +72,13 @@ def test_either_import_order_with_scikit_learn(run_python, imports):
 
 
 @pytest.mark.parametrize(
-    "call", ["large.predict(rows)", "large.log_evidence(rows)", "moments.update(rows, labels)"]
+    "call",
+    [
+        "large.predict(rows)",
+        "large.log_evidence(rows)",
+        "moments.update(rows, labels)",
+        "fb.leave_one_out(np.tile(np.eye(1000), (30, 1)), np.arange(30_000) % 7, shrinkage=0.5)",
+    ],
 )
 def test_ctrl_c_ends_a_call_of_hours_and_leaves_objects_valid(run_python, call):
     code = f"""

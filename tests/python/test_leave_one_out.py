@@ -60,3 +60,13 @@ def test_warns_once():
     with warnings.catch_warnings(record=True, action="always") as caught:
         fb.leave_one_out(np.c_[X, np.ones(70)], Y, pooling=0.5)
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize("d", [3, 4, 13, 70])
+def test_refits_of_any_width_do_not_depend_on_threads(d):
+    rows, labels = dataset(100, 2, d)
+    one, many = (fb.leave_one_out(rows, labels, shrinkage=0.2, threads=n) for n in (1, 3))
+    assert np.array_equal(one, many)
+    means, covariances, _, _ = oracle.estimate(rows[1:], labels[1:], "full", False, shrinkage=0.2)
+    exact = oracle.scores(rows[:1], means, covariances, np.bincount(labels) / 100)
+    assert_allclose(one[0], exact["predict_proba"][0], rtol=1e-9)

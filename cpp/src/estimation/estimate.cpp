@@ -105,8 +105,10 @@ class Estimator {
       std::vector<double> variances(spherical ? spread_.size() : 0);
       double* blend = spherical ? variances.data() : covariance;
       if (pooling_ < 1.0) spread_.own(k, blend);
-      for (size_t at = 0; at < spread_.size() && pooling_ > 0.0; ++at) {
-        blend[at] = (1.0 - pooling_) * blend[at] + pooling_ * spread_.pooled()[at];
+      if (pooling_ > 0.0) {
+        std::transform(
+            spread_.pooled().begin(), spread_.pooled().end(), blend, blend,
+            [p = pooling_](double pooled, double own) { return (1.0 - p) * own + p * pooled; });
       }
       for (size_t i = 0; i < used_.size() && spherical; ++i) {
         *covariance += variances[used_[i]] / static_cast<double>(used_.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "support/checks.hpp"
@@ -88,7 +89,7 @@ double Shrinker::shrink(double* covariance, std::optional<double> amount, double
   }
   const bool is_zero = mean_variance == 0.0 || takes_target_;
   if (!amount) amount = is_zero ? 1.0 : oracle_amount(covariance, mean_variance, rows);
-  for (size_t at = 0; at < covariance_size(type_, features_); ++at) covariance[at] *= 1.0 - *amount;
+  multiply(covariance, 1.0 - *amount);
   for (size_t i = 0; i < used_.size(); ++i) {
     covariance[used_[i] * step] += *amount * (is_zero ? 1.0 : mean_variance) * targets_[i];
   }
@@ -114,25 +115,32 @@ void Shrinker::confine(const Spread& spread, size_t k, double* covariance) const
     const double apartness = squared / static_cast<double>(4 * in_use_.size());
     scale = std::min(scale, std::max(std::pow(apartness, 3), 1e-4));
   }
-  for (size_t at = 0; at < covariance_size(type_, features_); ++at) covariance[at] *= scale;
+  multiply(covariance, scale);
+}
+
+void Shrinker::multiply(double* covariance, double factor) const {
+  const size_t size = covariance_size(type_, features_);
+  for (size_t at = 0; at < size; ++at) covariance[at] *= factor;
 }
 
 // The estimator of Chen, Wiesel, Eldar and Hero in its form for many features, which scikit-learn
 // uses too: (tr(S^2) + tr(S)^2) / ((n + 1) (tr(S^2) - tr(S)^2 / d)). S is scaled to a trace of d.
 double Shrinker::oracle_amount(const double* covariance, double mean_variance, double rows) const {
-  std::vector<double> scales;
-  for (const double target : targets_)
-    scales.push_back(1.0 / std::sqrt(target) / std::sqrt(mean_variance));
+  // Ignored features have the scale 0, so that the inner loop runs over consecutive numbers.
+  std::vector<double> scales(features_, 0.0);
+  for (size_t i = 0; i < used_.size(); ++i)
+    scales[used_[i]] = 1.0 / std::sqrt(targets_[i]) / std::sqrt(mean_variance);
   const size_t step = diagonal_step(type_, features_);
+  std::vector<double> below(features_, 0.0);
   double excess = 0.0;
-  for (size_t i = 0; i < used_.size(); ++i) {
-    const double variance = covariance[used_[i] * step] * scales[i] * scales[i];
-    excess += (variance - 1.0) * (variance - 1.0);
-    for (size_t j = 0; j < i && type_ == CovarianceType::full; ++j) {
-      const double entry = covariance[used_[i] * features_ + used_[j]] * scales[i] * scales[j];
-      excess += 2.0 * entry * entry;
-    }
+  for (const size_t i : used_) {
+    const double scale = scales[i];
+    excess += std::pow(covariance[i * step] * scale * scale - 1.0, 2);
+    if (type_ != CovarianceType::full) continue;
+    const double* row = covariance + i * features_;
+    for (size_t j = 0; j < i; ++j) below[j] += std::pow(row[j] * scale * scales[j], 2);
   }
+  excess += 2.0 * std::accumulate(below.begin(), below.end(), 0.0);
   const auto d = static_cast<double>(used_.size());
   const double numerator = excess + d + d * d;
   const double denominator = (rows + 1.0) * excess;

@@ -22,6 +22,7 @@ class Shrinker {
   void confine(const Spread& spread, std::size_t k, double* covariance) const;
 
  private:
+  void multiply(double* covariance, double factor) const;
   double oracle_amount(const double* covariance, double mean_variance, double rows) const;
 
   CovarianceType type_;

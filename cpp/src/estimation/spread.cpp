@@ -111,7 +111,8 @@ void Spread::expand(const Aligned<double>& scatter, double divisor, double weigh
     const size_t bottom = std::min(d, top + step_rows);
     for (size_t i = top; i < bottom; ++i) {
       const double* row = &scatter[ScatterLayout::row_start(i)];
-      for (size_t j = 0; j <= i; ++j) out[i * d + j] = varies[i] * varies[j] * row[j] / divisor;
+      const double factor = varies[i];
+      for (size_t j = 0; j <= i; ++j) out[i * d + j] = factor * varies[j] * row[j] / divisor;
     }
     for (size_t j = 0; j < bottom; ++j) {
       for (size_t i = std::max(top, j + 1); i < bottom; ++i) out[j * d + i] = out[i * d + j];

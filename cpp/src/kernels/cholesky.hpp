@@ -6,17 +6,22 @@
 namespace fastbayes::detail {
 namespace {
 
-// Takes what the finished rows above explain from some columns of the panel at `top`.
+struct Range {
+  size_t begin;
+  size_t end;
+};
+
+// Takes what some finished rows explain from some columns of the panel at `top`.
 template <size_t Vectors>
-FASTBAYES_INLINE void subtract_rows_above(Block matrix, size_t top, size_t left) {
+FASTBAYES_INLINE void subtract_rows_above(Block matrix, Range finished, size_t top, size_t left) {
   double* corner = matrix.data + top * matrix.stride + left;
   Vector<double> sums[panel_rows][Vectors];
   for (size_t r = 0; r < panel_rows; ++r) {
     for (size_t part = 0; part < Vectors; ++part)
       sums[r][part] = read_part(corner + r * matrix.stride, part);
   }
-  const double* row = matrix.data;
-  size_t remaining = top;
+  const double* row = matrix.data + finished.begin * matrix.stride;
+  size_t remaining = finished.end - finished.begin;
   do {
     Vector<double> across[Vectors];
     for (size_t part = 0; part < Vectors; ++part) across[part] = read_part(row + left, part);
@@ -32,15 +37,38 @@ FASTBAYES_INLINE void subtract_rows_above(Block matrix, size_t top, size_t left)
   }
 }
 
-inline void cholesky(Block matrix) {
+// The same for all columns of some panels, which share each strip of the finished rows while it is
+// in the cache. Zeros below the factor's diagonal and above the inverse's are passed over.
+inline void update_panels(Block matrix, bool inverts, Range finished, Range panels) {
+  const auto update = [&](size_t left, size_t end, size_t first_row) {
+    with_count<strip_vectors>((end - left + lanes<double> - 1) / lanes<double>, [&](auto vectors) {
+      for (size_t top = panels.begin; top < panels.end; top += panel_rows) {
+        subtract_rows_above<vectors.value>(matrix, {first_row, finished.end}, top, left);
+      }
+    });
+  };
+  if (finished.begin == finished.end) return;
+  for (size_t left = panels.begin / lanes<double> * lanes<double>; left < matrix.columns;
+       left += strip_rows<double>) {
+    update(left, matrix.columns, finished.begin);
+  }
+  for (size_t j = 0; inverts && j < finished.end; j += strip_rows<double>) {
+    update(matrix.columns + j, matrix.columns + finished.end,
+           j > finished.begin ? j : finished.begin);
+  }
+}
+
+inline void cholesky(Block matrix, bool inverts) {
+  constexpr size_t band_rows = 64;
   for (size_t top = 0; top < matrix.rows; top += panel_rows) {
-    const size_t start = top / lanes<double> * lanes<double>;
-    for (size_t left = start; left < matrix.columns && top != 0; left += strip_rows<double>) {
-      with_count<strip_vectors>((matrix.columns - left + lanes<double> - 1) / lanes<double>,
-                                [&](auto vectors) __attribute__((always_inline)) {
-                                  subtract_rows_above<vectors.value>(matrix, top, left);
-                                });
+    const size_t band = top / band_rows * band_rows;
+    for (size_t first = 0; first < top && top == band; first += 2 * band_rows) {
+      update_panels(matrix, inverts, {first, smaller(first + 2 * band_rows, top)},
+                    {top, smaller(top + band_rows, matrix.rows)});
     }
+    update_panels(matrix, inverts, {band, top}, {top, top + panel_rows});
+    const size_t start = top / lanes<double> * lanes<double>;
+    const size_t end = matrix.columns + (inverts ? top + panel_rows : 0);
     // The panel's own corner is factored first, and then all its columns follow in one pass.
     double* panel = matrix.data + top * matrix.stride;
     double corner[panel_rows][panel_rows] = {};
@@ -54,7 +82,7 @@ inline void cholesky(Block matrix) {
         corner[r][c] = value * scales[r];
       }
     }
-    for (size_t left = start; left < matrix.columns; left += lanes<double>) {
+    for (size_t left = start; left < end; left += lanes<double>) {
       Vector<double> values[panel_rows];
       for (size_t r = 0; r < panel_rows; ++r) {
         values[r] = read_part(panel + r * matrix.stride + left, 0);

@@ -151,7 +151,8 @@ struct ScatterKernels {
   // Replaces the upper triangle of a symmetric matrix by U, where U'U is that matrix, and any
   // further columns B by U'^-1 B. The block has room for a whole number of panels of rows. What
   // lies below the diagonal is left undefined, and so is all from a pivot that is not positive.
-  void (*cholesky)(Block);
+  // If `inverts`, an identity follows the columns, which are padded, and becomes U'^-1.
+  void (*cholesky)(Block, bool inverts);
 };
 
 // A score s that the screen computed is within (relative |s| + absolute + per_norm * norm) of the

@@ -213,7 +213,7 @@ std::vector<double> log_densities_once(const ModelParameters& parameters, const 
       for (std::size_t j = i / step_rows * step_rows; j < size; ++j) to[j] = from[used[j]];
       to[size] = x[used[i]] - parameters.means[k * d + used[i]];
     }
-    kernels().scatter.cholesky({upper.data(), size, size + 1, stride});
+    kernels().scatter.cholesky({upper.data(), size, size + 1, stride}, false);
     double sum = static_cast<double>(size) * log_two_pi;
     for (std::size_t i = 0; i < size; ++i) {
       const double pivot = upper[i * (stride + 1)] * upper[i * (stride + 1)];

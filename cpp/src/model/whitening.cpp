@@ -116,7 +116,7 @@ bool Whitening::factor(std::size_t k, const double* covariance, CovarianceType g
     }
     for_each_panel_entry([&](std::size_t i, std::size_t j, std::size_t at) {
       if (scales[i] != 0.0 && scales[j] != 0.0) {
-        coefficients[at] = inverse[place[j] * used.size() + place[i]] * scales[j];
+        coefficients[at] = inverse[place[i] * used.size() + place[j]] * scales[j];
       }
     });
   }

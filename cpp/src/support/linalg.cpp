@@ -1,11 +1,13 @@
 #include "support/linalg.hpp"
 
-#include <Eigen/Cholesky>
 #include <Eigen/Core>
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <algorithm>
 #include <cmath>
+
+#include "kernels/table.hpp"
+#include "support/aligned.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -48,30 +50,26 @@ Matrix principal_rotation(Matrix matrix) {
 }  // namespace
 
 bool invert_cholesky(std::vector<double>& correlation, const std::vector<double>& noise) {
-  const auto d = static_cast<Index>(noise.size());
-  if (d == 0) return true;
-  Eigen::Map<Matrix> inverse(correlation.data(), d, d);
-  const Eigen::LLT<Matrix> cholesky(inverse);
-  if (cholesky.info() != Eigen::Success) return false;
-  const Matrix& factor = cholesky.matrixLLT();
-
-  // Solving in blocks of columns skips the zero triangle, and two thirds of the work.
-  constexpr Index block = 32;
-  inverse.setIdentity();
-  for (Index first = 0; first < d; first += block) {
-    const Index rest = d - first;
-    factor.bottomRightCorner(rest, rest)
-        .triangularView<Lower>()
-        .solveInPlace(inverse.block(first, first, rest, std::min(block, rest)));
+  const std::size_t d = noise.size();
+  const std::size_t left = round_up(d, step_rows);
+  // A stride of a multiple of 512 bytes would put a column in just a few sets of the cache.
+  const std::size_t stride = 2 * left + step_rows;
+  Aligned<double> work(left * stride);
+  for (std::size_t i = 0; i < d; ++i) {
+    std::copy_n(&correlation[i * d], d, &work[i * stride]);
+    work[i * stride + left + i] = 1.0;
   }
+  kernels().scatter.cholesky({work.data(), d, left, stride}, true);
 
-  // Row j of the inverse is column j's residual combination, over that residual's deviation.
-  Vector amplified = Vector::Zero(d);
-  for (Index j = 0; j < d; ++j) {
-    amplified.tail(d - j) +=
-        inverse.col(j).tail(d - j).cwiseAbs2() * noise[static_cast<std::size_t>(j)];
-    const double unexplained = factor(j, j) * factor(j, j);
-    if (is_dependent(unexplained, amplified(j) * unexplained)) return false;
+  // Row i of the inverse is column i's residual combination, over that residual's deviation.
+  std::fill(correlation.begin(), correlation.end(), 0.0);
+  for (std::size_t i = 0; i < d; ++i) {
+    const double* inverse = &work[i * stride + left];
+    double amplified = 0.0;
+    for (std::size_t j = 0; j <= i; ++j) amplified += inverse[j] * inverse[j] * noise[j];
+    const double unexplained = std::pow(work[i * (stride + 1)], 2);
+    if (is_dependent(unexplained, amplified * unexplained)) return false;
+    std::copy_n(inverse, i + 1, &correlation[i * d]);
   }
   return true;
 }

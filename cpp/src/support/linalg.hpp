@@ -13,7 +13,7 @@ namespace fastbayes::detail {
 // Whatever the noise: very coarse input must not make real features look dependent.
 constexpr double most_unexplained = 1e-6;
 
-// Replaces a correlation matrix by the inverse of its Cholesky factor, zero above the diagonal.
+// Replaces a correlation matrix by the inverse of its Cholesky factor, row-major.
 // Returns false if a column is dependent.
 bool invert_cholesky(std::vector<double>& correlation, const std::vector<double>& noise);
 
