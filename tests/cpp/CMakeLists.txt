@@ -9,6 +9,10 @@ add_executable(fastbayes_tests
   ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
 target_include_directories(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
+# It calls private functions, which a shared library hides.
+if(NOT BUILD_SHARED_LIBS)
+  target_sources(fastbayes_tests PRIVATE screen_test.cpp)
+endif()
 if(FASTBAYES_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
   target_link_libraries(fastbayes_tests PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)

@@ -22,6 +22,10 @@ def assert_same_decisions(model, X):
         assert_array_equal(result, expected)
 
 
+def route(model, X):
+    return model._core.route_of_predict(X)
+
+
 def near_ties(model, n, share, powers=(-16, -3)):
     """Rows of which a share lie between these powers of ten of the way off a decision surface."""
     X = draw(model, n)[0]
@@ -65,10 +69,53 @@ def mapped(model, condition, offset):
     )
 
 
+@pytest.mark.parametrize(("condition", "offset"), [(1, 0), (10, 30), (10, 1e6)])
+def test_the_screen_runs_and_leaves_near_ties_to_the_dense_path(structure, condition, offset):
+    model = mapped(random_model(100, 30, *structure), condition, offset)
+    X = near_ties(model, 6000, 0.03, powers=(-16, -9))
+    taken = route(model, X)
+    assert taken["method"] == ("linear" if model.shared else "differences")
+    assert (taken["precision"], taken["screened"]) == ("float64", 6000)
+    assert 120 < taken["redone"] < 400
+    assert route(dense(model), X)["screened"] == 0
+    assert_same_decisions(model, X)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_classes_that_lie_apart_are_abandoned(dtype):
+    model = random_model(24, 64, spread=15)
+    X = near_ties(model, 20_000, 0.002, powers=(-16, -9)).astype(dtype)
+    taken = route(model, X)
+    assert (taken["precision"], taken["abandoned"]) == (dtype, 20_000)
+    assert taken["redone"] > 20
+    assert_same_decisions(model, X)
+
+
+@pytest.mark.parametrize(
+    ("shared", "spread", "offset", "precision", "method"),
+    [
+        (True, 2, 0, "float32", "linear"),
+        (True, 300, 0, "float64", "linear"),
+        (True, 1e5, 0, "float64", "whitened"),
+        (True, 1e9, 0, "float64", "differences"),
+        (False, 2, 0, "float32", "differences"),
+        (False, 2, 1e6, "float64", "differences"),
+    ],
+)
+def test_float32_rows_take_the_fastest_way_that_is_exact_enough(
+    shared, spread, offset, precision, method
+):
+    model = mapped(random_model(5, 8, shared=shared, spread=spread), 1, offset)
+    taken = route(model, draw(model, 100)[0].astype(np.float32))
+    assert (taken["precision"], taken["method"], taken["screened"]) == (precision, method, 0)
+
+
 @pytest.mark.parametrize("spread", [2, 9, 300])
 @pytest.mark.parametrize(("condition", "offset"), [(1, 0), (1e2, 30), (1e4, 1e9), (1e10, 0)])
 def test_near_ties(structure, spread, condition, offset):
-    model = mapped(random_model(24, 33, *structure, spread=spread), condition, offset)
+    # A shared model needs more classes for the screen to pay.
+    classes = 100 if structure[1] else 24
+    model = mapped(random_model(classes, 33, *structure, spread=spread), condition, offset)
     X = near_ties(model, 6000, 0.15)
     assert_same_decisions(model, X)
     assert_same_decisions(model, X.astype(np.float32))
