@@ -29,7 +29,7 @@ constexpr double least_task_operations = 1e5;
 constexpr double most_task_operations = 2e8;
 constexpr double tasks_wanted = 128;
 
-void check_shapes(const Query& query, const Batch& batch) {
+inline void check_shapes(const Query& query, const Batch& batch) {
   if (batch.rows.columns() != query.features()) {
     fail("the rows have ", counted(static_cast<double>(batch.rows.columns()), "feature"),
          ", but the model has ", query.features());

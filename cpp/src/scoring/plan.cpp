@@ -6,49 +6,8 @@
 #include "scoring/work.hpp"
 
 namespace fastbayes::detail {
-namespace {
 
 using std::size_t;
-
-// Nothing if T is too coarse for this model.
-template <class T>
-std::optional<Method> method_for(const Query& query) {
-  if (query.model == nullptr) return Method::stored;
-  const Methods& methods = query.densities().methods<T>();
-  return query.needs().relative ? methods.odds : methods.distances;
-}
-
-}  // namespace
-
-template <class T>
-Plan<T>::Plan(const Query& query) : Plan(query, *method_for<T>(query)) {}
-
-template <class T>
-Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method(given) {
-  if (method == Method::stored) {
-    scores = {1, distance_offsets = query.log_priors->as<T>()};
-    return;
-  }
-  const Needs needs = query.needs();
-  const Densities& densities = query.densities();
-  const Offsets& offsets =
-      needs.stage == Stage::posteriors ? query.model->with_priors : query.model->without_priors;
-  const bool has_offsets = needs.stage == Stage::posteriors || needs.stage == Stage::likelihoods;
-  const Numbers& of_distances = !has_offsets     ? densities.zeros
-                                : needs.relative ? offsets.for_odds
-                                                 : offsets.absolute;
-  distance_offsets = of_distances.as<T>();
-  if (method == Method::linear) {
-    scores = {1, offsets.for_linear_odds.as<T>()};
-    if (query.finds_outliers()) distance_method = *densities.methods<T>().distances;
-    return;
-  }
-  scores = {T(-0.5), distance_offsets};
-  if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
-    lowest_trusted =
-        -(std::is_same_v<T, float> ? T(1e4) : T(1e7)) - static_cast<T>(densities.features);
-  }
-}
 
 bool suits_float(const Query& query, const Batch& batch) {
   return batch.rows.type() == ScalarType::float32 && query.needs().stage != Stage::features &&
@@ -88,8 +47,6 @@ std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan
   return std::is_same_v<T, float> ? screen.narrow_bound : screen.wide_bound;
 }
 
-template struct Plan<float>;
-template struct Plan<double>;
 template bool suits_fusing(const Query&, const Plan<float>&, const MatrixView&);
 template bool suits_fusing(const Query&, const Plan<double>&, const MatrixView&);
 template std::optional<ErrorBound> shortcut_bound(const Query&, const Plan<float>&,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <type_traits>
 
 #include "kernels/table.hpp"
 #include "scoring/batch.hpp"
@@ -31,8 +32,44 @@ struct Plan {
   std::optional<T> lowest_trusted;
 };
 
-extern template struct Plan<float>;
-extern template struct Plan<double>;
+// Nothing if T is too coarse for this model.
+template <class T>
+std::optional<Method> method_for(const Query& query) {
+  if (query.model == nullptr) return Method::stored;
+  const Methods& methods = query.densities().methods<T>();
+  return query.needs().relative ? methods.odds : methods.distances;
+}
+
+// Inline, since on one row a call would show.
+template <class T>
+Plan<T>::Plan(const Query& query) : Plan(query, *method_for<T>(query)) {}
+
+template <class T>
+Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method(given) {
+  if (method == Method::stored) {
+    scores = {1, distance_offsets = query.log_priors->as<T>()};
+    return;
+  }
+  const Needs needs = query.needs();
+  const Densities& densities = query.densities();
+  const Offsets& offsets =
+      needs.stage == Stage::posteriors ? query.model->with_priors : query.model->without_priors;
+  const bool has_offsets = needs.stage == Stage::posteriors || needs.stage == Stage::likelihoods;
+  const Numbers& of_distances = !has_offsets     ? densities.zeros
+                                : needs.relative ? offsets.for_odds
+                                                 : offsets.absolute;
+  distance_offsets = of_distances.as<T>();
+  if (method == Method::linear) {
+    scores = {1, offsets.for_linear_odds.as<T>()};
+    if (query.finds_outliers()) distance_method = *densities.methods<T>().distances;
+    return;
+  }
+  scores = {T(-0.5), distance_offsets};
+  if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
+    lowest_trusted =
+        -(std::is_same_v<T, float> ? T(1e4) : T(1e7)) - static_cast<T>(densities.features);
+  }
+}
 
 bool suits_float(const Query& query, const Batch& batch);
 
