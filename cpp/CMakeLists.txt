@@ -13,6 +13,7 @@ add_library(fastbayes
   src/api/internal.cpp
   src/api/label_column.cpp
   src/api/loss.cpp
+  src/api/mixture.cpp
   src/api/model.cpp
   src/api/moments.cpp
   src/api/posterior.cpp
@@ -27,14 +28,18 @@ add_library(fastbayes
   src/estimation/sums.cpp
   src/file/envelope.cpp
   src/file/file.cpp
+  src/file/labels.cpp
   src/file/payload.cpp
+  src/file/sections.cpp
   src/kernels/dispatch.cpp
   src/model/costs.cpp
   src/model/densities.cpp
   src/model/distance_law.cpp
   src/model/fisher.cpp
   src/model/fitted_laws.cpp
+  src/model/grouping.cpp
   src/model/marginals.cpp
+  src/model/mixture.cpp
   src/model/parameters.cpp
   src/model/policy.cpp
   src/model/screen.cpp
@@ -58,6 +63,11 @@ add_library(fastbayes
   src/support/rows.cpp
   src/support/scratch.cpp
   src/support/text.cpp
+  src/training/calibration.cpp
+  src/training/descent.cpp
+  src/training/em.cpp
+  src/training/em_pass.cpp
+  src/training/k_means.cpp
   src/training/leave_one_out.cpp
   src/training/refits.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)

@@ -10,7 +10,8 @@ pybind11_add_module(_core NO_EXTRAS
   model.cpp
   module.cpp
   moments.cpp
-  rule.cpp)
+  rule.cpp
+  training.cpp)
 target_link_libraries(_core PRIVATE fastbayes::fastbayes)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/cpp/internal)
 # Most of the bindings' build time is pybind11's templates, which one unit compiles once.

@@ -23,6 +23,7 @@ void bind_loss(py::module_& module);
 void bind_model(py::module_& module);
 void bind_moments(py::module_& module);
 void bind_rule(py::module_& module);
+void bind_training(py::module_& module);
 
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Codes = py::array_t<std::uint32_t, py::array::c_style>;

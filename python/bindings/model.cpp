@@ -24,6 +24,13 @@ Model make_model(Structure structure, size_t features, const Doubles& means,
       call, [&](const Execution& execution) { return Model(std::move(parameters), execution); });
 }
 
+Model grouped(const Model& self, const std::vector<std::pair<Label, std::vector<Label>>>& given) {
+  std::vector<ClassGroup> groups;
+  groups.reserve(given.size());
+  for (const auto& [label, members] : given) groups.push_back({label, members});
+  return self.grouped(groups);
+}
+
 py::array whitening(const Model& self, size_t k) {
   const size_t d = self.n_features();
   const bool full = self.structure().type == CovarianceType::full;
@@ -94,6 +101,14 @@ void bind_model(py::module_& module) {
       .def("shrinkage", numbers(&Model::shrinkage))
       .def("with_priors", [](const Model& self,
                              const Doubles& priors) { return self.with_priors(vector_of(priors)); })
+      .def_property_readonly("is_mixture", &internal::is_mixture)
+      .def("components", &Model::components)
+      .def("component_classes", &Model::component_classes)
+      .def("component_shares", &internal::component_shares)
+      .def("grouped", &grouped)
+      .def_property_readonly("temperature", &Model::temperature)
+      .def("biases", numbers(&Model::biases))
+      .def("with_calibration", &Model::with_calibration)
       .def("marginal",
            [](const Model& self, const std::vector<size_t>& features, const CallOptions& call) {
              return without_gil(call, [&](const Execution& execution) {

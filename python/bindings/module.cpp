@@ -45,5 +45,6 @@ PYBIND11_MODULE(_core, module) {
   python::bind_moments(module);
   python::bind_loss(module);
   python::bind_rule(module);
+  python::bind_training(module);
   python::bind_file(module);
 }

@@ -29,8 +29,9 @@ bool update_one(Moments& self, py::handle row, const Label& label, double weight
 }
 
 EstimateOptions make_options(double pooling, std::optional<double> amount, bool automatic,
-                             bool unbiased) {
+                             bool unbiased, bool identity) {
   EstimateOptions options{pooling, automatic ? Shrinkage::automatic() : Shrinkage(), unbiased};
+  if (identity) options.shrinkage_target = ShrinkageTarget::identity;
   if (amount) options.shrinkage = *amount;
   internal::check_options(options);
   return options;
@@ -42,23 +43,10 @@ Model into_model(Moments& self, const EstimateOptions& options, const CallOption
   });
 }
 
-void leave_one_out(const Model& model, const py::array& rows, const Codes& classes,
-                   const Doubles& weights, const EstimateOptions& options, py::array& out,
-                   const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  const RealOutput output = real_output(out);
-  without_gil(call, [&, codes = span_of(classes),
-                     frequencies = span_of(weights)](const Execution& execution) {
-    internal::leave_one_out(model, view, codes, frequencies, options, output, execution);
-  });
-}
-
 }  // namespace
 
 void bind_moments(py::module_& module) {
   py::class_<EstimateOptions>(module, "EstimateOptions").def(py::init(&make_options));
-
-  module.def("leave_one_out", &leave_one_out);
 
   py::class_<Moments>(module, "Moments")
       .def(py::init<Structure, std::vector<std::string>>())

@@ -2,16 +2,42 @@
 
 from typing import Any
 
-import numpy as np
-
 from . import _core
-from ._data import labels as _labels
 from ._data.options import FitOptions
 from ._data.training import TrainingRows
 from ._data.walk import Walk
 from ._model import Model
 from ._moments import estimate
-from ._types import Array, CovarianceType, Data, Priors, Shrinkage
+from ._types import (
+    Array,
+    Components,
+    CovarianceType,
+    Data,
+    Priors,
+    Seed,
+    Shrinkage,
+    ShrinkageTarget,
+)
+
+
+def split_classes(
+    plain: Model,
+    data: TrainingRows,
+    options: FitOptions,
+    threads: int | None,
+    progress: bool = False,
+) -> Model:
+    """The mixture that the options ask for, if they do, from the plain fit of the same rows."""
+    if not options.is_mixture:
+        return plain
+    settings = options.for_mixture(list(plain.classes))
+    return Model._from_core(
+        Walk(data.rows, threads, progress).whole(
+            lambda block, call: _core.fit_mixture(
+                plain._core, block, data.codes, data.labels, data.weights, settings, call
+            )
+        )
+    )
 
 
 def _fitted(
@@ -35,10 +61,14 @@ def fit(
     shrinkage: Shrinkage = None,
     unbiased: bool = False,
     priors: Priors = None,
+    shrinkage_target: ShrinkageTarget = "diagonal",
+    components: Components = 1,
+    component_prior: float = 0.25,
+    seed: Seed = 0,
     threads: int | None = None,
     progress: bool = False,
 ) -> Model:
-    """Fit a Gaussian to each class, by maximum likelihood.
+    """Fit a Gaussian to each class by maximum likelihood, or a mixture of them by EM.
 
     Args:
         X: Rows, with the features on the last axis.
@@ -52,6 +82,13 @@ def fit(
             rows; that one then gets "auto", with a warning. 0 raises SingularCovarianceError.
         unbiased: Divide by n_k - 1, or n - K if shared.
         priors: "uniform", a sequence or a mapping by label. The default is the class shares.
+        shrinkage_target: "diagonal" for the pooled variances, so that units do not matter, or
+            "identity", where the features share a unit.
+        components: The most Gaussians in a class, up to 256; or a mapping by label, in which a
+            class that is left out has 1. A class gets no more than one for every 20 rows.
+        component_prior: Each component's covariance gets this many rows' worth, for each feature,
+            of its class's. Pooling and shrinkage act on the class's.
+        seed: For EM's start.
         threads: The most threads to use.
         progress: Show a progress bar.
     """
@@ -62,8 +99,13 @@ def fit(
         shrinkage=shrinkage,
         unbiased=unbiased,
         priors=priors,
+        shrinkage_target=shrinkage_target,
+        components=components,
+        component_prior=component_prior,
+        seed=seed,
     )
-    return _fitted(X, y, sample_weight, options, threads, progress)[0]
+    plain, data = _fitted(X, y, sample_weight, options, threads, progress)
+    return split_classes(plain, data, options, threads, progress)
 
 
 def leave_one_out(
@@ -77,14 +119,13 @@ def leave_one_out(
     0 for that class.
     """
     options = FitOptions(**fit_options)
+    options.check_plain("leave_one_out", "for a mixture, tune gives out-of-fold posteriors")
     model, data = _fitted(X, y, sample_weight, options, threads, progress=False)
-    # A row without weight is in no fit, and its label need not be a class.
-    index_of = {_labels.plain(label): index for index, label in enumerate(model.classes)}
-    classes = np.array([index_of.get(label.value, 0) for label in data.labels], np.uint32)
+    classes = data.indices_among(model.classes)
     data.rows.make_whole()
     return Walk(data.rows, threads).reals(
         lambda block, out, call: _core.leave_one_out(
-            model._core, block, classes[data.codes], data.weights, options.for_estimate(), out, call
+            model._core, block, classes, data.weights, options.for_estimate(), out, call
         ),
         len(model.classes),
     )

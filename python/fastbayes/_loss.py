@@ -69,7 +69,7 @@ def _from_matrix(
     )
 
 
-def _probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
+def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
     """In one block, so that the core's errors count rows as the caller does."""
     rows = Rows(
         values, None if classes is None else [_labels.plain(label) for label in classes], name=name
@@ -159,19 +159,19 @@ class Loss:
 
         Their columns are in the order of the loss's classes; a frame's are matched by label.
         """
-        rows = _probability_rows(posteriors, "posteriors", self._classes)
+        rows = probability_rows(posteriors, "posteriors", self._classes)
         return Walk(rows, threads).reals(self._core.risk, len(self.matrix))
 
     def decide(self, posteriors: Data, *, threads: int | None = None) -> Any:
         """The action of least risk."""
         actions = np.arange(len(self.matrix)) if self._actions is None else self._actions
-        rows = _probability_rows(posteriors, "posteriors", self._classes)
+        rows = probability_rows(posteriors, "posteriors", self._classes)
         return Walk(rows, threads).labels(self._core.decide_index, actions)
 
 
 def posterior(likelihoods: Data, priors: Priors, *, threads: int | None = None) -> Array:
     """Bayes' rule on plain numbers. The last axis of `likelihoods` is the classes."""
-    rows = _probability_rows(likelihoods, "likelihoods", None)
+    rows = probability_rows(likelihoods, "likelihoods", None)
     shares = _arguments.priors_for(priors, rows.columns or range(rows.width))
     return Walk(rows, threads).reals(
         lambda block, out, call: _core.posterior(block, shares, out, call), rows.width

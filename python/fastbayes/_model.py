@@ -1,9 +1,11 @@
 """Gaussian classes and their priors."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Self
+
+import numpy as np
 
 from . import _core
 from ._data import arguments as _arguments
@@ -12,14 +14,14 @@ from ._data.rows import Rows, rows_for
 from ._data.small import Choices, small_indices, small_reals
 from ._data.walk import NAN_CURE, RealQuery, Walk
 from ._errors import FitWarning, warn
-from ._geometry.factors import covariance_shape
+from ._geometry.factors import Factors, covariance_shape
 from ._geometry.gaussian import Gaussian
 from ._geometry.quadric import Quadric, log_of
 from ._types import Array, CovarianceType, Data, Doubles, Label, Priors
 
 
 class Model:
-    """K Gaussian classes over d features, and their priors. Immutable.
+    """K classes over d features, each a Gaussian or a mixture, and their priors. Immutable.
 
     `means` is (K, d). `covariances` is (K, d, d), (K, d) or (K,) for the `covariance_type`
     "full", "diag" or "spherical", without the first axis if `shared`. Priors default to equal
@@ -106,6 +108,7 @@ class Model:
 
     @property
     def means(self) -> Doubles:
+        """(K, d). For a mixture, these and the covariances are the classes' own moments."""
         return self._core.means().reshape(-1, self.n_features)
 
     @property
@@ -146,10 +149,93 @@ class Model:
         shrinkage = self._core.shrinkage()
         return shrinkage if shrinkage.size else None
 
+    @property
+    def components(self) -> "Model":
+        """The plain model of all M Gaussians. Its priors are each class's times the component's share."""
+        return Model._from_core(self._core.components())
+
+    @property
+    def component_classes(self) -> Array:
+        """Each component's index in `classes`, shape (M,)."""
+        return np.array(self._core.component_classes(), np.int64)
+
+    @property
+    def temperature(self) -> float:
+        """T, where P(k | x) is in proportion to P(k) exp(biases[k]) p(x | k)^(1 / T)."""
+        return self._core.temperature
+
+    @property
+    def biases(self) -> Doubles:
+        """One for each class; zeros unless the model is calibrated."""
+        return self._core.biases()
+
+    @property
+    def _is_calibrated(self) -> bool:
+        return self.temperature != 1 or bool(self.biases.any())
+
+    @property
+    def _uncalibrated(self) -> "Model":
+        return self.with_calibration(1) if self._is_calibrated else self
+
+    def _log_offset(self, k: int) -> float:
+        """What class k's discriminant has beside its tempered log-density."""
+        return log_of(self.priors[k]) + float(self.biases[k])
+
     def __repr__(self) -> str:
+        extras = f", components={len(self.component_classes)}" if self._core.is_mixture else ""
+        if self._is_calibrated:
+            extras += f", temperature={self.temperature:.4g}"
         return (
             f"Model(covariance_type={self.covariance_type!r}, shared={self.shared}, "
-            f"n_features={self.n_features}, classes=[{_labels.spelled(self.classes)}])"
+            f"n_features={self.n_features}, classes=[{_labels.spelled(self.classes)}]{extras})"
+        )
+
+    def grouped(self, groups: Mapping[Label, Iterable[Label]]) -> "Model":
+        """The mixture {new class: [old classes]}, whose components are weighted by their priors.
+
+        Each class must be in exactly one group. The new classes are in the mapping's order.
+        """
+        if not _arguments.is_mapping(groups):
+            raise TypeError("groups must be a mapping {new class: [old classes]}")
+        labels = _labels.list_to_core(list(groups.keys()), "groups")
+        members = [
+            _labels.list_to_core(old, f"the group {_labels.plain(new)!r}")
+            for new, old in groups.items()
+        ]
+        return Model._from_core(self._core.grouped(list(zip(labels, members, strict=True))))
+
+    def with_calibration(self, temperature: float, biases: Data = None) -> "Model":
+        """With this calibration in place of any other. `biases` is a sequence or a mapping by label.
+
+        It changes posteriors, discriminants and decisions, and no density, distance or p-value.
+        """
+        values = (
+            np.empty(0)
+            if biases is None
+            else _arguments.for_each_class(biases, list(self.classes), "biases")
+        )
+        return Model._from_core(
+            self._core.with_calibration(
+                _arguments.real(temperature, "temperature"), values.tolist()
+            )
+        )
+
+    def calibrated(
+        self, X: Data, y: Data, sample_weight: Data = None, *, threads: int | None = None
+    ) -> "Model":
+        """With the temperature and biases of least log-loss on these rows, which must be held out.
+
+        They are fitted under the rows' own class shares, so they still hold after `with_priors`.
+        """
+        rows = self._rows(X)
+        codes, labels = _labels.encode(y, rows.leading)
+        weights = _arguments.checked_weights(sample_weight, rows.leading)
+        return Model._from_core(
+            Walk(rows, threads).whole(
+                lambda block, call: _core.calibrated(
+                    self._core, block, codes, labels, weights, call
+                )
+            )
         )
 
     def with_priors(self, priors: Priors) -> "Model":
@@ -165,12 +251,13 @@ class Model:
 
     def gaussian(self, label: Label) -> Gaussian:
         """That class's distribution."""
-        return Gaussian._from_class(self._core, _labels.index_among(label, self.classes))
+        k = _labels.index_among(label, self.classes)
+        return Gaussian._from_class(self._core, Factors(self._core).sole_component(k))
 
     def coefficients(self, label: Label) -> Quadric:
         """That class's discriminant, ln p(x | class) + ln P(class)."""
         k = _labels.index_among(label, self.classes)
-        return Quadric(self._core, k, None, log_of(self.priors[k]))
+        return Quadric(self._core, k, None, self._log_offset(k))
 
     def boundary(self, i: Label, j: Label) -> Quadric:
         """The discriminant of class i less that of class j: positive where i is more probable."""
@@ -178,7 +265,7 @@ class Model:
         if first == second:
             raise ValueError("a boundary needs two different classes")
         return Quadric(
-            self._core, first, second, log_of(self.priors[first]) - log_of(self.priors[second])
+            self._core, first, second, self._log_offset(first) - self._log_offset(second)
         )
 
     def _rows(self, X: Data, mask_fill: float | None = None) -> Rows:
@@ -237,7 +324,7 @@ class Model:
     def discriminants(
         self, X: Data, *, threads: int | None = None, progress: bool = False
     ) -> Array:
-        """ln p(x | class) + ln P(class), with no term dropped; shape (n, K)."""
+        """ln p(x | class) + ln P(class), or its calibrated form, with no term dropped; shape (n, K)."""
         return self._per_class(self._core.discriminants, X, threads, progress)
 
     def log_evidence(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
@@ -245,7 +332,7 @@ class Model:
         return self._walk(X, threads, progress).reals(self._core.log_evidence)
 
     def mahalanobis(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
-        """The Mahalanobis distance from each class, shape (n, K)."""
+        """The Mahalanobis distance from each class's nearest component, shape (n, K)."""
         return self._per_class(self._core.mahalanobis, X, threads, progress)
 
     def squared_mahalanobis(

@@ -12,7 +12,7 @@ from ._data.small import plain_row, sole_item
 from ._data.training import TrainingRows
 from ._errors import FitWarning, warn
 from ._model import Model
-from ._types import Array, CovarianceType, Data, Doubles, Priors, Shrinkage
+from ._types import Array, CovarianceType, Data, Doubles, Priors, Shrinkage, ShrinkageTarget
 
 _LABEL_TYPES = (int, float, str, np.number, np.bool_)
 _WEIGHT_TYPES = (int, float, np.integer, np.floating)
@@ -128,8 +128,15 @@ class Moments:
         shrinkage: Shrinkage = None,
         unbiased: bool = False,
         priors: Priors = None,
+        shrinkage_target: ShrinkageTarget = "diagonal",
         threads: int | None = None,
     ) -> Model:
         """The model of the rows seen so far. The options are those of `fit`."""
-        options = FitOptions(pooling=pooling, shrinkage=shrinkage, unbiased=unbiased, priors=priors)
+        options = FitOptions(
+            pooling=pooling,
+            shrinkage=shrinkage,
+            unbiased=unbiased,
+            priors=priors,
+            shrinkage_target=shrinkage_target,
+        )
         return estimate(self._core.copy(), options, threads)

@@ -14,7 +14,7 @@ from ._data.walk import RealQuery, Walk
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import Model, check_two_classes
-from ._types import Array, Data, Doubles, Label
+from ._types import Array, Data, Label
 
 
 class Rule:
@@ -28,6 +28,8 @@ class Rule:
         missing: "marginalize" decides from the features present; "raise" refuses NaN.
         nodata: A value, or NaN, that marks a missing feature, as a mask does. Adds the action
             "nodata", for rows with any feature missing or, when marginalising, with all missing.
+        outlier_distance: In place of `outlier_level`: "outlier" is for rows at a greater Mahalanobis
+            distance than this from every class. `fastbayes.outlier_distance` finds it.
     """
 
     __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_model", "_purpose")
@@ -40,6 +42,7 @@ class Rule:
         outlier_level: float | None = None,
         missing: Literal["raise", "marginalize"] = "raise",
         nodata: float | None = None,
+        outlier_distance: float | None = None,
     ) -> None:
         _arguments.instance(model, Model, "model")
         if loss is not None:
@@ -52,6 +55,9 @@ class Rule:
             None if outlier_level is None else _arguments.real(outlier_level, "outlier_level"),
             missing == "marginalize",
             None if nodata is None else _arguments.real(nodata, "nodata"),
+            None
+            if outlier_distance is None
+            else _arguments.real(outlier_distance, "outlier_distance"),
         )
         if outlier_level is not None:
             model._warn_of_doubtful_p_values()
@@ -105,6 +111,10 @@ class Rule:
         return self._core.outlier_level
 
     @property
+    def outlier_distance(self) -> float | None:
+        return self._core.outlier_distance
+
+    @property
     def missing(self) -> Literal["raise", "marginalize"]:
         return "marginalize" if self._core.marginalize else "raise"
 
@@ -113,7 +123,12 @@ class Rule:
         return self._core.nodata
 
     def __repr__(self) -> str:
-        defaults = {"outlier_level": None, "missing": "raise", "nodata": None}
+        defaults = {
+            "outlier_level": None,
+            "outlier_distance": None,
+            "missing": "raise",
+            "nodata": None,
+        }
         options = "".join(
             f", {name}={getattr(self, name)!r}"
             for name, default in defaults.items()
@@ -145,13 +160,13 @@ class Rule:
     def boundary(self, a: Label, b: Label) -> Quadric:
         """For two classes: positive where action a has less risk than action b.
 
-        It is the log-likelihood ratio less the logarithm of its threshold.
+        It is the log-likelihood ratio less the logarithm of its threshold, over the temperature.
         """
         check_two_classes(self._model, "a rule's boundary")
         costed = self.actions[: self._costed_actions]
         savings = self._savings(*(_labels.index_among(each, costed, "actions") for each in (a, b)))
         favoured = int(savings[1] > 0)
-        weights = [log_of(abs(savings[k])) + log_of(self._model.priors[k]) for k in range(2)]
+        weights = [log_of(abs(savings[k])) + self._model._log_offset(k) for k in range(2)]
         return Quadric(
             self._model._core, favoured, 1 - favoured, weights[favoured] - weights[1 - favoured]
         )
@@ -169,23 +184,17 @@ class Rule:
             )
         first, second = self._savings(0, 1)
         priors = self._model.priors.tolist()
-        return float(-second / first * priors[1] / priors[0]) if priors[0] else math.inf
+        odds = -second / first * priors[1] / priors[0] if priors[0] else math.inf
+        if not self._model._is_calibrated:
+            return odds
+        with np.errstate(over="ignore"):
+            return float(
+                np.exp(self._model.temperature * (log_of(odds) + np.diff(self._model.biases)[0]))
+            )
 
     @property
     def _costed_actions(self) -> int:
         return len(self._model.classes if self._loss is None else self._loss.matrix)
-
-    def _costs(self, actions: Array, classes: Array) -> Doubles:
-        """By index, and without the K x K matrix that the rule of least error would have."""
-        if self._loss is None:
-            return np.asarray(actions != classes, np.float64)
-        return np.asarray(self._loss.matrix[actions, classes])
-
-    def _cost_ranges(self) -> Doubles:
-        """For each class, its dearest action's cost less its cheapest's."""
-        if self._loss is None:
-            return np.full(len(self._model.classes), float(len(self._model.classes) > 1))
-        return np.asarray(np.ptp(self._loss.matrix, axis=0))
 
     def _rows(self, X: Data) -> Rows:
         marginalizes_alone = self.nodata is None and self._core.marginalize

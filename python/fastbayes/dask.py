@@ -200,6 +200,7 @@ def fit(
     else by its index, which must then be unique.
     """
     options = FitOptions(**fit_options)
+    options.check_plain("a fit in one pass", "for a mixture, call fastbayes.fit on a sample")
     _arguments.thread_count(threads)
     empty = Moments(options.covariance_type, options.shared)
     if not _is_frame(X):

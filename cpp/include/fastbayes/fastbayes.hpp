@@ -7,6 +7,7 @@
 #include "fastbayes/file.hpp"
 #include "fastbayes/label.hpp"
 #include "fastbayes/loss.hpp"
+#include "fastbayes/mixture.hpp"
 #include "fastbayes/model.hpp"
 #include "fastbayes/moments.hpp"
 #include "fastbayes/posterior.hpp"

@@ -34,7 +34,14 @@ struct ModelParameters {
   std::vector<std::size_t> ignored_features = {};
 };
 
-/// Gaussian classes and their priors. Immutable, cheap to copy and safe to share between threads.
+/// A new class, and the old ones that it is made of.
+struct ClassGroup {
+  Label label;
+  std::vector<Label> members;
+};
+
+/// Classes and their priors. A class is one Gaussian or a mixture of several, its components; its
+/// distance is then that of the nearest. Immutable, cheap to copy and safe to share between threads.
 ///
 /// Queries take n rows and fill the caller's output. NaN or infinity in a row throws
 /// NonFiniteError, after which the output's contents are unspecified. Ties go to the lowest index.
@@ -51,6 +58,7 @@ class FASTBAYES_API Model {
   std::size_t n_features() const noexcept;
   const std::vector<Label>& classes() const noexcept;
   const std::vector<double>& priors() const noexcept;
+  /// For a mixture, these two are the classes' own moments.
   const std::vector<double>& means() const noexcept;
   const std::vector<double>& covariances() const noexcept;
   const std::vector<std::string>& feature_names() const noexcept;
@@ -61,6 +69,25 @@ class FASTBAYES_API Model {
   const std::vector<double>& shrinkage() const noexcept;
   /// What estimation did about hard data, in words. Not saved with the model.
   const std::vector<std::string>& warnings() const noexcept;
+
+  /// The plain model of all M Gaussians. Its priors are each class's times the component's share.
+  Model components() const;
+  /// M indices into classes().
+  std::vector<std::size_t> component_classes() const;
+  /// The mixture whose components are this model's classes, weighted by their priors. Throws
+  /// unless each class is in exactly one group.
+  Model grouped(const std::vector<ClassGroup>& groups) const;
+
+  /// P(k | x) is in proportion to priors[k] exp(biases[k]) p(x | k)^(1 / temperature). That
+  /// changes posteriors, discriminants and decisions, and no density, distance or p-value.
+  double temperature() const noexcept;
+  const std::vector<double>& biases() const noexcept;
+  /// In place of any earlier calibration. Empty biases are zeros.
+  Model with_calibration(double temperature, std::vector<double> biases = {}) const;
+  /// With the calibration that fits these held-out rows, under their own class shares. Empty
+  /// weights are all 1. It takes memory for n x K numbers.
+  Model calibrated(MatrixView rows, const LabelColumn& labels, Span<const double> weights = {},
+                   const Execution& execution = {}) const;
 
   /// The same densities, which are not factored again. Empty priors are equal priors.
   Model with_priors(std::vector<double> priors) const;
@@ -77,7 +104,7 @@ class FASTBAYES_API Model {
   void predict_log_proba(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
   /// n x K: ln p(x | class).
   void log_density(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
-  /// n x K: ln p(x | class) + ln P(class).
+  /// n x K: ln p(x | class) + ln P(class), with any calibration.
   void discriminants(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
   /// n: ln p(x).
   void log_evidence(MatrixView rows, RealOutput out, const Execution& execution = {}) const;

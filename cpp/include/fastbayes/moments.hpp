@@ -41,6 +41,12 @@ class Shrinkage {
   bool automatic_ = false;
 };
 
+/// D, toward which a covariance is shrunk.
+enum class ShrinkageTarget : unsigned char {
+  diagonal,  ///< The pooled variances, so that units do not matter.
+  identity   ///< For features that share a unit.
+};
+
 struct EstimateOptions {
   /// p in [0, 1]: each class gets (1 - p) S + p S_pooled.
   double pooling = 0.0;
@@ -49,6 +55,7 @@ struct EstimateOptions {
   bool unbiased = false;
   /// In the order of the sorted classes; empty for the class shares.
   std::vector<double> priors = {};
+  ShrinkageTarget shrinkage_target = ShrinkageTarget::diagonal;
 };
 
 /// Each class's weight, mean and centred sums of products: all that estimation needs, in memory

@@ -31,6 +31,9 @@ struct RuleOptions {
   Missing missing = Missing::raise;
   /// A value, or NaN, that marks a missing feature. Adds the action "nodata".
   std::optional<double> nodata = std::nullopt;
+  /// In place of outlier_level: "outlier" is for rows further than this from every class. With
+  /// gaps, the limit is the distance of the same chi-square tail.
+  std::optional<double> outlier_distance = std::nullopt;
 };
 
 /// A model and a loss: takes the action of least risk, sum_k loss(a, k) P(k | x).

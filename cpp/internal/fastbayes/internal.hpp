@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -20,6 +21,7 @@ void check_class_count(std::size_t classes);
 void check_model_size(Structure structure, std::size_t classes, std::size_t features);
 void check_loss_size(std::size_t actions, std::size_t classes);
 void check_options(const EstimateOptions& options);
+void check_options(const MixtureOptions& options);
 std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes);
 // Fully labelled, and in the order of these classes.
 Loss matched_to(const std::vector<Label>& classes, const Loss& loss);
@@ -45,6 +47,14 @@ void leave_one_out(const Model& model, MatrixView rows, Span<const std::uint32_t
 void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& priors,
                         const Loss* loss, IndexOutput out, const Execution& execution);
 
+// The temperature and biases for n x K relative log-likelihoods, as Model::calibrated finds them.
+// `losses` gets each row's log-loss.
+std::pair<double, std::vector<double>> calibrate(Span<const double> scores, Span<const std::uint32_t> classes, Span<const double> weights,
+    bool with_biases, Span<double> losses, const Execution& execution);
+
+bool is_mixture(const Model& model);
+// Each component's share of its class.
+std::vector<double> component_shares(const Model& model);
 std::size_t axis_count(const Model& model);
 // Gaussian k's W, the inverse of its Cholesky factor: d x d if the covariance is full, and else the
 // diagonal. Ignored features have zeros.

@@ -9,6 +9,8 @@
 #include "scoring/answer.hpp"
 #include "support/checks.hpp"
 #include "support/text.hpp"
+#include "training/calibration.hpp"
+#include "training/em.hpp"
 #include "training/leave_one_out.hpp"
 
 namespace fastbayes::internal {
@@ -24,6 +26,7 @@ void check_model_size(Structure structure, size_t classes, size_t features) {
 }
 void check_loss_size(size_t actions, size_t classes) { detail::check_loss_size(actions, classes); }
 void check_options(const EstimateOptions& options) { detail::check_options(options); }
+void check_options(const MixtureOptions& options) { detail::check_options(options); }
 std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes) {
   return detail::checked_priors(std::move(priors), classes);
 }
@@ -58,6 +61,19 @@ void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& p
   const detail::Policy policy(priors.size(), loss != nullptr ? Access::costs(*loss) : nullptr, {});
   detail::answer_stored(Quantity::decision, priors, &policy,
                         {log_likelihoods, {}, Access::sink(out)}, execution);
+}
+
+std::pair<double, std::vector<double>> calibrate(Span<const double> scores, Span<const std::uint32_t> classes, Span<const double> weights,
+    bool with_biases, Span<double> losses, const Execution& execution) {
+  detail::Calibration found = detail::calibrate({scores, classes, weights}, with_biases, losses, execution);
+  return {found.temperature, std::move(found.biases)};
+}
+
+bool is_mixture(const Model& model) { return Access::state(model).mixture != nullptr; }
+
+std::vector<double> component_shares(const Model& model) {
+  const detail::ModelState& state = Access::state(model);
+  return state.mixture ? state.mixture->shares : std::vector<double>(state.priors.size(), 1.0);
 }
 
 size_t axis_count(const Model& model) { return Access::state(model).axis_count(); }

@@ -1,14 +1,17 @@
 #include "fastbayes/model.hpp"
 
+#include <set>
 #include <utility>
 
 #include "api/access.hpp"
+#include "model/grouping.hpp"
 #include "model/parameters.hpp"
 #include "model/state.hpp"
 #include "scoring/answer.hpp"
 #include "support/checks.hpp"
 #include "support/rows.hpp"
 #include "support/text.hpp"
+#include "training/calibration.hpp"
 
 namespace fastbayes {
 
@@ -40,14 +43,14 @@ Model::Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move
 Structure Model::structure() const noexcept { return state_->components->parameters.structure; }
 size_t Model::n_features() const noexcept { return state_->components->parameters.n_features; }
 const std::vector<Label>& Model::classes() const noexcept {
-  return state_->components->parameters.classes;
+  return state_->classes();
 }
 const std::vector<double>& Model::priors() const noexcept { return state_->priors; }
 const std::vector<double>& Model::means() const noexcept {
-  return state_->components->parameters.means;
+  return state_->moments().means;
 }
 const std::vector<double>& Model::covariances() const noexcept {
-  return state_->components->parameters.covariances;
+  return state_->moments().covariances;
 }
 const std::vector<std::string>& Model::feature_names() const noexcept {
   return state_->components->parameters.feature_names;
@@ -56,13 +59,38 @@ const std::vector<size_t>& Model::ignored_features() const noexcept {
   return state_->components->parameters.ignored_features;
 }
 const std::vector<double>& Model::counts() const noexcept {
-  return state_->components->provenance.counts;
+  return state_->counts();
 }
 const std::vector<double>& Model::shrinkage() const noexcept {
-  return state_->components->provenance.shrinkage;
+  return state_->shrinkage();
 }
 const std::vector<std::string>& Model::warnings() const noexcept {
   return state_->components->provenance.warnings;
+}
+
+Model Model::components() const { return Model(detail::ungrouped(*state_)); }
+
+std::vector<size_t> Model::component_classes() const {
+  std::vector<size_t> indices(state_->components->densities.count);
+  for (size_t m = 0; m < indices.size(); ++m) indices[m] = state_->class_of(m);
+  return indices;
+}
+
+Model Model::grouped(const std::vector<ClassGroup>& groups) const { return Model(detail::grouped(*state_, groups)); }
+
+double Model::temperature() const noexcept { return state_->temperature; }
+const std::vector<double>& Model::biases() const noexcept { return state_->biases; }
+
+Model Model::with_calibration(double temperature, std::vector<double> biases) const {
+  detail::ModelParts parts = *state_;
+  parts.temperature = temperature;
+  parts.biases = std::move(biases);
+  return Model(detail::make_model(std::move(parts)));
+}
+
+Model Model::calibrated(MatrixView rows, const LabelColumn& labels, Span<const double> weights, const Execution& execution) const {
+  detail::Calibration found = detail::calibrate_on_rows(*state_, {rows, labels, weights}, execution);
+  return with_calibration(found.temperature, std::move(found.biases));
 }
 
 Model Model::with_priors(std::vector<double> priors) const {
@@ -123,12 +151,15 @@ void Model::p_values(MatrixView rows, RealOutput out, const Execution& execution
 
 std::string Model::p_value_warning() const {
   std::vector<Label> doubtful;
-  for (const size_t k : state_->components->laws().doubtful) doubtful.push_back(classes()[k]);
+  std::set<size_t> indices;
+  for (const size_t m : state_->components->laws().doubtful) indices.insert(state_->class_of(m));
+  doubtful.reserve(indices.size());
+  for (const size_t k : indices) doubtful.push_back(classes()[k]);
   if (doubtful.empty()) return {};
   return detail::text("the p-values of ", doubtful.size() == 1 ? "class " : "classes ",
                       detail::listed(doubtful),
                       " rest on too few distinct rows, so they and an outlier_level may be off by "
-                      "more than a factor of three; add rows, or share the covariance");
+                      "more than a factor of three; add rows, share the covariance, or set an outlier_distance from held-out rows");
 }
 
 void Model::nearest(MatrixView rows, IndexOutput index, RealOutput distance,

@@ -55,7 +55,7 @@ struct detail::RuleState {
         policy(model.classes().size(), loss ? Access::costs(*loss) : nullptr, options) {
     if (policy.finds_outliers()) add_action("outlier");
     if (options.nodata) add_action("nodata");
-    policy.fit_to(Access::state(model));
+    policy.fit_to(Access::state(model), Access::state(model));
   }
 
   void add_action(const Label& action) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -35,8 +36,8 @@ struct Classes {
   std::vector<std::uint32_t> place_of_code;
 };
 
-struct Plan {
-  Plan(size_t rows, size_t classes, const Sums& shape) {
+struct Cuts {
+  Cuts(size_t rows, size_t classes, const Sums& shape) {
     const size_t d = shape.features;
     const ScatterLayout layout = shape.layout();
     const size_t class_numbers = 2 * d + (shape.structure.shared ? 0 : layout.size());
@@ -74,23 +75,23 @@ struct Plan {
 
 class TaskRunner {
  public:
-  TaskRunner(const LabelledRows& batch, const Classes& classes, const Plan& plan, const Sums& shape)
+  TaskRunner(const LabelledRows& batch, const Classes& classes, const Cuts& cuts, const Sums& shape)
       : batch_(batch),
         classes_(classes),
-        plan_(plan),
+        cuts_(cuts),
         shape_(shape),
         layout_(shape.layout()),
-        order_(plan.task_rows),
-        block_(plan.block_rows * layout_.stride()),
-        block_weights_(plan.block_rows),
+        order_(cuts.task_rows),
+        block_(cuts.block_rows * layout_.stride()),
+        block_weights_(cuts.block_rows),
         anchor_(shape.features),
         block_mean_(layout_.stride()) {}
 
   Sums run(size_t task) {
-    first_row_ = task / plan_.class_runs * plan_.task_rows;
-    rows_ = std::min(plan_.task_rows, batch_.rows.rows() - first_row_);
-    const size_t first_class = task % plan_.class_runs * plan_.task_classes;
-    const size_t count = std::min(plan_.task_classes, classes_.sorted.size() - first_class);
+    first_row_ = task / cuts_.class_runs * cuts_.task_rows;
+    rows_ = std::min(cuts_.task_rows, batch_.rows.rows() - first_row_);
+    const size_t first_class = task % cuts_.class_runs * cuts_.task_classes;
+    const size_t count = std::min(cuts_.task_classes, classes_.sorted.size() - first_class);
     sort_rows(first_class, count);
 
     const size_t d = shape_.features;
@@ -144,8 +145,8 @@ class TaskRunner {
     const bool weighted = !batch_.weights.empty();
     while (begin < end) {
       // One row of the block is for the link.
-      if (filled_ + 2 > plan_.block_rows) flush(scatter, begin);
-      const size_t count = std::min(end - begin, plan_.block_rows - 1 - filled_);
+      if (filled_ + 2 > cuts_.block_rows) flush(scatter, begin);
+      const size_t count = std::min(end - begin, cuts_.block_rows - 1 - filled_);
       const std::uint32_t* rows = &order_[begin];
       // Differences from one of the rows are exactly zero in a constant feature, and small under
       // any offset. The heaviest row cannot be a weightless outlier.
@@ -178,7 +179,7 @@ class TaskRunner {
         batch_.rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(batch_.rows.type()));
     // Short rows arrive in time without help.
     const size_t upcoming =
-        gapless && shape_.features >= 32 ? std::min(plan_.block_rows, ends_.back() - next) : 0;
+        gapless && shape_.features >= 32 ? std::min(cuts_.block_rows, ends_.back() - next) : 0;
     layout_.add_rows(block_.data(), std::exchange(filled_, 0), scatter.data(),
                      {source_of(batch_.rows, first_row_, rows_), order_.data() + next, upcoming});
   }
@@ -190,7 +191,7 @@ class TaskRunner {
 
   const LabelledRows& batch_;
   const Classes& classes_;
-  const Plan& plan_;
+  const Cuts& cuts_;
   const Sums& shape_;
   const ScatterLayout layout_;
   size_t first_row_ = 0;
@@ -203,6 +204,22 @@ class TaskRunner {
   std::vector<double> anchor_;
   Aligned<double> block_mean_;
 };
+
+// NaN and infinity show in the sums as an overflow does. This tells them apart.
+void find_non_finite(const LabelledRows& batch, const Execution& execution) {
+  std::vector<double> x(batch.rows.columns());
+  const size_t rows = batch.rows.rows();
+  const size_t task_rows = divide_up(size_t{1} << 20, x.size());
+  run_tasks(divide_up(rows, task_rows), 1, unreported(execution), rows, [&](size_t task, size_t) {
+    for (size_t row = task * task_rows; row < std::min(rows, (task + 1) * task_rows); ++row) {
+      if (!batch.weights.empty() && batch.weights[row] == 0.0) continue;
+      read_row(batch.rows, row, x.data());
+      check_finite_row(x.data(), x.size(), row);
+    }
+  });
+}
+
+}  // namespace
 
 void check_batch(const LabelledRows& batch) {
   const size_t rows = batch.rows.rows();
@@ -223,21 +240,27 @@ void check_batch(const LabelledRows& batch) {
   if (total > max_magnitude) fail("the weights overflow; scale them down");
 }
 
-// NaN and infinity show in the sums as an overflow does. This tells them apart.
-void find_non_finite(const LabelledRows& batch, const Execution& execution) {
-  std::vector<double> x(batch.rows.columns());
-  const size_t rows = batch.rows.rows();
-  const size_t task_rows = divide_up(size_t{1} << 20, x.size());
-  run_tasks(divide_up(rows, task_rows), 1, unreported(execution), rows, [&](size_t task, size_t) {
-    for (size_t row = task * task_rows; row < std::min(rows, (task + 1) * task_rows); ++row) {
-      if (!batch.weights.empty() && batch.weights[row] == 0.0) continue;
-      read_row(batch.rows, row, x.data());
-      check_finite_row(x.data(), x.size(), row);
-    }
-  });
+std::vector<std::uint32_t> class_indices(const LabelledRows& batch,
+                                         const std::vector<Label>& classes) {
+  check_batch(batch);
+  std::map<Label, std::uint32_t> index_of;
+  for (const Label& label : classes) index_of.emplace(label, index_of.size());
+  const auto unknown = static_cast<std::uint32_t>(classes.size());
+  std::vector<std::uint32_t> of_code;
+  for (const Label& label : batch.labels.labels()) {
+    const auto found = index_of.find(label);
+    of_code.push_back(found != index_of.end() ? found->second : unknown);
+  }
+  std::vector<std::uint32_t> indices(batch.rows.rows(), 0);
+  for (size_t row = 0; row < indices.size(); ++row) {
+    if (batch.weight_of(row) == 0.0) continue;
+    const std::uint32_t code = batch.labels.codes()[row];
+    if ((indices[row] = of_code[code]) != unknown) continue;
+    fail("the label ", batch.labels.labels()[code], " of row ", row, " is not one of the classes ",
+         listed(classes));
+  }
+  return indices;
 }
-
-}  // namespace
 
 Sums accumulate(const LabelledRows& batch, Structure structure,
                 const std::vector<std::string>& feature_names, const Execution& execution) {
@@ -249,18 +272,18 @@ Sums accumulate(const LabelledRows& batch, Structure structure,
   Sums total = shape;
   if (rows == 0) return total;
 
-  const Plan plan(rows, classes.sorted.size(), shape);
-  const size_t tasks = plan.row_runs * plan.class_runs;
+  const Cuts cuts(rows, classes.sorted.size(), shape);
+  const size_t tasks = cuts.row_runs * cuts.class_runs;
   const size_t workers =
-      std::min(plan.most_workers,
-               count_workers(execution, tasks, plan.row_operations * static_cast<double>(rows)));
+      std::min(cuts.most_workers,
+               count_workers(execution, tasks, cuts.row_operations * static_cast<double>(rows)));
   std::vector<std::unique_ptr<TaskRunner>> runners(workers);
   OrderedMerge merge(total, 2 * workers);
   try {
     run_tasks(tasks, workers, execution, rows, [&](size_t task, size_t worker) {
       merge.add(task, [&] {
         if (!runners[worker]) {
-          runners[worker] = std::make_unique<TaskRunner>(batch, classes, plan, shape);
+          runners[worker] = std::make_unique<TaskRunner>(batch, classes, cuts, shape);
         }
         return runners[worker]->run(task);
       });

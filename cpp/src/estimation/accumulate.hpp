@@ -20,6 +20,12 @@ struct LabelledRows {
   double weight_of(std::size_t row) const { return weights.empty() ? 1.0 : weights[row]; }
 };
 
+// Of the lengths and the weights.
+void check_batch(const LabelledRows& batch);
+
+// Each row's place among these classes. It is 0 for a row without weight, whatever its label.
+std::vector<std::uint32_t> class_indices(const LabelledRows& batch, const std::vector<Label>& classes);
+
 // The feature names may be empty.
 Sums accumulate(const LabelledRows& batch, Structure structure,
                 const std::vector<std::string>& feature_names, const Execution& execution);

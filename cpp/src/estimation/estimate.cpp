@@ -137,7 +137,8 @@ class Estimator {
   Estimate shrunk(const std::vector<size_t>& chosen) {
     const std::optional<double> amount = options_.shrinkage.amount();
     const bool is_rescue = !amount && !options_.shrinkage.is_automatic();
-    const Shrinker shrinker(spread_, used_, is_rescue);
+    const Shrinker shrinker(spread_, used_, options_.shrinkage_target, is_rescue);
+    provenance_.identity_target = options_.shrinkage_target == ShrinkageTarget::identity;
     for_each_covariance([&](size_t k, double* covariance) {
       if (!std::binary_search(chosen.begin(), chosen.end(), k)) return;
       const double rows = (1.0 - pooling_) * provenance_.counts[k] + pooling_ * spread_.weight();
@@ -177,6 +178,7 @@ class Estimator {
 }  // namespace
 
 void check_options(const EstimateOptions& options) {
+  if (options.shrinkage_target > ShrinkageTarget::identity) fail("unknown shrinkage target");
   if (!(options.pooling >= 0.0 && options.pooling <= 1.0)) {
     fail("pooling is ", options.pooling, ", but must be from 0 to 1");
   }

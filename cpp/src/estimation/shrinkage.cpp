@@ -48,13 +48,14 @@ bool has_hardly_any_variance(const Spread& spread) {
 
 }  // namespace
 
-Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, bool is_rescue)
+Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarget target, bool is_rescue)
     : type_(spread.sums().structure.type),
       features_(spread.sums().features),
       in_use_(std::move(used)),
       used_(in_use_) {
   const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
-  if (type_ == CovarianceType::spherical && !used_.empty()) {
+  const bool spherical = type_ == CovarianceType::spherical;
+  if ((spherical || target == ShrinkageTarget::identity) && !used_.empty()) {
     const auto count = static_cast<double>(used_.size());
     double pooled = 0.0;
     double overall = 0.0;
@@ -62,8 +63,8 @@ Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, bool is_rescu
       pooled += spread.pooled_variance(j) / count;
       overall += spread.overall_variance(j) / count;
     }
-    targets_ = {pooled > 0.0 ? pooled : separating_share * overall};
-    used_.resize(1);
+    if (spherical) used_.resize(1);
+    targets_.assign(used_.size(), pooled > 0.0 ? pooled : separating_share * overall);
   } else if (std::none_of(used_.begin(), used_.end(), varies) ||
              (is_rescue && has_hardly_any_variance(spread))) {
     takes_target_ = is_rescue;

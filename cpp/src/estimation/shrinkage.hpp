@@ -1,5 +1,5 @@
 // Shrinkage toward the pooled variances, in their units, so that rescaling a feature changes
-// nothing.
+// nothing; or toward their mean.
 #pragma once
 
 #include <cstddef>
@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "estimation/spread.hpp"
+#include "fastbayes/moments.hpp"
 
 namespace fastbayes::detail {
 
 class Shrinker {
  public:
   // A rescue is shrinkage that was not asked for.
-  Shrinker(const Spread& spread, std::vector<std::size_t> used, bool is_rescue);
+  Shrinker(const Spread& spread, std::vector<std::size_t> used, ShrinkageTarget target, bool is_rescue);
 
   // Shrinks a covariance in the model's own layout by `amount`, or without one by the oracle
   // approximating amount for so many rows. Returns the amount.

@@ -87,4 +87,17 @@ class Reader {
   std::uint32_t version_;
 };
 
+template <class Item, class WriteItem>
+void write_each(Writer& out, const std::vector<Item>& items, WriteItem write_item) {
+  out.count(items.size());
+  for (const Item& item : items) write_item(out, item);
+}
+
+template <class ReadItem>
+auto read_each(Reader& in, std::size_t least_item_bytes, ReadItem read_item) {
+  std::vector<decltype(read_item(in))> items;
+  for (std::size_t left = in.count(least_item_bytes); left > 0; --left) items.push_back(read_item(in));
+  return items;
+}
+
 }  // namespace fastbayes::detail

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <optional>
 #include <utility>
 
 #include "api/access.hpp"
 #include "estimation/stream.hpp"
+#include "file/labels.hpp"
+#include "file/sections.hpp"
+#include "model/grouping.hpp"
 #include "model/parameters.hpp"
 #include "model/state.hpp"
 #include "support/checks.hpp"
@@ -17,94 +19,6 @@ namespace {
 
 using std::size_t;
 using Doubles = std::vector<double>;
-
-void write_label(Writer& out, const Label& label) {
-  out.value(label.kind());
-  out.value(Access::storage(label));
-  if (label.kind() == Label::Kind::text) {
-    out.list(label.text());
-  } else {
-    out.value(label.number());
-  }
-}
-
-constexpr size_t least_label_bytes = 10;
-
-// The array types that docs/file-format.md lists.
-enum Storage : std::uint8_t {
-  usual,
-  int8,
-  int16,
-  int32,
-  uint8,
-  uint16,
-  uint32,
-  uint64,
-  float16,
-  float32,
-  object,
-  bytes,
-  strings
-};
-
-template <class Integer>
-bool in_range_of(std::int64_t number) {
-  return number >= std::numeric_limits<Integer>::min() &&
-         number <= std::numeric_limits<Integer>::max();
-}
-
-bool is_exact_in(int digits, std::int64_t number) {
-  std::uint64_t odd = number < 0 ? -static_cast<std::uint64_t>(number) : number;
-  while (odd != 0 && odd % 2 == 0) odd /= 2;
-  return odd >> digits == 0;
-}
-
-bool holds(std::uint8_t storage, Label::Kind kind, std::int64_t number) {
-  const bool integer = kind == Label::Kind::integer;
-  const bool real = kind == Label::Kind::real;
-  switch (storage) {
-    case usual:
-    case object: return real ? is_exact_in(53, number) : integer || number == 0 || number == 1;
-    case int8: return integer && in_range_of<std::int8_t>(number);
-    case int16: return integer && in_range_of<std::int16_t>(number);
-    case int32: return integer && in_range_of<std::int32_t>(number);
-    case uint8: return integer && in_range_of<std::uint8_t>(number);
-    case uint16: return integer && in_range_of<std::uint16_t>(number);
-    case uint32: return integer && in_range_of<std::uint32_t>(number);
-    case uint64: return integer && number >= 0;
-    case float16: return real && is_exact_in(11, number) && number >= -65504 && number <= 65504;
-    case float32: return real && is_exact_in(24, number);
-    case bytes:
-    case strings: return kind == Label::Kind::text;
-    default: return false;
-  }
-}
-
-Label read_label(Reader& in) {
-  const auto kind = static_cast<Label::Kind>(in.below(4));
-  const auto storage = in.value<std::uint8_t>();
-  const bool is_text = kind == Label::Kind::text;
-  const Label label = is_text ? Label(in.list<std::string>()) : Label(in.value<std::int64_t>());
-  if (!holds(storage, kind, is_text ? 0 : label.number())) {
-    fail("the label ", label, " does not fit the type that it is stored as");
-  }
-  return Access::stored_as(label, kind, storage);
-}
-
-template <class Item, class WriteItem>
-void write_each(Writer& out, const std::vector<Item>& items, WriteItem write_item) {
-  out.count(items.size());
-  for (const Item& item : items) write_item(out, item);
-}
-
-template <class ReadItem>
-auto read_each(Reader& in, size_t least_item_bytes, ReadItem read_item) {
-  std::vector<decltype(read_item(in))> items;
-  for (size_t left = in.count(least_item_bytes); left > 0; --left) items.push_back(read_item(in));
-  return items;
-}
-
-std::vector<Label> read_labels(Reader& in) { return read_each(in, least_label_bytes, read_label); }
 
 void write_optional(Writer& out, std::optional<double> value) {
   out.flag(value.has_value());
@@ -193,6 +107,53 @@ Provenance read_provenance(Reader& in, size_t classes) {
   return provenance;
 }
 
+// The body holds the components, as a plain model.
+void write_body(Writer& out, const ModelState& model) {
+  const ModelParameters& parameters = model.components->parameters;
+  write_layout(out, {parameters.structure, parameters.n_features, parameters.feature_names});
+  write_labels(out, parameters.classes);
+  write_each(out, parameters.ignored_features, [](Writer& to, size_t j) { to.count(j); });
+  out.list(model.mixture ? ungrouped(model)->priors : model.priors);
+  out.list(parameters.means);
+  out.list(parameters.covariances);
+  const Provenance& provenance = model.components->provenance;
+  out.list(provenance.counts);
+  out.list(provenance.shrinkage);
+  out.value(provenance.pooling);
+  out.flag(provenance.unbiased);
+}
+
+struct Body {
+  ModelParameters parameters;
+  Provenance provenance;
+};
+
+Body read_body(Reader& in) {
+  Layout layout = read_layout(in);
+  ModelParameters parameters{layout.structure, layout.features};
+  parameters.feature_names = std::move(layout.names);
+  parameters.classes = read_labels(in);
+  parameters.ignored_features = read_each(in, 8, [](Reader& from) { return from.count(1); });
+  parameters.priors = in.list<Doubles>();
+  parameters.means = in.list<Doubles>();
+  parameters.covariances = in.list<Doubles>();
+  if (parameters.classes.empty() || parameters.priors.empty()) fail("there are no classes");
+  check_parameters(parameters);
+  Provenance provenance = read_provenance(in, parameters.classes.size());
+  return {std::move(parameters), std::move(provenance)};
+}
+
+Model assemble(Body body, const Sections& sections, const Execution& execution) {
+  body.provenance.identity_target = sections.identity_target;
+  body.provenance.prior_rows = sections.prior_rows;
+  ModelParts parts{nullptr, sections.membership ? sections.priors : body.parameters.priors};
+  parts.components = make_components(std::move(body.parameters), std::move(body.provenance), execution);
+  if (sections.membership) set_membership(parts, *sections.membership);
+  parts.temperature = sections.temperature;
+  parts.biases = sections.biases;
+  return Access::model(make_model(std::move(parts)));
+}
+
 }  // namespace
 
 void write(Writer& out, const Moments& moments) {
@@ -233,57 +194,43 @@ Moments read_moments(Reader& in, const Execution& /*execution*/) {
 }
 
 void write(Writer& out, const Model& model) {
-  write_layout(out, {model.structure(), model.n_features(), model.feature_names()});
-  write_each(out, model.classes(), write_label);
-  write_each(out, model.ignored_features(), [](Writer& to, size_t j) { to.count(j); });
-  out.list(model.priors());
-  out.list(model.means());
-  out.list(model.covariances());
-  const Provenance& provenance = Access::state(model).components->provenance;
-  out.list(provenance.counts);
-  out.list(provenance.shrinkage);
-  out.value(provenance.pooling);
-  out.flag(provenance.unbiased);
+  write_body(out, Access::state(model));
+  write_sections(out, Sections(Access::state(model)));
 }
 
 Model read_model(Reader& in, const Execution& execution) {
-  Layout layout = read_layout(in);
-  ModelParameters parameters{layout.structure, layout.features};
-  parameters.feature_names = std::move(layout.names);
-  parameters.classes = read_labels(in);
-  parameters.ignored_features = read_each(in, 8, [](Reader& from) { return from.count(1); });
-  parameters.priors = in.list<Doubles>();
-  parameters.means = in.list<Doubles>();
-  parameters.covariances = in.list<Doubles>();
-  if (parameters.classes.empty() || parameters.priors.empty()) fail("there are no classes");
-  check_parameters(parameters);
-  Provenance provenance = read_provenance(in, parameters.classes.size());
-  return Access::model(make_model(std::move(parameters), std::move(provenance), execution));
+  Body body = read_body(in);
+  const Sections sections = read_sections(in);
+  if (sections.outlier_distance) fail("a model has a section of a rule");
+  return assemble(std::move(body), sections, execution);
 }
 
 void write(Writer& out, const Rule& rule) {
-  write(out, rule.model());
+  write_body(out, Access::state(rule.model()));
   out.flag(rule.loss().has_value());
   if (rule.loss()) {
-    write_each(out, rule.loss()->actions(), write_label);
+    write_labels(out, rule.loss()->actions());
     out.list(rule.loss()->costs());
   }
   write_optional(out, rule.options().outlier_level);
   out.value(rule.options().missing);
   write_optional(out, rule.options().nodata);
+  Sections sections(Access::state(rule.model()));
+  sections.outlier_distance = rule.options().outlier_distance;
+  write_sections(out, sections);
 }
 
 Rule read_rule(Reader& in, const Execution& execution) {
-  const Model model = read_model(in, execution);
+  Body body = read_body(in);
+  const bool has_loss = in.flag();
+  std::vector<Label> actions = has_loss ? read_labels(in) : std::vector<Label>();
+  const Doubles costs = has_loss ? in.list<Doubles>() : Doubles();
+  RuleOptions options{read_optional(in), static_cast<Missing>(in.below(2)), read_optional(in)};
+  const Sections sections = read_sections(in);
+  options.outlier_distance = sections.outlier_distance;
+  const Model model = assemble(std::move(body), sections, execution);
   std::optional<Loss> loss;
-  if (in.flag()) {
-    std::vector<Label> actions = read_labels(in);
-    const auto costs = in.list<Doubles>();
-    loss.emplace(MatrixView(costs, model.classes().size()), LossRows::actions, std::move(actions),
-                 model.classes());
-  }
-  const RuleOptions options{read_optional(in), static_cast<Missing>(in.below(2)),
-                            read_optional(in)};
+  if (has_loss) loss.emplace(MatrixView(costs, model.classes().size()), LossRows::actions, std::move(actions), model.classes());
   return Rule(model, loss, options);
 }
 

@@ -1,5 +1,4 @@
-// Format version 1. Files of it must load in every later release, so a change of layout is a new
-// version, with a reader beside these.
+// The bodies, which are those of format version 1 and never change. Later versions add sections.
 #pragma once
 
 #include "fastbayes/execution.hpp"

@@ -27,8 +27,7 @@ constexpr TileKernels<T> make_tile_kernels() {
           product<T>,
           argmax<T>,
           fused_linear<T>,
-
-          affine<T>,
+          affine<T>, sum_groups<T>,
           softmax<T>,
           square_root<T>,
           store<T>};

@@ -149,6 +149,51 @@ void softmax(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, S
   }
 }
 
+template <class T>
+FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint32_t* members, size_t count, T factor, T* out) {
+  const auto scored = [&](size_t i, size_t part) __attribute__((always_inline)) {
+    return read_part(strip + members[i] * strip_rows<T>, part) * score.factor + score.offsets[members[i]];
+  };
+  Vector<T> greatest[strip_vectors];
+  // NaN or infinity in a raw score reaches their sum.
+  Vector<T> totals[strip_vectors] = {};
+  for (size_t part = 0; part < strip_vectors; ++part) greatest[part] = scored(0, part);
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t part = 0; part < strip_vectors; ++part) {
+      const Vector<T> value = scored(i, part);
+      greatest[part] = greatest[part] > value ? greatest[part] : value;
+      totals[part] += read_part(strip + members[i] * strip_rows<T>, part) * T{0};
+    }
+  }
+  // Terms below this cannot change a sum of at least 1, and would be slow as subnormal numbers.
+  const Vector<T> negligible = broadcast(T{-60});
+  for (size_t i = 0; i < count && count > 1; ++i) {
+#pragma GCC unroll 3
+    for (size_t part = 0; part < strip_vectors; ++part) {
+      const Vector<T> gap = scored(i, part) - greatest[part];
+      totals[part] += exp_nonpositive<T>(gap > negligible ? gap : negligible);
+    }
+  }
+  for (size_t part = 0; part < strip_vectors; ++part) {
+    const Vector<T> rest = count > 1 ? log1p_nonnegative<T>(totals[part] - T{1}) : totals[part];
+    write_part(out, part, (greatest[part] + rest) * factor);
+  }
+}
+
+template <class T>
+void sum_groups(Tile<T> raw, Affine<T> score, Groups groups, T factor, T* out) {
+  for (size_t s = 0; s < raw.strips; ++s) {
+    const T* strip = strip_of(raw.data, raw.lines, s);
+    for (std::uint32_t k = 0; k < groups.count; ++k, out += strip_rows<T>) {
+      if (groups.starts == nullptr) {
+        sum_group(strip, score, &k, 1, factor, out);
+      } else {
+        sum_group(strip, score, groups.members + groups.starts[k], groups.starts[k + 1] - groups.starts[k], factor, out);
+      }
+    }
+  }
+}
+
 inline void widen_indices(const std::int32_t* __restrict indices, size_t count,
                           char* __restrict int64s) {
   // The next tile's part of the output, which is not in the cache either.

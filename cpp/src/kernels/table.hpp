@@ -57,6 +57,13 @@ struct Affine {
   const T* offsets;
 };
 
+// Group k has the members from starts[k] up to starts[k + 1]. Without those, it is line k alone.
+struct Groups {
+  std::size_t count;
+  const std::uint32_t* starts;
+  const std::uint32_t* members;
+};
+
 // The input of the next tile, to be fetched while this one is in the arithmetic units.
 struct Upcoming {
   std::uintptr_t address;
@@ -103,6 +110,8 @@ struct TileKernels {
   // takes whole strips of rows that are runs of T.
   bool (*fused_linear)(const Source& source, const T* centre, const T* panels, const Ranking<T>&);
   void (*affine)(Tile<T> raw, Affine<T> score);
+  // out[k] = factor * ln(sum(exp(score))) over group k; NaN if a raw score of it is not finite.
+  void (*sum_groups)(Tile<T> raw, Affine<T> score, Groups, T factor, T* out);
   // In place, from argmax's results. `odds` are exp(score - best). `log_total` leaves the tile
   // undefined and makes `best` ln(sum(exp(score))).
   void (*softmax)(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, Softmax result);

@@ -117,4 +117,22 @@ double DistanceLaw::limit(double level) const {
   return low;
 }
 
+double at_same_tail(double squared, double from, double to) {
+  if (from == to || to == 0.0) return squared;
+  const double tail = DistanceLaw::chi_square(from).tail(squared);
+  if (tail > 1e-280) return DistanceLaw::chi_square(to).limit(tail);
+  // So far out, the tail's logarithm needs only the continued fraction's first term.
+  const auto log_tail = [](double dimensions, double value) {
+    const double a = 0.5 * dimensions;
+    return a * std::log(0.5 * value) - 0.5 * value - log_gamma(a) - std::log(0.5 * value + 1.0 - a);
+  };
+  double low = to;
+  double high = squared;
+  for (int halving = 0; halving < 64; ++halving) {
+    const double middle = 0.5 * (low + high);
+    (log_tail(to, middle) >= log_tail(from, squared) ? low : high) = middle;
+  }
+  return low;
+}
+
 }  // namespace fastbayes::detail

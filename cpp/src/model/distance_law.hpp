@@ -23,4 +23,7 @@ class DistanceLaw {
   double log_constant_ = 0.0;
 };
 
+// The squared distance in `to` dimensions whose chi-square tail is that of `squared` in `from`.
+double at_same_tail(double squared, double from, double to);
+
 }  // namespace fastbayes::detail

@@ -53,7 +53,7 @@ class LawFinder {
     for (size_t k = 0; k < provenance_.counts.size(); ++k) {
       if (k == 0 || !shared_) shape = shape_of(k);
       const double mean_error = 1.0 + 1.0 / provenance_.counts[k];
-      laws.of_class.push_back(
+      laws.of_component.push_back(
           DistanceLaw::scaled_f(shape.numerator, shape.denominator, mean_error * shape.scale));
       if (shape.doubtful) laws.doubtful.push_back(k);
     }
@@ -61,16 +61,18 @@ class LawFinder {
   }
 
  private:
-  double freedom(size_t k) const { return shared_ ? pooled_freedom_ : provenance_.counts[k] - 1.0; }
+  double freedom(size_t k) const {
+    return provenance_.prior_rows + (shared_ ? pooled_freedom_ : provenance_.counts[k] - 1.0);
+  }
   double pooled_divisor() const { return provenance_.unbiased ? pooled_freedom_ : total_; }
   double divisor(size_t k) const {
-    return shared_ ? pooled_divisor() : provenance_.counts[k] - (provenance_.unbiased ? 1.0 : 0.0);
+    return provenance_.prior_rows + (shared_ ? pooled_divisor() : provenance_.counts[k] - (provenance_.unbiased ? 1.0 : 0.0));
   }
   double share(size_t k) const { return divisor(k) / pooled_divisor(); }
   // Shrinking a spherical covariance, or a shared diagonal one, leaves it as it is.
   double shrinkage(size_t k) const {
     const bool is_target =
-        type_ == CovarianceType::spherical || (shared_ && type_ == CovarianceType::diag);
+        type_ == CovarianceType::spherical || (shared_ && type_ == CovarianceType::diag && !provenance_.identity_target);
     return is_target ? 0.0 : provenance_.shrinkage[k];
   }
   const double* covariance(size_t k) const { return &parameters_.covariances[k * size_]; }
@@ -78,7 +80,8 @@ class LawFinder {
 
   // The pooled variances, up to a factor.
   void find_target() {
-    target_.assign(d_, 0.0);
+    target_.assign(d_, provenance_.identity_target ? 1.0 : 0.0);
+    if (provenance_.identity_target) return;
     for (size_t k = 0; k < (shared_ ? 1 : provenance_.counts.size()); ++k) {
       const double weight = share(k) / std::max(1.0 - shrinkage(k), 1e-12);
       for (const size_t j : used_) target_[j] += weight * covariance(k)[diagonal(j)];
@@ -133,6 +136,10 @@ class LawFinder {
     const Shape unknown{dimensions_, INFINITY, dimensions_, true};
     if (used_.empty()) return {0.0, INFINITY, 1.0, false};
     const bool regularised = pooling_ > 0.0 || shrinkage(k) > 0.0;
+    if (type_ == CovarianceType::full && provenance_.prior_rows > 0.0 && nu < 2.0 * dimensions_) {
+      // The prior keeps such a component far steadier than Hotelling's law would have it.
+      return {dimensions_, dimensions_ + 1.0, 2.0 * dimensions_, true};
+    }
     if (type_ == CovarianceType::full && !regularised) {
       const double spare = nu - dimensions_ + 1.0;
       return spare > 0.0 ? Shape{dimensions_, spare, dimensions_ * divisor(k) / spare, false}
@@ -175,7 +182,7 @@ class LawFinder {
     const std::vector<double> added = ridge(k);
     const std::vector<double> others = rest(k);
     for (const size_t j : used_) {
-      if (added[diagonal(j)] > 0.0)
+      if (added[diagonal(j)] > 0.0 && !provenance_.identity_target)
         by_ridge += added[diagonal(j)] / others[diagonal(j)] / dimensions_;
     }
     const double mean = fitted / (own_weight(k) * slack) *
@@ -186,7 +193,7 @@ class LawFinder {
     const bool repeats =
         expected > 0 && rests[expected - 1] > 1.0 - 1e-9 && rests[expected * 3 / 4] > 1.0 - 1e-9;
     // With about as many rows as features, one eigenvalue near 0 settles the estimate.
-    const double all_freedom = pooling_ > 0.0 && by_ridge == 0.0 ? pooled_freedom_ : nu;
+    const double all_freedom = pooling_ > 0.0 && shrinkage(k) == 0.0 ? pooled_freedom_ : nu;
     const bool on_edge =
         std::abs(all_freedom - dimensions_) < 4.0 && (denominator < 8.0 || all_freedom != nu);
     return {1.0 / (variance * (1.0 - from_fit)), denominator + 1.0,
@@ -218,11 +225,12 @@ class LawFinder {
     const auto term_of = [&](size_t j) {
       const double plain = divisor(k) / freedom(k);
       if (!regularised) return std::pair(plain, 1.0);
-      if (shrinkage(k) > total_shrinkage) return std::pair(plain, share(k));
+      const double by_target = share(k) / (provenance_.identity_target ? dimensions_ : 1.0);
+      if (shrinkage(k) > total_shrinkage) return std::pair(plain, by_target);
       const double variance = covariance(k)[diagonal(j)];
       const double own = std::max(1.0 - others[diagonal(j)] / variance, 0.0);
       return std::pair(own / (own_weight(k) * freedom(k)),
-                       std::min(own + share(k) * added[diagonal(j)] / variance, 1.0));
+                       std::min(own + by_target * added[diagonal(j)] / variance, 1.0));
     };
     if (spherical || used_.size() == 1) {
       // This is the class's own variance again, whatever the regulariser, so the law is exact.

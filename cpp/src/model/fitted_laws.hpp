@@ -13,8 +13,8 @@
 namespace fastbayes::detail {
 
 struct DistanceLaws {
-  std::vector<DistanceLaw> of_class;
-  // The classes whose p-values may be off by more than a factor of three.
+  std::vector<DistanceLaw> of_component;
+  // The components whose p-values may be off by more than a factor of three.
   std::vector<std::size_t> doubtful;
 };
 

@@ -25,7 +25,7 @@ Marginal make_marginal(const ModelState& whole, Policy policy, const std::vector
                    std::back_inserter(parameters.ignored_features));
   });
   policy.marker = policy.narrow_marker = std::numeric_limits<double>::quiet_NaN();
-  policy.fit_to(*model);
+  policy.fit_to(*model, whole);
   return {std::move(model), std::move(policy)};
 }
 

@@ -16,10 +16,10 @@ struct Policy {
   Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,
          const RuleOptions& given_options);
 
-  // Sets what depends on the model's Gaussians.
-  void fit_to(const ModelState& model);
+  // Sets what depends on the Gaussians of the model that scores, which may be a marginal of the whole.
+  void fit_to(const ModelState& model, const ModelState& whole);
 
-  bool finds_outliers() const { return options.outlier_level.has_value(); }
+  bool finds_outliers() const { return options.outlier_level || options.outlier_distance; }
   std::size_t action_count() const {
     return costed_actions + (finds_outliers() ? 1 : 0) + (options.nodata ? 1 : 0);
   }

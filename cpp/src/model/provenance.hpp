@@ -12,6 +12,10 @@ struct Provenance {
   double pooling = 0.0;
   bool unbiased = false;
   std::vector<std::string> warnings;
+  // Whether shrinkage was toward the identity.
+  bool identity_target = false;
+  // The rows' worth of its class's covariance that EM added to each component's.
+  double prior_rows = 0.0;
 };
 
 }  // namespace fastbayes::detail

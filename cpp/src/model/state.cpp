@@ -18,10 +18,32 @@ std::vector<double> relative_to_greatest(std::vector<double> values) {
   return values;
 }
 
-std::vector<double> plus_log_priors(std::vector<double> offsets,
-                                    const std::vector<double>& priors) {
-  for (std::size_t k = 0; k < offsets.size(); ++k) offsets[k] += std::log(priors[k]);
+std::vector<double> plus(std::vector<double> offsets, const std::vector<double>& terms) {
+  for (std::size_t m = 0; m < offsets.size(); ++m) offsets[m] += terms[m];
   return offsets;
+}
+
+// With term(m) added for each component m.
+template <class Term>
+Offsets offsets_with(const Densities& densities, Term term) {
+  std::vector<double> terms;
+  for (std::size_t m = 0; m < densities.count; ++m) terms.push_back(term(m));
+  return {Numbers(plus(densities.log_peaks, terms)),
+          Numbers(relative_to_greatest(plus(relative_to_greatest(densities.log_peaks), terms))),
+          Numbers(plus(densities.linear_offsets, terms))};
+}
+
+void check_calibration(const ModelState& model) {
+  if (!(model.temperature >= 1e-12 && model.temperature <= 1e12)) {
+    fail("the temperature is ", model.temperature, ", but must be positive, from 1e-12 to 1e12");
+  }
+  if (model.biases.size() != model.priors.size()) {
+    fail("there are ", model.biases.size(), " biases for ", model.priors.size(), " classes");
+  }
+  for (std::size_t k = 0; k < model.biases.size(); ++k) {
+    if (std::abs(model.biases[k]) <= 1e12) continue;
+    fail("the bias of class ", model.classes()[k], " is ", model.biases[k], "; biases must be finite, and within 1e12");
+  }
 }
 
 }  // namespace
@@ -60,31 +82,42 @@ std::shared_ptr<const Components> make_components(ModelParameters parameters, Pr
 
 ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   priors = checked_priors(std::move(priors), classes());
-  const std::vector<double>& peaks = components->densities.log_peaks;
-  const std::vector<double>& linear = components->densities.linear_offsets;
-  without_priors = {Numbers::over(peaks), Numbers(relative_to_greatest(peaks)),
-                    Numbers::over(linear)};
-  with_priors = {
-      Numbers(plus_log_priors(peaks, priors)),
-      Numbers(relative_to_greatest(plus_log_priors(relative_to_greatest(peaks), priors))),
-      Numbers(plus_log_priors(linear, priors))};
+  if (biases.empty()) biases.assign(priors.size(), 0.0);
+  check_calibration(*this);
+  std::vector<double> of_class;
+  for (std::size_t k = 0; k < priors.size(); ++k) of_class.push_back(std::log(priors[k]) + biases[k]);
+  class_offsets = Numbers(of_class);
+
+  const Densities& densities = components->densities;
+  const auto log_share = [&](std::size_t m) { return std::log(share_of(m)); };
+  without_priors = offsets_with(densities, log_share);
+  with_priors = offsets_with(densities, [&](std::size_t m) { return log_share(m) + std::log(priors[class_of(m)]); });
+  for_posteriors = !mixture && !is_calibrated() ? with_priors : offsets_with(densities, [&](std::size_t m) {
+    const double term = of_class[class_of(m)];
+    return needs_class_scores() && std::isfinite(term) ? log_share(m) : term;
+  });
+}
+
+bool ModelState::is_calibrated() const {
+  return temperature != 1.0 || std::any_of(biases.begin(), biases.end(), [](double bias) { return bias != 0.0; });
 }
 
 std::size_t ModelState::axis_count() const {
-  const ModelParameters& parameters = components->parameters;
-  return std::min(priors.size() - 1, parameters.n_features - parameters.ignored_features.size());
+  return std::min(priors.size() - 1, moments().n_features - moments().ignored_features.size());
 }
 
 const FisherAxes& ModelState::axes() const {
   return axes_.get([this] {
     const Whitening& own = components->densities.whitening;
-    if (own.shared()) return fisher_axes(components->parameters, priors, own, axis_count());
+    if (own.shared() && !mixture) return fisher_axes(moments(), priors, own, axis_count());
     // By counts where they are known, which gives the pooled covariance, and else by priors.
-    const std::vector<double>& counts = components->provenance.counts;
-    return fisher_axes(components->parameters, priors,
-                       pooled_whitening(components->parameters, counts.empty() ? priors : counts),
-                       axis_count());
+    const std::vector<double>& shares = counts().empty() ? priors : counts();
+    return fisher_axes(moments(), priors, pooled_whitening(moments(), moments().structure.shared ? std::vector{1.0} : shares), axis_count());
   });
+}
+
+void set_membership(ModelParts& parts, Membership membership) {
+  parts.mixture = std::make_shared<const Mixture>(std::move(membership), parts.components->parameters, parts.components->provenance);
 }
 
 SharedModel make_model(ModelParts parts) {

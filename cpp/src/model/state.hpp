@@ -9,12 +9,13 @@
 #include "model/densities.hpp"
 #include "model/fisher.hpp"
 #include "model/fitted_laws.hpp"
+#include "model/mixture.hpp"
 #include "model/screen.hpp"
 #include "support/lazy.hpp"
 
 namespace fastbayes::detail {
 
-// The Gaussians, one for each class. Models that differ only in their priors share them.
+// The Gaussians. Models that differ only in their priors, grouping or calibration share them.
 struct Components {
   Components(ModelParameters checked, Provenance origin, Whitening whitening);
 
@@ -39,6 +40,12 @@ std::shared_ptr<const Components> make_components(ModelParameters parameters, Pr
 struct ModelParts {
   std::shared_ptr<const Components> components;
   std::vector<double> priors;
+  // Null if each component is a class.
+  std::shared_ptr<const Mixture> mixture = nullptr;
+  // P(k | x) is in proportion to priors[k] exp(biases[k]) p(x | k)^(1 / temperature).
+  double temperature = 1.0;
+  // Empty for zeros.
+  std::vector<double> biases = {};
   // False for the benchmarks and tests that compare the shortcut with the dense path.
   bool allows_shortcut = true;
 };
@@ -54,18 +61,36 @@ struct Offsets {
 struct ModelState : ModelParts {
   explicit ModelState(ModelParts parts);
 
-  const std::vector<Label>& classes() const { return components->parameters.classes; }
+  // The classes' labels, means and covariances.
+  const ModelParameters& moments() const { return mixture ? mixture->moments : components->parameters; }
+  const std::vector<Label>& classes() const { return moments().classes; }
+  const std::vector<double>& counts() const { return mixture ? mixture->counts : components->provenance.counts; }
+  const std::vector<double>& shrinkage() const { return mixture ? mixture->shrinkage : components->provenance.shrinkage; }
+  std::size_t class_of(std::size_t component) const { return mixture ? mixture->class_of[component] : component; }
+  double share_of(std::size_t component) const { return mixture ? mixture->shares[component] : 1.0; }
+  Groups groups() const { return mixture ? mixture->groups() : Groups{priors.size(), nullptr, nullptr}; }
+  bool is_calibrated() const;
+  // Whether posteriors need the classes' log-densities, and not just offsets for the components.
+  bool needs_class_scores() const { return mixture != nullptr || temperature != 1.0; }
   std::size_t axis_count() const;
   const FisherAxes& axes() const;
 
   Offsets without_priors;
   Offsets with_priors;
+  // With priors and biases. If it needs class scores, those come later, and these only leave out
+  // the classes of prior 0, so that a far row is measured against a class that can win.
+  Offsets for_posteriors;
+  // ln prior + bias.
+  Numbers class_offsets;
 
  private:
   Lazy<FisherAxes> axes_;
 };
 
 using SharedModel = std::shared_ptr<const ModelState>;
+
+// Call it again after changing the components.
+void set_membership(ModelParts& parts, Membership membership);
 
 SharedModel make_model(ModelParts parts);
 // From checked parameters. The first throws SingularCovarianceError.
@@ -81,6 +106,7 @@ SharedModel with_edited_parameters(ModelParts parts, const Execution& execution,
   Provenance provenance = parts.components->provenance;
   provenance.warnings.clear();
   parts.components = make_components(std::move(parameters), std::move(provenance), execution);
+  if (parts.mixture) set_membership(parts, *parts.mixture);
   return make_model(std::move(parts));
 }
 

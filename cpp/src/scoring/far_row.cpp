@@ -74,6 +74,24 @@ double FarRow::score_gap(std::size_t first, std::size_t second, const double* of
   return std::ldexp(scaled, 2 * exponent - 1) + (offsets[first] - offsets[second]);
 }
 
+double FarRow::group_gap(Groups groups, std::size_t first, std::size_t second, const double* offsets) const {
+  if (groups.starts == nullptr) return score_gap(first, second, offsets);
+  // A group's best member, and the logarithm of the group's sum over that member's term.
+  const auto lead_of = [&](std::size_t k) {
+    const Span<const std::uint32_t> members(groups.members + groups.starts[k], groups.starts[k + 1] - groups.starts[k]);
+    std::size_t best = members[0];
+    for (const std::size_t m : members) {
+      if (std::isinf(offsets[best]) || score_gap(m, best, offsets) > 0.0) best = m;
+    }
+    double sum = 0.0;
+    for (const std::size_t m : members) sum += std::exp(std::min(score_gap(m, best, offsets), 0.0));
+    return std::pair(best, std::log(sum));
+  };
+  const auto [one, one_rest] = lead_of(first);
+  const auto [other, other_rest] = lead_of(second);
+  return score_gap(one, other, offsets) + (one_rest - other_rest);
+}
+
 std::size_t FarRow::relative_scores(const double* offsets, double* out) const {
   std::size_t best = 0;
   while (std::isinf(offsets[best])) ++best;

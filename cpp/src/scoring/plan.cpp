@@ -10,7 +10,9 @@ namespace fastbayes::detail {
 using std::size_t;
 
 bool suits_float(const Query& query, const Batch& batch) {
-  return batch.rows.type() == ScalarType::float32 && query.needs().stage != Stage::features &&
+  // A low temperature magnifies rounding.
+  const bool is_cold = query.model != nullptr && query.needs().stage == Stage::posteriors && query.model->temperature < 0.25;
+  return !is_cold && batch.rows.type() == ScalarType::float32 && query.needs().stage != Stage::features &&
          (query.width() == 0 || batch.reals.single) && method_for<float>(query) &&
          (query.costs() == nullptr || query.costs()->suits_float) &&
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
@@ -22,7 +24,7 @@ bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& row
   constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
   const size_t d = query.features();
   const size_t count = query.gaussians();
-  return plan.method == Method::linear && count > 1 && count <= (d < 32 ? 7 : most_fused_classes) &&
+  return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 && count <= (d < 32 ? 7 : most_fused_classes) &&
          d * sizeof(T) >= least_fused_row_bytes && rows.type() == native &&
          rows.column_bytes() == sizeof(T) && !query.marks_missing();
 }
@@ -35,6 +37,7 @@ std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan
                                    !query.finds_outliers() && !query.marks_missing());
   if (!wants_winner_alone || query.model == nullptr || !query.model->allows_shortcut)
     return std::nullopt;
+  if (query.model->mixture || plan.class_offsets != nullptr) return std::nullopt;
   const Densities& densities = query.densities();
   const Method screened = densities.whitening.shared() ? Method::linear : Method::differences;
   // Making the screen costs about as much as this many rows.

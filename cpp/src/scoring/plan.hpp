@@ -22,10 +22,14 @@ struct Plan {
   Method method;
   // That for outliers, if `method` gives no distances.
   Method distance_method;
-  // From the method's raw scores to the scores that the quantity compares or returns.
+  // From the method's raw scores to the components' scores.
   Affine<T> scores;
   // The same from squared distances, for far rows.
   const T* distance_offsets;
+  // Unless the quantity compares or returns those scores, they are summed over each class, and the
+  // sums times `tempering`, plus these offsets, are the classes' scores.
+  const T* class_offsets = nullptr;
+  T tempering = 1;
   // Under a shared covariance, odds grow with the distance while squared distances grow with its
   // square, so far out their differences drown in rounding. A row whose best score is below this
   // is a far row.
@@ -52,22 +56,27 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   }
   const Needs needs = query.needs();
   const Densities& densities = query.densities();
-  const Offsets& offsets =
-      needs.stage == Stage::posteriors ? query.model->with_priors : query.model->without_priors;
-  const bool has_offsets = needs.stage == Stage::posteriors || needs.stage == Stage::likelihoods;
-  const Numbers& of_distances = !has_offsets     ? densities.zeros
-                                : needs.relative ? offsets.for_odds
-                                                 : offsets.absolute;
-  distance_offsets = of_distances.as<T>();
+  const ModelState& model = *query.model;
+  const bool is_posterior = needs.stage == Stage::posteriors;
+  const Offsets* offsets = is_posterior ? &model.for_posteriors : needs.stage == Stage::joint ? &model.with_priors : &model.without_priors;
+  const auto for_distances = [&](const Offsets& of) {
+    const bool is_bare = needs.stage == Stage::distances || needs.stage == Stage::features;
+    return (is_bare ? densities.zeros : needs.relative ? of.for_odds : of.absolute).as<T>();
+  };
+  distance_offsets = for_distances(*offsets);
+  if (is_posterior ? model.needs_class_scores() : needs.stage == Stage::likelihoods && model.mixture) {
+    offsets = &model.without_priors;
+    class_offsets = (is_posterior ? model.class_offsets : densities.zeros).as<T>();
+    if (is_posterior) tempering = static_cast<T>(1.0 / model.temperature);
+  }
   if (method == Method::linear) {
-    scores = {1, offsets.for_linear_odds.as<T>()};
+    scores = {1, offsets->for_linear_odds.as<T>()};
     if (query.finds_outliers()) distance_method = *densities.methods<T>().distances;
     return;
   }
-  scores = {T(-0.5), distance_offsets};
+  scores = {T(-0.5), for_distances(*offsets)};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
-    lowest_trusted =
-        -(std::is_same_v<T, float> ? T(1e4) : T(1e7)) - static_cast<T>(densities.features);
+    lowest_trusted = tempering * (-(std::is_same_v<T, float> ? T(1e4) : T(1e7)) - static_cast<T>(densities.features));
   }
 }
 

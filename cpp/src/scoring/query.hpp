@@ -28,8 +28,9 @@ enum class Quantity : unsigned char {
   projection
 };
 
-// How far along the pipeline a quantity is read off.
-enum class Stage : unsigned char { features, distances, likelihoods, posteriors };
+// How far along the pipeline a quantity is read off. `joint` has the priors, and `posteriors` the
+// calibration too.
+enum class Stage : unsigned char { features, distances, likelihoods, joint, posteriors };
 
 enum class Width : unsigned char { none, one, classes, actions, axes };
 
@@ -53,7 +54,7 @@ constexpr Needs needs_of(Quantity quantity) {
     case Quantity::log_density: return {Stage::likelihoods, false, false, Width::classes, false};
     case Quantity::log_ratio: return {Stage::likelihoods, true, true, Width::one, false};
     case Quantity::discriminant: return {Stage::posteriors, false, false, Width::classes, false};
-    case Quantity::log_evidence: return {Stage::posteriors, false, true, Width::one, false};
+    case Quantity::log_evidence: return {Stage::joint, false, true, Width::one, false};
     case Quantity::posterior:
     case Quantity::log_posterior: return {Stage::posteriors, true, true, Width::classes, false};
     case Quantity::risk: return {Stage::posteriors, true, true, Width::actions, false};

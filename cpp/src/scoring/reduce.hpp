@@ -4,18 +4,50 @@
 // has a stride of 1. A quantity that ranks finds winners() filled in.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "kernels/table.hpp"
 #include "scoring/query.hpp"
 
 namespace fastbayes::detail {
 
+// From a value for each component to that of each class's nearest, as `is_nearer` has it.
+template <class Scores, class Values, class IsNearer>
+Values of_nearest_components(const Query& query, Scores& scores, Values values, IsNearer is_nearer) {
+  if (!query.model->mixture) return values;
+  const Groups groups = query.model->groups();
+  const Values nearest = scores.room_for_classes();
+  const std::size_t stride = scores.stride();
+  for (std::size_t row = 0; row < scores.rows(); ++row) {
+    const auto* from = scores.lane(values, row);
+    auto* to = scores.lane(nearest, row);
+    for (std::size_t k = 0; k < groups.count; ++k, to += stride) {
+      *to = from[groups.members[groups.starts[k]] * stride];
+      for (std::size_t i = groups.starts[k] + 1; i < groups.starts[k + 1]; ++i) {
+        *to = std::min(*to, from[groups.members[i] * stride], is_nearer);
+      }
+    }
+  }
+  return nearest;
+}
+
+template <class Scores>
+void reduce_to_nearest(const Query& query, Scores& scores) {
+  scores.store(scores.winners_distances());
+  for (std::size_t row = 0; query.model->mixture && row < scores.rows(); ++row) {
+    std::int32_t& winner = scores.winners()[row];
+    winner = static_cast<std::int32_t>(query.model->class_of(static_cast<std::size_t>(winner)));
+  }
+  scores.store_winners();
+}
+
 template <class Scores>
 void reduce_to_p_values(const Query& query, Scores& scores) {
   const auto values = scores.squared_distances();
-  const std::vector<DistanceLaw>& laws = query.model->components->laws().of_class;
+  const std::vector<DistanceLaw>& laws = query.model->components->laws().of_component;
   for (std::size_t row = 0; row < scores.rows(); ++row) {
     auto* value = scores.lane(values, row);
     for (const DistanceLaw& law : laws) {
@@ -23,7 +55,7 @@ void reduce_to_p_values(const Query& query, Scores& scores) {
       value += scores.stride();
     }
   }
-  scores.store(values);
+  scores.store(of_nearest_components(query, scores, values, std::greater<>()));
 }
 
 template <class Scores>
@@ -60,10 +92,10 @@ void reduce_to_decisions(const Query& query, Scores& scores) {
 template <class Scores>
 void reduce(const Query& query, Scores& scores) {
   switch (query.quantity) {
-    case Quantity::squared_distance: return scores.store(scores.squared_distances());
-    case Quantity::distance: return scores.store(scores.distances());
+    case Quantity::squared_distance: return scores.store(of_nearest_components(query, scores, scores.squared_distances(), std::less<>()));
+    case Quantity::distance: return scores.store(of_nearest_components(query, scores, scores.distances(), std::less<>()));
     case Quantity::p_value: return reduce_to_p_values(query, scores);
-    case Quantity::nearest: scores.store_winners(); return scores.store(scores.winners_distances());
+    case Quantity::nearest: return reduce_to_nearest(query, scores);
     case Quantity::log_density:
     case Quantity::discriminant: return scores.store(scores.absolute_scores());
     case Quantity::log_ratio: return scores.store(scores.score_gaps(query.first, query.second));

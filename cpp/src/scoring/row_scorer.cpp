@@ -19,6 +19,17 @@ using Values = Tile<double>;
 // 16 KiB. Some hosts give a thread only 128 KiB.
 constexpr size_t most_stack_numbers = 2048;
 
+// ln(sum(exp(score))) over some of the scores.
+double log_sum(const double* scores, const std::uint32_t* begin, const std::uint32_t* end) {
+  const std::uint32_t* top = std::max_element(begin, end, [&](size_t a, size_t b) { return scores[a] < scores[b]; });
+  double others = 0.0;
+  for (const std::uint32_t* member = begin; member != end; ++member) {
+    // Most terms are too small to change the sum, and exp is slow.
+    if (const double gap = scores[*member] - scores[*top]; member != top && gap > -60.0) others += std::exp(gap);
+  }
+  return others > 0.0 ? scores[*top] + std::log1p(others) : scores[*top];
+}
+
 class RowScorer {
  public:
   using Real = double;
@@ -36,6 +47,7 @@ class RowScorer {
         row_(row),
         d_(query.features()),
         count_(query.gaussians()),
+        ranked_(plan.class_offsets != nullptr ? query.classes() : count_),
         x_(scratch),
         work_(x_ + d_),
         raw_(work_ + FarRow::scratch_size(d_)),
@@ -73,6 +85,8 @@ class RowScorer {
     return {raw_, 1, count_};
   }
 
+  Values room_for_classes() const { return {odds_, 1, query_.classes()}; }
+
   Values distances() {
     for (size_t k = 0; k < count_; ++k) raw_[k] = distance(k);
     return {raw_, 1, count_};
@@ -81,35 +95,37 @@ class RowScorer {
   Values winners_distances() { return single(distance(winner())); }
 
   Values absolute_scores() {
-    for (size_t k = 0; k < count_; ++k) raw_[k] = absolute_score(k);
-    return {raw_, 1, count_};
+    for (size_t k = 0; k < count_; ++k) odds_[k] = absolute_score(k);
+    if (plan_.class_offsets == nullptr) return {odds_, 1, count_};
+    sum_classes(odds_, scores_);
+    return {scores_, 1, ranked_};
   }
 
   Values score_gaps(size_t first, size_t second) {
-    return single(near_ ? scores_[first] - scores_[second]
-                        : far().score_gap(first, second, plan_.distance_offsets));
+    if (near_) return single(scores_[first] - scores_[second]);
+    return single(far().group_gap(query_.model->groups(), first, second, plan_.distance_offsets));
   }
 
   Values softmax(Softmax result) {
     // The winner's 1 is left out, so that its log-posterior keeps its digits.
     double others = 0.0;
-    for (size_t k = 0; k < count_; ++k) {
+    for (size_t k = 0; k < ranked_; ++k) {
       odds_[k] = std::exp(scores_[k]);
       if (k != winner()) others += odds_[k];
     }
     switch (result) {
       case Softmax::odds: break;
       case Softmax::posteriors:
-        for (size_t k = 0; k < count_; ++k) odds_[k] /= 1.0 + others;
+        for (size_t k = 0; k < ranked_; ++k) odds_[k] /= 1.0 + others;
         break;
       case Softmax::log_posteriors: {
         const double log_total = std::log1p(others);
-        for (size_t k = 0; k < count_; ++k) odds_[k] = scores_[k] - log_total;
+        for (size_t k = 0; k < ranked_; ++k) odds_[k] = scores_[k] - log_total;
         break;
       }
       case Softmax::log_total: return single(absolute_score(winner()) + std::log1p(others));
     }
-    return {odds_, 1, count_};
+    return {odds_, 1, ranked_};
   }
 
   Values weigh(Values odds, const Numbers& panels) {
@@ -232,22 +248,45 @@ class RowScorer {
     return std::all_of(raw_, raw_ + count_, [](double raw) { return std::abs(raw) < 1e307; });
   }
 
+  // From the components' scores to the classes'.
+  void sum_classes(const double* scores, double* out) const {
+    const Groups groups = query_.model->groups();
+    for (size_t k = 0; k < ranked_; ++k) {
+      const double sum = groups.starts == nullptr ? scores[k] : log_sum(scores, groups.members + groups.starts[k], groups.members + groups.starts[k + 1]);
+      out[k] = plan_.class_offsets[k];
+      if (std::isfinite(out[k])) out[k] += plan_.tempering * sum;
+    }
+  }
+
+  // Subtracts the best of scores_ from all, makes it the winner, and returns it.
+  double subtract_best() {
+    double best = -std::numeric_limits<double>::infinity();
+    size_t leader = 0;
+    for (size_t k = 0; k < ranked_; ++k) {
+      leader = scores_[k] > best ? k : leader;
+      best = std::max(best, scores_[k]);
+    }
+    for (size_t k = 0; k < ranked_; ++k) scores_[k] -= best;
+    winner_ = static_cast<std::int32_t>(leader);
+    return best;
+  }
+
   // Leaves every score less the winner's in scores_.
   void rank() {
+    const bool sums = plan_.class_offsets != nullptr;
+    double* own = sums ? odds_ : scores_;
     if (near_) {
-      double best = -std::numeric_limits<double>::infinity();
-      size_t leader = 0;
-      for (size_t k = 0; k < count_; ++k) {
-        scores_[k] = plan_.scores.factor * raw_[k] + plan_.scores.offsets[k];
-        leader = scores_[k] > best ? k : leader;
-        best = std::max(best, scores_[k]);
-      }
-      for (size_t k = 0; k < count_; ++k) scores_[k] -= best;
-      winner_ = static_cast<std::int32_t>(leader);
-      near_ = !plan_.lowest_trusted || best >= *plan_.lowest_trusted;
+      for (size_t k = 0; k < count_; ++k) own[k] = plan_.scores.factor * raw_[k] + plan_.scores.offsets[k];
+      if (sums) sum_classes(own, scores_);
+      const double best = subtract_best();
+      // Tempering may overflow.
+      near_ = best >= plan_.lowest_trusted.value_or(-1e308) && best < 1e308;
+      if (near_ || query_.model == nullptr) return;
     }
-    if (!near_)
-      winner_ = static_cast<std::int32_t>(far().relative_scores(plan_.distance_offsets, scores_));
+    winner_ = static_cast<std::int32_t>(far().relative_scores(plan_.distance_offsets, own));
+    if (!sums) return;
+    sum_classes(own, scores_);
+    subtract_best();
   }
 
   const Query& query_;
@@ -255,7 +294,9 @@ class RowScorer {
   const Batch& batch_;
   const size_t row_;
   const size_t d_;
+  // Of the Gaussians, and of the scores that are ranked: theirs, or the classes'.
   const size_t count_;
+  const size_t ranked_;
   double* x_;
   double* work_;
   double* raw_;

@@ -31,6 +31,7 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
   const size_t strips = strips_per_tile(lines * strip_rows * sizeof(T), products * sizeof(T));
 
   size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
+  if (count > query.classes()) operations += 40 * count;
   if (query.quantity == Quantity::p_value) operations += 8000 * count;
   if (plan.distance_method != plan.method)
     operations += 2 * products_per_row(query, plan.distance_method);
@@ -43,13 +44,15 @@ TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& 
     : query_(query),
       plan_(plan),
       kernels_(tile_kernels<T>()),
-      tile_rows_(shape_for(query, plan, like.rows.rows()).rows) {
+      tile_rows_(shape_for(query, plan, like.rows.rows()).rows),
+      ranking_(plan.class_offsets != nullptr ? Affine<T>{1, plan.class_offsets} : plan.scores) {
   const bool narrows = like.reals.single && sizeof(T) > sizeof(float);
   raw_.lines = query.gaussians();
   arena_.allocate([&](auto place) {
     place(features_, tile_rows_ * query.features());
     place(work_, tile_rows_ * query.features());
     place(raw_.data, tile_rows_ * raw_.lines);
+    place(class_scores_, query.model != nullptr && query.model->needs_class_scores() ? tile_rows_ * query.classes() : 0);
     place(risks_, tile_rows_ * risk_lines(query));
     place(best_, tile_rows_);
     place(row_major_, narrows ? tile_rows_ * query.width() : 0);
@@ -82,6 +85,7 @@ void TileScorer<T>::score(const Batch& batch, size_t first, size_t end,
 // Every quantity ranks here, since that is also how NaN and overflow are found.
 template <class T>
 void TileScorer<T>::score_tile() {
+  ranked_ = raw_;
   if (fuses_ && rows_ == raw_.strips * stride()) {
     const Densities& densities = query_.densities();
     return defer_unsettled(kernels_.fused_linear(
@@ -89,7 +93,11 @@ void TileScorer<T>::score_tile() {
         densities.linear_panels.as<T>(), {raw_, plan_.scores, winners_, best_}));
   }
   find_raw_scores(plan_.method, raw_.data);
-  defer_unsettled(kernels_.argmax(raw_, plan_.scores, winners_, best_), plan_.lowest_trusted);
+  if (plan_.class_offsets != nullptr) {
+    ranked_ = room_for_classes();
+    kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
+  }
+  defer_unsettled(kernels_.argmax(ranked_, ranking_, winners_, best_), plan_.lowest_trusted);
 }
 
 template <class T>
@@ -168,8 +176,8 @@ Tile<T> TileScorer<T>::winners_distances() {
 
 template <class T>
 Tile<T> TileScorer<T>::absolute_scores() {
-  kernels_.affine(raw_, plan_.scores);
-  return raw_;
+  kernels_.affine(ranked_, ranking_);
+  return ranked_;
 }
 
 template <class T>
@@ -184,8 +192,8 @@ Tile<T> TileScorer<T>::score_gaps(size_t first, size_t second) {
 
 template <class T>
 Tile<T> TileScorer<T>::softmax(Softmax result) {
-  kernels_.softmax(raw_, plan_.scores, winners_, best_, result);
-  return result == Softmax::log_total ? Tile<T>{best_, raw_.strips, 1} : raw_;
+  kernels_.softmax(ranked_, ranking_, winners_, best_, result);
+  return result == Softmax::log_total ? Tile<T>{best_, raw_.strips, 1} : ranked_;
 }
 
 template <class T>

@@ -33,6 +33,7 @@ class TileScorer {
   T* lane(Tile<T> tile, std::size_t row) const;
   std::int32_t* winners() const { return winners_; }
   Tile<T> squared_distances() const { return raw_; }
+  Tile<T> room_for_classes() const { return {class_scores_, raw_.strips, query_.classes()}; }
   Tile<T> distances();
   Tile<T> winners_distances();
   Tile<T> absolute_scores();
@@ -67,10 +68,14 @@ class TileScorer {
   std::size_t first_ = 0;
   std::size_t rows_ = 0;
   Tile<T> raw_{};
+  // What is ranked, and how: the raw scores, or their sums over each class.
+  Tile<T> ranked_{};
+  const Affine<T> ranking_;
 
   Arena arena_;
   T* features_ = nullptr;
   T* work_ = nullptr;
+  T* class_scores_ = nullptr;
   T* risks_ = nullptr;
   T* best_ = nullptr;
   T* row_major_ = nullptr;

@@ -35,6 +35,19 @@ def count(value: Any, name: str, least: int = 1) -> int:
     return int(value)
 
 
+def share(value: Any, name: str, example: float) -> float:
+    if not 0 < (number := real(value, name)) < 1:
+        raise ValueError(f"{name} is {number:g}, but must be between 0 and 1, such as {example}")
+    return number
+
+
+def seed_number(seed: Any, peek: bool = False) -> int:
+    """For the core. With `peek` it is only checked, and a generator does not advance."""
+    if seed is not None and not hasattr(seed, "bit_generator"):
+        return count(seed, "seed", least=0) % (1 << 64)
+    return 0 if peek else int(np.random.default_rng(seed).integers(1 << 63))
+
+
 def instance(value: object, kind: type, name: str) -> None:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a fastbayes.{kind.__name__}, not {type(value).__name__}")
@@ -119,13 +132,16 @@ def priors_for(priors: Priors, classes: Sequence[Any]) -> Doubles:
         if priors != "uniform":
             raise ValueError(f"priors must be 'uniform', a sequence or a mapping, not {priors!r}")
         return np.full(len(classes), 1 / max(len(classes), 1))
-    _core.check_class_count(math.prod(shape_of(priors)))
-    values = doubles(
-        in_order_of(priors, classes, "priors") if is_mapping(priors) else priors, "priors"
-    )
+    return for_each_class(priors, classes, "priors")
+
+
+def for_each_class(given: Data, classes: Sequence[Any], name: str) -> Doubles:
+    """From a sequence, or a mapping by label."""
+    _core.check_class_count(math.prod(shape_of(given)))
+    values = doubles(in_order_of(given, classes, name) if is_mapping(given) else given, name)
     if values.shape != (len(classes),):
         raise ValueError(
-            f"priors have shape {values.shape}, but there are {len(classes)} classes "
+            f"{name} have shape {values.shape}, but there are {len(classes)} classes "
             f"({spelled(classes)}); give one for each"
         )
     return values

@@ -174,7 +174,7 @@ def class_indices(y: Data, leading: tuple[int, ...], classes: Array) -> NDArray[
     return np.array([index_of[label.value] for label in labels], dtype=np.intp)[codes]
 
 
-def index_among(label: Any, labels: Array, name: str = "classes") -> int:
+def index_among(label: Any, labels: Sequence[Any] | Array, name: str = "classes") -> int:
     wanted = plain(label)
     for index, candidate in enumerate(labels):
         if plain(candidate) == wanted:

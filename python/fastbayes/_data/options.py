@@ -1,10 +1,12 @@
 """The options of a fit, for every call that takes them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .. import _core
-from .._types import CovarianceType, Priors, Shrinkage
-from . import arguments
+from .._types import Components, CovarianceType, Priors, Seed, Shrinkage, ShrinkageTarget
+from . import arguments, labels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,10 +19,15 @@ class FitOptions:
     shrinkage: Shrinkage = None
     unbiased: bool = False
     priors: Priors = None
+    shrinkage_target: ShrinkageTarget = "diagonal"
+    components: Components = 1
+    component_prior: float = 0.25
+    seed: Seed = 0
 
     def __post_init__(self) -> None:
         self.for_estimate()
         self.structure()
+        self._mixture_options(self._counts(), arguments.seed_number(self.seed, peek=True))
 
     def structure(self) -> _core.Structure:
         return arguments.structure(self.covariance_type, self.shared)
@@ -31,10 +38,52 @@ class FitOptions:
             raise ValueError(
                 f"shrinkage must be None, 'auto' or a number from 0 to 1, not {shrinkage!r}"
             )
+        if self.shrinkage_target not in ("diagonal", "identity"):
+            raise ValueError(
+                f"shrinkage_target must be 'diagonal' or 'identity', not {self.shrinkage_target!r}"
+            )
         is_number = shrinkage is not None and shrinkage != "auto"
         return _core.EstimateOptions(
             arguments.real(self.pooling, "pooling"),
             arguments.real(shrinkage, "shrinkage") if is_number else None,
             shrinkage == "auto",
             arguments.flag(self.unbiased, "unbiased"),
+            self.shrinkage_target == "identity",
         )
+
+    def _counts(self) -> list[int]:
+        given = self.components
+        counts = [count for _, count in given.items()] if arguments.is_mapping(given) else [given]
+        return [min(arguments.count(count, "components"), 1 << 32) for count in counts]
+
+    def _mixture_options(self, counts: list[int], seed: int) -> _core.MixtureOptions:
+        return _core.MixtureOptions(
+            counts, arguments.real(self.component_prior, "component_prior"), seed
+        )
+
+    @property
+    def is_mixture(self) -> bool:
+        return max(self._counts(), default=1) > 1
+
+    def for_mixture(
+        self, classes: Sequence[Any], among: Sequence[Any] | None = None
+    ) -> _core.MixtureOptions:
+        """For a model of these classes, or of just those that are `among` some."""
+        counts = self._counts()
+        if arguments.is_mapping(self.components):
+            asked = {
+                labels.index_among(label, classes): count
+                for (label, _), count in zip(self.components.items(), counts, strict=True)
+            }
+            counts = [
+                asked.get(k, 1)
+                for k, label in enumerate(classes)
+                if among is None or label in among
+            ]
+        return self._mixture_options(counts, arguments.seed_number(self.seed))
+
+    def check_plain(self, what: str, way_out: str) -> None:
+        if self.is_mixture:
+            raise ValueError(
+                f"{what} fits one Gaussian to each class, so components must be 1; {way_out}"
+            )

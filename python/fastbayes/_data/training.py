@@ -1,5 +1,8 @@
 """Labelled and weighted rows, on their way into moments."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import _core
 from .._types import Array, CallOptions, Data
 from . import arguments, labels
@@ -40,6 +43,13 @@ class TrainingRows:
                 f"{rows.count} rows have {classes} distinct labels, too few rows for a full "
                 "covariance each; was an ID column passed as the labels? If not, set shared=True"
             )
+
+    def indices_among(self, classes: Array) -> NDArray[np.uint32]:
+        """Each row's class. A row without weight is in no fit, so its label need not be one."""
+        index_of = {labels.plain(label): index for index, label in enumerate(classes)}
+        return np.array([index_of.get(label.value, 0) for label in self.labels], np.uint32)[
+            self.codes
+        ]
 
     def add_to(self, moments: _core.Moments, threads: int | None, progress: bool = False) -> None:
         # Several blocks are gathered apart, so that a failure in a late one loses nothing.

@@ -1,7 +1,7 @@
 """Runs the core over rows, and gives its results the rows' shape."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from .rows import Rows, rows_for
 
 RealQuery = Callable[[Array, Array, CallOptions], None]
 IndexQuery = Callable[[Array, Array, Array | None, CallOptions], None]
+
+_Result = TypeVar("_Result")
 
 NAN_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
 
@@ -56,6 +58,13 @@ class Walk:
         finally:
             if bar is not None:
                 bar.close()
+
+    def whole(self, work: Callable[[Array, CallOptions], _Result]) -> _Result:
+        """For work that needs all the rows at once."""
+        results = []
+        self.rows.make_whole()
+        self.each_block(lambda _, block, call: results.append(work(block, call)))
+        return results[0]
 
     def shaped(self, flat: Array) -> Any:
         """With the rows' leading axes; a scalar for a single value."""

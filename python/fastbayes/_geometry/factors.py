@@ -21,10 +21,14 @@ def times(matrix: Doubles, columns: Doubles) -> Doubles:
 
 
 class Factors:
-    """Geometry, analysis and plots read means and covariances through this alone."""
+    """Geometry, analysis and plots read means and covariances through this alone.
 
-    def __init__(self, model: _core.Model) -> None:
-        self._model = model
+    Indices count components, which are the classes unless the model is a mixture.
+    """
+
+    def __init__(self, whole: _core.Model) -> None:
+        self._whole = whole
+        self._model = model = whole.components() if whole.is_mixture else whole
         self.shared = model.structure.shared
         self.is_full = COVARIANCE_TYPES[model.structure.type] == "full"
         self.means = model.means().reshape(-1, model.n_features)
@@ -33,6 +37,28 @@ class Factors:
     def used(self) -> NDArray[np.intp]:
         """The features that are not ignored."""
         return np.delete(np.arange(self._model.n_features), self._model.ignored_features())
+
+    @cached_property
+    def classes(self) -> NDArray[np.intp]:
+        """Each component's class."""
+        return np.array(self._whole.component_classes(), np.intp)
+
+    @cached_property
+    def shares(self) -> Doubles:
+        """Each component's share of its class."""
+        return np.array(self._whole.component_shares())
+
+    def sole_component(self, k: int) -> int:
+        """Of class k, for what holds only for a single Gaussian."""
+        if not self._whole.is_mixture:
+            return k
+        if len(own := np.flatnonzero(self.classes == k)) > 1:
+            raise ValueError(
+                f"class {self._whole.classes()[k].value!r} is a mixture of {len(own)} Gaussians, "
+                "so it has no one Gaussian or quadric; take those from model.components, or "
+                "evaluate rows with model.discriminants"
+            )
+        return int(own[0])
 
     def covariance(self, k: int) -> Doubles:
         """(d, d), with every feature."""

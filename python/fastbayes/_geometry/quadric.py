@@ -17,11 +17,11 @@ _SHARED_CURVATURES: WeakKeyDictionary[_core.Model, Doubles] = WeakKeyDictionary(
 
 
 def _half_precision(model: _core.Model, k: int) -> Doubles:
-    """Minus half the inverse covariance, or its diagonal."""
+    """Minus half the inverse covariance over the temperature, or its diagonal."""
     curvature = _SHARED_CURVATURES.get(model)
     if curvature is None:
         whitening = model.whitening(k)
-        curvature = -0.5 * times(whitening.T, whitening)
+        curvature = -0.5 / model.temperature * times(whitening.T, whitening)
         curvature.flags.writeable = False
         if model.structure.shared:
             _SHARED_CURVATURES[model] = curvature
@@ -36,7 +36,7 @@ class Quadric:
     """
 
     def __init__(self, model: Any, first: int, second: int | None, offset: float) -> None:
-        """Not public: ln p(x | first) - ln p(x | second) + offset, for class indices."""
+        """Not public: (ln p(x | first) - ln p(x | second)) / T + offset, for class indices."""
         if math.isnan(offset):
             raise ValueError("both classes have prior 0, so there is no surface between them")
         # Pickles hold the model as bytes or, from the first release, as a Model.
@@ -45,21 +45,26 @@ class Quadric:
             if isinstance(model, bytes)
             else getattr(model, "_core", model)
         )
-        self._means = Factors(self._model).means
-        self._first = first
-        self._second = second
+        factors = Factors(self._model)
+        self._means = factors.means
+        self._classes = first, second
+        # Their components.
+        self._first = factors.sole_component(first)
+        self._second = None if second is None else factors.sole_component(second)
         self._offset = offset
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Quadric, (_core.to_bytes(self._model), self._first, self._second, self._offset)
+        return Quadric, (_core.to_bytes(self._model), *self._classes, self._offset)
 
     def __call__(self, X: Data, *, threads: int | None = None) -> Array:
         model, walk = self._model, walk_for(self._model, X, threads)
-        if self._second is None:
-            return walk.reals(model.log_density, len(self._means))[..., self._first] + self._offset
-        labels = model.classes()
-        query = partial(model.log_likelihood_ratio, labels[self._first], labels[self._second])
-        return walk.reals(query) + self._offset
+        first, second = self._classes
+        if second is None:
+            values = walk.reals(model.log_density, len(model.priors()))[..., first]
+        else:
+            labels = model.classes()
+            values = walk.reals(partial(model.log_likelihood_ratio, labels[first], labels[second]))
+        return values / model.temperature + self._offset
 
     @cached_property
     def _curvature(self) -> Doubles:
@@ -84,7 +89,7 @@ class Quadric:
             if (np.trace(curvature) if curvature.ndim == 2 else curvature.sum()) > 0:
                 wider, origin = self._first, self._means[self._second]
             whitening = model.whitening(wider)
-            linear = times(whitening.T, times(whitening, step))
+            linear = times(whitening.T, times(whitening, step)) / model.temperature
         return linear, float(self(origin)), origin
 
     @property

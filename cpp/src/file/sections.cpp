@@ -1,0 +1,98 @@
+#include "file/sections.hpp"
+
+#include <utility>
+
+#include "file/labels.hpp"
+#include "support/checks.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using Doubles = std::vector<double>;
+
+// In the order in which they are written.
+enum class Tag : std::uint32_t { estimation = 1, mixture, calibration, outlier_distance };
+
+template <class WriteBody>
+void write_section(Writer& out, Tag tag, WriteBody write_body) {
+  Writer body;
+  write_body(body);
+  out.value(tag);
+  out.list(body.bytes);
+  out.version = 2;
+}
+
+void read_section(Tag tag, Reader& in, Sections& sections) {
+  switch (tag) {
+    case Tag::estimation:
+      sections.identity_target = in.flag();
+      sections.prior_rows = in.value<double>();
+      if (!(sections.prior_rows >= 0.0 && sections.prior_rows <= max_magnitude)) fail("the component prior is impossible");
+      return;
+    case Tag::mixture:
+      sections.membership = {read_labels(in), in.list<std::vector<std::uint32_t>>(), in.list<Doubles>(), in.list<Doubles>()};
+      sections.priors = in.list<Doubles>();
+      return;
+    case Tag::calibration:
+      sections.temperature = in.value<double>();
+      sections.biases = in.list<Doubles>();
+      return;
+    case Tag::outlier_distance: sections.outlier_distance = in.value<double>(); return;
+  }
+  fail("a section is of an unknown kind");
+}
+
+}  // namespace
+
+Sections::Sections(const ModelState& model)
+    : identity_target(model.components->provenance.identity_target),
+      prior_rows(model.components->provenance.prior_rows),
+      temperature(model.temperature) {
+  if (model.mixture) {
+    membership = *model.mixture;
+    priors = model.priors;
+  }
+  if (model.is_calibrated()) biases = model.biases;
+}
+
+void write_sections(Writer& out, const Sections& sections) {
+  if (sections.identity_target || sections.prior_rows != 0.0) {
+    write_section(out, Tag::estimation, [&](Writer& body) {
+      body.flag(sections.identity_target);
+      body.value(sections.prior_rows);
+    });
+  }
+  if (sections.membership) {
+    write_section(out, Tag::mixture, [&](Writer& body) {
+      write_labels(body, sections.membership->classes);
+      body.list(sections.membership->class_of);
+      body.list(sections.membership->shares);
+      body.list(sections.membership->shrinkage);
+      body.list(sections.priors);
+    });
+  }
+  if (!sections.biases.empty()) {
+    write_section(out, Tag::calibration, [&](Writer& body) {
+      body.value(sections.temperature);
+      body.list(sections.biases);
+    });
+  }
+  if (sections.outlier_distance) {
+    write_section(out, Tag::outlier_distance, [&](Writer& body) { body.value(*sections.outlier_distance); });
+  }
+}
+
+Sections read_sections(Reader& in) {
+  Sections sections;
+  for (Tag last = {}; in.version() >= 2 && !in.at_end();) {
+    const auto tag = in.value<Tag>();
+    if (std::exchange(last, tag) >= tag) fail("the sections are out of order");
+    const auto bytes = in.list<Bytes>();
+    Reader body(bytes, in.version());
+    read_section(tag, body, sections);
+    if (!body.at_end()) fail("bytes follow a section's last value");
+  }
+  return sections;
+}
+
+}  // namespace fastbayes::detail

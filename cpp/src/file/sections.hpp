@@ -1,0 +1,31 @@
+// What format version 2 adds to a Model or Rule: tagged sections, after version 1's body.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "file/bytes.hpp"
+#include "model/state.hpp"
+
+namespace fastbayes::detail {
+
+// A section is written only if it is not as below, so an object with none stays version 1.
+struct Sections {
+  Sections() = default;
+  explicit Sections(const ModelState& model);
+
+  bool identity_target = false;
+  double prior_rows = 0.0;
+  std::optional<Membership> membership;
+  // The classes' own, if they are mixtures.
+  std::vector<double> priors;
+  double temperature = 1.0;
+  std::vector<double> biases;
+  std::optional<double> outlier_distance;
+};
+
+void write_sections(Writer& out, const Sections& sections);
+// To the end of the payload.
+Sections read_sections(Reader& in);
+
+}  // namespace fastbayes::detail

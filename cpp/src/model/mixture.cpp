@@ -1,0 +1,85 @@
+#include "model/mixture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "model/whitening.hpp"
+#include "support/checks.hpp"
+#include "support/text.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+void check(const Membership& given, const Provenance& provenance, size_t components) {
+  check_classes(given.classes);
+  const auto is_share = [](double share) { return share >= 0.0 && share <= 1.0; };
+  std::vector<double> totals(given.classes.size(), 0.0);
+  bool fits = given.class_of.size() == components && given.shares.size() == components &&
+              given.shrinkage.size() == (provenance.counts.empty() ? 0 : totals.size()) &&
+              std::all_of(given.shrinkage.begin(), given.shrinkage.end(), is_share);
+  for (size_t m = 0; fits && m < components; ++m) {
+    fits = given.class_of[m] < totals.size() && is_share(given.shares[m]);
+    if (fits) totals[given.class_of[m]] += given.shares[m];
+  }
+  if (!fits || std::any_of(totals.begin(), totals.end(), [](double total) { return std::abs(total - 1.0) > 1e-9; })) {
+    fail("the components do not make up the classes");
+  }
+}
+
+// By the law of total covariance. Shared ones are pooled by the classes' counts, or else equally.
+ModelParameters moments_of(const Mixture& mixture, const ModelParameters& components) {
+  const size_t d = components.n_features;
+  const size_t classes = mixture.classes.size();
+  const auto [type, shared] = components.structure;
+  const size_t size = covariance_size(type, d);
+  ModelParameters moments = components;
+  moments.classes = mixture.classes;
+  moments.means.assign(classes * d, 0.0);
+  if (!shared) moments.covariances.assign(classes * size, 0.0);
+  for (size_t at = 0; at < components.means.size(); ++at) {
+    moments.means[mixture.class_of[at / d] * d + at % d] += mixture.shares[at / d] * components.means[at];
+  }
+  const double total = std::accumulate(mixture.counts.begin(), mixture.counts.end(), 0.0);
+  const std::vector<size_t> used = features_in_use(d, components.ignored_features);
+  std::vector<double> gap(d);
+  for (size_t m = 0; m < mixture.shares.size(); ++m) {
+    const size_t k = mixture.class_of[m];
+    double share = mixture.shares[m];
+    if (shared) share *= total > 0.0 ? mixture.counts[k] / total : 1.0 / static_cast<double>(classes);
+    double* sum = &moments.covariances[shared ? 0 : k * size];
+    for (size_t at = 0; at < size && !shared; ++at) sum[at] += share * components.covariances[m * size + at];
+    for (size_t j = 0; j < d; ++j) gap[j] = std::sqrt(share) * (components.means[m * d + j] - moments.means[k * d + j]);
+    if (type == CovarianceType::spherical) {
+      for (const size_t j : used) *sum += gap[j] * gap[j] / static_cast<double>(used.size());
+    } else if (type == CovarianceType::diag) {
+      for (size_t j = 0; j < d; ++j) sum[j] += gap[j] * gap[j];
+    } else {
+      for (size_t i = 0; i < d; ++i) {
+        for (size_t j = 0; j < d; ++j) sum[i * d + j] += gap[i] * gap[j];
+      }
+    }
+  }
+  return moments;
+}
+
+}  // namespace
+
+Mixture::Mixture(Membership given, const ModelParameters& components, const Provenance& provenance)
+    : Membership(std::move(given)), starts(classes.size() + 1, 0), members(class_of.size()) {
+  check(*this, provenance, components.classes.size());
+  for (const std::uint32_t k : class_of) ++starts[k + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<std::uint32_t> next = starts;
+  counts.assign(provenance.counts.empty() ? 0 : classes.size(), 0.0);
+  for (std::uint32_t m = 0; m < class_of.size(); ++m) {
+    members[next[class_of[m]]++] = m;
+    if (!counts.empty()) counts[class_of[m]] += provenance.counts[m];
+  }
+  moments = moments_of(*this, components);
+}
+
+}  // namespace fastbayes::detail

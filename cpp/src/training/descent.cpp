@@ -1,0 +1,72 @@
+#include "training/descent.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <numeric>
+#include <utility>
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+using Point = std::vector<double>;
+
+constexpr int most_steps = 100;
+constexpr size_t memory = 10;
+
+double dot(const Point& a, const Point& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+
+Point plus(Point a, double factor, const Point& b) {
+  for (size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
+  return a;
+}
+
+struct Change {
+  Point move;
+  Point of_gradient;
+};
+
+// The inverse Hessian times the gradient, by the two-loop recursion.
+Point uphill(const Slope& here, const std::deque<Change>& changes) {
+  Point direction = here.gradient;
+  std::vector<double> factors(changes.size());
+  for (size_t i = changes.size(); i-- > 0;) {
+    factors[i] = dot(changes[i].move, direction) / dot(changes[i].move, changes[i].of_gradient);
+    direction = plus(std::move(direction), -factors[i], changes[i].of_gradient);
+  }
+  for (size_t i = 0; i < direction.size(); ++i) direction[i] /= here.curvature[i];
+  for (size_t i = 0; i < changes.size(); ++i) {
+    const double back = dot(changes[i].of_gradient, direction) / dot(changes[i].move, changes[i].of_gradient);
+    direction = plus(std::move(direction), factors[i] - back, changes[i].move);
+  }
+  return direction;
+}
+
+}  // namespace
+
+Point descend(const std::function<Slope(const Point&)>& function, Point point, double tolerance) {
+  Slope here = function(point);
+  std::deque<Change> changes;
+  for (int step = 0; step < most_steps; ++step) {
+    const Point direction = uphill(here, changes);
+    const double promise = dot(direction, here.gradient);
+    double reach = 1.0;
+    for (const double part : direction) reach = std::min(reach, 1.0 / std::abs(part));
+    for (;; reach *= 0.3) {
+      if (!(reach * promise > tolerance)) return point;
+      Point next = plus(point, -reach, direction);
+      Slope there = function(next);
+      if (!(there.value <= here.value - 1e-4 * reach * promise)) continue;
+      Change change{plus(next, -1.0, point), plus(there.gradient, -1.0, here.gradient)};
+      if (dot(change.move, change.of_gradient) > 0.0) changes.push_back(std::move(change));
+      if (changes.size() > memory) changes.pop_front();
+      point = std::move(next);
+      here = std::move(there);
+      break;
+    }
+  }
+  return point;
+}
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,136 @@
+// Greedy k-means++ and Lloyd's steps, on a sample that is large enough to place the centres.
+#include "training/k_means.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "scoring/tiles.hpp"
+#include "support/aligned.hpp"
+#include "support/parallel.hpp"
+#include "support/rows.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+constexpr size_t points_per_centre = 250;
+constexpr int most_steps = 20;
+
+// The standard distributions differ from one library to the next.
+double uniform(std::mt19937_64& engine) { return static_cast<double>(engine() >> 11) * 0x1p-53; }
+
+// One point from each of `count` equal shares of the weight, in scaled units.
+std::vector<double> sample(const ClassRows& members, const double* mean, const std::vector<double>& scales, size_t count, std::mt19937_64& engine) {
+  const size_t d = scales.size();
+  std::vector<double> points(count * d);
+  size_t next = 0;
+  double passed = 0.0;
+  for (size_t i = 0; i < count; ++i) {
+    const double place = (static_cast<double>(i) + uniform(engine)) * members.weight / static_cast<double>(count);
+    while (next < members.rows.size() && passed <= place) passed += members.data->weight_of(members.rows[next++]);
+    double* point = &points[i * d];
+    read_row(members.data->rows, members.rows[next - 1], point);
+    for (size_t j = 0; j < d; ++j) point[j] = scales[j] == 0.0 ? 0.0 : (point[j] - mean[j]) * scales[j];
+  }
+  return points;
+}
+
+class Clustering {
+ public:
+  Clustering(std::vector<double> points, size_t d)
+      : points_(std::move(points)), d_(d), count_(points_.size() / d), strips_(divide_up(count_, kernels_.strip_rows)),
+        tile_(strips_ * kernels_.strip_rows * d), squared_(strips_ * kernels_.strip_rows) {
+    Aligned<double> staging(kernels_.strip_rows * d);
+    kernels_.load(source_of(MatrixView(points_, d), 0, count_), std::vector<double>(d).data(), staging.data(), tile_.data());
+  }
+
+  // Each new centre is the best of a few points that are drawn by their squared distance.
+  void seed(size_t wanted, std::mt19937_64& engine) {
+    std::vector<double> nearest(count_, std::numeric_limits<double>::infinity());
+    std::vector<double> cumulative(count_);
+    std::iota(cumulative.begin(), cumulative.end(), 1.0);
+    const int trials = 2 + static_cast<int>(std::log(static_cast<double>(wanted)));
+    while (centres_.size() < wanted * d_ && cumulative.back() > 0.0) {
+      const double* best = nullptr;
+      double least = 0.0;
+      for (int trial = 0; trial < (centres_.empty() ? 1 : trials); ++trial) {
+        const auto drawn = std::upper_bound(cumulative.begin(), cumulative.end() - 1, uniform(engine) * cumulative.back());
+        const double* point = &points_[static_cast<size_t>(drawn - cumulative.begin()) * d_];
+        measure_from(point);
+        double total = 0.0;
+        for (size_t i = 0; i < count_; ++i) total += std::min(nearest[i], squared_[i]);
+        if (best != nullptr && total >= least) continue;
+        best = point;
+        least = total;
+      }
+      measure_from(best);
+      for (size_t i = 0; i < count_; ++i) nearest[i] = std::min(nearest[i], squared_[i]);
+      std::partial_sum(nearest.begin(), nearest.end(), cumulative.begin());
+      centres_.insert(centres_.end(), best, best + d_);
+      checkpoint();
+    }
+  }
+
+  std::vector<double> settle() && {
+    const size_t centres = centres_.size() / d_;
+    const std::vector<double> zeros(centres);
+    Aligned<double> distances(kernels_.strip_rows * centres);
+    std::vector<std::int32_t> nearest(squared_.size());
+    std::vector<std::int32_t> before;
+    for (int step = 0; step < most_steps; ++step, checkpoint()) {
+      for (size_t first = 0; first < count_; first += kernels_.strip_rows) {
+        kernels_.spherical_distances({&tile_[first * d_], 1, d_}, {centres, centres_.data(), &unit, 0}, distances.data(), {});
+        kernels_.argmax({distances.data(), 1, centres}, {-1, zeros.data()}, &nearest[first], &squared_[first]);
+      }
+      if (std::exchange(before, nearest) == nearest) break;
+      std::vector<double> sums(centres_.size(), 0.0);
+      std::vector<double> sizes(centres, 0.0);
+      for (size_t i = 0; i < count_; ++i) {
+        const auto m = static_cast<size_t>(std::max(nearest[i], 0));
+        ++sizes[m];
+        for (size_t j = 0; j < d_; ++j) sums[m * d_ + j] += points_[i * d_ + j];
+      }
+      for (size_t at = 0; at < sums.size(); ++at) {
+        if (sizes[at / d_] > 0.0) centres_[at] = sums[at] / sizes[at / d_];
+      }
+    }
+    return std::move(centres_);
+  }
+
+ private:
+  static constexpr double unit = 1.0;
+
+  void measure_from(const double* point) {
+    kernels_.spherical_distances({tile_.data(), strips_, d_}, {1, point, &unit, 0}, squared_.data(), {});
+  }
+
+  const TileKernels<double>& kernels_ = tile_kernels<double>();
+  const std::vector<double> points_;
+  const size_t d_;
+  const size_t count_;
+  const size_t strips_;
+  Aligned<double> tile_;
+  Aligned<double> squared_;
+  std::vector<double> centres_;
+};
+
+}  // namespace
+
+std::vector<double> k_means(const ClassRows& members, const double* mean, const std::vector<double>& scales, size_t count, std::mt19937_64& engine) {
+  const size_t d = scales.size();
+  const auto points = static_cast<size_t>(std::min(std::ceil(members.weight), static_cast<double>(points_per_centre * count)));
+  Clustering clustering(sample(members, mean, scales, points, engine), d);
+  clustering.seed(count, engine);
+  std::vector<double> centres = std::move(clustering).settle();
+  for (size_t at = 0; at < centres.size(); ++at) {
+    const double scale = scales[at % d];
+    centres[at] = mean[at % d] + (scale == 0.0 ? 0.0 : centres[at] / scale);
+  }
+  return centres;
+}
+
+}  // namespace fastbayes::detail
