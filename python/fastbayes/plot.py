@@ -13,6 +13,8 @@ from ._analysis import labelled
 from ._analysis.curves import RejectCurve, RocCurve
 from ._analysis.expected import expected_risk
 from ._analysis.minimax import minimax
+from ._analysis.reliability import reliability_bins
+from ._analysis.report import Report
 from ._data import labels as _labels
 from ._errors import missing_extra
 from ._geometry.factors import Factors
@@ -29,7 +31,16 @@ try:
 except ModuleNotFoundError as _error:
     raise missing_extra("matplotlib", "plot") from _error
 
-__all__ = ["bayes_risk", "densities", "posteriors", "regions", "reject_curve", "roc_curve"]
+__all__ = [
+    "bayes_risk",
+    "confusion",
+    "densities",
+    "posteriors",
+    "regions",
+    "reject_curve",
+    "reliability",
+    "roc_curve",
+]
 
 _Entry = tuple[Artist, str]
 
@@ -82,14 +93,13 @@ def _extent(model: Model, features: int, reach: float) -> Doubles:
             f"this picture is for {features} feature{'s' * (features > 1)}, but the model has "
             f"{model.n_features}; draw model.marginal({list(range(features))}), or fit on fewer"
         )
-    deviations = np.sqrt(
-        [np.diag(Factors(model._core).covariance(k)) for k in range(len(model.classes))]
-    )
+    factors = Factors(model._core)
+    deviations = np.sqrt([np.diag(factors.covariance(m)) for m in range(len(factors.means))])
     deviations[deviations == 0] = 1
     return np.array(
         [
-            (Factors(model._core).means - reach * deviations).min(axis=0),
-            (Factors(model._core).means + reach * deviations).max(axis=0),
+            (factors.means - reach * deviations).min(axis=0),
+            (factors.means + reach * deviations).max(axis=0),
         ]
     )
 
@@ -97,18 +107,15 @@ def _extent(model: Model, features: int, reach: float) -> Doubles:
 def _line_grid(rule: Rule) -> tuple[Doubles, Doubles]:
     """Points along one feature, dense around each class, and the thresholds among them."""
     model = rule.model
+    factors = Factors(model._core)
     # Wider if that is what it takes to show a threshold.
     for reach in (4, 8, 16):
         low, high = _extent(model, 1, reach)[:, 0]
-        if np.ptp(
-            rule.decide_index(
-                np.r_[np.linspace(low, high, 1001)[:, None], Factors(model._core).means]
-            )
-        ):
+        if np.ptp(rule.decide_index(np.r_[np.linspace(low, high, 1001)[:, None], factors.means])):
             break
     around = [
-        mean + np.sqrt(Factors(model._core).covariance(k)[0]) * np.linspace(-4, 4, 201)
-        for k, mean in enumerate(Factors(model._core).means)
+        mean + np.sqrt(factors.covariance(k)[0]) * np.linspace(-4, 4, 201)
+        for k, mean in enumerate(factors.means)
     ]
     x = np.unique(np.concatenate([np.linspace(low, high, 1001), *around]))
     actions = rule.decide_index(x[:, None])
@@ -160,7 +167,7 @@ def densities(rule: Rule | Model, *, ax: Axes | None = None) -> Axes:
     rule = as_rule(rule)
     x, thresholds = _line_grid(rule)
     ax = _axes(ax)
-    heights = np.exp(rule.model.discriminants(x[:, None]))
+    heights = np.exp(rule.model._uncalibrated.discriminants(x[:, None]))
     entries = _draw_lines(ax, rule, x, heights, thresholds)
     costs = rule.loss.matrix
     wrong = np.zeros((len(rule.actions), costs.shape[1]), bool)
@@ -196,7 +203,7 @@ def _action_colours(rule: Rule) -> list[str]:
 
 
 def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) -> Axes:
-    """For two features: each action's region, each class's ellipses at distances 1 and 2, and
+    """For two features: each action's region, each Gaussian's ellipses at distances 1 and 2, and
     the rows of `data=(X, y)`.
     """
     rule = as_rule(rule)
@@ -205,7 +212,7 @@ def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) ->
     points, truth = np.empty((0, 2)), np.empty(0, np.intp)
     if data is not None:
         rows = model._rows(data[0], mask_fill=np.nan)
-        points, truth = rows.whole(), labelled.true_classes(model, rows, data[1])
+        points, truth = rows.whole(), labelled.true_classes(model.classes, rows, data[1])
         shown = np.vstack([extent, points[np.isfinite(points).all(axis=1)]])
         extent = np.array([shown.min(axis=0), shown.max(axis=0)])
     ax = _axes(ax)
@@ -219,11 +226,10 @@ def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) ->
         aspect="auto",
     )
 
+    factors = Factors(model._core)
     entries: list[_Entry] = []
     angles = np.linspace(0, 2 * np.pi, 200)
-    for k, (label, mean) in enumerate(zip(model.classes, Factors(model._core).means, strict=True)):
-        variances, directions = np.linalg.eigh(Factors(model._core).covariance(k))
-        circle = directions * np.sqrt(np.maximum(variances, 0)) @ [np.cos(angles), np.sin(angles)]
+    for k, label in enumerate(model.classes):
         ax.scatter(
             points[truth == k, 0],
             points[truth == k, 1],
@@ -232,8 +238,14 @@ def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) ->
             linewidths=0,
             alpha=0.8,
         )
-        ax.plot(*(mean[:, None] + 2 * circle), color=_colour(k), linewidth=0.8)
-        entries.append((ax.plot(*(mean[:, None] + circle), color=_colour(k))[0], _text(label)))
+        for m in np.flatnonzero(factors.classes == k).tolist():
+            variances, directions = np.linalg.eigh(factors.covariance(m))
+            circle = (
+                directions * np.sqrt(np.maximum(variances, 0)) @ [np.cos(angles), np.sin(angles)]
+            )
+            ax.plot(*(factors.means[m, :, None] + 2 * circle), color=_colour(k), linewidth=0.8)
+            (line,) = ax.plot(*(factors.means[m, :, None] + circle), color=_colour(k))
+        entries.append((line, _text(label)))
     names = {name for _, name in entries}
     for a in np.unique(actions):
         if _text(rule.actions[a]) not in names:
@@ -246,10 +258,12 @@ def bayes_risk(
 ) -> Axes:
     """For two classes: the Bayes risk against the first class's prior, and the minimax line."""
     check_two_classes(model, "this picture")
+    model = model._uncalibrated
     best = minimax(model, loss, prior_bounds=prior_bounds)
     shares = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2
     risks = [
-        expected_risk(Rule(model.with_priors([share, 1 - share]), loss)).risk for share in shares
+        expected_risk(Rule(model.with_priors([share, 1 - share]), loss), n_samples=1 << 13).risk
+        for share in shares
     ]
     ax = _axes(ax)
     entries = [
@@ -293,3 +307,49 @@ def roc_curve(curve: RocCurve, *, label: str | None = None, ax: Axes | None = No
     name = f"{_text(curve.positive) if label is None else label} (area {curve.auc:.3f})"
     entries = _add_curve(ax, curve.false_positive_rate, curve.true_positive_rate, name)
     return _finish(ax, "false positive rate", "true positive rate", entries)
+
+
+def reliability(
+    posteriors: Data, y: Data, classes: Data, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """How often a prediction is right, against its posterior, with 95% intervals.
+
+    The columns of `posteriors` are these `classes`. With two, the prediction is the second class;
+    with more, each row's most probable one. Label each call to compare several on one Axes.
+    """
+    bins = reliability_bins(posteriors, y, classes)
+    ax = _axes(ax)
+    ax.plot([0, 1], [0, 1], color="0.8", linewidth=0.8, zorder=1)
+    entries = _add_curve(ax, bins.predicted, bins.observed, label)
+    line = ax.get_lines()[-1]
+    line.set_marker("o")
+    ax.vlines(bins.predicted, bins.low, bins.high, colors=[line.get_color()], linewidth=1)
+    if bins.positive is None:
+        return _finish(ax, "posterior of the predicted class", "share correct", entries)
+    name = _text(bins.positive)
+    return _finish(ax, f"posterior of {name}", f"share that is {name}", entries)
+
+
+def confusion(report: Report, *, ax: Axes | None = None) -> Axes:
+    """A result of `evaluate` or `expected_risk`: each class's share of each action.
+
+    Up to 20 classes and actions, cells are labelled with their rows or, under a model, shares.
+    """
+    if not isinstance(report, Report):
+        raise TypeError("pass the result of fastbayes.evaluate or fastbayes.expected_risk")
+    ax = _axes(ax)
+    image = ax.imshow(report.confusion, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    ax.figure.colorbar(image, ax=ax, label="share of the class")
+    as_typed: dict[str, Any] = {"parse_math": False, "usetex": False}
+    for axis, labels, turn in [
+        (ax.xaxis, report.actions, len(report.actions) > 6),
+        (ax.yaxis, report.classes, False),
+    ]:
+        shown = np.arange(0, len(labels), 1 + (len(labels) - 1) // 30)
+        axis.set_ticks(shown, list(map(_text, labels[shown])), rotation=90 * turn, **as_typed)
+    if max(report.confusion.shape) <= 20:
+        for (k, a), share in np.ndenumerate(report.confusion):
+            text = f"{share:.2g}" if report.counts is None else f"{report.counts[k, a]:.6g}"
+            colour = "white" if share > 0.5 else "0.15"
+            ax.text(a, k, text, ha="center", va="center", color=colour, fontsize="small")
+    return _finish(ax, "action", "true class", [])

@@ -1,7 +1,6 @@
 """Upper bounds on the Bayes error, from min(a, b) <= a^(1 - s) b^s for s from 0 to 1."""
 
 import math
-from itertools import combinations
 
 import numpy as np
 
@@ -28,12 +27,15 @@ def _pair_bound(model: Model, i: int, j: int, tightest: bool) -> float:
 
 def _sum_over_pairs(model: Model, tightest: bool) -> float:
     _arguments.instance(model, Model, "model")
+    # For mixtures, the sum over pairs of components of different classes is a bound too.
+    owners, model = model.component_classes, model.components
     present = np.flatnonzero(model.priors)
+    i, j = (present[indices] for indices in np.triu_indices(len(present), 1))
+    i, j = i[owners[i] != owners[j]], j[owners[i] != owners[j]]
     if not model.shared:
         return math.fsum(
-            _pair_bound(model, i, j, tightest) for i, j in combinations(present.tolist(), 2)
+            _pair_bound(model, one, other, tightest) for one, other in zip(i, j, strict=True)
         )
-    i, j = (present[indices] for indices in np.triu_indices(len(present), 1))
     squared = np.clip(model.squared_mahalanobis(Factors(model._core).means)[i, j], 1e-300, 1e300)
     first, second = np.log(model.priors[i]), np.log(model.priors[j])
     s = np.clip(0.5 + (first - second) / squared, 0, 1) if tightest else 0.5

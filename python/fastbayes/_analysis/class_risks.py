@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .._loss import Loss
 from .._model import Model
-from .._types import Data, Doubles
+from .._types import Data, Doubles, Seed
 from . import sampling
 from .stored_scores import decide_from_scores, relative_log_likelihoods
 
@@ -20,7 +20,7 @@ class SampledRisks:
     """
 
     def __init__(
-        self, model: Model, loss: Loss, per_class: int, seed: sampling.Seed, threads: int | None
+        self, model: Model, loss: Loss, per_class: int, seed: Seed, threads: int | None
     ) -> None:
         classes = len(model.classes)
         self._scores = np.empty((per_class * classes, classes), np.float32)

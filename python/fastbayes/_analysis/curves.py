@@ -8,9 +8,10 @@ from .._data import labels as _labels
 from .._loss import Loss
 from .._model import Model, check_two_classes
 from .._rule import Rule
-from .._types import Array, Data, Doubles, Label
+from .._types import Array, Data, Doubles, Label, Seed
 from . import labelled, sampling
 from .log_ratio import LogRatio
+from .two_classes import check_exact_law
 
 _POINTS = 400
 
@@ -80,6 +81,7 @@ def roc_curve(
     check_two_classes(model, "roc_curve")
     index = _labels.index_among(positive, model.classes)
     if data is None:
+        check_exact_law(model, "roc_curve")
         thresholds, false, true = _exact_roc(model, index)
     else:
         X, truth = labelled.unpack(model, data)
@@ -100,7 +102,7 @@ def reject_curve(
     *,
     data: Data = None,
     n_samples: int | None = None,
-    seed: sampling.Seed = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> RejectCurve:
     """The mean cost of the rows that are kept, as the riskiest rows are rejected.
@@ -114,13 +116,16 @@ def reject_curve(
         rule = Rule(model, Loss(rule.loss.matrix[decisive], rows="action"))
     matrix = rule.loss.matrix
     if data is None:
-        parts = [
-            (rule.risk(X, threads=threads).min(axis=1), model.priors[y])
-            for _, y, X in sampling.draw(model, sampling.points_per_class(model, n_samples), seed)
-        ]
-        least, weights = map(np.concatenate, zip(*parts, strict=True))
-        least, weights = least[weights > 0], weights[weights > 0]
-        costs = least * weights
+        # A calibrated rule's own risks are not those under the densities.
+        true = Rule(model._uncalibrated, rule.loss)
+        parts = []
+        for _, y, points in sampling.draw(model, sampling.points_per_class(model, n_samples), seed):
+            own = rule.risk(points, threads=threads)
+            paid = true.risk(points, threads=threads) if model._is_calibrated else own
+            taken = np.arange(len(y)), own.argmin(axis=1)
+            parts.append(np.array([own[taken], paid[taken] * model.priors[y], model.priors[y]]))
+        joined = np.hstack(parts)
+        least, costs, weights = joined[:, joined[2] > 0]
     else:
         X, truth = labelled.unpack(model, data, every_class=False)
         least = rule.risk(X, threads=threads).reshape(len(truth), -1).min(axis=1)

@@ -8,19 +8,21 @@ import numpy as np
 from .._data import arguments as _arguments
 from .._model import Model
 from .._rule import Rule, as_rule
+from .._types import Seed
 from . import sampling
+from .pricing import Pricing
 from .report import Report, cells_of, class_risks_of, report_of
-from .two_classes import TwoClasses
+from .two_classes import TwoClasses, has_exact_law
 
 
-def _sampled_report(rule: Rule, per_class: int, seed: sampling.Seed, threads: int | None) -> Report:
+def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None) -> Report:
     """Each point counts for every class, by its posterior under equal priors.
 
     That is importance sampling from the mixture of all classes. It varies less than counting each
     class's own points would.
     """
     model = rule.model
-    even, weighted = model.with_priors("uniform"), model.priors > 0
+    even, weighted = model._uncalibrated.with_priors("uniform"), model.priors > 0
     total = np.zeros((len(rule.actions), len(model.classes)))
     risks = []
     for _, blocks in groupby(sampling.draw(model, per_class, seed), itemgetter(0)):
@@ -28,32 +30,36 @@ def _sampled_report(rule: Rule, per_class: int, seed: sampling.Seed, threads: in
         for _, _, X in blocks:
             actions = rule.decide_index(X, threads=threads)
             sampling.add_by_action(amounts, actions, even.predict_proba(X, threads=threads))
-        risks.append(class_risks_of(rule, cells_of(amounts.T))[weighted] @ model.priors[weighted])
+        risks.append(
+            class_risks_of(Pricing.of_rule(rule), cells_of(amounts.T))[weighted]
+            @ model.priors[weighted]
+        )
         total += amounts
     # An error rarer than one point can be missed by every replicate alike.
     resolution = sampling.resolution(rule, per_class) / len(model.classes)
     error = float(np.hypot(np.std(risks, ddof=1) / np.sqrt(len(risks)), resolution))
-    return report_of(rule, cells_of(total.T), model.priors, error)
+    return report_of(Pricing.of_rule(rule), cells_of(total.T), model.priors, error)
 
 
 def expected_risk(
     rule: Rule | Model,
     *,
     n_samples: int | None = None,
-    seed: sampling.Seed = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> Report:
     """What a rule costs if its model is true. A model stands for its rule of least error.
 
-    Two classes are exact to 1e-8. More classes, or an `outlier_level`, use quasi-Monte Carlo with
+    Rows come from the densities, and the decisions are the rule's, with any calibration. Two single
+    Gaussians are exact to 1e-8. More classes, mixtures and outliers use quasi-Monte Carlo with
     `n_samples` points for each class, rounded up to a power of two, and carry a standard error.
     """
     rule = as_rule(rule)
     _arguments.thread_count(threads)
     per_class = sampling.points_per_class(rule.model, n_samples)
-    if len(rule.model.classes) == 2 and rule.outlier_level is None:
+    if has_exact_law(rule.model) and rule.outlier_level is rule.outlier_distance is None:
         confusion = np.exp(TwoClasses(rule.model).log_confusion(rule))
-        return report_of(rule, cells_of(confusion), rule.model.priors, 0.0)
+        return report_of(Pricing.of_rule(rule), cells_of(confusion), rule.model.priors, 0.0)
     return _sampled_report(rule, per_class, seed, threads)
 
 
@@ -61,13 +67,13 @@ def bayes_error(
     model: Model,
     *,
     n_samples: int | None = None,
-    seed: sampling.Seed = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> float:
-    """The least probability of error, if the model is true: the `risk` of `expected_risk`."""
+    """The least probability of error, if the densities are true. Calibration plays no part."""
     _arguments.instance(model, Model, "model")
-    report = expected_risk(model, n_samples=n_samples, seed=seed, threads=threads)
-    if len(model.classes) > 2:
+    report = expected_risk(model._uncalibrated, n_samples=n_samples, seed=seed, threads=threads)
+    if len(model.component_classes) > 2:
         sampling.warn_if_unresolved(
             report.risk, 1 / (sampling.points_per_class(model, n_samples) * len(model.classes))
         )

@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from .._data import labels as _labels
 from .._data.rows import Rows
 from .._model import Model
-from .._types import Data
+from .._types import Array, Data
 
 
-def true_classes(model: Model, rows: Rows, y: Data) -> NDArray[np.intp]:
+def true_classes(classes: Array, rows: Rows, y: Data) -> NDArray[np.intp]:
     """Each row's class index, flat."""
     if not rows.count:
         raise ValueError("there are no rows to measure on")
-    return _labels.class_indices(y, rows.leading, model.classes)
+    return _labels.class_indices(y, rows.leading, classes)
 
 
 def unpack(model: Model, data: Data, every_class: bool = True) -> tuple[Rows, NDArray[np.intp]]:
@@ -21,7 +21,7 @@ def unpack(model: Model, data: Data, every_class: bool = True) -> tuple[Rows, ND
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise TypeError("data must be a pair (X, y)")
     rows = model._rows(data[0])
-    truth = true_classes(model, rows, data[1])
+    truth = true_classes(model.classes, rows, data[1])
     absent = model.classes[np.bincount(truth, minlength=len(model.classes)) == 0]
     if every_class and len(absent):
         raise ValueError(

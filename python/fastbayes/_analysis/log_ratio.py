@@ -53,6 +53,7 @@ class LogRatio:
 
     def __init__(self, model: Model, own: int, other: int) -> None:
         factors = Factors(model._core)
+        own, other = factors.sole_component(own), factors.sole_component(other)
         whitening = factors.whitening_in_use(other)
         deltas = times(whitening, (factors.means[own] - factors.means[other])[factors.used])
         if factors.shared or not len(deltas):

@@ -10,7 +10,7 @@ from .._errors import warn
 from .._loss import Loss
 from .._model import Model
 from .._rule import Rule
-from .._types import Data, Doubles
+from .._types import Data, Doubles, Seed
 from . import labelled, sampling
 from .class_risks import MeasuredRisks, SampledRisks
 from .evaluation import measure
@@ -21,6 +21,7 @@ from .two_classes import (
     MOST_LOG_ODDS,
     TwoClasses,
     best_actions,
+    has_exact_law,
     log_odds_of,
     priors_of,
 )
@@ -129,6 +130,7 @@ def _from_data(model: Model, loss: Loss, box: PriorBox, data: Data, threads: int
     X, truth = labelled.unpack(model, data)
     if len(model.classes) == 2:
         ratios = model.log_likelihood_ratio(X, *model.classes, threads=threads)
+        ratios = ratios / model.temperature + (model.biases[0] - model.biases[1])
         priors = _two_classes_measured(loss.matrix, box, np.ravel(ratios).astype(np.float64), truth)
     else:
         risks = MeasuredRisks(model, loss, X, truth, threads)
@@ -143,7 +145,7 @@ def _from_data(model: Model, loss: Loss, box: PriorBox, data: Data, threads: int
             search.equalise(np.geomspace(largest_step, largest_step / 100, 200))
         priors = search.best.priors
     rule = Rule(model.with_priors(priors), loss)
-    class_risks = measure(rule, X, truth, None, threads).class_risks
+    class_risks = measure(rule, X, truth, threads).class_risks
     return Trial(priors, class_risks, box.worst_case(class_risks))
 
 
@@ -154,30 +156,33 @@ def minimax(
     prior_bounds: Data = None,
     data: Data = None,
     n_samples: int | None = None,
-    seed: sampling.Seed = 0,
+    seed: Seed = 0,
     threads: int | None = None,
 ) -> MinimaxResult:
     """The rule for unknown priors: the one whose worst-case risk is least.
 
     Args:
-        model: The class densities. Its priors play no part.
+        model: The class densities. Its priors play no part, and nor does its calibration
+            without `data`.
         loss: The costs; None counts errors.
         prior_bounds: A (low, high) pair for each class, or a mapping from labels to pairs, in
             which a class that is left out has (0, 1).
         data: (X, y), to measure class risks on labelled rows in place of the densities.
-        n_samples, seed: As in `expected_risk`, for three or more classes under the model. Two are
-            exact to 1e-8.
+        n_samples, seed: As in `expected_risk`, for three or more Gaussians under the model. Two
+            are exact to 1e-8.
 
     Warns if, under the model, the gap stays above 1% of the risk. Only a randomised rule could
     close it for identical classes.
     """
     matched = Rule(model, loss).loss
+    if data is None:
+        model = model._uncalibrated
     box = PriorBox(prior_bounds, model.classes)
     floor = float(matched.matrix.min())
     resolution = 1e-12 * float(np.ptp(matched.matrix))
     if data is not None:
         best = _from_data(model, matched, box, data, threads)
-    elif len(model.classes) == 2:
+    elif has_exact_law(model):
         best = _two_classes_exactly(model, matched, box)
     else:
         per_class = sampling.points_per_class(model, n_samples)

@@ -15,7 +15,7 @@ from . import labelled
 from .evaluation import measure
 from .expected import expected_risk
 from .log_ratio import LogRatio
-from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, priors_of
+from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, check_exact_law, priors_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,19 +69,43 @@ def _quantile(ratio: LogRatio, alpha: float) -> float:
     )
 
 
+def _allowed_with_confidence(rows: int, alpha: float, confidence: float) -> int:
+    """The most null rows that may lie beyond the threshold (Tong, Feng and Li, 2018)."""
+    from scipy.stats import binom
+
+    # The true rate exceeds alpha just when no more than that many fall in its worst alpha.
+    allowed = (
+        int(np.searchsorted(binom.cdf(np.arange(rows), rows, alpha), 1 - confidence, "right")) - 1
+    )
+    if allowed < 0:
+        needed = math.ceil(math.log1p(-confidence) / math.log1p(-alpha))
+        raise ValueError(
+            f"alpha={alpha:g} with confidence={confidence:g} needs at least {needed} held-out rows "
+            f"of the null class, but data has {rows}; add rows, or raise alpha"
+        )
+    return allowed
+
+
 def _from_data(
-    model: Model, null: int, alpha: float, data: Data, threads: int | None
+    model: Model, null: int, alpha: float, confidence: float | None, data: Data, threads: int | None
 ) -> NeymanPearsonResult:
     X, truth = labelled.unpack(model, data)
     labels = model.classes[null], model.classes[1 - null]
     ratios = np.ravel(model.log_likelihood_ratio(X, *labels, threads=threads))
     own = np.sort(ratios[truth == null])
     allowed = min(math.floor(alpha * len(own) * (1 + 1e-12)), len(own) - 1)
+    if confidence is not None:
+        allowed = _allowed_with_confidence(len(own), alpha, confidence)
     first_kept = float(own[allowed])
     margin = (first_kept - float(ratios[ratios < first_kept].max(initial=first_kept - 2))) / 2
     while True:
-        rule = _rule_for(model, null, first_kept - margin if math.isfinite(margin) else first_kept)
-        rejected = measure(rule, X, truth, None, threads).confusion[:, 1 - null]
+        threshold = first_kept - margin if math.isfinite(margin) else first_kept
+        # A promise on real rows may need a threshold that priors can hold only with a temperature.
+        temperature = (
+            1.0 if confidence is None else min(max(2 * abs(threshold) / MOST_LOG_ODDS, 1), 1e12)
+        )
+        rule = _rule_for(model.with_calibration(temperature), null, threshold / temperature)
+        rejected = measure(rule, X, truth, threads).confusion[:, 1 - null]
         if rejected[null] <= allowed / len(own):
             return NeymanPearsonResult(rule, float(rejected[1 - null]), float(rejected[null]))
         # Rounding put a row on the wrong side.
@@ -89,19 +113,30 @@ def _from_data(
 
 
 def neyman_pearson(
-    model: Model, null_class: Label, alpha: float, *, data: Data = None, threads: int | None = None
+    model: Model,
+    null_class: Label,
+    alpha: float,
+    *,
+    data: Data = None,
+    confidence: float | None = None,
+    threads: int | None = None,
 ) -> NeymanPearsonResult:
     """The rule that detects most of the other class while misjudging at most `alpha` of the null.
 
     With `data=(X, y)`, both rates are those of these rows, and new rows will differ by sampling.
+    With a `confidence` too, the rate on new rows is at most `alpha` with that probability, however
+    wrong the model, provided that it was not fitted to these rows. Calibration plays no part.
     """
     check_two_classes(model, "neyman_pearson")
     null = _labels.index_among(null_class, model.classes)
-    alpha = _arguments.real(alpha, "alpha")
-    if not 0 < alpha < 1:
-        raise ValueError(f"alpha is {alpha:g}, but must be between 0 and 1, such as 0.05")
+    alpha, model = _arguments.share(alpha, "alpha", 0.05), model._uncalibrated
+    if confidence is not None:
+        confidence = _arguments.share(confidence, "confidence", 0.95)
+        if data is None:
+            raise ValueError("a confidence comes from held-out rows; pass them as data=(X, y)")
     if data is not None:
-        return _from_data(model, null, alpha, data, threads)
+        return _from_data(model, null, alpha, confidence, data, threads)
+    check_exact_law(model, "neyman_pearson")
     threshold = _quantile(LogRatio(model, null, 1 - null), alpha)
     margin = 1e-16 * max(1.0, abs(threshold))
     while True:

@@ -6,9 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import arguments as _arguments
 from .._data.table import table
-from .._rule import Rule
 from .._types import Array, Doubles
+from .pricing import Pricing
+from .sampling import REPLICATES
+from .uncertainty import EndLaws, interval_from
 
 # The cells of a confusion matrix that are not 0: their classes, their actions and their amounts.
 Cells: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Array]
@@ -28,7 +31,7 @@ class Report:
         standard_error: Of `risk`; 0 where that is exact.
         class_risks: The mean cost in each class.
         confusion: P(action | class), shape (classes, actions).
-        counts: The rows behind `confusion`; None under a model.
+        counts: The rows behind `confusion`, or their weights; None under a model.
         priors: The weights of `class_risks` in `risk`.
         uncosted_rows: How many of the rows are outliers or nodata.
     """
@@ -37,13 +40,14 @@ class Report:
     standard_error: float
     class_risks: Doubles
     confusion: Doubles = field(init=False)
-    counts: NDArray[np.int64] | None = field(init=False)
+    counts: Array | None = field(init=False)
     priors: Doubles
     classes: Array
     actions: Array
     uncosted_rows: int
-    # Their amounts are integers if they count rows.
     _cells: Cells
+    _is_counted: bool
+    _end_laws: EndLaws | None
 
     def __getattr__(self, name: str) -> Any:
         """The two matrices are made on first use, as for thousands of classes they are huge."""
@@ -63,11 +67,26 @@ class Report:
         # The first release pickled the matrices alone.
         if "_cells" not in state:
             state["_cells"] = cells_of(state["confusion" if state["counts"] is None else "counts"])
+            state |= {"_is_counted": state["counts"] is not None, "_end_laws": None}
         self.__dict__.update(state)
 
-    @property
-    def _is_counted(self) -> bool:
-        return self._cells[2].dtype.kind == "i"
+    def interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """(low, high) for the risk.
+
+        From rows, it allows for dear errors that none of them happened to show, and for errors
+        alone it is Clopper and Pearson's. Under a model it covers the error of sampling alone.
+        """
+        from scipy.special import stdtrit
+
+        confidence = _arguments.share(confidence, "confidence", 0.95)
+        if self._end_laws is not None:
+            return interval_from(self._end_laws, confidence)
+        if self._is_counted:
+            raise ValueError(
+                "this report is from a release that kept too little for that; evaluate again"
+            )
+        reach = float(stdtrit(REPLICATES - 1, (1 + confidence) / 2)) * self.standard_error
+        return self.risk - reach, self.risk + reach
 
     def __repr__(self) -> str:
         classes, actions, amounts = self._cells
@@ -78,10 +97,10 @@ class Report:
         }
         spread = f"± {self.standard_error:.2g}"
         if self._is_counted:
-            source = f"on {amounts.sum()} rows"
+            source = f"on {amounts.sum():.10g} rows"
             if self.uncosted_rows:
-                source += f", less {self.uncosted_rows} that are outliers or nodata"
-            beside["rows"] = totals, ".0f"
+                source += f", less {self.uncosted_rows:.10g} that are outliers or nodata"
+            beside["rows"] = totals, ".10g"
         else:
             spread, source = spread if self.standard_error else "(exact)", "under the model"
         places = classes * len(self.actions) + actions
@@ -100,27 +119,36 @@ class Report:
         return f"risk {self.risk:.6g} {spread} {source}\n{grid}"
 
 
-def costed(rule: Rule, cells: Cells) -> tuple[NDArray[np.intp], Doubles, Array]:
+def costed(pricing: Pricing, cells: Cells) -> tuple[NDArray[np.intp], Doubles, Array]:
     """The class, cost and amount of each cell whose action has a cost."""
-    classes, actions, amounts = (part[cells[1] < rule._costed_actions] for part in cells)
-    return classes, rule._costs(actions, classes), amounts
+    classes, actions, amounts = (part[cells[1] < pricing.costed_actions] for part in cells)
+    return classes, pricing.costs(actions, classes), amounts
 
 
-def class_risks_of(rule: Rule, cells: Cells) -> Doubles:
+def class_risks_of(pricing: Pricing, cells: Cells) -> Doubles:
     """NaN for a class with no costed action."""
-    classes, costs, amounts = costed(rule, cells)
-    count = len(rule.model.classes)
+    classes, costs, amounts = costed(pricing, cells)
+    count = len(pricing.classes)
     with np.errstate(invalid="ignore"):
         return np.bincount(classes, costs * amounts, count) / np.bincount(classes, amounts, count)
 
 
-def report_of(rule: Rule, cells: Cells, priors: Doubles, error: float) -> Report:
-    class_risks = class_risks_of(rule, cells)
+def report_of(
+    pricing: Pricing, cells: Cells, priors: Doubles, error: float, laws: EndLaws | None = None
+) -> Report:
+    """With `laws`, the cells count rows."""
+    class_risks = class_risks_of(pricing, cells)
     risk = float(class_risks[priors > 0] @ priors[priors > 0])
-    _, actions, amounts = cells
-    uncosted = (
-        int(amounts[actions >= rule._costed_actions].sum()) if amounts.dtype.kind == "i" else 0
-    )
+    uncosted = 0 if laws is None else cells[2][cells[1] >= pricing.costed_actions].sum().item()
     return Report(
-        risk, error, class_risks, priors, rule.model.classes, rule.actions, uncosted, cells
+        risk,
+        error,
+        class_risks,
+        priors,
+        pricing.classes,
+        pricing.actions,
+        uncosted,
+        cells,
+        laws is not None,
+        laws,
     )

@@ -1,7 +1,6 @@
 """Quasi-random rows from a model's classes."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,24 +9,21 @@ from .._errors import warn
 from .._geometry.factors import Factors, times
 from .._model import Model
 from .._rule import Rule
-from .._types import Array, Doubles
+from .._types import Array, Doubles, Seed
 
 # Independent scramblings, whose spread gives the standard error.
 REPLICATES = 16
 _MOST_SOBOL_FEATURES = 21201
 _BLOCK_NUMBERS = 1 << 20
 
-# Quoted, so that importing fastbayes does not load numpy.random.
-Seed: TypeAlias = "int | np.random.Generator | None"
-
 
 def points_per_class(model: Model, n_samples: int | None, most_scores: int = 1 << 24) -> int:
     """A power of two. By default, what takes about a second, within bounds."""
     if n_samples is not None:
         return max(2 * REPLICATES, 1 << (_arguments.count(n_samples, "n_samples") - 1).bit_length())
-    classes, d = len(model.classes), model.n_features
-    matrices = (2 if model.shared else classes + 1) * (model.covariance_type == "full")
-    operations = classes * (matrices * d * d + 4 * classes * d + 400 * d)
+    classes, gaussians, d = len(model.classes), len(model.component_classes), model.n_features
+    matrices = (2 if model.shared else gaussians + 1) * (model.covariance_type == "full")
+    operations = classes * (matrices * d * d + 4 * gaussians * d + 400 * d)
     affordable = min(int(4e10 / operations), most_scores // classes**2, 1 << 17)
     return 1 << max(affordable.bit_length() - 1, 7)
 
@@ -72,20 +68,41 @@ def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array,
         # SciPy goes by a generator's seed and not its state, and a jumped one has a random seed.
         rng = np.random.default_rng(rng.integers(1 << 63, size=4))
     factors = Factors(model._core)
-    used, (classes, d) = factors.used, factors.means.shape
-    roots = [factors.root(k) for k in range(1 if factors.shared else classes)]
+    classes, (gaussians, d), used = len(model.classes), factors.means.shape, factors.used
+    roots = [factors.root(m) for m in range(1 if factors.shared else gaussians)]
     columns = used if model.ignored_features else slice(None)
+    order = np.argsort(factors.classes, kind="stable")
+    members = np.split(order, np.cumsum(np.bincount(factors.classes))[:-1])
+    # A mixture takes one more coordinate, which picks each point's component.
+    extra = int(gaussians > classes)
     for replicate in range(REPLICATES):
-        for normal in _standard_normal_blocks(per_class // REPLICATES, len(used), rng):
-            step = max(_BLOCK_NUMBERS // (len(normal) * max(classes, d)), 1)
+        for points in _standard_normal_blocks(per_class // REPLICATES, extra + len(used), rng):
+            normal = points[:, extra:]
+            shared_gaps = times(roots[0], normal.T).T if factors.shared else normal
+            step = max(_BLOCK_NUMBERS // (len(normal) * max(gaussians, d)), 1)
             for first in range(0, classes, step):
                 group = np.arange(first, min(first + step, classes))
-                rows = np.repeat(factors.means[group, None], len(normal), axis=1)
-                for block, k in zip(rows, group, strict=True):
-                    if k < len(roots):
-                        gaps = times(roots[k], normal.T).T
-                    block[:, columns] += gaps
+                rows = np.zeros((len(group), len(normal), d))
+                for block, own in zip(rows, members[first:], strict=False):
+                    for m, picked in _picks(own, factors.shares[own], points):
+                        part = block[picked]
+                        part[:, columns] = (
+                            shared_gaps[picked]
+                            if factors.shared
+                            else times(roots[m], normal[picked].T).T
+                        )
+                        block[picked] = part + factors.means[m]
                 yield replicate, np.repeat(group, len(normal)), rows.reshape(-1, d)
+
+
+def _picks(components: Array, shares: Doubles, points: Doubles) -> list[tuple[int, Array | slice]]:
+    """Each component, and the points that it takes."""
+    from scipy.special import ndtr
+
+    if len(components) == 1:
+        return [(components[0], slice(None))]
+    places = np.searchsorted(np.cumsum(shares)[:-1], ndtr(points[:, 0]))
+    return [(m, places == place) for place, m in enumerate(components)]
 
 
 def add_by_action(totals: Doubles, actions: Array, weights: Array) -> None:

@@ -14,7 +14,7 @@ _LEAST_LOG_LIKELIHOOD = -800
 
 
 def relative_log_likelihoods(model: Model, X: Data, threads: int | None) -> Array:
-    """Log-posteriors under equal priors, shape (n, K), all finite."""
+    """Log-posteriors under equal priors, with any calibration; shape (n, K), all finite."""
     scores = model.with_priors("uniform").predict_log_proba(X, threads=threads)
     return np.maximum(scores, _LEAST_LOG_LIKELIHOOD, out=scores).reshape(-1, len(model.classes))
 

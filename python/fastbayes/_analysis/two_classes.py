@@ -45,6 +45,17 @@ def best_actions(costs: Doubles) -> tuple[list[int], Doubles]:
     return actions, np.maximum.accumulate(np.array(changes, np.float64))
 
 
+def has_exact_law(model: Model) -> bool:
+    return len(model.classes) == len(model.component_classes) == 2
+
+
+def check_exact_law(model: Model, what: str) -> None:
+    if not has_exact_law(model):
+        raise ValueError(
+            f"{what} under the model is for one Gaussian a class; for a mixture, pass data=(X, y)"
+        )
+
+
 class TwoClasses:
     """The distribution of ln p(x | first) - ln p(x | second) under each class."""
 
@@ -63,14 +74,18 @@ class TwoClasses:
     def log_confusion(self, rule: Rule) -> Doubles:
         """ln P(action | class), for a rule on these densities with any priors."""
         confusion = np.full((2, len(rule.actions)), -math.inf)
-        log_odds = log_odds_of(rule.model.priors)
+        model = rule.model
+        log_odds = model._log_offset(0) - model._log_offset(1)
         if self.are_identical or math.isinf(log_odds):
             # The rows then play no part.
-            action = decide_from_scores(np.zeros((1, 2)), rule.model.priors, rule._loss, 1)
+            action = decide_from_scores(model.biases[None], model.priors, rule._loss, 1)
             confusion[:, action] = 0.0
             return confusion
         actions, changes = best_actions(rule.loss.matrix)
         for k in range(2):
-            edges = [self.log_tails(k, edge - log_odds) for edge in (-math.inf, *changes, math.inf)]
+            edges = [
+                self.log_tails(k, model.temperature * (edge - log_odds))
+                for edge in (-math.inf, *changes, math.inf)
+            ]
             confusion[k, actions] = [log_between(low, high) for low, high in pairwise(edges)]
         return confusion

@@ -1,0 +1,51 @@
+"""Posteriors against how often they come true."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._data import labels as _labels
+from .._loss import probability_rows
+from .._types import Data, Doubles, Label
+from .labelled import true_classes
+
+_BINS = 10
+
+
+class Bins(NamedTuple):
+    """Those that have rows."""
+
+    predicted: Doubles
+    observed: Doubles
+    # Clopper and Pearson's 95% interval for `observed`.
+    low: Doubles
+    high: Doubles
+    # Of two classes, the one that is predicted. With more it is each row's most probable one.
+    positive: Label | None
+
+
+def reliability_bins(posteriors: Data, y: Data, classes: Data) -> Bins:
+    from scipy.special import betaincinv
+
+    labels = _labels.from_core(_labels.list_to_core(classes, "classes"))
+    rows = probability_rows(posteriors, "posteriors", labels)
+    values, truth = rows.whole(), true_classes(labels, rows, y)
+    if rows.width != len(labels):
+        raise ValueError(
+            f"posteriors has {rows.width} columns, but there are {len(labels)} classes"
+        )
+    if not (sound := (values >= 0).all(axis=1) & (np.abs(values.sum(axis=1) - 1) < 1e-2)).all():
+        raise ValueError(f"row {sound.argmin()} of posteriors is not probabilities that sum to 1")
+    chosen = np.ones(len(truth), np.intp) if len(labels) == 2 else values.argmax(axis=1)
+    predicted = values[np.arange(len(truth)), chosen]
+    _, places = np.unique(np.minimum(predicted * _BINS // 1, _BINS - 1), return_inverse=True)
+    sizes, hits = np.bincount(places), np.bincount(places, truth == chosen)
+    low = np.where(hits > 0, betaincinv(np.maximum(hits, 1), sizes - hits + 1, 0.025), 0)
+    high = np.where(hits < sizes, betaincinv(hits + 1, np.maximum(sizes - hits, 1), 0.975), 1)
+    return Bins(
+        np.bincount(places, predicted) / sizes,
+        hits / sizes,
+        low,
+        high,
+        labels[1] if len(labels) == 2 else None,
+    )
