@@ -10,6 +10,7 @@ from ._analysis.evaluation import evaluate
 from ._analysis.expected import bayes_error, expected_risk
 from ._analysis.minimax import MinimaxResult, minimax
 from ._analysis.neyman_pearson import NeymanPearsonResult, neyman_pearson
+from ._analysis.outliers import outlier_distance
 from ._analysis.prior_shift import estimate_priors
 from ._analysis.report import Report
 from ._config import show_config
@@ -22,6 +23,7 @@ from ._loss import Loss, posterior
 from ._model import Model
 from ._moments import Moments
 from ._rule import Rule
+from ._selection.tune import TuneResult, tune
 
 __version__: str = _core.config()["version"]
 
@@ -40,6 +42,7 @@ __all__ = [
     "RocCurve",
     "Rule",
     "SingularCovarianceError",
+    "TuneResult",
     "bayes_error",
     "bhattacharyya_bound",
     "chernoff_bound",
@@ -51,11 +54,13 @@ __all__ = [
     "load",
     "minimax",
     "neyman_pearson",
+    "outlier_distance",
     "posterior",
     "reject_curve",
     "roc_curve",
     "save",
     "show_config",
+    "tune",
 ]
 
 # Pickles then name the public place of each class, and outlive any move of the private modules.

@@ -12,8 +12,9 @@ except ModuleNotFoundError as _error:
 
 from ._sklearn.classifier import GaussianBayesClassifier
 from ._sklearn.conversion import from_sklearn
+from ._sklearn.tuned import GaussianBayesClassifierCV
 
-__all__ = ["GaussianBayesClassifier", "from_sklearn"]
+__all__ = ["GaussianBayesClassifier", "GaussianBayesClassifierCV", "from_sklearn"]
 
 # Pickles name the public place, as for the classes of fastbayes itself.
-GaussianBayesClassifier.__module__ = __name__
+GaussianBayesClassifier.__module__ = GaussianBayesClassifierCV.__module__ = __name__

@@ -1,0 +1,122 @@
+"""Out-of-fold scores of one set of options."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _core
+from .._data import labels as _labels
+from .._data.options import FitOptions
+from .._types import Array, CallOptions, Doubles
+from .folds import Indices
+
+# The log-likelihood of a class that a fold's model lacks, or that is less likely still.
+_ABSENT = -1e100
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Scores after a temperature, under the rows' own class shares."""
+
+    options: FitOptions
+    temperature: float
+    log_loss: float
+    error: float
+    # For each row that can be scored.
+    losses: Doubles
+
+
+class Validation:
+    """Each fold's moments are taken once, so a plain candidate costs no pass over training rows."""
+
+    def __init__(
+        self,
+        X: Array,
+        classes: Indices,
+        labels: Array,
+        weights: Doubles,
+        folds: Indices,
+        call: CallOptions,
+    ) -> None:
+        self._X, self._call = X, call
+        self._codes = classes.astype(np.uint32)
+        self._labels = _labels.list_to_core(labels, "classes")
+        self._values = [label.value for label in self._labels]
+        self._weights, self._folds = weights, folds
+        self._held_out = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+        self._moments: dict[tuple[str, bool], list[_core.Moments]] = {}
+        # A row cannot be scored if its fold holds all of its class.
+        pairs = np.unique((classes * len(self._held_out) + folds)[folds >= 0])
+        spread = np.bincount(pairs // len(self._held_out), minlength=len(labels))
+        self.scorable = np.flatnonzero((folds >= 0) & (spread[classes] > 1))
+        if np.count_nonzero(spread > 1) < 2:
+            raise ValueError(
+                "tune needs two classes that each have rows in two folds or more; add rows, use "
+                "finer groups, or call fit"
+            )
+        self.weights = weights[self.scorable]
+        self.largest_class = np.bincount(classes, weights).max() * (1 - 1 / len(self._held_out))
+
+    def _training_moments(self, options: FitOptions) -> list[_core.Moments]:
+        key = options.covariance_type, options.shared
+        if key not in self._moments:
+            parts = [_core.Moments(options.structure(), []) for _ in self._held_out]
+            for part, rows in zip(parts, self._held_out, strict=True):
+                part.update(
+                    self._X[rows], self._codes[rows], self._labels, self._weights[rows], self._call
+                )
+            self._moments[key] = parts
+        return self._moments[key]
+
+    def _fit_without(self, fold: int, options: FitOptions) -> _core.Model:
+        moments = _core.Moments(options.structure(), [])
+        for other, part in enumerate(self._training_moments(options)):
+            if other != fold:
+                moments.merge(part)
+        model = moments.into_model(options.for_estimate(), self._call)
+        if not options.is_mixture:
+            return model
+        present = [label.value for label in model.classes()]
+        settings = options.for_mixture(self._values, among=present)
+        weights = np.where(self._folds == fold, 0, self._weights)
+        return _core.fit_mixture(
+            model, self._X, self._codes, self._labels, weights, settings, self._call
+        )
+
+    def scores(self, options: FitOptions) -> Doubles:
+        """Each row's relative log-likelihoods, shape (n, K), from the fit without its fold."""
+        scores = np.full((len(self._X), len(self._labels)), _ABSENT)
+        index_of = {value: k for k, value in enumerate(self._values)}
+        for fold, rows in enumerate(self._held_out):
+            model = self._fit_without(fold, options)
+            columns = np.array([index_of[label.value] for label in model.classes()], np.intp)
+            part = np.empty((len(rows), len(columns)))
+            model.with_priors(np.empty(0)).predict_log_proba(self._X[rows], part, self._call)
+            np.maximum(part, _ABSENT, out=part)
+            scores[rows if len(columns) == len(index_of) else np.ix_(rows, columns)] = part
+        return scores
+
+    def calibrate(self, scores: Doubles, with_biases: bool) -> tuple[float, list[float], Doubles]:
+        kept = scores if len(self.scorable) == len(scores) else scores[self.scorable]
+        return _core.calibrate(
+            kept, self._codes[self.scorable], self.weights, with_biases, self._call
+        )
+
+    def standard_error(self, values: Doubles) -> float:
+        """Of the mean of a value for each row that can be scored."""
+        deviations = values - np.average(values, weights=self.weights)
+        return float(np.sqrt(self.weights @ deviations**2) / self.weights.sum())
+
+    def trial(self, options: FitOptions) -> Trial:
+        scores = self.scores(options)
+        temperature, _, losses = self.calibrate(scores, with_biases=False)
+        log_loss = float(np.average(losses, weights=self.weights))
+        error = self.error(scores, temperature, np.zeros(scores.shape[1]))
+        return Trial(options, temperature, log_loss, error, losses)
+
+    def error(self, scores: Doubles, temperature: float, biases: Doubles) -> float:
+        truth = self._codes[self.scorable]
+        priors = np.bincount(truth, self.weights, len(biases)) * np.exp(biases)
+        decided = np.empty(len(scores), np.uint32)
+        _core.decide_from_scores(scores / temperature, priors, None, decided, self._call)
+        return float(np.average(decided[self.scorable] != truth, weights=self.weights))

@@ -1,0 +1,142 @@
+"""What the estimators share: everything but fitting."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, validate_data
+
+from .._data import labels as _labels
+from .._data.frames import is_frame
+from .._data.masks import is_masked, realised
+from .._data.rows import Rows
+from .._loss import Loss
+from .._model import Model
+from .._rule import Rule
+from .._types import Array, Data
+
+
+class Classifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierMixin, BaseEstimator):
+    classes_: Array
+    loss: Data
+    n_components: int | None
+    threads: int | None
+    progress: bool
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from before a parameter existed gets that parameter's default.
+        defaults = type(self)().get_params(deep=False)
+        super().__setstate__(defaults | state)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _become(self, other: Self) -> Self:
+        self.__dict__ = other.__dict__
+        return self
+
+    def _validated_pair(self, X: Data, y: Data, reset: bool) -> tuple[Data, Array]:
+        if is_masked(y):
+            _labels.encode(y, np.shape(y))
+        # As an array first, or scikit-learn would turn nullable integers and booleans into floats.
+        y = validate_data(self, y=np.asarray(y) if hasattr(y, "iloc") else y, reset=False)
+        X = self._validated(X, reset=reset)
+        check_consistent_length(X, y)
+        if y.dtype.kind == "f" or (y.dtype.kind == "O" and not isinstance(y[0], str)):
+            check_classification_targets(y)
+        return X, y
+
+    def _rule(self) -> Rule:
+        raise NotImplementedError
+
+    def _seen(self, model: Model) -> list[int]:
+        """Where the model's classes are among `classes_`, of which some may have no rows yet."""
+        return list(np.searchsorted(self.classes_, model.classes))
+
+    def _with_loss(self, model: Model) -> Rule:
+        if self.loss is None:
+            return Rule(model)
+        if not isinstance(self.loss, Loss | dict):
+            raise TypeError(
+                "give a matrix as loss=fastbayes.Loss(matrix, rows='action'), or rows='class'"
+            )
+        unmatched = self.loss if isinstance(self.loss, Loss) else Loss(self.loss)
+        loss = Loss._from_core(
+            unmatched._core.matched_to(_labels.list_to_core(self.classes_, "classes"))
+        )
+        assert loss.actions is not None
+        if set(map(_labels.plain, loss.actions)) != set(map(_labels.plain, self.classes_)):
+            raise ValueError(
+                f"the loss's actions are {_labels.spelled(loss.actions)}, but a classifier "
+                "predicts its classes; for other actions use fastbayes.Rule(model_, loss)"
+            )
+        order = [_labels.index_among(label, loss.actions) for label in self.classes_]
+        return Rule(
+            model,
+            Loss(loss.matrix[order][:, self._seen(model)], rows="action", actions=self.classes_),
+        )
+
+    @property
+    def model_(self) -> Model:
+        return self._rule().model
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_components or self.model_._core.axis_count
+
+    def _validated(self, X: Data, reset: bool) -> Data:
+        """scikit-learn's conversion would drop a mask, and the column names that errors need."""
+        if is_masked(X := realised(X)):
+            Rows(X)
+        if is_frame(X):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, ensure_all_finite=False)
+
+    def _for_all_classes(self, values: Array, unseen: float) -> Array:
+        if values.shape[1] == len(self.classes_):
+            return values
+        wide = np.full((len(values), len(self.classes_)), unseen, values.dtype)
+        wide[:, self._seen(self.model_)] = values
+        return wide
+
+    def predict(self, X: Data) -> Array:
+        """The most probable class or, with a loss, the class of least risk."""
+        labels = self._rule().decide(
+            self._validated(X, reset=False), threads=self.threads, progress=self.progress
+        )
+        return np.asarray(labels, self.classes_.dtype)
+
+    def predict_proba(self, X: Data) -> Array:
+        """P(class | x), in the order of `classes_`."""
+        return self._for_all_classes(
+            self.model_.predict_proba(self._validated(X, reset=False), threads=self.threads), 0
+        )
+
+    def predict_log_proba(self, X: Data) -> Array:
+        """ln P(class | x), in the order of `classes_`."""
+        values = self.model_.predict_log_proba(
+            self._validated(X, reset=False), threads=self.threads
+        )
+        if values.dtype == np.float32:
+            # scikit-learn expects the logarithm of `predict_proba`, in which these round to 1.
+            values[values > -np.finfo(np.float32).eps] = 0
+        return self._for_all_classes(values, -np.inf)
+
+    def decision_function(self, X: Data) -> Array:
+        """For two classes, the log-odds of the second. Otherwise the log-posteriors."""
+        values = self.predict_log_proba(X)
+        return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
+
+    def transform(self, X: Data) -> Array:
+        """Coordinates on Fisher's discriminant axes."""
+        return self.model_.transform(
+            self._validated(X, reset=False), self.n_components, threads=self.threads
+        )
