@@ -12,7 +12,7 @@ import numpy as np
 from ._data import arguments as _arguments
 from ._data import labels as _labels
 from ._data.options import FitOptions
-from ._errors import missing_extra
+from ._errors import FitWarning, missing_extra, warn
 from ._model import Model
 from ._moments import Moments, estimate
 from ._rule import Rule, as_rule
@@ -28,6 +28,8 @@ __all__ = ["fit", "predict"]
 
 # Moments that one task merges.
 _FAN_IN = 8
+_APART = "X and a series of labels or weights were made apart and their index repeats"
+_CURE = "keep them in one frame, and pass the column's name"
 
 
 def _is_frame(X: Data) -> bool:
@@ -46,8 +48,8 @@ def _whole_rows(X: Data) -> Data:
     return X if X.numblocks[-1] == 1 else X.rechunk({X.ndim - 1: -1})
 
 
-def _blocks(collection: Data) -> list[Any]:
-    blocks = collection.to_delayed()
+def _blocks(collection: Data, fused: bool = True) -> list[Any]:
+    blocks = collection.to_delayed(optimize_graph=fused)
     return list(blocks.ravel() if isinstance(blocks, np.ndarray) else blocks)
 
 
@@ -101,16 +103,19 @@ def _is_series(values: Data) -> bool:
 def _shares_partitions(frame: Data, series: Data) -> bool:
     from dask.dataframe.dask_expr._expr import are_co_aligned
 
-    return bool(are_co_aligned(frame.expr, series.expr))
+    if not are_co_aligned(frame.expr, series.expr):
+        return False
+    # Two reads of the same files pass for aligned, though Dask then cuts them differently.
+    try:
+        _blocks(frame.assign(**{"fastbayes column": series}))
+    except AssertionError:
+        return False
+    return True
 
 
-def _check_unique_index(collection: Data) -> None:
+def _index_repeats(collection: Data) -> bool:
     rows, distinct = dask.compute(collection.index.size, collection.index.to_series().nunique())
-    if distinct < rows:
-        raise ValueError(
-            "X and a series of labels or weights were made apart and their index repeats, so their "
-            "rows cannot be paired; keep them in one frame, and pass the column's name"
-        )
+    return bool(distinct < rows)
 
 
 def _with_columns(frame: Data, y: Data, weights: Data, by_index: bool) -> tuple[Data, Data, Data]:
@@ -124,13 +129,22 @@ def _with_columns(frame: Data, y: Data, weights: Data, by_index: bool) -> tuple[
     for column in (y, weights):
         is_own = _is_series(column) and _shares_partitions(frame, column)
         if is_own or (_is_series(column) and by_index):
-            if not is_own:
-                _check_unique_index(frame)
-                _check_unique_index(column)
+            if not is_own and (_index_repeats(frame) or _index_repeats(column)):
+                raise ValueError(f"{_APART}, so their rows cannot be paired; {_CURE}")
             name = f"fastbayes column {len(names)}"
             whole, column = whole.assign(**{name: column}), name
         names.append(column)
     return whole, names[0], names[1]
+
+
+def _may_be_mixed(frame: Data, series: Data) -> bool:
+    """Persisted partitions that each count from 0 look alike, whatever the order of their rows."""
+    return (
+        _is_series(series)
+        and not _shares_partitions(frame, series)
+        and not (_keeps_order(frame) and _keeps_order(series))
+        and _index_repeats(frame)
+    )
 
 
 def _checked_partition(frame: Data, series: Data, ordered: bool) -> Data:
@@ -141,7 +155,7 @@ def _checked_partition(frame: Data, series: Data, ordered: bool) -> Data:
 
 def _partitions_beside(frame: Data, partitions: list[Any], series: Data) -> list[Any]:
     """Those of a series that was made apart from the frame, each checked against the frame's."""
-    own = _blocks(series)
+    own = _blocks(series, fused=False)
     if len(own) != len(partitions):
         raise _Unpaired
     ordered = _keeps_order(frame) and _keeps_order(series)
@@ -170,7 +184,8 @@ def _merged(first: Moments, *others: Moments) -> Moments:
 
 
 def _moments(empty: Moments, X: Data, y: Data, weights: Data, threads: int | None) -> Moments:
-    rows = _blocks(X)
+    # Fusing would cut a frame and a series that was made apart differently.
+    rows = _blocks(X, fused=not (_is_frame(X) and (_is_series(y) or _is_series(weights))))
     beside = _blocks_beside(X, rows, y, "y"), _blocks_beside(X, rows, weights, "sample_weight")
     level = [
         dask.delayed(_block_moments)(empty, index, *block, threads)
@@ -208,6 +223,12 @@ def fit(
     else:
         try:
             moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=False), threads)
+            if any(_may_be_mixed(X, each) for each in (y, sample_weight)):
+                warn(
+                    f"{_APART}. They were paired row by row, which is wrong if each went through its "
+                    f"own shuffle or merge; to be sure, {_CURE}",
+                    FitWarning,
+                )
         except _Unpaired:
             moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=True), threads)
     return estimate(moments._core.copy(), options, None)

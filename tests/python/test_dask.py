@@ -180,17 +180,21 @@ def assert_fits_the_frame(rows, labels, weights):
     assert_allclose(fb.dask.fit(rows, labels, sample_weight=weights).means, expected)
 
 
-@pytest.mark.parametrize("how", ["persisted", "read apart", "weights apart"])
-def test_series_made_apart_keep_their_rows_though_the_index_repeats(how):
-    frame = repeating_index()
-    rows, labels, weights = frame[list("wxyz")], frame.label, frame.weight
-    if how == "persisted":
-        rows, labels, weights = rows.persist(), labels.persist(), weights.persist()
-    elif how == "read apart":
-        labels, weights = repeating_index().label.copy(), repeating_index().weight * 1
-    else:
-        weights = weights.persist()
-    assert_fits_the_frame(rows, labels, weights)
+@pytest.mark.parametrize("weights_alone", [False, True])
+def test_persisted_series_keep_their_rows_though_the_index_repeats(tmp_path, weights_alone):
+    repeating_index().to_csv(tmp_path / "*.csv", index=False)
+    frame = dd.read_csv(tmp_path / "*.csv")
+    rows, labels, weights = dask.persist(frame[list("wxyz")], frame.label, frame.weight)
+    if weights_alone:
+        rows, labels = frame.drop(columns="weight").persist(), "label"
+    with pytest.warns(fb.FitWarning, match="paired row by row"):
+        assert_fits_the_frame(rows, labels, weights)
+
+
+def test_series_read_apart_keep_their_rows_though_the_index_repeats(tmp_path):
+    repeating_index().to_parquet(tmp_path, write_index=False)
+    rows, rest = (dd.read_parquet(tmp_path, columns=each) for each in (list("wxyz"), ["label"]))
+    assert_fits_the_frame(rows, rest.label, dd.read_parquet(tmp_path).weight)
 
 
 def test_series_cut_otherwise_are_paired_by_a_unique_index():
