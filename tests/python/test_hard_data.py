@@ -256,5 +256,14 @@ def test_mistyped_rows_do_not_take_the_tails_of_their_class(mistyped):
     mixing = np.geomspace(1, 0.02, 12)[:, None] * np.linalg.qr(rng.normal(size=(12, 12)))[0]
     rows = (rng.normal(size=(4000, 12)) / rng.gamma(3, 1 / 3, (4000, 1)) + labels[:, None]) @ mixing
     labels[:mistyped] = 9
-    model = fit_with_warning("class 9 has", rows[:400], labels[:400])
+    model = fit_with_warning("class 9 has.*narrowed", rows[:400], labels[:400])
     assert np.mean(model.predict(rows[400:]) == 9) < 0.005
+
+
+@pytest.mark.parametrize(("d", "n", "apart"), [(50, 1, 11), (50, 3, 8), (2, 3, 4)])
+def test_a_real_class_of_very_few_rows_is_still_found(d, n, apart):
+    rng = np.random.default_rng(0)
+    labels, centre = np.arange(1000 + n) >= 1000, apart * np.eye(d)[0]
+    rows = rng.normal(size=(1000 + n, d)) + labels[:, None] * centre
+    model = fit_with_warning("yourself.$", rows, labels, priors="uniform")
+    assert np.mean(model.predict(rng.normal(size=(500, d)) + centre)) > 0.7

@@ -121,3 +121,13 @@ def test_a_level_that_cannot_be_held_is_warned_of(n, copies):
     for call in (lambda: fb.Rule(model, outlier_level=0.01), lambda: model.p_values(rows)):
         with pytest.warns(fb.FitWarning, match="class 'a' rest on too few distinct rows"):
             call()
+
+
+def test_total_shrinkage_of_correlated_features_is_warned_of():
+    rows = np.random.default_rng(0).normal(size=(500, 20))
+    fb.Rule(fb.fit(rows, [0] * 500, shrinkage=1), outlier_level=0.01)
+    with pytest.warns(fb.FitWarning, match="took away the features' correlations"):
+        fb.Rule(
+            fb.fit(rows + rows[:, ::-1].sum(1)[:, None] / 4, [0] * 500, shrinkage=1),
+            outlier_level=0.01,
+        )

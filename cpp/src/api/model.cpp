@@ -42,13 +42,9 @@ Model::Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move
 
 Structure Model::structure() const noexcept { return state_->components->parameters.structure; }
 size_t Model::n_features() const noexcept { return state_->components->parameters.n_features; }
-const std::vector<Label>& Model::classes() const noexcept {
-  return state_->classes();
-}
+const std::vector<Label>& Model::classes() const noexcept { return state_->classes(); }
 const std::vector<double>& Model::priors() const noexcept { return state_->priors; }
-const std::vector<double>& Model::means() const noexcept {
-  return state_->moments().means;
-}
+const std::vector<double>& Model::means() const noexcept { return state_->moments().means; }
 const std::vector<double>& Model::covariances() const noexcept {
   return state_->moments().covariances;
 }
@@ -58,12 +54,8 @@ const std::vector<std::string>& Model::feature_names() const noexcept {
 const std::vector<size_t>& Model::ignored_features() const noexcept {
   return state_->components->parameters.ignored_features;
 }
-const std::vector<double>& Model::counts() const noexcept {
-  return state_->counts();
-}
-const std::vector<double>& Model::shrinkage() const noexcept {
-  return state_->shrinkage();
-}
+const std::vector<double>& Model::counts() const noexcept { return state_->counts(); }
+const std::vector<double>& Model::shrinkage() const noexcept { return state_->shrinkage(); }
 const std::vector<std::string>& Model::warnings() const noexcept {
   return state_->components->provenance.warnings;
 }
@@ -76,7 +68,9 @@ std::vector<size_t> Model::component_classes() const {
   return indices;
 }
 
-Model Model::grouped(const std::vector<ClassGroup>& groups) const { return Model(detail::grouped(*state_, groups)); }
+Model Model::grouped(const std::vector<ClassGroup>& groups) const {
+  return Model(detail::grouped(*state_, groups));
+}
 
 double Model::temperature() const noexcept { return state_->temperature; }
 const std::vector<double>& Model::biases() const noexcept { return state_->biases; }
@@ -88,8 +82,10 @@ Model Model::with_calibration(double temperature, std::vector<double> biases) co
   return Model(detail::make_model(std::move(parts)));
 }
 
-Model Model::calibrated(MatrixView rows, const LabelColumn& labels, Span<const double> weights, const Execution& execution) const {
-  detail::Calibration found = detail::calibrate_on_rows(*state_, {rows, labels, weights}, execution);
+Model Model::calibrated(MatrixView rows, const LabelColumn& labels, Span<const double> weights,
+                        const Execution& execution) const {
+  detail::Calibration found =
+      detail::calibrate_on_rows(*state_, {rows, labels, weights}, execution);
   return with_calibration(found.temperature, std::move(found.biases));
 }
 
@@ -150,6 +146,11 @@ void Model::p_values(MatrixView rows, RealOutput out, const Execution& execution
 }
 
 std::string Model::p_value_warning() const {
+  if (state_->components->provenance.hides_correlations) {
+    return "shrinkage=1 took away the features' correlations, so p-values and an outlier_level may "
+           "be off by more than a factor of three; shrink less, or set an outlier_distance from "
+           "held-out rows";
+  }
   std::vector<Label> doubtful;
   std::set<size_t> indices;
   for (const size_t m : state_->components->laws().doubtful) indices.insert(state_->class_of(m));
@@ -159,7 +160,8 @@ std::string Model::p_value_warning() const {
   return detail::text("the p-values of ", doubtful.size() == 1 ? "class " : "classes ",
                       detail::listed(doubtful),
                       " rest on too few distinct rows, so they and an outlier_level may be off by "
-                      "more than a factor of three; add rows, share the covariance, or set an outlier_distance from held-out rows");
+                      "more than a factor of three; add rows, share the covariance, or set an "
+                      "outlier_distance from held-out rows");
 }
 
 void Model::nearest(MatrixView rows, IndexOutput index, RealOutput distance,

@@ -139,12 +139,23 @@ class Estimator {
     const bool is_rescue = !amount && !options_.shrinkage.is_automatic();
     const Shrinker shrinker(spread_, used_, options_.shrinkage_target, is_rescue);
     provenance_.identity_target = options_.shrinkage_target == ShrinkageTarget::identity;
+    std::vector<char> hidden(count_);
+    std::vector<char> narrowed(count_);
     for_each_covariance([&](size_t k, double* covariance) {
       if (!std::binary_search(chosen.begin(), chosen.end(), k)) return;
       const double rows = (1.0 - pooling_) * provenance_.counts[k] + pooling_ * spread_.weight();
+      hidden[k] =
+          static_cast<char>(amount > 1.0 - 1e-6 && shrinker.hides_correlations(covariance, rows));
       provenance_.shrinkage[k] = shrinker.shrink(covariance, amount, rows);
-      if (is_rescue && pooling_ == 0.0) shrinker.confine(spread_, k, covariance);
+      narrowed[k] = static_cast<char>(is_rescue && pooling_ == 0.0 &&
+                                      shrinker.confine(spread_, k, covariance));
     });
+    provenance_.hides_correlations = std::count(hidden.begin(), hidden.end(), 1) != 0;
+    if (warns_ && std::count(narrowed.begin(), narrowed.end(), 1) != 0) {
+      provenance_.warnings.back() +=
+          " A class of so few rows that lies within a larger one was also narrowed, as it may be a "
+          "mistyped label.";
+    }
     provenance_.shrinkage.resize(count_);
     provenance_.shrinkage.resize(parameters_.classes.size(), double{provenance_.shrinkage.front()});
     if (!warns_) return finish(std::nullopt);

@@ -48,7 +48,8 @@ bool has_hardly_any_variance(const Spread& spread) {
 
 }  // namespace
 
-Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarget target, bool is_rescue)
+Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarget target,
+                   bool is_rescue)
     : type_(spread.sums().structure.type),
       features_(spread.sums().features),
       in_use_(std::move(used)),
@@ -99,24 +100,50 @@ double Shrinker::shrink(double* covariance, std::optional<double> amount, double
 
 // A real class is peakier and has heavier tails than its Gaussian. A class of a row or two within
 // it, such as a mistyped label, would take those rows, unless it keeps to its own.
-void Shrinker::confine(const Spread& spread, size_t k, double* covariance) const {
+bool Shrinker::confine(const Spread& spread, size_t k, double* covariance) const {
   const std::vector<ClassSums>& classes = spread.sums().classes;
+  const ScatterLayout layout = spread.sums().layout();
   const auto frequency = [&](size_t i) {
     return std::max(classes[i].weight, static_cast<double>(classes[i].rows));
   };
-  if (frequency(k) > 3.0) return;
-  const size_t step = diagonal_step(type_, features_);
+  const auto squares = [&](size_t i, size_t j) { return classes[i].scatter[layout.diagonal(j)]; };
+  const bool varies =
+      std::any_of(in_use_.begin(), in_use_.end(), [&](size_t j) { return squares(k, j) > 0.0; });
+  const double rows = varies ? frequency(k) : 1.0;
+  if (rows > 3.0) return false;
+  // Five deviations up the chi-square law that the mean of so many of the other's rows would
+  // follow.
+  const auto d = static_cast<double>(in_use_.size());
+  const double plausible = d + 5.0 * std::sqrt(2.0 * d);
   double scale = 1.0;
   for (size_t other = 0; other < classes.size(); ++other) {
     if (frequency(other) < 10.0 * frequency(k)) continue;
     double squared = 0.0;
     for (const size_t j : in_use_) {
-      squared += std::pow(classes[k].mean[j] - classes[other].mean[j], 2) / covariance[j * step];
+      const double variance =
+          std::max(squares(other, j) / classes[other].weight, spread.pooled_variance(j));
+      squared += rows * std::pow(classes[k].mean[j] - classes[other].mean[j], 2) / variance;
     }
-    const double apartness = squared / static_cast<double>(4 * in_use_.size());
-    scale = std::min(scale, std::max(std::pow(apartness, 3), 1e-4));
+    scale = std::min(scale, std::max(std::pow(squared / plausible, 6), 1e-4));
   }
   multiply(covariance, scale);
+  return scale < 1.0;
+}
+
+bool Shrinker::hides_correlations(const double* covariance, double rows) const {
+  if (type_ != CovarianceType::full) return false;
+  double squares = 0.0;
+  for (size_t i = 0; i < used_.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      const double scale = std::sqrt(covariance[used_[i] * (features_ + 1)]) *
+                           std::sqrt(covariance[used_[j] * (features_ + 1)]);
+      // Less twice what chance gives.
+      if (scale > 0.0)
+        squares += std::pow(covariance[used_[i] * features_ + used_[j]] / scale, 2) - 2.0 / rows;
+    }
+  }
+  // The variance of the squared distance is then half as much again as its law allows.
+  return squares > 0.25 * static_cast<double>(used_.size());
 }
 
 void Shrinker::multiply(double* covariance, double factor) const {

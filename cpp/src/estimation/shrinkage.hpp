@@ -14,13 +14,17 @@ namespace fastbayes::detail {
 class Shrinker {
  public:
   // A rescue is shrinkage that was not asked for.
-  Shrinker(const Spread& spread, std::vector<std::size_t> used, ShrinkageTarget target, bool is_rescue);
+  Shrinker(const Spread& spread, std::vector<std::size_t> used, ShrinkageTarget target,
+           bool is_rescue);
 
   // Shrinks a covariance in the model's own layout by `amount`, or without one by the oracle
   // approximating amount for so many rows. Returns the amount.
   double shrink(double* covariance, std::optional<double> amount, double rows) const;
-  // Narrows the shrunk covariance of class k, if it has very few rows and lies among large classes.
-  void confine(const Spread& spread, std::size_t k, double* covariance) const;
+  // Narrows the shrunk covariance of class k, if it has very few rows and they could be those
+  // of a large class. Returns whether it did.
+  bool confine(const Spread& spread, std::size_t k, double* covariance) const;
+  // Whether shrinking this covariance all the way would spoil its p-values.
+  bool hides_correlations(const double* covariance, double rows) const;
 
  private:
   void multiply(double* covariance, double factor) const;

@@ -12,6 +12,8 @@ struct Provenance {
   double pooling = 0.0;
   bool unbiased = false;
   std::vector<std::string> warnings;
+  // Whether total shrinkage took away correlations that matter. Like the warnings, it is not saved.
+  bool hides_correlations = false;
   // Whether shrinkage was toward the identity.
   bool identity_target = false;
   // The rows' worth of its class's covariance that EM added to each component's.
