@@ -218,3 +218,11 @@ def test_weighted_single_rows_that_keep_bringing_new_classes(structure, held):
     means, covariances, _, _ = oracle.estimate(rows, labels, *structure, weights)
     assert_allclose(model.means, means, atol=1e-13)
     assert_allclose(oracle.covariances_of(model), covariances, atol=1e-13)
+
+
+def test_decay_keeps_a_live_feature_of_tiny_scale():
+    rows, labels = dataset(300)
+    moments = fb.Moments().update(rows * 1e-140, labels).decay(0.99)
+    assert_allclose(
+        moments.estimate().covariances * 1e280, oracle.estimate(rows, labels, "full", False)[1]
+    )

@@ -17,8 +17,9 @@ using std::size_t;
 
 // A class that is absent from a decaying stream stops here, before its sums underflow.
 constexpr double least_decayed_weight = 1e-100;
-// A feature that has stayed at 0 becomes exactly constant here, before its squares underflow.
-constexpr double least_decayed_squares = 1e-270;
+// A feature that has stayed at 0 becomes exactly constant here, just before estimation would refuse
+// it.
+constexpr double least_decayed_variance = 1e-297;
 
 bool by_label(const ClassSums& a, const ClassSums& b) { return a.label < b.label; }
 
@@ -109,12 +110,12 @@ void add_known(Sums& from, Sums& into) {
 }
 
 // Scales a scatter. Returns the features whose sum of squares has all but vanished, and is now 0.
-std::vector<size_t> fade(const Sums& sums, Aligned<double>& scatter, double factor) {
+std::vector<size_t> fade(const Sums& sums, Aligned<double>& scatter, double factor, double least) {
   const ScatterLayout layout = sums.layout();
   std::vector<size_t> faded;
   for (size_t j = 0; j < sums.features && !scatter.empty(); ++j) {
     const double squares = scatter[layout.diagonal(j)];
-    if (squares == 0.0 || factor == 1.0 || squares * factor >= least_decayed_squares) continue;
+    if (squares == 0.0 || factor == 1.0 || squares * factor > least) continue;
     faded.push_back(j);
     scatter[layout.diagonal(j)] = 0.0;
     for (size_t i = 0; i < sums.features && layout.full(); ++i) {
@@ -125,8 +126,8 @@ std::vector<size_t> fade(const Sums& sums, Aligned<double>& scatter, double fact
   return faded;
 }
 
-void forget_faint_mean(ClassSums& entry, size_t j) {
-  if (entry.weight * entry.mean[j] * entry.mean[j] < least_decayed_squares) {
+void forget_faint_mean(ClassSums& entry, size_t j, double least) {
+  if (entry.weight * entry.mean[j] * entry.mean[j] <= least) {
     entry.mean[j] = entry.mean_tail[j] = 0.0;
   }
 }
@@ -229,15 +230,18 @@ void decay(Sums& sums, double factor) {
   const auto limited = [&](double weight) {
     return std::max(factor, std::min(1.0, least_decayed_weight / weight));
   };
+  // New rows will bring the weight back to about what it is now.
+  double least = 0.0;
+  for (const ClassSums& entry : sums.classes) least += least_decayed_variance * entry.weight;
   double heaviest = 0.0;
   for (ClassSums& entry : sums.classes) {
     heaviest = std::max(heaviest, entry.weight);
     const double own = limited(entry.weight);
     entry.weight *= own;
-    for (const size_t j : fade(sums, entry.scatter, own)) forget_faint_mean(entry, j);
+    for (const size_t j : fade(sums, entry.scatter, own, least)) forget_faint_mean(entry, j, least);
   }
-  for (const size_t j : fade(sums, sums.shared_scatter, limited(heaviest))) {
-    for (ClassSums& entry : sums.classes) forget_faint_mean(entry, j);
+  for (const size_t j : fade(sums, sums.shared_scatter, limited(heaviest), least)) {
+    for (ClassSums& entry : sums.classes) forget_faint_mean(entry, j, least);
   }
 }
 
