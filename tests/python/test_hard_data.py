@@ -200,7 +200,9 @@ def test_a_float32_sum_far_from_zero_is_dependent():
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 @pytest.mark.parametrize("shared", [False, True])
 @pytest.mark.parametrize("classes", [1, 2, 5])
-@pytest.mark.parametrize(("n", "d", "most"), [(20, 30, 3), (27, 30, 9), (60, 200, 12)])
+@pytest.mark.parametrize(
+    ("n", "d", "most"), [(20, 20, 3), (27, 30, 9), (25, 40, 40), (60, 200, 12)]
+)
 @pytest.mark.parametrize("dtype", ["f8", "f4", "?"])
 def test_repeated_rows_are_weights_on_wide_data(shared, classes, n, d, most, dtype):
     rng = np.random.default_rng(0)
@@ -267,3 +269,13 @@ def test_a_real_class_of_very_few_rows_is_still_found(d, n, apart):
     rows = rng.normal(size=(1000 + n, d)) + labels[:, None] * centre
     model = fit_with_warning("yourself.$", rows, labels, priors="uniform")
     assert np.mean(model.predict(rng.normal(size=(500, d)) + centre)) > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+def test_real_combinations_are_not_taken_for_repeated_rows():
+    rows, labels = dataset(150, 2, 10)
+    totals = np.c_[rows, rows.sum(axis=1), rows.mean(axis=1)]
+    assert fb.fit(totals, [0] * 150, shrinkage=0).ignored_features == (10, 11)
+    assert fb.fit(np.c_[rows, rows[:, 0], rows.sum(axis=1) + labels], labels).ignored_features == (
+        10,
+    )

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -115,23 +116,32 @@ struct Dependences {
 // Few distinct rows make real features look like combinations, however often they repeat, and
 // moments do not count distinct rows. But such combinations are dense, and those of them that come
 // first separate the classes perfectly, by chance.
-bool rows_repeat(const Spread& spread, const Dependences& found) {
+bool dense_ones_are_chance(const Spread& spread, const Dependences& found) {
+  if (spread.sums().classes.size() > 1) {
+    return !std::includes(found.dependent.begin(), found.dependent.end(), found.dense.begin(),
+                          found.dense.end());
+  }
+  // One class has nothing to separate. The more such combinations, the more copies are believed.
+  const auto distinct = static_cast<double>(found.rank + 1);
+  const double copies = spread.frequency() / distinct;
+  if (copies > 64.0) return spread.rows() <= distinct;
+  return copies <= 1.0 + 2.0 * std::pow(static_cast<double>(found.dense.size()), 2);
+}
+
+std::vector<size_t> beyond_chance(const Spread& spread, const Dependences& found) {
   const size_t classes = spread.sums().classes.size();
   const std::vector<size_t>& dependent = found.dependent;
   const size_t separating = found.candidates - found.rank - dependent.size();
   const bool fully_separated = classes > 1 && separating + 1 == classes;
   if (2 * dependent.size() > found.candidates &&
       (fully_separated || spread.frequency() < 2.0 * static_cast<double>(found.candidates))) {
-    return true;
+    return {};
   }
-  if (classes > 1) {
-    return !std::includes(dependent.begin(), dependent.end(), found.dense.begin(),
-                          found.dense.end());
-  }
-  // One class has nothing to separate, so the number of rows must tell.
-  const auto distinct = static_cast<double>(found.rank + 1);
-  return spread.rows() <= distinct ||
-         (found.dense.size() > 1 && spread.frequency() <= 16.0 * distinct);
+  if (!dense_ones_are_chance(spread, found)) return dependent;
+  std::vector<size_t> sparse;
+  std::set_difference(dependent.begin(), dependent.end(), found.dense.begin(), found.dense.end(),
+                      std::back_inserter(sparse));
+  return sparse;
 }
 
 std::vector<size_t> find_dependent_features(const Spread& spread, const std::vector<size_t>& used) {
@@ -159,7 +169,7 @@ std::vector<size_t> find_dependent_features(const Spread& spread, const std::vec
     }
   }
   found.dependent = spanned_by_earlier(profiles);
-  return rows_repeat(spread, found) ? std::vector<size_t>() : found.dependent;
+  return beyond_chance(spread, found);
 }
 
 void check_scale(const Spread& spread, size_t j) {
