@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "bindings.hpp"
@@ -35,6 +36,14 @@ bool is_identity(const py::array& table) {
   return true;
 }
 
+bool is_few_plain_booleans(const py::array& array) {
+  if (array.dtype().kind() != 'b' || (array.flags() & py::array::c_style) == 0 ||
+      array.size() > 1 << 16)
+    return false;
+  const auto* bytes = static_cast<const unsigned char*>(array.data());
+  return std::all_of(bytes, bytes + array.size(), [](unsigned char byte) { return byte <= 1; });
+}
+
 void* contiguous_data(py::array& out) {
   if ((out.flags() & py::array::c_style) == 0) throw py::value_error("the output has gaps");
   return out.mutable_data();
@@ -54,10 +63,13 @@ std::optional<MatrixView> plain_view_of(py::handle rows) {
   if (Py_TYPE(rows.ptr()) != py::detail::npy_api::get().PyArray_Type_) return std::nullopt;
   const auto array = py::reinterpret_borrow<py::array>(rows);
   const std::optional<ScalarType> type = scalar_type_of(array.dtype());
-  if (!type) return std::nullopt;
-  if (array.ndim() == 2) return view_of(array);
-  if (array.ndim() != 1) return std::nullopt;
-  return MatrixView(array.data(), *type, 1, size_of(array.shape(0)), 0, array.strides(0));
+  if (!type && !is_few_plain_booleans(array)) return std::nullopt;
+  const ScalarType read_as = type.value_or(ScalarType::uint8);
+  if (array.ndim() == 1)
+    return MatrixView(array.data(), read_as, 1, size_of(array.shape(0)), 0, array.strides(0));
+  if (array.ndim() != 2) return std::nullopt;
+  return MatrixView(array.data(), read_as, size_of(array.shape(0)), size_of(array.shape(1)),
+                    array.strides(0), array.strides(1));
 }
 
 RealOutput real_output(py::array& out) {

@@ -15,7 +15,7 @@ from .walk import RealQuery
 SmallIndexQuery = Callable[[object, Array | None], int | Array | None]
 
 _MOST_ROWS = 1 << 14
-_SCORE_DTYPES = {np.dtype(code): np.dtype("f" if code == "f" else "d") for code in "bBhHiIlLqQfd"}
+_SCORE_DTYPES = {np.dtype(code): np.dtype("f" if code == "f" else "d") for code in "?bBhHiIlLqQfd"}
 
 
 def sole_item(values: Data) -> Any:
@@ -39,6 +39,8 @@ def small_reals(query: RealQuery, X: Data, features: int, width: int) -> Array |
     rows = X.reshape(-1, features)
     if len(rows) > _MOST_ROWS or X.dtype not in _SCORE_DTYPES:
         return None
+    if X.dtype.kind == "b":
+        rows = rows.astype(np.uint8)
     out = np.empty((*X.shape[:-1], width), _SCORE_DTYPES[X.dtype])
     try:
         query(rows, out, (0, None))
