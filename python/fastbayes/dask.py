@@ -103,14 +103,12 @@ def _is_series(values: Data) -> bool:
 def _shares_partitions(frame: Data, series: Data) -> bool:
     from dask.dataframe.dask_expr._expr import are_co_aligned
 
-    if not are_co_aligned(frame.expr, series.expr):
-        return False
-    # Two reads of the same files pass for aligned, though Dask then cuts them differently.
-    try:
-        _blocks(frame.assign(**{"fastbayes column": series}))
-    except AssertionError:
-        return False
-    return True
+    # Reads of different columns of one file pass for aligned, though Dask then cuts them differently.
+    sources = [
+        {step._name for step in each.expr.walk() if not step.dependencies()}
+        for each in (frame, series)
+    ]
+    return sources[1] <= sources[0] and bool(are_co_aligned(frame.expr, series.expr))
 
 
 def _index_repeats(collection: Data) -> bool:

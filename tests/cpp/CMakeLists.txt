@@ -5,6 +5,7 @@ add_executable(fastbayes_tests
   file_test.cpp
   host_test.cpp
   kernels_test.cpp
+  mixture_test.cpp
   moments_test.cpp
   ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
 target_include_directories(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)

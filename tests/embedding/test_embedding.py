@@ -81,7 +81,8 @@ def cases(tmp_path_factory):
             np.array(["é", "b", "中", "d", "e"])[y],
             covariance_type=structure[0],
             shared=structure[1],
-        )
+            components=1 + index // 2 % 2,
+        ).with_calibration(2 if index in (1, 2) else 1)
         X[5, 3], X[6], X[7, 0] = np.nan, -99, 1e200
         loss = fb.Loss.zero_one(model.classes, 0.3) if index % 3 else None
         level = 0.05 if index % 3 == 1 else None

@@ -89,3 +89,26 @@ def oas_amount(covariance, rows):
 def assert_picks_greatest(chosen, values, margin):
     shortfall = values.max(axis=1) - values[np.arange(len(values)), chosen]
     assert np.all(shortfall <= margin)
+
+
+def mixture_scores(model, X, present=slice(None)):
+    """Every per-row result of a model that may be a mixture and calibrated, on some features."""
+    parts, owners = model.components, model.component_classes
+    covariances = covariances_of(parts)[:, present][:, :, present]
+    each = scores(np.asarray(X)[:, present], parts.means[:, present], covariances, parts.priors)
+    members = [owners == k for k in range(len(model.classes))]
+    with np.errstate(divide="ignore"):
+        log_priors = np.log(model.priors)
+    joint = np.stack([logsumexp(each["discriminants"][:, own], axis=1) for own in members], axis=1)
+    squared = np.stack([each["squared_mahalanobis"][:, own].min(axis=1) for own in members], axis=1)
+    discriminants = (joint - log_priors) / model.temperature + model.biases + log_priors
+    log_posteriors = discriminants - logsumexp(discriminants, axis=1, keepdims=True)
+    return {
+        "squared_mahalanobis": squared,
+        "mahalanobis": np.sqrt(squared),
+        "log_density": joint - log_priors,
+        "discriminants": discriminants,
+        "log_evidence": each["log_evidence"],
+        "predict_log_proba": log_posteriors,
+        "predict_proba": np.exp(log_posteriors),
+    }

@@ -63,3 +63,18 @@ LAYOUTS = {
     "read-only": _read_only,
     "byte order spelled out": lambda X: X.view(X.dtype.newbyteorder().newbyteorder()),
 }
+
+
+def random_mixture(d, kind="full", shared=False, **options):
+    """Three classes of 3, 1 and 3 components, which are not in order."""
+    parts = random_model(7, d, kind, shared, **options)
+    return parts.grouped({"c": [5, 0, 3], "a": [2], "b": [1, 6, 4]})
+
+
+def clusters(n, d=2, seed=0):
+    """Two classes, each of two clusters, that no pair of Gaussians tells well apart."""
+    rng = np.random.default_rng(seed)
+    cluster = rng.integers(4, size=n)
+    X = rng.normal(size=(n, d))
+    X[:, 0] += 5 * cluster
+    return X, np.array(["even", "odd"])[cluster % 2]

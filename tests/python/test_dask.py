@@ -212,3 +212,13 @@ def test_series_that_cannot_be_paired_are_refused():
     ]:
         with pytest.raises(ValueError, match=r"index repeats.*pass the column's name"):
             fb.dask.fit(rows, labels)
+
+
+def test_a_mixture_is_decided_lazily_but_not_fitted():
+    model, rows = (
+        fb.fit(X, Y, components=3).with_calibration(2, [1, 0, 0]),
+        da.from_array(X, (1000, 4)),
+    )
+    assert_array_equal(fb.dask.predict(model, rows).compute(), model.predict(X))
+    with pytest.raises(ValueError, match="components must be 1"):
+        fb.dask.fit(rows, Y, components=3)

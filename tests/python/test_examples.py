@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.datasets import load_breast_cancer
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.model_selection import train_test_split
+from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 ROOT = Path(__file__).parents[2]
 
@@ -78,20 +80,20 @@ def test_worked_examples(run_example):
                 assert_allclose(numbers, expected, rtol=0, atol=1e-9, err_msg=name)
 
 
-def test_cell_screening_costs_are_scikit_learns(run_example):
+def test_cell_screening_beats_its_baselines(run_example):
+    costs = re.findall(r"(\d\.\d{3}) \(\d", run_example("cell_screening.py"))
+    constant, probable, plain, tuned, referring, with_referral = map(float, costs)
     X, benign = load_breast_cancer(return_X_y=True)
-    names = np.array(["malignant", "benign"])[benign]
-    X_train, X_test, y_train, y_test = train_test_split(
-        X, names, test_size=0.5, stratify=names, random_state=0
+    malignant = benign == 0
+    peer = make_pipeline(StandardScaler(), QuadraticDiscriminantAnalysis(tol=0))
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    treated = cross_val_predict(peer, X, malignant, cv=folds, method="predict_proba")[:, 1] > 1 / 21
+    assert_allclose(
+        [constant, referring, plain],
+        [benign.mean(), 0.3, np.where(treated, benign, 20 * malignant).mean()],
+        atol=5e-4,
     )
-    posteriors = (
-        LinearDiscriminantAnalysis(solver="lsqr").fit(X_train, y_train).predict_proba(X_test)
-    )
-    costs = np.array([[0, 20], [1, 0], [0.3, 0.3]])
-    risks = posteriors @ costs.T
-    actions = [posteriors.argmax(axis=1), risks[:, :2].argmin(axis=1), risks.argmin(axis=1)]
-    expected = [f"{costs[chosen, (y_test == 'malignant') * 1].mean():.3f}" for chosen in actions]
-    assert re.findall(r"mean cost (\S+)", run_example("cell_screening.py")) == expected
+    assert with_referral < tuned < 0.6 * min(constant, probable, plain)
 
 
 def test_the_manuals_pictures_are_drawn(run_example, tmp_path):

@@ -22,7 +22,7 @@ X, Y = dataset()
 
 
 def test_there_are_fixtures():
-    assert "v1" in [folder.name for folder in VERSIONS]
+    assert [folder.name for folder in VERSIONS] == ["v1", "v2"]
 
 
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
@@ -176,7 +176,7 @@ def test_the_format_is_as_documented_and_pickle_carries_it(tmp_path):
         (sealed(PAYLOAD)[:-1], "truncated: 1 bytes"),
         (sealed(PAYLOAD) + b"\0", "altered"),
         (sealed(PAYLOAD)[:-1] + b"\1", "altered: its checksum"),
-        (sealed(PAYLOAD, version=2), "newer.*version 2.*upgrade"),
+        (sealed(PAYLOAD, version=3), "newer.*version 3.*upgrade"),
         (sealed(PAYLOAD.replace(b"\0a", b"\0\xe9")), "not UTF-8"),
         (pickle.dumps([1, 2]), "not a fastbayes file"),
         (
@@ -285,3 +285,60 @@ def test_string_dtype_labels_load_on_a_numpy_without_it(tmp_path, monkeypatch):
     assert_array_equal(
         fb.load(tmp_path / "model").classes, np.array(["a", "b"], object), strict=True
     )
+
+
+def section(tag, body):
+    return struct.pack("<IQ", tag, len(body)) + body
+
+
+CALIBRATION = section(3, struct.pack("<d", 2) + numbers(0, 1))
+
+
+def mixture_section(*class_of):
+    label = struct.pack("<QBBq", 1, 1, 0, 7)
+    members = struct.pack(f"<Q{len(class_of)}I", len(class_of), *class_of)
+    return section(2, label + members + numbers(0.25, 0.75) + numbers() + numbers(1))
+
+
+def test_sections_are_as_documented(tmp_path):
+    (tmp_path / "model").write_bytes(sealed(PAYLOAD))
+    model = fb.load(tmp_path / "model")
+    assert model.with_calibration(2, [0, 1]).__getstate__() == sealed(PAYLOAD + CALIBRATION, 2)
+    assert model.grouped({7: ["a", "b"]}).__getstate__() == sealed(
+        PAYLOAD + mixture_section(0, 0), 2
+    )
+    assert model.with_calibration(2).with_calibration(1).__getstate__() == sealed(PAYLOAD)
+
+
+@pytest.mark.parametrize(
+    ("sections", "version", "words"),
+    [
+        (CALIBRATION, 1, "bytes follow"),
+        (CALIBRATION * 2, 2, "out of order"),
+        (section(9, b""), 2, "unknown kind"),
+        (section(4, struct.pack("<d", 3)), 2, "section of a rule"),
+        (section(3, struct.pack("<d", -2) + numbers()), 2, "must be positive"),
+        (mixture_section(0, 1), 2, "do not make up"),
+        (mixture_section(0), 2, "do not make up"),
+    ],
+    ids=range(7),
+)
+def test_bad_sections(tmp_path, sections, version, words):
+    (tmp_path / "bad").write_bytes(sealed(PAYLOAD + sections, version))
+    with pytest.raises(fb.FileFormatError, match=words):
+        fb.load(tmp_path / "bad")
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("folder", VERSIONS[1:], ids=lambda folder: folder.name)
+def test_pickles_of_tuning_load(folder):
+    tuned, estimator, report = pickle.loads((folder / "tuning.pickle").read_bytes())
+    assert tuned.options["components"] == estimator.best_params_["components"] == 2
+    assert "hopeful" in repr(tuned)
+    centres = [[0], [5], [10], [15]]
+    assert (
+        tuned.model.predict(centres).tolist()
+        == estimator.predict(centres).tolist()
+        == ["even", "odd"] * 2
+    )
+    assert_allclose(report.interval(), [0, 1 - 0.025**0.25])

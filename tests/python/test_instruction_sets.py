@@ -15,6 +15,8 @@ KERNEL_TESTS = [
         "test_decisions.py",
         "test_incomplete.py",
         "test_p_values.py",
+        "test_mixture_scores.py",
+        "test_em.py",
     ]
 ]
 

@@ -81,6 +81,7 @@ def test_a_fitted_sphere_follows_the_f_law():
         (60, 50, {"shared": True, "shrinkage": 1e-6}),
         (60, 15, {"shared": True, "shrinkage": 0.01}),
         (60, 15, {"shrinkage": "auto"}),
+        (60, 15, {"shrinkage": 0.05, "shrinkage_target": "identity"}),
         (40, 60, {"shrinkage": 0.05}),
         (40, 30, {"pooling": 0.3}),
         (40, 12, {"pooling": 0.5, "shrinkage": 0.1, "unbiased": True}),

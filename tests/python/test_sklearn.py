@@ -18,8 +18,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastbayes as fb
 import oracle
-from fastbayes.sklearn import GaussianBayesClassifier, from_sklearn
-from samples import dataset
+from fastbayes.sklearn import GaussianBayesClassifier, GaussianBayesClassifierCV, from_sklearn
+from samples import clusters, dataset
 
 X, INDEX = dataset(450)
 Y = np.array(["a", "b", "c"])[INDEX]
@@ -32,6 +32,7 @@ COSTS = np.array([[0, 1, 8], [1, 0, 1], [1, 3, 0]])
         GaussianBayesClassifier(covariance_type=kind, shared=shared)
         for kind, shared in oracle.STRUCTURES
     ]
+    + [GaussianBayesClassifier(components=2), GaussianBayesClassifierCV()]
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -170,3 +171,29 @@ def test_frames_keep_their_names_and_label_types():
         GaussianBayesClassifier().fit(frame.assign(x=np.nan), Y)
     with pytest.raises(ValueError, match="masked"):
         GaussianBayesClassifier().fit(list(np.ma.masked_greater(X, 3)), Y)
+
+
+def test_the_estimators_fit_and_tune_as_the_functions_do():
+    rows, labels = clusters(600)
+    options = {"components": 2, "seed": 3, "shrinkage": 0.1, "shrinkage_target": "identity"}
+    mixture = GaussianBayesClassifier(priors=[0.3, 0.7], **options).fit(rows, labels)
+    assert (
+        mixture.model_.__getstate__()
+        == fb.fit(rows, labels, priors=[0.3, 0.7], **options).__getstate__()
+    )
+    assert not hasattr(mixture, "partial_fit")
+
+    groups, costs = (
+        np.arange(600) // 40,
+        {"even": {"even": 0, "odd": 30}, "odd": {"even": 1, "odd": 0}},
+    )
+    tuned = GaussianBayesClassifierCV(cv=3, options={"shared": True}, loss=costs).fit(
+        rows, labels, groups=groups
+    )
+    expected = fb.tune(rows, labels, groups=groups, cv=3, shared=True)
+    assert tuned.best_params_ == expected.options
+    assert_allclose(tuned.predict_proba(rows), expected.model.predict_proba(rows))
+    assert (
+        tuned.predict(rows).tolist()
+        == fb.Rule(expected.model, fb.Loss(costs)).decide(rows).tolist()
+    )

@@ -119,9 +119,9 @@ def reject_curve(
         # A calibrated rule's own risks are not those under the densities.
         true = Rule(model._uncalibrated, rule.loss)
         parts = []
-        for _, y, points in sampling.draw(model, sampling.points_per_class(model, n_samples), seed):
-            own = rule.risk(points, threads=threads)
-            paid = true.risk(points, threads=threads) if model._is_calibrated else own
+        for _, y, drawn in sampling.draw(model, sampling.points_per_class(model, n_samples), seed):
+            own = rule.risk(drawn, threads=threads)
+            paid = true.risk(drawn, threads=threads) if model._is_calibrated else own
             taken = np.arange(len(y)), own.argmin(axis=1)
             parts.append(np.array([own[taken], paid[taken] * model.priors[y], model.priors[y]]))
         joined = np.hstack(parts)

@@ -101,9 +101,8 @@ class Search:
     def _best_mixture(self, plain: Trial) -> Trial | None:
         base = plain.options
         if base.shared and "shared" not in self._fixed:
-            base = replace(
-                base, shared=False, **({} if "pooling" in self._fixed else {"pooling": 1.0})
-            )
+            pooling = base.pooling if "pooling" in self._fixed else 1.0
+            base = replace(base, shared=False, pooling=pooling)
         best = None
         losses = [plain.log_loss]
         for count in _COMPONENTS:

@@ -129,9 +129,11 @@ def tune(
     data.rows.make_whole()
     data.add_to(survey, threads)
     labels = _labels.from_core(survey.classes())
+    if not len(labels):
+        raise ValueError("there are no rows to fit, or every weight is zero")
     if len(labels) < 2:
         raise ValueError(
-            f"tune needs at least two classes, but the rows with weight have {len(labels)}; to model one class, call fit"
+            "tune needs at least two classes, but there is one; to model one class, call fit"
         )
     if priors is not None:
         _core.checked_priors(_arguments.priors_for(priors, list(labels)).tolist(), survey.classes())

@@ -116,7 +116,7 @@ class Validation:
 
     def error(self, scores: Doubles, temperature: float, biases: Doubles) -> float:
         truth = self._codes[self.scorable]
-        priors = np.bincount(truth, self.weights, len(biases)) * np.exp(biases)
+        priors = np.exp(biases) * np.bincount(truth, self.weights, len(biases)).astype(np.float64)
         decided = np.empty(len(scores), np.uint32)
         _core.decide_from_scores(scores / temperature, priors, None, decided, self._call)
         return float(np.average(decided[self.scorable] != truth, weights=self.weights))

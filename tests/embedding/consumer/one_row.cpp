@@ -81,8 +81,11 @@ int main() try {
   std::vector<fb::Rule> rules;
   for (const fb::Structure structure : samples::structures) {
     const fb::Model model = fb::fit(data.rows(), data.labels, structure);
-    rules.emplace_back(model, fb::Loss::zero_one(model.classes(), 0.3),
-                       fb::RuleOptions{0.01, fb::Missing::marginalize, -1.0});
+    const fb::Model mixture = fb::fit_mixture(model, data.rows(), data.labels, {{2}, 0.25, 0, 1});
+    for (const fb::Model& each : {model, mixture.with_calibration(2)}) {
+      rules.emplace_back(each, fb::Loss::zero_one(model.classes(), 0.3),
+                         fb::RuleOptions{0.01, fb::Missing::marginalize, -1.0});
+    }
   }
   const std::vector<double> distant(16, 1e250);
   const std::vector<float> nodata(16, -1.0F);

@@ -13,12 +13,17 @@ namespace fb = fastbayes;
 
 std::vector<int> decisions(samples::Table data, int threads) {
   const fb::Model model = fb::fit(data.rows(), data.labels, {}, {}, {threads});
+  const double temperature =
+      fb::fit_mixture(model, data.rows(), data.labels, {{2}, 0.25, 0, 1}, {}, {threads})
+          .calibrated(data.rows(), data.labels, {}, {threads})
+          .temperature();
   for (std::size_t row = 0; row < data.labels.size(); row += 500) {
     data.values[row * data.d + row % 7] = std::numeric_limits<double>::quiet_NaN();
   }
   const fb::Rule rule(model, std::nullopt, {std::nullopt, fb::Missing::marginalize});
   std::vector<int> actions(data.labels.size());
   rule.decide_index(data.rows(), actions, {threads, [](std::size_t, std::size_t) { return true; }});
+  actions.push_back(static_cast<int>(1e6 * temperature));
   return actions;
 }
 

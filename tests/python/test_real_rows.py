@@ -1,0 +1,97 @@
+"""Promises that hold however wrong the model is, checked by simulation."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import fastbayes as fb
+from samples import draw, random_model
+
+# The rows below are heavy-tailed, and far wider than this has them.
+MODEL = fb.Model([[0], [1]], [[0.01]], shared=True, classes=["null", "other"])
+LAW = stats.t(2)
+
+
+@pytest.mark.parametrize(
+    "model", [MODEL, MODEL.with_calibration(3, [1, 0])], ids=["", "calibrated"]
+)
+def test_neyman_pearson_holds_its_rate_with_the_confidence(model):
+    rng = np.random.default_rng(0)
+    rates = []
+    for _ in range(500):
+        rows = np.r_[LAW.rvs(150, rng), 30 + LAW.rvs(20, rng)][:, None]
+        data = rows, ["null"] * 150 + ["other"] * 20
+        result = fb.neyman_pearson(model, "null", 0.03, data=data, confidence=0.9)
+        rates.append(LAW.sf(result.rule.boundary("null", "other").roots()[0]))
+    # One null row may lie beyond: P(at most 1) = 0.058, and P(at most 2) = 0.169.
+    assert result.false_alarm_rate == 1 / 150
+    assert 0.01 < np.mean(np.greater(rates, 0.03)) < 0.1
+
+
+def test_a_confidence_may_need_a_threshold_that_priors_cannot_hold():
+    rows = np.r_[np.linspace(0, 50, 59), 60][:, None]
+    data = rows, ["null"] * 59 + ["other"]
+    result = fb.neyman_pearson(MODEL, "null", 0.05, data=data, confidence=0.95)
+    assert (result.false_alarm_rate, result.power) == (0, 1)
+    with pytest.raises(ValueError, match=r"at least 59 held-out rows.*has 58"):
+        fb.neyman_pearson(MODEL, "null", 0.05, data=(rows[1:], data[1][1:]), confidence=0.95)
+    with pytest.raises(ValueError, match="pass them as data"):
+        fb.neyman_pearson(MODEL, "null", 0.05, confidence=0.95)
+
+
+def test_outlier_distance_holds_its_level():
+    rng = np.random.default_rng(0)
+    rates = []
+    for _ in range(2000):
+        reach = 0.1 * fb.outlier_distance(MODEL, LAW.rvs((39, 1), rng), 0.1)
+        rates.append(LAW.cdf(-reach) + LAW.sf(1 + reach))
+    assert np.mean(rates) == pytest.approx(0.1, abs=0.004)
+    with pytest.raises(ValueError, match="at least 99 held-out rows, but X has 98"):
+        fb.outlier_distance(MODEL, np.zeros((98, 1)), 0.01)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_rows_at_the_outlier_distance_itself_are_not_flagged(dtype):
+    model = random_model(3, 5)
+    for seed in range(30):
+        X = (9 * draw(model, 99, seed)[0]).astype(dtype)
+        rule = fb.Rule(model, outlier_distance=fb.outlier_distance(model, X, 0.05))
+        assert np.sum(rule.decide(X) == "outlier") == 4
+
+
+@pytest.mark.parametrize(("errors", "n"), [(0, 10), (3, 40), (7, 7)])
+def test_the_interval_for_errors_is_clopper_and_pearsons(errors, n):
+    report = fb.evaluate(MODEL, np.c_[np.arange(n) < errors], ["null"] * n)
+    assert_allclose(report.interval(0.9), stats.binomtest(errors, n).proportion_ci(0.9), atol=1e-9)
+
+
+@pytest.mark.parametrize("priors", [None, [0.5, 0.5]])
+@pytest.mark.parametrize("n", [30, 300])
+def test_intervals_cover_when_a_dear_error_is_rare(priors, n):
+    rng = np.random.default_rng(0)
+    loss = fb.Loss([[0, 50], [1, 0]], rows="action")
+    truth = np.arange(n) % 3 == 0
+    shares = [2 / 3, 1 / 3] if priors is None else priors
+    risk = np.dot(shares, [0.1, 50 * 0.02])
+    ends = []
+    for _ in range(400):
+        said = truth ^ (rng.random(n) < np.where(truth, 0.02, 0.1))
+        ends.append(fb.evaluate(loss, np.c_[~said, said], 1 * truth, priors=priors).interval())
+    low, high = np.transpose(ends)
+    assert np.mean((low <= risk) & (risk <= high)) > 0.95
+    assert np.median(high) < risk + 300 / n + 10 / n**0.5
+
+
+def test_a_loss_evaluates_any_posteriors_and_weights_are_rows():
+    model = random_model(3, 2, classes=list("abc"))
+    X, y = draw(model, 200)
+    y, times = model.classes[y], np.arange(200) % 3
+    loss = fb.Loss.zero_one(model.classes, reject=0.3)
+    expected = fb.evaluate(fb.Rule(model, loss), np.repeat(X, times, axis=0), np.repeat(y, times))
+    frame = pd.DataFrame(model.predict_proba(X), columns=model.classes)[["c", "a", "b"]]
+    report = fb.evaluate(loss, frame, y, sample_weight=times)
+    assert_array_equal(report.counts, expected.counts)
+    assert repr(report) == repr(expected)
+    assert_allclose(report.interval(), expected.interval())

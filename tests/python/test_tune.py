@@ -1,0 +1,144 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold, ShuffleSplit
+
+import fastbayes as fb
+from samples import clusters, draw, random_model
+
+X, Y = clusters(800)
+NEW, NEW_Y = clusters(5000, seed=1)
+TUNED = fb.tune(X, Y)
+
+
+def test_clusters_get_a_mixture_and_gaussians_do_not():
+    assert TUNED.options["components"] > 1
+    assert (
+        np.mean(TUNED.model.predict(NEW) != NEW_Y)
+        < 0.02
+        < np.mean(fb.fit(X, Y).predict(NEW) != NEW_Y)
+    )
+    assert fb.tune(*draw(random_model(3, 4), 900)).options["components"] == 1
+
+
+def test_the_model_is_the_fit_of_the_options_with_a_calibration():
+    model = TUNED.model
+    again = fb.fit(X, Y, **TUNED.options).with_calibration(model.temperature, model.biases)
+    assert (
+        again.__getstate__()
+        == model.__getstate__()
+        == fb.tune(X, Y, threads=1).model.__getstate__()
+    )
+
+
+@pytest.mark.parametrize("priors", [None, {"odd": 0.9, "even": 0.1}])
+def test_posteriors_and_scores_are_out_of_fold(priors):
+    folds = KFold(4)
+    tuned = fb.tune(X, Y, cv=folds, priors=priors)
+    model, expected = tuned.model, np.empty((800, 2))
+    assert priors is None or model.priors.tolist() == [0.1, 0.9]
+    own_shares = np.empty((800, 2))
+    for train, test in folds.split(X):
+        part = fb.fit(X[train], Y[train], **tuned.options)
+        part = part.with_calibration(model.temperature, model.biases)
+        expected[test] = part.with_priors(model.priors).predict_proba(X[test])
+        own_shares[test] = part.with_priors(fb.fit(X, Y).priors).predict_proba(X[test])
+    assert_allclose(tuned.posteriors, expected, atol=1e-7)
+    truth = (Y == "odd").astype(int)
+    assert tuned.log_loss == pytest.approx(-np.log(own_shares[np.arange(800), truth]).mean())
+    assert tuned.error == pytest.approx(np.mean(own_shares.argmax(axis=1) != truth))
+
+
+def test_groups_stay_in_one_fold():
+    rng = np.random.default_rng(0)
+    speaker = np.arange(900) // 30
+    rows = rng.normal(size=(30, 4))[speaker] + 0.05 * rng.normal(size=(900, 4))
+    names = pd.Series(speaker).map("speaker {}".format)
+    # The labels can be told from the speaker, and from nothing that carries over to another.
+    assert fb.tune(rows, speaker % 2).error < 0.05
+    assert fb.tune(rows, speaker % 2, groups=names).log_loss > 0.5
+
+
+@pytest.mark.parametrize(
+    "fixed",
+    [
+        {"components": 1},
+        {"components": {"odd": 3}},
+        {"shared": True},
+        {"covariance_type": "spherical"},
+        {"pooling": 0.42, "shrinkage": "auto", "unbiased": True},
+        {"shared": False, "shrinkage_target": "identity", "component_prior": 1},
+    ],
+    ids=str,
+)
+def test_given_options_are_held_fixed(fixed):
+    tuned = fb.tune(X, Y, **fixed)
+    for options in (tuned.options, *(each["options"] for each in tuned.candidates)):
+        assert {name: options[name] for name in fixed} == fixed
+    assert len(tuned.candidates) > 1
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+def test_classes_too_small_for_the_folds():
+    rows = np.r_[X, [[0, 9], [0, -9], [0.5, -9], [0, -9.5]]]
+    tuned = fb.tune(rows, [*Y, "lone", "few", "few", "few"])
+    assert tuned.model.predict(rows[-4:]).tolist() == ["lone", "few", "few", "few"]
+    assert tuned.posteriors[800, 2] == 0
+    assert_allclose(tuned.posteriors.sum(axis=1), 1)
+    assert tuned.log_loss < 0.1
+
+
+def test_frames_images_and_rows_without_weight():
+    frame = pd.DataFrame(np.r_[X, [[np.nan, 0], [5, 0]]], columns=["u", "v"])
+    tuned = fb.tune(frame, [*Y, "none", "none"], sample_weight=[1] * 800 + [0, 0])
+    assert_allclose(
+        tuned.model.predict_proba(frame[["v", "u"]][:800]), TUNED.model.predict_proba(X), atol=1e-6
+    )
+    assert_allclose(tuned.posteriors[-2:], [[np.nan] * 2, tuned.model.predict_proba([5, 0])])
+    image = fb.tune(X.reshape(20, 40, 2).astype("f4"), Y.reshape(20, 40))
+    assert (image.posteriors.shape, image.posteriors.dtype) == ((20, 40, 2), np.float32)
+
+
+def test_the_identity_is_chosen_where_features_share_a_unit():
+    rng = np.random.default_rng(0)
+    labels = np.arange(60) % 10
+    # Few rows, and faint features that only standardising would bring out.
+    rows = np.c_[
+        rng.normal(size=(10, 8))[labels] + rng.normal(size=(60, 8)),
+        0.01 * rng.standard_t(2, (60, 150)),
+    ]
+    assert fb.tune(rows, labels).options["shrinkage_target"] == "identity"
+
+
+def test_the_result_prints_and_pickles(capsys):
+    lines = repr(pickle.loads(pickle.dumps(TUNED))).splitlines()
+    assert f"components={TUNED.options['components']}" in lines[0]
+    assert f"error {TUNED.error:.2%}" in lines[1]
+    assert "a little hopeful" in lines[1]
+    losses = [each["log_loss"] for each in TUNED.candidates]
+    assert_array_equal(losses, np.sort(losses))
+    fb.tune(X, Y, progress=True)
+    assert f"{len(losses)} candidates" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "more", "words"),
+    [
+        (["odd"] * 800, {}, "at least two classes"),
+        (Y, {"groups": [1, 2]}, "800 rows but groups has shape"),
+        (Y, {"groups": [1] * 800}, "one group"),
+        (Y, {"groups": [1, None] * 400}, "group of row 1 is missing"),
+        (Y, {"groups": Y}, "rows in two folds"),
+        (Y, {"cv": 1}, "cv must be at least 2"),
+        (Y, {"cv": ShuffleSplit()}, "hold each row out once"),
+        (Y, {"priors": [0.5, 0.6]}, "sum to 1"),
+        (Y, {"pooling": 2}, "pooling is 2"),
+    ],
+    ids=range(9),
+)
+def test_refused(labels, more, words):
+    with pytest.raises(ValueError, match=words):
+        fb.tune(X, labels, **more)
