@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import stats
+from scipy import optimize, stats
 from scipy.special import softmax
 
 import fastbayes as fb
@@ -191,8 +191,17 @@ def test_calibration_finds_the_temperature_and_biases_that_made_the_labels(tempe
     calibrated = model.with_priors([0.8, 0.1, 0.1]).calibrated(X, model.classes[y])
     assert calibrated.temperature == pytest.approx(temperature, rel=0.04)
     assert_array_equal(calibrated.priors, [0.8, 0.1, 0.1])
-    own_shares = calibrated.with_priors(np.bincount(y) / len(y))
-    assert_allclose(own_shares.predict_proba(X), softmax(logs, axis=1), atol=0.03)
+    densities, log_shares = (logs - BIASES) * temperature, np.log(np.bincount(y) / len(y))
+
+    def objective(point):
+        posteriors = softmax(densities / np.exp(point[0]) + log_shares + point[1:], axis=1)
+        deviations = [3 if point[0] > 0 else 0.5, 1, 1, 1]
+        return (
+            np.sum((point / deviations) ** 2) / 2 - np.log(posteriors[np.arange(len(y)), y]).sum()
+        )
+
+    found = np.r_[np.log(calibrated.temperature), calibrated.biases]
+    assert_allclose(optimize.minimize(objective, found, method="Powell").x, found, atol=5e-3)
 
 
 def test_calibration_takes_weights_as_rows_and_survives_a_wild_one():

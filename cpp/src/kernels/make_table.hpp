@@ -27,7 +27,8 @@ constexpr TileKernels<T> make_tile_kernels() {
           product<T>,
           argmax<T>,
           fused_linear<T>,
-          affine<T>, sum_groups<T>,
+          affine<T>,
+          sum_groups<T>,
           softmax<T>,
           square_root<T>,
           store<T>};
@@ -39,7 +40,7 @@ constexpr KernelTable make_table(const char* name) {
           make_tile_kernels<float>(),
           {row_full_distances, row_separable_distances<true>, row_separable_distances<false>,
            row_triangular_product, row_product},
-          {gather, centre, add_outer_products, add_squares, cholesky},
+          {gather, centre, add_outer_products, add_squares, weigh, cholesky},
           {narrow, mark_doubtful, abandoning_distances},
           widen_indices};
 }

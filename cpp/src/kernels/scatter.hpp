@@ -84,6 +84,49 @@ inline void centre(Block block, const double* weights, double total, double* mea
   (weights != nullptr ? centre_rows<true> : centre_rows<false>)(block, weights, total, mean);
 }
 
+template <bool Squares>
+void weigh_rows(const double* from, const std::uint32_t* rows, const double* weights,
+                const double* anchor, Block out, double* sums, double* squares) {
+  constexpr size_t run = 64;
+  for (size_t first = 0; first < out.rows; first += run) {
+    const size_t count = smaller(run, out.rows - first);
+    double factors[run];
+    for (size_t i = 0; i < count; ++i)
+      factors[i] = Squares ? weights[first + i] : __builtin_sqrt(weights[first + i]);
+    for_each_column_group(out.columns, [&](size_t j, auto vectors) {
+      Vector<double> linear[vectors.value] = {};
+      Vector<double> quadratic[vectors.value] = {};
+      for (size_t i = 0; i < count; ++i) {
+        const double* row = from + rows[first + i] * out.stride + j;
+        const Vector<double> factor = broadcast(factors[i]);
+#pragma GCC unroll 4
+        for (size_t part = 0; part < vectors.value; ++part) {
+          const Vector<double> gap = read_part(row, part) - read_part(anchor + j, part);
+          const Vector<double> weighed = gap * factor;
+          if constexpr (Squares) {
+            linear[part] += weighed;
+            quadratic[part] += weighed * gap;
+          } else {
+            linear[part] += weighed * factor;
+            write_part(out.data + (first + i) * out.stride + j, part, weighed);
+          }
+        }
+      }
+      for (size_t part = 0; part < vectors.value; ++part) {
+        write_part(sums + j, part, read_part(sums + j, part) + linear[part]);
+        if constexpr (Squares)
+          write_part(squares + j, part, read_part(squares + j, part) + quadratic[part]);
+      }
+    });
+  }
+}
+
+inline void weigh(const double* from, const std::uint32_t* rows, const double* weights,
+                  const double* anchor, Block out, double* sums, double* squares) {
+  (squares != nullptr ? weigh_rows<true> : weigh_rows<false>)(from, rows, weights, anchor, out,
+                                                              sums, squares);
+}
+
 template <size_t Vectors>
 FASTBAYES_INLINE void add_outer_block(Block block, size_t top, size_t left, double* staircase) {
   Vector<double> sums[panel_rows][Vectors];

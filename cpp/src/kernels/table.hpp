@@ -157,6 +157,10 @@ struct ScatterKernels {
   void (*centre)(Block, const double* weights, double total, double* mean);
   void (*add_outer_products)(Block, double* staircase, const UpcomingRows&);
   void (*add_squares)(Block, double* sums);
+  // With g = from[rows[i]] - anchor, adds weights[i] * g to `sums`. Then it adds weights[i] * g^2
+  // to `squares` or, if that is null, makes row i of `out` sqrt(weights[i]) * g. All are padded.
+  void (*weigh)(const double* from, const std::uint32_t* rows, const double* weights,
+                const double* anchor, Block out, double* sums, double* squares);
   // Replaces the upper triangle of a symmetric matrix by U, where U'U is that matrix, and any
   // further columns B by U'^-1 B. The block has room for a whole number of panels of rows. What
   // lies below the diagonal is left undefined, and so is all from a pivot that is not positive.

@@ -17,24 +17,30 @@ namespace {
 
 using std::size_t;
 
-constexpr size_t points_per_centre = 250;
-constexpr int most_steps = 20;
+constexpr size_t least_points_per_centre = 250;
+constexpr size_t points_per_centre_and_feature = 12;
+constexpr int most_lloyd_steps = 30;
 
 // The standard distributions differ from one library to the next.
 double uniform(std::mt19937_64& engine) { return static_cast<double>(engine() >> 11) * 0x1p-53; }
 
 // One point from each of `count` equal shares of the weight, in scaled units.
-std::vector<double> sample(const ClassRows& members, const double* mean, const std::vector<double>& scales, size_t count, std::mt19937_64& engine) {
+std::vector<double> sample(const ClassRows& members, const double* mean,
+                           const std::vector<double>& scales, size_t count,
+                           std::mt19937_64& engine) {
   const size_t d = scales.size();
   std::vector<double> points(count * d);
   size_t next = 0;
   double passed = 0.0;
   for (size_t i = 0; i < count; ++i) {
-    const double place = (static_cast<double>(i) + uniform(engine)) * members.weight / static_cast<double>(count);
-    while (next < members.rows.size() && passed <= place) passed += members.data->weight_of(members.rows[next++]);
+    const double place =
+        (static_cast<double>(i) + uniform(engine)) * members.weight / static_cast<double>(count);
+    while (next < members.rows.size() && passed <= place)
+      passed += members.data->weight_of(members.rows[next++]);
     double* point = &points[i * d];
     read_row(members.data->rows, members.rows[next - 1], point);
-    for (size_t j = 0; j < d; ++j) point[j] = scales[j] == 0.0 ? 0.0 : (point[j] - mean[j]) * scales[j];
+    for (size_t j = 0; j < d; ++j)
+      point[j] = scales[j] == 0.0 ? 0.0 : (point[j] - mean[j]) * scales[j];
   }
   return points;
 }
@@ -42,10 +48,15 @@ std::vector<double> sample(const ClassRows& members, const double* mean, const s
 class Clustering {
  public:
   Clustering(std::vector<double> points, size_t d)
-      : points_(std::move(points)), d_(d), count_(points_.size() / d), strips_(divide_up(count_, kernels_.strip_rows)),
-        tile_(strips_ * kernels_.strip_rows * d), squared_(strips_ * kernels_.strip_rows) {
+      : points_(std::move(points)),
+        d_(d),
+        count_(points_.size() / d),
+        strips_(divide_up(count_, kernels_.strip_rows)),
+        tile_(strips_ * kernels_.strip_rows * d),
+        squared_(strips_ * kernels_.strip_rows) {
     Aligned<double> staging(kernels_.strip_rows * d);
-    kernels_.load(source_of(MatrixView(points_, d), 0, count_), std::vector<double>(d).data(), staging.data(), tile_.data());
+    kernels_.load(source_of(MatrixView(points_, d), 0, count_), std::vector<double>(d).data(),
+                  staging.data(), tile_.data());
   }
 
   // Each new centre is the best of a few points that are drawn by their squared distance.
@@ -58,7 +69,8 @@ class Clustering {
       const double* best = nullptr;
       double least = 0.0;
       for (int trial = 0; trial < (centres_.empty() ? 1 : trials); ++trial) {
-        const auto drawn = std::upper_bound(cumulative.begin(), cumulative.end() - 1, uniform(engine) * cumulative.back());
+        const auto drawn = std::upper_bound(cumulative.begin(), cumulative.end() - 1,
+                                            uniform(engine) * cumulative.back());
         const double* point = &points_[static_cast<size_t>(drawn - cumulative.begin()) * d_];
         measure_from(point);
         double total = 0.0;
@@ -75,16 +87,19 @@ class Clustering {
     }
   }
 
-  std::vector<double> settle() && {
+  // Returns the centres, and the sum of the points' squared distances from them.
+  std::pair<std::vector<double>, double> settle() {
     const size_t centres = centres_.size() / d_;
     const std::vector<double> zeros(centres);
     Aligned<double> distances(kernels_.strip_rows * centres);
     std::vector<std::int32_t> nearest(squared_.size());
     std::vector<std::int32_t> before;
-    for (int step = 0; step < most_steps; ++step, checkpoint()) {
+    for (int step = 0; step < most_lloyd_steps; ++step, checkpoint()) {
       for (size_t first = 0; first < count_; first += kernels_.strip_rows) {
-        kernels_.spherical_distances({&tile_[first * d_], 1, d_}, {centres, centres_.data(), &unit, 0}, distances.data(), {});
-        kernels_.argmax({distances.data(), 1, centres}, {-1, zeros.data()}, &nearest[first], &squared_[first]);
+        kernels_.spherical_distances({&tile_[first * d_], 1, d_},
+                                     {centres, centres_.data(), &unit, 0}, distances.data(), {});
+        kernels_.argmax({distances.data(), 1, centres}, {-1, zeros.data()}, &nearest[first],
+                        &squared_[first]);
       }
       if (std::exchange(before, nearest) == nearest) break;
       std::vector<double> sums(centres_.size(), 0.0);
@@ -98,14 +113,16 @@ class Clustering {
         if (sizes[at / d_] > 0.0) centres_[at] = sums[at] / sizes[at / d_];
       }
     }
-    return std::move(centres_);
+    return {std::exchange(centres_, {}),
+            -std::accumulate(squared_.data(), squared_.data() + count_, 0.0)};
   }
 
  private:
   static constexpr double unit = 1.0;
 
   void measure_from(const double* point) {
-    kernels_.spherical_distances({tile_.data(), strips_, d_}, {1, point, &unit, 0}, squared_.data(), {});
+    kernels_.spherical_distances({tile_.data(), strips_, d_}, {1, point, &unit, 0}, squared_.data(),
+                                 {});
   }
 
   const TileKernels<double>& kernels_ = tile_kernels<double>();
@@ -120,12 +137,27 @@ class Clustering {
 
 }  // namespace
 
-std::vector<double> k_means(const ClassRows& members, const double* mean, const std::vector<double>& scales, size_t count, std::mt19937_64& engine) {
+std::vector<double> k_means(const ClassRows& members, const double* mean,
+                            const std::vector<double>& scales, size_t count,
+                            std::mt19937_64& engine) {
   const size_t d = scales.size();
-  const auto points = static_cast<size_t>(std::min(std::ceil(members.weight), static_cast<double>(points_per_centre * count)));
+  const auto points = static_cast<size_t>(std::min(
+      std::ceil(members.weight),
+      static_cast<double>(std::max(least_points_per_centre, points_per_centre_and_feature * d) *
+                          count)));
   Clustering clustering(sample(members, mean, scales, points, engine), d);
-  clustering.seed(count, engine);
-  std::vector<double> centres = std::move(clustering).settle();
+  // The smaller the sample beside the class, the less another start adds to the whole fit.
+  const auto starts =
+      static_cast<int>(std::clamp(members.weight / static_cast<double>(points), 1.0, 4.0));
+  std::vector<double> centres;
+  double least = 0.0;
+  for (int start = 0; start < starts; ++start) {
+    clustering.seed(count, engine);
+    auto [found, spread] = clustering.settle();
+    if (start != 0 && spread >= least) continue;
+    centres = std::move(found);
+    least = spread;
+  }
   for (size_t at = 0; at < centres.size(); ++at) {
     const double scale = scales[at % d];
     centres[at] = mean[at % d] + (scale == 0.0 ? 0.0 : centres[at] / scale);
