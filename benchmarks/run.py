@@ -12,9 +12,12 @@ from machine import Limits, processor
 
 # Imported when they run: Dask's workers import this file, and the peers would fill their memory.
 SUITES = {
+    "quality": "quality:quality",
+    "tune": "quality:tuning_time",
     "predict": "scoring:predict",
     "queries": "scoring:other_queries",
     "fit": "fitting:fit",
+    "mixture": "mixtures:mixtures",
     "shortcut": "shortcuts:shortcuts",
     "threads": "shortcuts:threads",
     "sweep": "sweep:sweep",
