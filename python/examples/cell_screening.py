@@ -6,7 +6,7 @@ scikit-learn ships it. The costs are made up for the example.
 
 import numpy as np
 from sklearn.datasets import load_breast_cancer
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import StratifiedKFold
 
 import fastbayes as fb
 
@@ -18,34 +18,33 @@ COSTS: dict[str, dict[str, float] | float] = {
 
 def main() -> None:
     cells = load_breast_cancer()
-    diagnoses = cells.target_names[cells.target]
-    X_train, X_test, y_train, y_test = train_test_split(
-        cells.data, diagnoses, test_size=0.5, stratify=diagnoses, random_state=0
-    )
-    model = fb.fit(X_train, y_train, shared=True)
+    X, y = cells.data, cells.target_names[cells.target]
 
-    most_probable = np.where(model.predict(X_test) == "malignant", "treat", "clear")
-    least_risk = fb.Rule(model, fb.Loss(COSTS))
-    with_referral = fb.Rule(model, fb.Loss({**COSTS, "refer": 0.3}))
-    print(f"Costs\n{with_referral.loss}")
+    # Each row gets its posteriors from models that were chosen and fitted without it.
+    plain, tuned = np.empty((2, len(y), 2))
+    for train, test in StratifiedKFold(10, shuffle=True, random_state=0).split(X, y):
+        plain[test] = fb.fit(X[train], y[train]).predict_proba(X[test])
+        tuned[test] = fb.tune(X[train], y[train]).model.predict_proba(X[test])
 
-    for title, loss, actions in [
-        ("Minimum error", least_risk.loss, most_probable),
-        ("Minimum risk", least_risk.loss, least_risk.decide(X_test)),
-        ("Minimum risk, with referral", with_referral.loss, with_referral.decide(X_test)),
-    ]:
-        assert loss.actions is not None
-        counts = np.array(
-            [
-                [np.sum((actions == action) & (y_test == truth)) for truth in model.classes]
-                for action in loss.actions
-            ]
-        )
-        mean_cost = np.sum(counts * loss.matrix) / len(y_test)
-        print(f"\n{title}: mean cost {mean_cost:.3f} on {len(y_test)} held-out samples")
-        print(" " * 6 + "".join(f"{truth:>11}" for truth in model.classes))
-        for action, row in zip(loss.actions, counts, strict=True):
-            print(f"{action:<6}" + "".join(f"{count:>11}" for count in row))
+    loss, with_referral = fb.Loss(COSTS), fb.Loss({**COSTS, "refer": 0.3})
+    # With no evidence, the posteriors are the classes' shares.
+    shares = np.tile(np.unique(y, return_counts=True)[1] / len(y), (len(y), 1))
+    reports = {
+        f"Best constant action ({loss.decide(shares[0])})": fb.evaluate(loss, shares, y),
+        "Most probable class, tuned": fb.evaluate(loss, np.eye(2)[tuned.argmax(axis=1)], y),
+        "Least risk, plain fit": fb.evaluate(loss, plain, y),
+        "Least risk, tuned": fb.evaluate(loss, tuned, y),
+        f"With referral: best constant action ({with_referral.decide(shares[0])})": fb.evaluate(
+            with_referral, shares, y
+        ),
+        "With referral: least risk, tuned": (best := fb.evaluate(with_referral, tuned, y)),
+    }
+
+    print(f"Costs\n{with_referral}\n\nMean cost of {len(y)} held-out rows, with a 95% interval")
+    for title, report in reports.items():
+        low, high = report.interval()
+        print(f"{title:<45}{report.risk:.3f} ({low:.2f} to {high:.2f})")
+    print(f"\nThe last rule's decisions: {best}")
 
 
 if __name__ == "__main__":
