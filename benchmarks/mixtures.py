@@ -35,7 +35,9 @@ def _clusters(n: int, d: int, classes: int, components: int) -> tuple[Array, Arr
 
 
 def _ours(X: Array, y: Array, kind: str, components: int) -> fb.Model:
-    """All the steps, and no prior: fit itself would stop early, and trade likelihood for steadiness."""
+    """All the steps, and no prior: fit itself would stop early, and trade likelihood for
+    steadiness.
+    """
     options = _core.MixtureOptions([components], 0, 0)
     options.tolerance = 0
     plain = fb.fit(X, y, covariance_type=kind)._core

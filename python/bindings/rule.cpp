@@ -8,7 +8,8 @@ void bind_rule(py::module_& module) {
                        std::optional<double> outlier_level, bool marginalize,
                        std::optional<double> nodata, std::optional<double> outlier_distance) {
         return Rule(model, loss,
-                    {outlier_level, marginalize ? Missing::marginalize : Missing::raise, nodata, outlier_distance});
+                    {outlier_level, marginalize ? Missing::marginalize : Missing::raise, nodata,
+                     outlier_distance});
       }))
       .def("model", &Rule::model)
       .def("loss", &Rule::loss)
@@ -19,7 +20,8 @@ void bind_rule(py::module_& module) {
           "marginalize",
           [](const Rule& self) { return self.options().missing == Missing::marginalize; })
       .def_property_readonly("nodata", [](const Rule& self) { return self.options().nodata; })
-      .def_property_readonly("outlier_distance", [](const Rule& self) { return self.options().outlier_distance; })
+      .def_property_readonly("outlier_distance",
+                             [](const Rule& self) { return self.options().outlier_distance; })
       .def("decide_small", small_index_query<Rule>(&Rule::decide_index, &Rule::decide_index))
       .def("decide_index", index_query<Rule>(&Rule::decide_index))
       .def("posteriors", real_query(&Rule::posteriors))

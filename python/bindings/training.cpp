@@ -14,32 +14,42 @@ void leave_one_out(const Model& model, const py::array& rows, const Codes& class
   });
 }
 
-MixtureOptions make_mixture_options(std::vector<std::size_t> components, double prior, std::uint64_t seed) {
+MixtureOptions make_mixture_options(std::vector<std::size_t> components, double prior,
+                                    std::uint64_t seed) {
   MixtureOptions options{std::move(components), prior, seed};
   internal::check_options(options);
   return options;
 }
 
-Model split_classes(const Model& plain, const py::array& rows, const Codes& codes, std::vector<Label> labels, const Doubles& weights, const MixtureOptions& options, const CallOptions& call) {
+Model split_classes(const Model& plain, const py::array& rows, const Codes& codes,
+                    std::vector<Label> labels, const Doubles& weights,
+                    const MixtureOptions& options, const CallOptions& call) {
   const MatrixView view = view_of(rows);
-  return without_gil(call, [&, indices = span_of(codes), frequencies = span_of(weights)](const Execution& execution) {
-    return fit_mixture(plain, view, LabelColumn(indices, std::move(labels)), options, frequencies, execution);
+  return without_gil(call, [&, indices = span_of(codes),
+                            frequencies = span_of(weights)](const Execution& execution) {
+    return fit_mixture(plain, view, LabelColumn(indices, std::move(labels)), options, frequencies,
+                       execution);
   });
 }
 
-Model calibrated(const Model& model, const py::array& rows, const Codes& codes, std::vector<Label> labels, const Doubles& weights, const CallOptions& call) {
+Model calibrated(const Model& model, const py::array& rows, const Codes& codes,
+                 std::vector<Label> labels, const Doubles& weights, const CallOptions& call) {
   const MatrixView view = view_of(rows);
-  return without_gil(call, [&, indices = span_of(codes), frequencies = span_of(weights)](const Execution& execution) {
+  return without_gil(call, [&, indices = span_of(codes),
+                            frequencies = span_of(weights)](const Execution& execution) {
     return model.calibrated(view, LabelColumn(indices, std::move(labels)), frequencies, execution);
   });
 }
 
-py::tuple calibrate(const Doubles& scores, const Codes& classes, const Doubles& weights, bool with_biases, const CallOptions& call) {
+py::tuple calibrate(const Doubles& scores, const Codes& classes, const Doubles& weights,
+                    bool with_biases, const CallOptions& call) {
   Doubles losses(classes.size());
   const Span<double> out(losses.mutable_data(), static_cast<std::size_t>(losses.size()));
-  const auto [temperature, biases] = without_gil(call, [&, values = span_of(scores), indices = span_of(classes), frequencies = span_of(weights)](const Execution& execution) {
-    return internal::calibrate(values, indices, frequencies, with_biases, out, execution);
-  });
+  const auto [temperature, biases] =
+      without_gil(call, [&, values = span_of(scores), indices = span_of(classes),
+                         frequencies = span_of(weights)](const Execution& execution) {
+        return internal::calibrate(values, indices, frequencies, with_biases, out, execution);
+      });
   return py::make_tuple(temperature, biases, losses);
 }
 

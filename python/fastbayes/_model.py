@@ -151,7 +151,9 @@ class Model:
 
     @property
     def components(self) -> "Model":
-        """The plain model of all M Gaussians. Its priors are each class's times the component's share."""
+        """The plain model of all M Gaussians. Its priors are each class's times the component's
+        share.
+        """
         return Model._from_core(self._core.components())
 
     @property
@@ -205,7 +207,8 @@ class Model:
         return Model._from_core(self._core.grouped(list(zip(labels, members, strict=True))))
 
     def with_calibration(self, temperature: float, biases: Data = None) -> "Model":
-        """With this calibration in place of any other. `biases` is a sequence or a mapping by label.
+        """With this calibration in place of any other. `biases` is a sequence or a mapping by
+        label.
 
         It changes posteriors, discriminants and decisions, and no density, distance or p-value.
         """
@@ -324,7 +327,9 @@ class Model:
     def discriminants(
         self, X: Data, *, threads: int | None = None, progress: bool = False
     ) -> Array:
-        """ln p(x | class) + ln P(class), or its calibrated form, with no term dropped; shape (n, K)."""
+        """ln p(x | class) + ln P(class), or its calibrated form, with no term dropped; shape (n,
+        K).
+        """
         return self._per_class(self._core.discriminants, X, threads, progress)
 
     def log_evidence(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:

@@ -28,8 +28,8 @@ class Rule:
         missing: "marginalize" decides from the features present; "raise" refuses NaN.
         nodata: A value, or NaN, that marks a missing feature, as a mask does. Adds the action
             "nodata", for rows with any feature missing or, when marginalising, with all missing.
-        outlier_distance: In place of `outlier_level`: "outlier" is for rows at a greater Mahalanobis
-            distance than this from every class. `fastbayes.outlier_distance` finds it.
+        outlier_distance: In place of `outlier_level`: "outlier" is for rows at a greater
+            Mahalanobis distance than this from every class. `fastbayes.outlier_distance` finds it.
     """
 
     __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_model", "_purpose")

@@ -103,7 +103,8 @@ def _is_series(values: Data) -> bool:
 def _shares_partitions(frame: Data, series: Data) -> bool:
     from dask.dataframe.dask_expr._expr import are_co_aligned
 
-    # Reads of different columns of one file pass for aligned, though Dask then cuts them differently.
+    # Reads of different columns of one file pass for aligned, though Dask then cuts them
+    # differently.
     sources = [
         {step._name for step in each.expr.walk() if not step.dependencies()}
         for each in (frame, series)
@@ -223,8 +224,8 @@ def fit(
             moments = _moments(empty, *_with_columns(X, y, sample_weight, by_index=False), threads)
             if any(_may_be_mixed(X, each) for each in (y, sample_weight)):
                 warn(
-                    f"{_APART}. They were paired row by row, which is wrong if each went through its "
-                    f"own shuffle or merge; to be sure, {_CURE}",
+                    f"{_APART}. They were paired row by row, which is wrong if each went through "
+                    f"its own shuffle or merge; to be sure, {_CURE}",
                     FitWarning,
                 )
         except _Unpaired:

@@ -231,7 +231,8 @@ def test_an_outlier_distance_keeps_its_tail_however_far_out(distance):
         missing="marginalize",
         outlier_distance=distance,
     )
-    # In four dimensions the tail is (1 + s) exp(-s), and in two exp(-s), where s is half the square.
+    # In four dimensions the tail is (1 + s) exp(-s), and in two exp(-s), where s is half the
+    # square.
     half = distance**2 / 2
     limit = np.sqrt(2 * (half - np.log1p(half)))
     slack = min(1e-6, 0.1 / half)

@@ -20,7 +20,8 @@ struct MixtureOptions {
   /// and P is the class's covariance over (its components)^(2 / features).
   double component_prior = 0.25;
   std::uint64_t seed = 0;
-  /// EM ends after this many steps, or once a step gains less log-likelihood for each row than this.
+  /// EM ends after this many steps, or once a step gains less log-likelihood for each row than
+  /// this.
   std::size_t steps = 20;
   double tolerance = 1e-3;
 };

@@ -41,7 +41,8 @@ struct ClassGroup {
 };
 
 /// Classes and their priors. A class is one Gaussian or a mixture of several, its components; its
-/// distance is then that of the nearest. Immutable, cheap to copy and safe to share between threads.
+/// distance is then that of the nearest. Immutable, cheap to copy and safe to share between
+/// threads.
 ///
 /// Queries take n rows and fill the caller's output. NaN or infinity in a row throws
 /// NonFiniteError, after which the output's contents are unspecified. Ties go to the lowest index.

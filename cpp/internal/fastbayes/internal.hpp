@@ -49,8 +49,10 @@ void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& p
 
 // The temperature and biases for n x K relative log-likelihoods, as Model::calibrated finds them.
 // `losses` gets each row's log-loss.
-std::pair<double, std::vector<double>> calibrate(Span<const double> scores, Span<const std::uint32_t> classes, Span<const double> weights,
-    bool with_biases, Span<double> losses, const Execution& execution);
+std::pair<double, std::vector<double>> calibrate(Span<const double> scores,
+                                                 Span<const std::uint32_t> classes,
+                                                 Span<const double> weights, bool with_biases,
+                                                 Span<double> losses, const Execution& execution);
 
 bool is_mixture(const Model& model);
 // Each component's share of its class.

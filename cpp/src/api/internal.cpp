@@ -63,9 +63,12 @@ void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& p
                         {log_likelihoods, {}, Access::sink(out)}, execution);
 }
 
-std::pair<double, std::vector<double>> calibrate(Span<const double> scores, Span<const std::uint32_t> classes, Span<const double> weights,
-    bool with_biases, Span<double> losses, const Execution& execution) {
-  detail::Calibration found = detail::calibrate({scores, classes, weights}, with_biases, losses, execution);
+std::pair<double, std::vector<double>> calibrate(Span<const double> scores,
+                                                 Span<const std::uint32_t> classes,
+                                                 Span<const double> weights, bool with_biases,
+                                                 Span<double> losses, const Execution& execution) {
+  detail::Calibration found =
+      detail::calibrate({scores, classes, weights}, with_biases, losses, execution);
   return {found.temperature, std::move(found.biases)};
 }
 

@@ -5,8 +5,11 @@
 
 namespace fastbayes {
 
-Model fit_mixture(const Model& plain, MatrixView rows, const LabelColumn& labels, const MixtureOptions& options, Span<const double> weights, const Execution& execution) {
-  return detail::Access::model(detail::fit_mixture(detail::Access::state(plain), {rows, labels, weights}, options, execution));
+Model fit_mixture(const Model& plain, MatrixView rows, const LabelColumn& labels,
+                  const MixtureOptions& options, Span<const double> weights,
+                  const Execution& execution) {
+  return detail::Access::model(detail::fit_mixture(detail::Access::state(plain),
+                                                   {rows, labels, weights}, options, execution));
 }
 
 }  // namespace fastbayes

@@ -24,7 +24,8 @@ struct LabelledRows {
 void check_batch(const LabelledRows& batch);
 
 // Each row's place among these classes. It is 0 for a row without weight, whatever its label.
-std::vector<std::uint32_t> class_indices(const LabelledRows& batch, const std::vector<Label>& classes);
+std::vector<std::uint32_t> class_indices(const LabelledRows& batch,
+                                         const std::vector<Label>& classes);
 
 // The feature names may be empty.
 Sums accumulate(const LabelledRows& batch, Structure structure,

@@ -96,7 +96,8 @@ void write_each(Writer& out, const std::vector<Item>& items, WriteItem write_ite
 template <class ReadItem>
 auto read_each(Reader& in, std::size_t least_item_bytes, ReadItem read_item) {
   std::vector<decltype(read_item(in))> items;
-  for (std::size_t left = in.count(least_item_bytes); left > 0; --left) items.push_back(read_item(in));
+  for (std::size_t left = in.count(least_item_bytes); left > 0; --left)
+    items.push_back(read_item(in));
   return items;
 }
 

@@ -69,7 +69,9 @@ void write_label(Writer& out, const Label& label) {
   }
 }
 
-void write_labels(Writer& out, const std::vector<Label>& labels) { write_each(out, labels, write_label); }
+void write_labels(Writer& out, const std::vector<Label>& labels) {
+  write_each(out, labels, write_label);
+}
 
 Label read_label(Reader& in) {
   const auto kind = static_cast<Label::Kind>(in.below(4));

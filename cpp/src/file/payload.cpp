@@ -147,7 +147,8 @@ Model assemble(Body body, const Sections& sections, const Execution& execution) 
   body.provenance.identity_target = sections.identity_target;
   body.provenance.prior_rows = sections.prior_rows;
   ModelParts parts{nullptr, sections.membership ? sections.priors : body.parameters.priors};
-  parts.components = make_components(std::move(body.parameters), std::move(body.provenance), execution);
+  parts.components =
+      make_components(std::move(body.parameters), std::move(body.provenance), execution);
   if (sections.membership) set_membership(parts, *sections.membership);
   parts.temperature = sections.temperature;
   parts.biases = sections.biases;
@@ -230,7 +231,9 @@ Rule read_rule(Reader& in, const Execution& execution) {
   options.outlier_distance = sections.outlier_distance;
   const Model model = assemble(std::move(body), sections, execution);
   std::optional<Loss> loss;
-  if (has_loss) loss.emplace(MatrixView(costs, model.classes().size()), LossRows::actions, std::move(actions), model.classes());
+  if (has_loss)
+    loss.emplace(MatrixView(costs, model.classes().size()), LossRows::actions, std::move(actions),
+                 model.classes());
   return Rule(model, loss, options);
 }
 

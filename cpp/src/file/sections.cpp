@@ -27,10 +27,12 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
     case Tag::estimation:
       sections.identity_target = in.flag();
       sections.prior_rows = in.value<double>();
-      if (!(sections.prior_rows >= 0.0 && sections.prior_rows <= max_magnitude)) fail("the component prior is impossible");
+      if (!(sections.prior_rows >= 0.0 && sections.prior_rows <= max_magnitude))
+        fail("the component prior is impossible");
       return;
     case Tag::mixture:
-      sections.membership = {read_labels(in), in.list<std::vector<std::uint32_t>>(), in.list<Doubles>(), in.list<Doubles>()};
+      sections.membership = {read_labels(in), in.list<std::vector<std::uint32_t>>(),
+                             in.list<Doubles>(), in.list<Doubles>()};
       sections.priors = in.list<Doubles>();
       return;
     case Tag::calibration:
@@ -78,7 +80,8 @@ void write_sections(Writer& out, const Sections& sections) {
     });
   }
   if (sections.outlier_distance) {
-    write_section(out, Tag::outlier_distance, [&](Writer& body) { body.value(*sections.outlier_distance); });
+    write_section(out, Tag::outlier_distance,
+                  [&](Writer& body) { body.value(*sections.outlier_distance); });
   }
 }
 

@@ -150,9 +150,11 @@ void softmax(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, S
 }
 
 template <class T>
-FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint32_t* members, size_t count, T factor, T* out) {
+FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint32_t* members,
+                                size_t count, T factor, T* out) {
   const auto scored = [&](size_t i, size_t part) __attribute__((always_inline)) {
-    return read_part(strip + members[i] * strip_rows<T>, part) * score.factor + score.offsets[members[i]];
+    return read_part(strip + members[i] * strip_rows<T>, part) * score.factor +
+           score.offsets[members[i]];
   };
   Vector<T> greatest[strip_vectors];
   // NaN or infinity in a raw score reaches their sum.
@@ -188,7 +190,8 @@ void sum_groups(Tile<T> raw, Affine<T> score, Groups groups, T factor, T* out) {
       if (groups.starts == nullptr) {
         sum_group(strip, score, &k, 1, factor, out);
       } else {
-        sum_group(strip, score, groups.members + groups.starts[k], groups.starts[k + 1] - groups.starts[k], factor, out);
+        sum_group(strip, score, groups.members + groups.starts[k],
+                  groups.starts[k + 1] - groups.starts[k], factor, out);
       }
     }
   }

@@ -66,13 +66,16 @@ class LawFinder {
   }
   double pooled_divisor() const { return provenance_.unbiased ? pooled_freedom_ : total_; }
   double divisor(size_t k) const {
-    return provenance_.prior_rows + (shared_ ? pooled_divisor() : provenance_.counts[k] - (provenance_.unbiased ? 1.0 : 0.0));
+    return provenance_.prior_rows +
+           (shared_ ? pooled_divisor()
+                    : provenance_.counts[k] - (provenance_.unbiased ? 1.0 : 0.0));
   }
   double share(size_t k) const { return divisor(k) / pooled_divisor(); }
   // Shrinking a spherical covariance, or a shared diagonal one, leaves it as it is.
   double shrinkage(size_t k) const {
     const bool is_target =
-        type_ == CovarianceType::spherical || (shared_ && type_ == CovarianceType::diag && !provenance_.identity_target);
+        type_ == CovarianceType::spherical ||
+        (shared_ && type_ == CovarianceType::diag && !provenance_.identity_target);
     return is_target ? 0.0 : provenance_.shrinkage[k];
   }
   const double* covariance(size_t k) const { return &parameters_.covariances[k * size_]; }

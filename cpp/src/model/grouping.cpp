@@ -11,13 +11,15 @@ namespace {
 
 using std::size_t;
 
-std::vector<std::uint32_t> group_of_each(const std::vector<Label>& classes, const std::vector<ClassGroup>& groups) {
+std::vector<std::uint32_t> group_of_each(const std::vector<Label>& classes,
+                                         const std::vector<ClassGroup>& groups) {
   std::map<Label, size_t> index_of;
   for (const Label& label : classes) index_of.emplace(label, index_of.size());
   const auto none = static_cast<std::uint32_t>(groups.size());
   std::vector<std::uint32_t> group_of(classes.size(), none);
   for (std::uint32_t g = 0; g < groups.size(); ++g) {
-    if (groups[g].members.empty()) fail("the group ", groups[g].label, " is empty; give it a class");
+    if (groups[g].members.empty())
+      fail("the group ", groups[g].label, " is empty; give it a class");
     for (const Label& label : groups[g].members) {
       const auto found = index_of.find(label);
       if (found == index_of.end()) fail(label, " is not one of the classes ", listed(classes));
@@ -30,7 +32,8 @@ std::vector<std::uint32_t> group_of_each(const std::vector<Label>& classes, cons
   for (size_t k = 0; k < classes.size(); ++k) {
     if (group_of[k] == none) omitted.push_back(classes[k]);
   }
-  if (!omitted.empty()) fail("the grouping omits ", listed(omitted), "; put each class in one group");
+  if (!omitted.empty())
+    fail("the grouping omits ", listed(omitted), "; put each class in one group");
   return group_of;
 }
 
@@ -38,7 +41,9 @@ std::vector<std::uint32_t> group_of_each(const std::vector<Label>& classes, cons
 
 SharedModel grouped(const ModelState& model, const std::vector<ClassGroup>& groups) {
   if (model.is_calibrated()) {
-    fail("a calibration is for the classes that it was fitted to; group the uncalibrated model, and calibrate the result");
+    fail(
+        "a calibration is for the classes that it was fitted to; group the uncalibrated model, and "
+        "calibrate the result");
   }
   const std::vector<std::uint32_t> group_of = group_of_each(model.classes(), groups);
   ModelParts parts = model;
@@ -51,10 +56,12 @@ SharedModel grouped(const ModelState& model, const std::vector<ClassGroup>& grou
   for (size_t m = 0; m < model.components->densities.count; ++m) {
     const size_t k = model.class_of(m);
     const std::uint32_t g = group_of[k];
-    const double part = parts.priors[g] > 0.0 ? model.priors[k] / parts.priors[g] : 1.0 / static_cast<double>(groups[g].members.size());
+    const double part = parts.priors[g] > 0.0 ? model.priors[k] / parts.priors[g]
+                                              : 1.0 / static_cast<double>(groups[g].members.size());
     membership.class_of.push_back(g);
     membership.shares.push_back(part * model.share_of(m));
-    if (!model.shrinkage().empty()) membership.shrinkage[g] = std::max(membership.shrinkage[g], model.shrinkage()[k]);
+    if (!model.shrinkage().empty())
+      membership.shrinkage[g] = std::max(membership.shrinkage[g], model.shrinkage()[k]);
   }
   set_membership(parts, std::move(membership));
   return make_model(std::move(parts));

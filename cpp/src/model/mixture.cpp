@@ -25,7 +25,8 @@ void check(const Membership& given, const Provenance& provenance, size_t compone
     fits = given.class_of[m] < totals.size() && is_share(given.shares[m]);
     if (fits) totals[given.class_of[m]] += given.shares[m];
   }
-  if (!fits || std::any_of(totals.begin(), totals.end(), [](double total) { return std::abs(total - 1.0) > 1e-9; })) {
+  if (!fits || std::any_of(totals.begin(), totals.end(),
+                           [](double total) { return std::abs(total - 1.0) > 1e-9; })) {
     fail("the components do not make up the classes");
   }
 }
@@ -41,7 +42,8 @@ ModelParameters moments_of(const Mixture& mixture, const ModelParameters& compon
   moments.means.assign(classes * d, 0.0);
   if (!shared) moments.covariances.assign(classes * size, 0.0);
   for (size_t at = 0; at < components.means.size(); ++at) {
-    moments.means[mixture.class_of[at / d] * d + at % d] += mixture.shares[at / d] * components.means[at];
+    moments.means[mixture.class_of[at / d] * d + at % d] +=
+        mixture.shares[at / d] * components.means[at];
   }
   const double total = std::accumulate(mixture.counts.begin(), mixture.counts.end(), 0.0);
   const std::vector<size_t> used = features_in_use(d, components.ignored_features);
@@ -49,10 +51,13 @@ ModelParameters moments_of(const Mixture& mixture, const ModelParameters& compon
   for (size_t m = 0; m < mixture.shares.size(); ++m) {
     const size_t k = mixture.class_of[m];
     double share = mixture.shares[m];
-    if (shared) share *= total > 0.0 ? mixture.counts[k] / total : 1.0 / static_cast<double>(classes);
+    if (shared)
+      share *= total > 0.0 ? mixture.counts[k] / total : 1.0 / static_cast<double>(classes);
     double* sum = &moments.covariances[shared ? 0 : k * size];
-    for (size_t at = 0; at < size && !shared; ++at) sum[at] += share * components.covariances[m * size + at];
-    for (size_t j = 0; j < d; ++j) gap[j] = std::sqrt(share) * (components.means[m * d + j] - moments.means[k * d + j]);
+    for (size_t at = 0; at < size && !shared; ++at)
+      sum[at] += share * components.covariances[m * size + at];
+    for (size_t j = 0; j < d; ++j)
+      gap[j] = std::sqrt(share) * (components.means[m * d + j] - moments.means[k * d + j]);
     if (type == CovarianceType::spherical) {
       for (const size_t j : used) *sum += gap[j] * gap[j] / static_cast<double>(used.size());
     } else if (type == CovarianceType::diag) {

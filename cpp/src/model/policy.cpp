@@ -33,17 +33,21 @@ Policy::Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,
   if (const double level = options.outlier_level.value_or(0.5); !(level > 0.0 && level < 1.0)) {
     fail("outlier_level is ", level, ", but must be between 0 and 1, such as 0.01");
   }
-  if (const double distance = options.outlier_distance.value_or(1.0); !(distance >= 0.0 && distance <= 1e150)) {
+  if (const double distance = options.outlier_distance.value_or(1.0);
+      !(distance >= 0.0 && distance <= 1e150)) {
     fail("outlier_distance is ", distance, ", but must be finite and not negative");
   }
-  if (options.outlier_level && options.outlier_distance) fail("give an outlier_level or an outlier_distance, not both");
+  if (options.outlier_level && options.outlier_distance)
+    fail("give an outlier_level or an outlier_distance, not both");
 }
 
 void Policy::fit_to(const ModelState& model, const ModelState& whole) {
   if (options.outlier_distance) {
     // The slack keeps a row at exactly that distance inside, whatever the rounding of the root.
     const double squared = std::pow(*options.outlier_distance, 2) * (1.0 + 1e-12);
-    outlier_limits = Numbers(std::vector(model.components->densities.count, at_same_tail(squared, dimensions_of(whole), dimensions_of(model))));
+    outlier_limits =
+        Numbers(std::vector(model.components->densities.count,
+                            at_same_tail(squared, dimensions_of(whole), dimensions_of(model))));
   }
   if (!options.outlier_level) return;
   std::vector<double> limits;

@@ -16,7 +16,8 @@ struct Policy {
   Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,
          const RuleOptions& given_options);
 
-  // Sets what depends on the Gaussians of the model that scores, which may be a marginal of the whole.
+  // Sets what depends on the Gaussians of the model that scores, which may be a marginal of the
+  // whole.
   void fit_to(const ModelState& model, const ModelState& whole);
 
   bool finds_outliers() const { return options.outlier_level || options.outlier_distance; }

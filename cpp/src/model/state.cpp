@@ -42,7 +42,8 @@ void check_calibration(const ModelState& model) {
   }
   for (std::size_t k = 0; k < model.biases.size(); ++k) {
     if (std::abs(model.biases[k]) <= 1e12) continue;
-    fail("the bias of class ", model.classes()[k], " is ", model.biases[k], "; biases must be finite, and within 1e12");
+    fail("the bias of class ", model.classes()[k], " is ", model.biases[k],
+         "; biases must be finite, and within 1e12");
   }
 }
 
@@ -85,21 +86,25 @@ ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   if (biases.empty()) biases.assign(priors.size(), 0.0);
   check_calibration(*this);
   std::vector<double> of_class;
-  for (std::size_t k = 0; k < priors.size(); ++k) of_class.push_back(std::log(priors[k]) + biases[k]);
+  for (std::size_t k = 0; k < priors.size(); ++k)
+    of_class.push_back(std::log(priors[k]) + biases[k]);
   class_offsets = Numbers(of_class);
 
   const Densities& densities = components->densities;
   const auto log_share = [&](std::size_t m) { return std::log(share_of(m)); };
   without_priors = offsets_with(densities, log_share);
-  with_priors = offsets_with(densities, [&](std::size_t m) { return log_share(m) + std::log(priors[class_of(m)]); });
-  for_posteriors = !mixture && !is_calibrated() ? with_priors : offsets_with(densities, [&](std::size_t m) {
-    const double term = of_class[class_of(m)];
-    return needs_class_scores() && std::isfinite(term) ? log_share(m) : term;
-  });
+  with_priors = offsets_with(
+      densities, [&](std::size_t m) { return log_share(m) + std::log(priors[class_of(m)]); });
+  for_posteriors =
+      !mixture && !is_calibrated() ? with_priors : offsets_with(densities, [&](std::size_t m) {
+        const double term = of_class[class_of(m)];
+        return needs_class_scores() && std::isfinite(term) ? log_share(m) : term;
+      });
 }
 
 bool ModelState::is_calibrated() const {
-  return temperature != 1.0 || std::any_of(biases.begin(), biases.end(), [](double bias) { return bias != 0.0; });
+  return temperature != 1.0 ||
+         std::any_of(biases.begin(), biases.end(), [](double bias) { return bias != 0.0; });
 }
 
 std::size_t ModelState::axis_count() const {
@@ -112,12 +117,16 @@ const FisherAxes& ModelState::axes() const {
     if (own.shared() && !mixture) return fisher_axes(moments(), priors, own, axis_count());
     // By counts where they are known, which gives the pooled covariance, and else by priors.
     const std::vector<double>& shares = counts().empty() ? priors : counts();
-    return fisher_axes(moments(), priors, pooled_whitening(moments(), moments().structure.shared ? std::vector{1.0} : shares), axis_count());
+    return fisher_axes(
+        moments(), priors,
+        pooled_whitening(moments(), moments().structure.shared ? std::vector{1.0} : shares),
+        axis_count());
   });
 }
 
 void set_membership(ModelParts& parts, Membership membership) {
-  parts.mixture = std::make_shared<const Mixture>(std::move(membership), parts.components->parameters, parts.components->provenance);
+  parts.mixture = std::make_shared<const Mixture>(
+      std::move(membership), parts.components->parameters, parts.components->provenance);
 }
 
 SharedModel make_model(ModelParts parts) {

@@ -62,13 +62,25 @@ struct ModelState : ModelParts {
   explicit ModelState(ModelParts parts);
 
   // The classes' labels, means and covariances.
-  const ModelParameters& moments() const { return mixture ? mixture->moments : components->parameters; }
+  const ModelParameters& moments() const {
+    return mixture ? mixture->moments : components->parameters;
+  }
   const std::vector<Label>& classes() const { return moments().classes; }
-  const std::vector<double>& counts() const { return mixture ? mixture->counts : components->provenance.counts; }
-  const std::vector<double>& shrinkage() const { return mixture ? mixture->shrinkage : components->provenance.shrinkage; }
-  std::size_t class_of(std::size_t component) const { return mixture ? mixture->class_of[component] : component; }
-  double share_of(std::size_t component) const { return mixture ? mixture->shares[component] : 1.0; }
-  Groups groups() const { return mixture ? mixture->groups() : Groups{priors.size(), nullptr, nullptr}; }
+  const std::vector<double>& counts() const {
+    return mixture ? mixture->counts : components->provenance.counts;
+  }
+  const std::vector<double>& shrinkage() const {
+    return mixture ? mixture->shrinkage : components->provenance.shrinkage;
+  }
+  std::size_t class_of(std::size_t component) const {
+    return mixture ? mixture->class_of[component] : component;
+  }
+  double share_of(std::size_t component) const {
+    return mixture ? mixture->shares[component] : 1.0;
+  }
+  Groups groups() const {
+    return mixture ? mixture->groups() : Groups{priors.size(), nullptr, nullptr};
+  }
   bool is_calibrated() const;
   // Whether posteriors need the classes' log-densities, and not just offsets for the components.
   bool needs_class_scores() const { return mixture != nullptr || temperature != 1.0; }

@@ -74,11 +74,13 @@ double FarRow::score_gap(std::size_t first, std::size_t second, const double* of
   return std::ldexp(scaled, 2 * exponent - 1) + (offsets[first] - offsets[second]);
 }
 
-double FarRow::group_gap(Groups groups, std::size_t first, std::size_t second, const double* offsets) const {
+double FarRow::group_gap(Groups groups, std::size_t first, std::size_t second,
+                         const double* offsets) const {
   if (groups.starts == nullptr) return score_gap(first, second, offsets);
   // A group's best member, and the logarithm of the group's sum over that member's term.
   const auto lead_of = [&](std::size_t k) {
-    const Span<const std::uint32_t> members(groups.members + groups.starts[k], groups.starts[k + 1] - groups.starts[k]);
+    const Span<const std::uint32_t> members(groups.members + groups.starts[k],
+                                            groups.starts[k + 1] - groups.starts[k]);
     std::size_t best = members[0];
     for (const std::size_t m : members) {
       if (std::isinf(offsets[best]) || score_gap(m, best, offsets) > 0.0) best = m;

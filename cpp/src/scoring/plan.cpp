@@ -11,10 +11,11 @@ using std::size_t;
 
 bool suits_float(const Query& query, const Batch& batch) {
   // A low temperature magnifies rounding.
-  const bool is_cold = query.model != nullptr && query.needs().stage == Stage::posteriors && query.model->temperature < 0.25;
-  return !is_cold && batch.rows.type() == ScalarType::float32 && query.needs().stage != Stage::features &&
-         (query.width() == 0 || batch.reals.single) && method_for<float>(query) &&
-         (query.costs() == nullptr || query.costs()->suits_float) &&
+  const bool is_cold = query.model != nullptr && query.needs().stage == Stage::posteriors &&
+                       query.model->temperature < 0.25;
+  return !is_cold && batch.rows.type() == ScalarType::float32 &&
+         query.needs().stage != Stage::features && (query.width() == 0 || batch.reals.single) &&
+         method_for<float>(query) && (query.costs() == nullptr || query.costs()->suits_float) &&
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
 }
 
@@ -24,9 +25,9 @@ bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& row
   constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
   const size_t d = query.features();
   const size_t count = query.gaussians();
-  return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 && count <= (d < 32 ? 7 : most_fused_classes) &&
-         d * sizeof(T) >= least_fused_row_bytes && rows.type() == native &&
-         rows.column_bytes() == sizeof(T) && !query.marks_missing();
+  return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 &&
+         count <= (d < 32 ? 7 : most_fused_classes) && d * sizeof(T) >= least_fused_row_bytes &&
+         rows.type() == native && rows.column_bytes() == sizeof(T) && !query.marks_missing();
 }
 
 template <class T>

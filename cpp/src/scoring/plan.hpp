@@ -58,13 +58,16 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   const Densities& densities = query.densities();
   const ModelState& model = *query.model;
   const bool is_posterior = needs.stage == Stage::posteriors;
-  const Offsets* offsets = is_posterior ? &model.for_posteriors : needs.stage == Stage::joint ? &model.with_priors : &model.without_priors;
+  const Offsets* offsets = is_posterior                  ? &model.for_posteriors
+                           : needs.stage == Stage::joint ? &model.with_priors
+                                                         : &model.without_priors;
   const auto for_distances = [&](const Offsets& of) {
     const bool is_bare = needs.stage == Stage::distances || needs.stage == Stage::features;
     return (is_bare ? densities.zeros : needs.relative ? of.for_odds : of.absolute).as<T>();
   };
   distance_offsets = for_distances(*offsets);
-  if (is_posterior ? model.needs_class_scores() : needs.stage == Stage::likelihoods && model.mixture) {
+  if (is_posterior ? model.needs_class_scores()
+                   : needs.stage == Stage::likelihoods && model.mixture) {
     offsets = &model.without_priors;
     class_offsets = (is_posterior ? model.class_offsets : densities.zeros).as<T>();
     if (is_posterior) tempering = static_cast<T>(1.0 / model.temperature);
@@ -76,7 +79,8 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   }
   scores = {T(-0.5), for_distances(*offsets)};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
-    lowest_trusted = tempering * (-(std::is_same_v<T, float> ? T(1e4) : T(1e7)) - static_cast<T>(densities.features));
+    lowest_trusted = tempering * (-(std::is_same_v<T, float> ? T(1e4) : T(1e7)) -
+                                  static_cast<T>(densities.features));
   }
 }
 

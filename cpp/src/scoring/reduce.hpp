@@ -16,7 +16,8 @@ namespace fastbayes::detail {
 
 // From a value for each component to that of each class's nearest, as `is_nearer` has it.
 template <class Scores, class Values, class IsNearer>
-Values of_nearest_components(const Query& query, Scores& scores, Values values, IsNearer is_nearer) {
+Values of_nearest_components(const Query& query, Scores& scores, Values values,
+                             IsNearer is_nearer) {
   if (!query.model->mixture) return values;
   const Groups groups = query.model->groups();
   const Values nearest = scores.room_for_classes();
@@ -92,8 +93,11 @@ void reduce_to_decisions(const Query& query, Scores& scores) {
 template <class Scores>
 void reduce(const Query& query, Scores& scores) {
   switch (query.quantity) {
-    case Quantity::squared_distance: return scores.store(of_nearest_components(query, scores, scores.squared_distances(), std::less<>()));
-    case Quantity::distance: return scores.store(of_nearest_components(query, scores, scores.distances(), std::less<>()));
+    case Quantity::squared_distance:
+      return scores.store(
+          of_nearest_components(query, scores, scores.squared_distances(), std::less<>()));
+    case Quantity::distance:
+      return scores.store(of_nearest_components(query, scores, scores.distances(), std::less<>()));
     case Quantity::p_value: return reduce_to_p_values(query, scores);
     case Quantity::nearest: return reduce_to_nearest(query, scores);
     case Quantity::log_density:

@@ -21,11 +21,13 @@ constexpr size_t most_stack_numbers = 2048;
 
 // ln(sum(exp(score))) over some of the scores.
 double log_sum(const double* scores, const std::uint32_t* begin, const std::uint32_t* end) {
-  const std::uint32_t* top = std::max_element(begin, end, [&](size_t a, size_t b) { return scores[a] < scores[b]; });
+  const std::uint32_t* top =
+      std::max_element(begin, end, [&](size_t a, size_t b) { return scores[a] < scores[b]; });
   double others = 0.0;
   for (const std::uint32_t* member = begin; member != end; ++member) {
     // Most terms are too small to change the sum, and exp is slow.
-    if (const double gap = scores[*member] - scores[*top]; member != top && gap > -60.0) others += std::exp(gap);
+    if (const double gap = scores[*member] - scores[*top]; member != top && gap > -60.0)
+      others += std::exp(gap);
   }
   return others > 0.0 ? scores[*top] + std::log1p(others) : scores[*top];
 }
@@ -252,7 +254,10 @@ class RowScorer {
   void sum_classes(const double* scores, double* out) const {
     const Groups groups = query_.model->groups();
     for (size_t k = 0; k < ranked_; ++k) {
-      const double sum = groups.starts == nullptr ? scores[k] : log_sum(scores, groups.members + groups.starts[k], groups.members + groups.starts[k + 1]);
+      const double sum = groups.starts == nullptr
+                             ? scores[k]
+                             : log_sum(scores, groups.members + groups.starts[k],
+                                       groups.members + groups.starts[k + 1]);
       out[k] = plan_.class_offsets[k];
       if (std::isfinite(out[k])) out[k] += plan_.tempering * sum;
     }
@@ -276,7 +281,8 @@ class RowScorer {
     const bool sums = plan_.class_offsets != nullptr;
     double* own = sums ? odds_ : scores_;
     if (near_) {
-      for (size_t k = 0; k < count_; ++k) own[k] = plan_.scores.factor * raw_[k] + plan_.scores.offsets[k];
+      for (size_t k = 0; k < count_; ++k)
+        own[k] = plan_.scores.factor * raw_[k] + plan_.scores.offsets[k];
       if (sums) sum_classes(own, scores_);
       const double best = subtract_best();
       // Tempering may overflow.

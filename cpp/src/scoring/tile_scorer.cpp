@@ -52,7 +52,9 @@ TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& 
     place(features_, tile_rows_ * query.features());
     place(work_, tile_rows_ * query.features());
     place(raw_.data, tile_rows_ * raw_.lines);
-    place(class_scores_, query.model != nullptr && query.model->needs_class_scores() ? tile_rows_ * query.classes() : 0);
+    place(class_scores_, query.model != nullptr && query.model->needs_class_scores()
+                             ? tile_rows_ * query.classes()
+                             : 0);
     place(risks_, tile_rows_ * risk_lines(query));
     place(best_, tile_rows_);
     place(row_major_, narrows ? tile_rows_ * query.width() : 0);

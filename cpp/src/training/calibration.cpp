@@ -29,10 +29,15 @@ constexpr size_t block_numbers = 8192;
 class Objective {
  public:
   Objective(const ScoredRows& rows, Span<double> losses, const Execution& execution)
-      : rows_(rows), losses_(losses), execution_(unreported(execution)),
-        classes_(rows.classes.empty() ? 0 : rows.scores.size() / rows.classes.size()), shares_(classes_, 0.0) {
-    for (size_t row = 0; row < rows.classes.size(); ++row) shares_[rows.classes[row]] += weight_of(row);
-    if (std::count_if(shares_.begin(), shares_.end(), [](double share) { return share > 0.0; }) < 2) {
+      : rows_(rows),
+        losses_(losses),
+        execution_(unreported(execution)),
+        classes_(rows.classes.empty() ? 0 : rows.scores.size() / rows.classes.size()),
+        shares_(classes_, 0.0) {
+    for (size_t row = 0; row < rows.classes.size(); ++row)
+      shares_[rows.classes[row]] += weight_of(row);
+    if (std::count_if(shares_.begin(), shares_.end(), [](double share) { return share > 0.0; }) <
+        2) {
       fail("calibration needs rows of at least two classes");
     }
   }
@@ -44,9 +49,11 @@ class Objective {
     const size_t rows = rows_.classes.size();
     const size_t tasks = std::min<size_t>(divide_up(rows_.scores.size(), 4 * block_numbers), 64);
     std::vector<Slope> parts(tasks, {0.0, Point(point.size()), Point(point.size())});
-    run_tasks(tasks, count_workers(execution_, tasks, 60.0 * static_cast<double>(rows_.scores.size())), execution_, rows, [&](size_t task, size_t) {
-      add_rows(point, task * rows / tasks, (task + 1) * rows / tasks, parts[task]);
-    });
+    run_tasks(tasks,
+              count_workers(execution_, tasks, 60.0 * static_cast<double>(rows_.scores.size())),
+              execution_, rows, [&](size_t task, size_t) {
+                add_rows(point, task * rows / tasks, (task + 1) * rows / tasks, parts[task]);
+              });
     Slope sum{0.0, point, Point(point.size(), 1.0)};
     sum.curvature[0] = std::pow(point[0] > 0.0 ? deviation_below_1 : deviation_above_1, -2);
     sum.gradient[0] *= sum.curvature[0];
@@ -77,15 +84,20 @@ class Objective {
       scores.resize(count * classes_);
       posteriors.resize(scores.size());
       // Posteriors below the floor count for nothing, and would be slow as subnormal numbers.
-      std::transform(&rows_.scores[first * classes_], &rows_.scores[first * classes_] + scores.size(), scores.begin(),
+      std::transform(&rows_.scores[first * classes_],
+                     &rows_.scores[first * classes_] + scores.size(), scores.begin(),
                      [tempering](double score) { return std::max(tempering * score, -300.0); });
-      answer_stored(Quantity::posterior, priors, nullptr, {MatrixView(scores, classes_), {posteriors.data(), posteriors.size()}}, Execution{1});
-      for (size_t i = 0; i < count; ++i) add_row(first + i, &scores[i * classes_], &posteriors[i * classes_], with_biases, sum);
+      answer_stored(Quantity::posterior, priors, nullptr,
+                    {MatrixView(scores, classes_), {posteriors.data(), posteriors.size()}},
+                    Execution{1});
+      for (size_t i = 0; i < count; ++i)
+        add_row(first + i, &scores[i * classes_], &posteriors[i * classes_], with_biases, sum);
       checkpoint();
     }
   }
 
-  void add_row(size_t row, const double* scores, const double* posteriors, bool with_biases, Slope& sum) const {
+  void add_row(size_t row, const double* scores, const double* posteriors, bool with_biases,
+               Slope& sum) const {
     const size_t own = rows_.classes[row];
     const double loss = -std::log(posteriors[own] + least_posterior);
     if (!losses_.empty()) losses_[row] = std::max(loss, 0.0);
@@ -133,24 +145,28 @@ double best_start(const Objective& objective) {
 
 }  // namespace
 
-Calibration calibrate(const ScoredRows& rows, bool with_biases, Span<double> losses, const Execution& execution) {
+Calibration calibrate(const ScoredRows& rows, bool with_biases, Span<double> losses,
+                      const Execution& execution) {
   const Objective objective(rows, losses, execution);
   Point point(with_biases ? 1 + objective.classes() : 1, 0.0);
   point[0] = best_start(objective);
-  point = descend(std::cref(objective), std::move(point), (with_biases ? 1e-11 : 1e-6) * objective.total_weight());
+  point = descend(std::cref(objective), std::move(point),
+                  (with_biases ? 1e-11 : 1e-6) * objective.total_weight());
   point[0] = std::clamp(point[0], -most_log_temperature, most_log_temperature);
   if (!losses.empty()) objective(point);
   return {std::exp(-point[0]), {point.begin() + 1, point.end()}};
 }
 
-Calibration calibrate_on_rows(const ModelState& model, const LabelledRows& data, const Execution& execution) {
+Calibration calibrate_on_rows(const ModelState& model, const LabelledRows& data,
+                              const Execution& execution) {
   const std::vector<std::uint32_t> classes = class_indices(data, model.classes());
   ModelParts even = model;
   even.priors.clear();
   even.temperature = 1.0;
   even.biases.clear();
   std::vector<double> scores(classes.size() * model.priors.size());
-  answer({Quantity::log_posterior, make_model(std::move(even)).get()}, {data.rows, {scores.data(), scores.size()}}, execution);
+  answer({Quantity::log_posterior, make_model(std::move(even)).get()},
+         {data.rows, {scores.data(), scores.size()}}, execution);
   for (double& score : scores) score = std::max(score, -1e100);
   return calibrate({scores, classes, data.weights}, true, {}, execution);
 }

@@ -23,8 +23,10 @@ struct ScoredRows {
 };
 
 // Under the rows' own class shares. `losses` is empty, or gets each row's log-loss.
-Calibration calibrate(const ScoredRows& rows, bool with_biases, Span<double> losses, const Execution& execution);
+Calibration calibrate(const ScoredRows& rows, bool with_biases, Span<double> losses,
+                      const Execution& execution);
 
-Calibration calibrate_on_rows(const ModelState& model, const LabelledRows& data, const Execution& execution);
+Calibration calibrate_on_rows(const ModelState& model, const LabelledRows& data,
+                              const Execution& execution);
 
 }  // namespace fastbayes::detail

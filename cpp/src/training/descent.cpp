@@ -15,7 +15,9 @@ using Point = std::vector<double>;
 constexpr int most_steps = 100;
 constexpr size_t memory = 10;
 
-double dot(const Point& a, const Point& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+double dot(const Point& a, const Point& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
 
 Point plus(Point a, double factor, const Point& b) {
   for (size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
@@ -37,7 +39,8 @@ Point uphill(const Slope& here, const std::deque<Change>& changes) {
   }
   for (size_t i = 0; i < direction.size(); ++i) direction[i] /= here.curvature[i];
   for (size_t i = 0; i < changes.size(); ++i) {
-    const double back = dot(changes[i].of_gradient, direction) / dot(changes[i].move, changes[i].of_gradient);
+    const double back =
+        dot(changes[i].of_gradient, direction) / dot(changes[i].move, changes[i].of_gradient);
     direction = plus(std::move(direction), factors[i] - back, changes[i].move);
   }
   return direction;

@@ -14,6 +14,7 @@ struct Slope {
 };
 
 // Stops where a step promises to gain less than `tolerance`. No step moves a coordinate by over 1.
-std::vector<double> descend(const std::function<Slope(const std::vector<double>&)>& function, std::vector<double> point, double tolerance);
+std::vector<double> descend(const std::function<Slope(const std::vector<double>&)>& function,
+                            std::vector<double> point, double tolerance);
 
 }  // namespace fastbayes::detail

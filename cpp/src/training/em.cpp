@@ -28,9 +28,15 @@ constexpr double least_prior_share = 1e-6;
 
 class Fitter {
  public:
-  Fitter(const ModelState& plain, const LabelledRows& data, const MixtureOptions& options, const Execution& execution)
-      : plain_(plain), whole_(plain.components->parameters), options_(options), execution_(execution),
-        rows_(data.rows.rows()), d_(whole_.n_features), size_(covariance_size(whole_.structure.type, d_)),
+  Fitter(const ModelState& plain, const LabelledRows& data, const MixtureOptions& options,
+         const Execution& execution)
+      : plain_(plain),
+        whole_(plain.components->parameters),
+        options_(options),
+        execution_(execution),
+        rows_(data.rows.rows()),
+        d_(whole_.n_features),
+        size_(covariance_size(whole_.structure.type, d_)),
         used_(features_in_use(d_, whole_.ignored_features)),
         prior_rows_(options.component_prior * static_cast<double>(used_.size())),
         classes_(plain.priors.size(), ClassRows{&data}) {
@@ -41,35 +47,43 @@ class Fitter {
       classes_[indices[row]].weight += data.weight_of(row);
     }
     for (size_t k = 0; k < classes_.size(); ++k) {
-      if (classes_[k].rows.empty()) fail("class ", plain.classes()[k], " has no rows; pass those that the model was fitted to");
+      if (classes_[k].rows.empty())
+        fail("class ", plain.classes()[k], " has no rows; pass those that the model was fitted to");
       const auto asked = static_cast<double>(options.components[k % options.components.size()]);
       // The slack keeps the order in which weights were added from deciding.
       const double room = classes_[k].weight * (1.0 + 1e-12) / rows_per_component;
       wanted_.push_back(used_.empty() ? 1 : static_cast<size_t>(std::clamp(room, 1.0, asked)));
     }
-    check_model_size(whole_.structure, std::accumulate(wanted_.begin(), wanted_.end(), size_t{0}), d_);
+    check_model_size(whole_.structure, std::accumulate(wanted_.begin(), wanted_.end(), size_t{0}),
+                     d_);
   }
 
   SharedModel run() && {
     const Whitening standardising = start();
     std::vector<bool> active(classes_.size());
-    for (size_t k = 0; k < classes_.size(); ++k) active[k] = whole_.structure.shared || size_of(k) > 1;
+    for (size_t k = 0; k < classes_.size(); ++k)
+      active[k] = whole_.structure.shared || size_of(k) > 1;
     if (guess_.counts.size() == classes_.size()) return make_model(plain_);
     maximise(run_pass(classes_, active, guess_, standardising, true, during(1)).sums, active);
 
     std::vector<double> before(classes_.size(), -std::numeric_limits<double>::infinity());
-    for (size_t step = 0; step < options_.steps && std::count(active.begin(), active.end(), true) > 0; ++step) {
-      const Pass pass = run_pass(classes_, active, guess_, factored(step + 2), false, during(step + 2));
+    for (size_t step = 0;
+         step < options_.steps && std::count(active.begin(), active.end(), true) > 0; ++step) {
+      const Pass pass =
+          run_pass(classes_, active, guess_, factored(step + 2), false, during(step + 2));
       const std::vector<size_t> old_starts = guess_.starts;
       maximise(pass.sums, active);
       std::vector<bool> moving = active;
       for (size_t k = 0; k < classes_.size(); ++k) {
-        const double gain = pass.log_likelihoods[k] - std::exchange(before[k], pass.log_likelihoods[k]);
+        const double gain =
+            pass.log_likelihoods[k] - std::exchange(before[k], pass.log_likelihoods[k]);
         const bool lost_one = size_of(k) != old_starts[k + 1] - old_starts[k];
-        moving[k] = active[k] && (lost_one || std::abs(gain) >= options_.tolerance * classes_[k].weight);
+        moving[k] =
+            active[k] && (lost_one || std::abs(gain) >= options_.tolerance * classes_[k].weight);
       }
       // A shared covariance needs every class's rows.
-      if (!whole_.structure.shared || std::count(moving.begin(), moving.end(), true) == 0) active = moving;
+      if (!whole_.structure.shared || std::count(moving.begin(), moving.end(), true) == 0)
+        active = moving;
     }
     return finish();
   }
@@ -81,10 +95,14 @@ class Fitter {
   Execution during(size_t phase, bool advances = true) const {
     if (!execution_.progress) return execution_;
     return {execution_.threads, [this, phase, advances](size_t done, size_t total) {
-      const double part = advances && total != 0 ? static_cast<double>(done) / static_cast<double>(total) : 0.0;
-      const double share = (static_cast<double>(phase) + part) / (static_cast<double>(options_.steps) + 2.0);
-      return execution_.progress(std::min(rows_, static_cast<size_t>(share * static_cast<double>(rows_))), rows_);
-    }};
+              const double part = advances && total != 0
+                                      ? static_cast<double>(done) / static_cast<double>(total)
+                                      : 0.0;
+              const double share =
+                  (static_cast<double>(phase) + part) / (static_cast<double>(options_.steps) + 2.0);
+              return execution_.progress(
+                  std::min(rows_, static_cast<size_t>(share * static_cast<double>(rows_))), rows_);
+            }};
   }
 
   // Places the means. Returns the whitening to pooled-variance units, in which it did so.
@@ -97,52 +115,64 @@ class Fitter {
     const double total = std::accumulate(plain_.counts().begin(), plain_.counts().end(), 0.0);
     for (size_t k = 0; k < classes_.size(); ++k) {
       const std::vector<double> deviations = deviations_of(whole_, k);
-      for (const size_t j : used_) units.covariances[j] += plain_.counts()[k] / total * deviations[j] * deviations[j];
+      for (const size_t j : used_)
+        units.covariances[j] += plain_.counts()[k] / total * deviations[j] * deviations[j];
     }
     Whitening whitening(units, {}, Execution{1});
-    const std::vector<double> scales(whitening.coefficients().begin(), whitening.coefficients().end());
+    const std::vector<double> scales(whitening.coefficients().begin(),
+                                     whitening.coefficients().end());
 
     std::vector<std::vector<double>> centres(classes_.size());
-    run_tasks(classes_.size(), count_workers(execution_, classes_.size(), 1e4 * static_cast<double>(rows_)), during(0), classes_.size(), [&](size_t k, size_t) {
-      const double* mean = &whole_.means[k * d_];
-      std::mt19937_64 engine(options_.seed * 0x9E3779B97F4A7C15 + k);
-      centres[k] = wanted_[k] > 1 ? k_means(classes_[k], mean, scales, wanted_[k], engine) : std::vector<double>(mean, mean + d_);
-    });
+    run_tasks(classes_.size(),
+              count_workers(execution_, classes_.size(), 1e4 * static_cast<double>(rows_)),
+              during(0), classes_.size(), [&](size_t k, size_t) {
+                const double* mean = &whole_.means[k * d_];
+                std::mt19937_64 engine(options_.seed * 0x9E3779B97F4A7C15 + k);
+                centres[k] = wanted_[k] > 1 ? k_means(classes_[k], mean, scales, wanted_[k], engine)
+                                            : std::vector<double>(mean, mean + d_);
+              });
     guess_ = {{0}, whole_, {}};
     guess_.parameters.means.clear();
     for (size_t k = 0; k < classes_.size(); ++k) {
-      guess_.parameters.means.insert(guess_.parameters.means.end(), centres[k].begin(), centres[k].end());
+      guess_.parameters.means.insert(guess_.parameters.means.end(), centres[k].begin(),
+                                     centres[k].end());
       guess_.starts.push_back(guess_.parameters.means.size() / d_);
       guess_.counts.resize(guess_.starts.back(), classes_[k].weight);
     }
     if (whole_.structure.shared) return whitening;
     guess_.parameters.covariances.clear();
     for (size_t k = 0; k < classes_.size(); ++k) {
-      for (size_t i = 0; i < size_of(k); ++i) append(guess_.parameters.covariances, whole_.covariances, k, size_);
+      for (size_t i = 0; i < size_of(k); ++i)
+        append(guess_.parameters.covariances, whole_.covariances, k, size_);
     }
     return whitening;
   }
 
-  static void append(std::vector<double>& to, const std::vector<double>& from, size_t index, size_t size) {
+  static void append(std::vector<double>& to, const std::vector<double>& from, size_t index,
+                     size_t size) {
     to.insert(to.end(), from.data() + index * size, from.data() + (index + 1) * size);
   }
 
   // Appends (scatter + c P) / (rows + c), where P is class k's covariance shared among `parts`.
-  void append_covariance(std::vector<double>& to, const Aligned<double>& scatter, double rows, size_t k, double parts) const {
+  void append_covariance(std::vector<double>& to, const Aligned<double>& scatter, double rows,
+                         size_t k, double parts) const {
     const double prior_rows = std::max(prior_rows_, least_prior_share * rows);
     const double own = 1.0 / (rows + prior_rows);
-    const double prior = prior_rows * own / std::pow(parts, 2.0 / static_cast<double>(used_.size()));
+    const double prior =
+        prior_rows * own / std::pow(parts, 2.0 / static_cast<double>(used_.size()));
     append(to, whole_.covariances, k, size_);
     double* covariance = &to[to.size() - size_];
     for (size_t at = 0; at < size_; ++at) covariance[at] *= prior;
     if (whole_.structure.type == CovarianceType::spherical) {
-      for (const size_t j : used_) *covariance += own * scatter[j] / static_cast<double>(used_.size());
+      for (const size_t j : used_)
+        *covariance += own * scatter[j] / static_cast<double>(used_.size());
     } else if (whole_.structure.type == CovarianceType::diag) {
       for (size_t j = 0; j < d_; ++j) covariance[j] += own * scatter[j];
     } else {
       for (size_t i = 0; i < d_; ++i) {
         const double* row = &scatter[ScatterLayout::row_start(i)];
-        for (size_t j = 0; j <= i; ++j) covariance[j * d_ + i] = covariance[i * d_ + j] += own * row[j];
+        for (size_t j = 0; j <= i; ++j)
+          covariance[j * d_ + i] = covariance[i * d_ + j] += own * row[j];
       }
     }
   }
@@ -150,11 +180,13 @@ class Fitter {
   // The components of an active class that stay: those with enough rows, and always the largest.
   std::vector<const ClassSums*> survivors(const Sums& sums, size_t k) const {
     const auto from = [&](size_t m) {
-      return std::partition_point(sums.classes.begin(), sums.classes.end(), [m](const ClassSums& entry) { return entry.label < Label(m); });
+      return std::partition_point(sums.classes.begin(), sums.classes.end(),
+                                  [m](const ClassSums& entry) { return entry.label < Label(m); });
     };
     double largest = 0.0;
     const auto end = from(guess_.starts[k + 1]);
-    for (auto entry = from(guess_.starts[k]); entry != end; ++entry) largest = std::max(largest, entry->weight);
+    for (auto entry = from(guess_.starts[k]); entry != end; ++entry)
+      largest = std::max(largest, entry->weight);
     std::vector<const ClassSums*> kept;
     for (auto entry = from(guess_.starts[k]); entry != end; ++entry) {
       if (entry->weight >= std::min(least_rows, largest)) kept.push_back(&*entry);
@@ -170,13 +202,16 @@ class Fitter {
     std::vector<double> covariances;
     covariances.reserve(guess_.parameters.covariances.size());
     for (size_t k = 0; k < classes_.size(); ++k) {
-      const std::vector<const ClassSums*> kept = active[k] ? survivors(sums, k) : std::vector<const ClassSums*>();
+      const std::vector<const ClassSums*> kept =
+          active[k] ? survivors(sums, k) : std::vector<const ClassSums*>();
       double total = 0.0;
       for (const ClassSums* entry : kept) total += entry->weight;
       for (const ClassSums* entry : kept) {
         counts.push_back(entry->weight / total * classes_[k].weight);
         append(means, entry->mean, 0, d_);
-        if (!shared) append_covariance(covariances, entry->scatter, entry->weight, k, static_cast<double>(kept.size()));
+        if (!shared)
+          append_covariance(covariances, entry->scatter, entry->weight, k,
+                            static_cast<double>(kept.size()));
       }
       for (size_t m = guess_.starts[k]; m < guess_.starts[k + 1] && !active[k]; ++m) {
         counts.push_back(guess_.counts[m]);
@@ -186,7 +221,8 @@ class Fitter {
       starts.push_back(counts.size());
     }
     if (shared) {
-      append_covariance(covariances, sums.shared_scatter, std::accumulate(counts.begin(), counts.end(), 0.0), 0,
+      append_covariance(covariances, sums.shared_scatter,
+                        std::accumulate(counts.begin(), counts.end(), 0.0), 0,
                         static_cast<double>(counts.size()) / static_cast<double>(classes_.size()));
     }
     guess_.starts = std::move(starts);
@@ -202,7 +238,9 @@ class Fitter {
       if (whitening.singular().empty()) return whitening;
       if (ridge > 1.0) fail("a component's variances underflow; rescale very small features");
       for (const size_t m : whitening.singular()) {
-        for (const size_t j : used_) guess_.parameters.covariances[m * size_ + j * diagonal_step(whole_.structure.type, d_)] *= 1.0 + ridge;
+        for (const size_t j : used_)
+          guess_.parameters.covariances[m * size_ + j * diagonal_step(whole_.structure.type, d_)] *=
+              1.0 + ridge;
       }
     }
   }
@@ -218,10 +256,12 @@ class Fitter {
       }
     }
     guess_.parameters.classes = numbered_labels(guess_.counts.size());
-    Provenance provenance{guess_.counts, std::vector<double>(guess_.counts.size()), 0.0, false, plain_.components->provenance.warnings};
+    Provenance provenance{guess_.counts, std::vector<double>(guess_.counts.size()), 0.0, false,
+                          plain_.components->provenance.warnings};
     provenance.prior_rows = prior_rows_;
     ModelParts parts = plain_;
-    parts.components = std::make_shared<const Components>(std::move(guess_.parameters), std::move(provenance), std::move(whitening));
+    parts.components = std::make_shared<const Components>(
+        std::move(guess_.parameters), std::move(provenance), std::move(whitening));
     set_membership(parts, std::move(membership));
     return make_model(std::move(parts));
   }
@@ -245,27 +285,34 @@ class Fitter {
 
 void check_options(const MixtureOptions& options) {
   for (const size_t count : options.components) {
-    if (count == 0 || count > most_components) fail("components is ", count, ", but must be from 1 to the limit of ", most_components, " for each class");
+    if (count == 0 || count > most_components)
+      fail("components is ", count, ", but must be from 1 to the limit of ", most_components,
+           " for each class");
   }
   if (!(options.component_prior >= 0.0 && options.component_prior <= 1e9)) {
     fail("component_prior is ", options.component_prior, ", but must be from 0 to 1e9");
   }
-  if (!(options.tolerance >= 0.0)) fail("the tolerance is ", options.tolerance, ", but must not be negative");
+  if (!(options.tolerance >= 0.0))
+    fail("the tolerance is ", options.tolerance, ", but must not be negative");
 }
 
-SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data, const MixtureOptions& options, const Execution& execution) {
+SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
+                        const MixtureOptions& options, const Execution& execution) {
   check_options(options);
   if (plain.mixture || plain.is_calibrated() || plain.counts().empty()) {
     fail("a mixture starts from a plain, uncalibrated fit of the same rows");
   }
   if (options.components.size() != 1 && options.components.size() != plain.priors.size()) {
-    fail("there are ", options.components.size(), " counts of components for ", plain.priors.size(), " classes");
+    fail("there are ", options.components.size(), " counts of components for ", plain.priors.size(),
+         " classes");
   }
   if (data.rows.columns() != plain.moments().n_features) {
-    fail("the rows have ", data.rows.columns(), " features, but the model has ", plain.moments().n_features);
+    fail("the rows have ", data.rows.columns(), " features, but the model has ",
+         plain.moments().n_features);
   }
   SharedModel model = Fitter(plain, data, options, execution).run();
-  if (execution.progress && !execution.progress(data.rows.rows(), data.rows.rows())) throw Cancelled();
+  if (execution.progress && !execution.progress(data.rows.rows(), data.rows.rows()))
+    throw Cancelled();
   return model;
 }
 

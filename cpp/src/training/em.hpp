@@ -9,6 +9,7 @@ namespace fastbayes::detail {
 
 void check_options(const MixtureOptions& options);
 
-SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data, const MixtureOptions& options, const Execution& execution);
+SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
+                        const MixtureOptions& options, const Execution& execution);
 
 }  // namespace fastbayes::detail

@@ -1,4 +1,5 @@
-// One pass of EM over the rows: each block's responsibilities go straight into the components' sums.
+// One pass of EM over the rows: each block's responsibilities go straight into the components'
+// sums.
 #pragma once
 
 #include <cstddef>
@@ -26,7 +27,8 @@ struct Pass {
 };
 
 // Over the rows of the `active` classes. `hard` gives each row wholly to its nearest component.
-Pass run_pass(const std::vector<ClassRows>& classes, const std::vector<bool>& active, const Guess& guess,
-              const Whitening& whitening, bool hard, const Execution& execution);
+Pass run_pass(const std::vector<ClassRows>& classes, const std::vector<bool>& active,
+              const Guess& guess, const Whitening& whitening, bool hard,
+              const Execution& execution);
 
 }  // namespace fastbayes::detail

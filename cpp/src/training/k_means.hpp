@@ -11,6 +11,8 @@ namespace fastbayes::detail {
 
 // Up to `count` centres, one after the other; fewer if the rows are not that many distinct ones.
 // Distances are between (x - mean) * scales. A row of weight 2 acts as that row twice in a row.
-std::vector<double> k_means(const ClassRows& members, const double* mean, const std::vector<double>& scales, std::size_t count, std::mt19937_64& engine);
+std::vector<double> k_means(const ClassRows& members, const double* mean,
+                            const std::vector<double>& scales, std::size_t count,
+                            std::mt19937_64& engine);
 
 }  // namespace fastbayes::detail

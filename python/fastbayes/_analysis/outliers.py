@@ -22,8 +22,8 @@ def outlier_distance(model: Model, X: Data, level: float, *, threads: int | None
     beyond = math.floor(level * (len(distances) + 1) * (1 + 1e-12))
     if beyond < 1:
         raise ValueError(
-            f"level={level:g} needs at least {math.ceil(1 / level * (1 - 1e-12)) - 1} held-out rows, "
-            f"but X has {len(distances)}; add rows, or raise the level"
+            f"level={level:g} needs at least {math.ceil(1 / level * (1 - 1e-12)) - 1} held-out "
+            f"rows, but X has {len(distances)}; add rows, or raise the level"
         )
     place = max(len(distances) - beyond, 0)
     distance = np.partition(distances, place)[place]

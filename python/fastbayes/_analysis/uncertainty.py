@@ -52,8 +52,8 @@ class Strata:
     def end_laws(self) -> EndLaws:
         """Each is the Bayesian bootstrap of the rows and of one more, at the extreme cost.
 
-        That row joins the stratum that it moves most. For errors alone this is Clopper and Pearson's
-        interval.
+        That row joins the stratum that it moves most. For errors alone this is Clopper and
+        Pearson's interval.
         """
         shares, extremes, sizes, means, squares = self._sums()
         laws = []

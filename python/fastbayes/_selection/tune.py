@@ -65,8 +65,8 @@ class TuneResult:
         )
         return (
             f"Chose {_spelled(self.options)}, with the temperature {self.model.temperature:.4g}.\n"
-            f"Out of fold: log-loss {self.log_loss:.4g}, error {self.error:.2%}. These are a little "
-            f"hopeful, as the same rows made the choice.\n{grid}"
+            f"Out of fold: log-loss {self.log_loss:.4g}, error {self.error:.2%}. These are a "
+            f"little hopeful, as the same rows made the choice.\n{grid}"
         )
 
 
