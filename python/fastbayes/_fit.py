@@ -3,6 +3,7 @@
 from typing import Any
 
 from . import _core
+from ._data.arguments import warn_of_light_weights
 from ._data.options import FitOptions
 from ._data.training import TrainingRows
 from ._data.walk import Walk
@@ -30,6 +31,7 @@ def split_classes(
     """The mixture that the options ask for, if they do, from the plain fit of the same rows."""
     if not options.is_mixture:
         return plain
+    warn_of_light_weights(data.weights, "classes get few components or none")
     settings = options.for_mixture(list(plain.classes))
     return Model._from_core(
         Walk(data.rows, threads, progress).whole(
@@ -118,7 +120,7 @@ def leave_one_out(
     gives up one unit of its weight, or all if it has less. The only row of a class gets posterior
     0 for that class.
     """
-    options = FitOptions(**fit_options)
+    options = FitOptions.from_keywords(fit_options)
     options.check_plain("leave_one_out", "for a mixture, tune gives out-of-fold posteriors")
     model, data = _fitted(X, y, sample_weight, options, threads, progress=False)
     classes = data.indices_among(model.classes)

@@ -233,6 +233,7 @@ class Model:
         rows = self._rows(X)
         codes, labels = _labels.encode(y, rows.leading)
         weights = _arguments.checked_weights(sample_weight, rows.leading)
+        _arguments.warn_of_light_weights(weights, "the calibration stays near none at all")
         return Model._from_core(
             Walk(rows, threads).whole(
                 lambda block, call: _core.calibrated(

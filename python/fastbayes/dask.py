@@ -213,7 +213,7 @@ def fit(
     A series is paired with the frame partition by partition where their indexes are the same, and
     else by its index, which must then be unique.
     """
-    options = FitOptions(**fit_options)
+    options = FitOptions.from_keywords(fit_options)
     options.check_plain("a fit in one pass", "for a mixture, call fastbayes.fit on a sample")
     _arguments.thread_count(threads)
     empty = Moments(options.covariance_type, options.shared)

@@ -95,3 +95,14 @@ def test_a_loss_evaluates_any_posteriors_and_weights_are_rows():
     assert_array_equal(report.counts, expected.counts)
     assert repr(report) == repr(expected)
     assert_allclose(report.interval(), expected.interval())
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_discrete_rows_at_the_outlier_distance_stay_inside_in_every_precision(dtype):
+    for seed in range(10):
+        X = np.random.default_rng(seed).integers(2, size=(2000, 3)) + 1000.0
+        model = fb.fit(X[:1000], np.arange(1000) % 2)
+        distance = fb.outlier_distance(model, X[1000:].astype(dtype), 0.01)
+        rule = fb.Rule(model, outlier_distance=distance)
+        corners = np.unique(X, axis=0).astype(np.float32)
+        assert "outlier" not in [*rule.decide(corners), *map(rule.decide, corners)]

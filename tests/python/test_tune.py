@@ -142,3 +142,36 @@ def test_the_result_prints_and_pickles(capsys):
 def test_refused(labels, more, words):
     with pytest.raises(ValueError, match=words):
         fb.tune(X, labels, **more)
+
+
+def test_normalised_weights_are_warned_of():
+    weights = np.full(len(X), 1 / len(X))
+    for call in (
+        lambda: fb.tune(X, Y, sample_weight=weights, shrinkage=0.1),
+        lambda: fb.fit(X, Y, sample_weight=weights, shrinkage=0.1, components=3),
+        lambda: TUNED.model.calibrated(X, Y, weights),
+    ):
+        with pytest.warns(fb.FitWarning, match="800 rows sum to 1,"):
+            call()
+
+
+def test_the_result_names_a_class_that_was_not_judged():
+    rare = np.arange(len(X)) < 50
+    groups = np.where(rare, -1, np.arange(len(X)) % 8)
+    tuned = fb.tune(X, np.where(rare, "rare", Y), groups=groups, cv=None, components=1)
+    assert "leave out 50 of 800 rows, whose class lies in one fold: 'rare'" in repr(tuned)
+    assert "leave out" not in repr(TUNED)
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+def test_few_shots_of_many_features_try_few_matrices_for_each_class():
+    rng = np.random.default_rng(0)
+    y = np.arange(50) % 10
+    tuned = fb.tune(rng.normal(size=(50, 128)) + 0.4 * rng.normal(size=(10, 128))[y], y)
+    tried = [each["options"] for each in tuned.candidates]
+    assert sum(each["covariance_type"] == "full" and not each["shared"] for each in tried) == 1
+
+
+def test_an_unknown_option_is_named():
+    with pytest.raises(TypeError, match="'colour' is no option of fit"):
+        fb.tune(X, Y, colour=1)

@@ -8,6 +8,8 @@ from .._data import arguments as _arguments
 from .._model import Model
 from .._types import Data
 
+_TIE_MARGIN = 1e-3
+
 
 def outlier_distance(model: Model, X: Data, level: float, *, threads: int | None = None) -> float:
     """The `outlier_distance` at which a rule flags at most `level` of new genuine rows, on average.
@@ -18,7 +20,7 @@ def outlier_distance(model: Model, X: Data, level: float, *, threads: int | None
     """
     _arguments.instance(model, Model, "model")
     level = _arguments.share(level, "level", 0.01)
-    distances = np.ravel(model.nearest(X, threads=threads)[1])
+    distances = np.ravel(model.nearest(model._rows(X), threads=threads)[1])
     beyond = math.floor(level * (len(distances) + 1) * (1 + 1e-12))
     if beyond < 1:
         raise ValueError(
@@ -27,5 +29,8 @@ def outlier_distance(model: Model, X: Data, level: float, *, threads: int | None
         )
     place = max(len(distances) - beyond, 0)
     distance = np.partition(distances, place)[place]
-    # Rounded up, so that float32 rows at that very distance stay inside.
+    if np.count_nonzero(np.abs(distances - distance) <= 1e-7 * distance) > 1:
+        # Discrete data puts many new rows at that very distance, and they must stay inside in
+        # whichever precision they are scored.
+        return float(distance) * (1 + _TIE_MARGIN)
     return float(distance) * (1 + 4e-7 if distances.dtype == np.float32 else 1)

@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from .. import _core
+from .._errors import FitWarning, warn
 from .._types import CovarianceType, Data, Doubles, Priors
 from .labels import plain, spelled
 from .masks import is_masked, realised
@@ -105,6 +106,16 @@ def checked_weights(sample_weight: Data, leading: tuple[int, ...]) -> Doubles:
             f"the weight of row {row} is {weights[row]}; weights must be finite and not negative"
         )
     return weights
+
+
+def warn_of_light_weights(weights: Doubles, consequence: str) -> None:
+    """For weights that were normalised, as boosting's and many surveys' are."""
+    if (total := weights.sum()) < (rows := np.count_nonzero(weights)) / 4:
+        warn(
+            f"the weights of {rows} rows sum to {total:.4g}, and count as so many rows, so "
+            f"{consequence}; if they are not frequencies, scale them to a mean of 1",
+            FitWarning,
+        )
 
 
 def is_mapping(value: object) -> bool:

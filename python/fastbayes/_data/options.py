@@ -1,8 +1,8 @@
 """The options of a fit, for every call that takes them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 from .. import _core
 from .._types import Components, CovarianceType, Priors, Seed, Shrinkage, ShrinkageTarget
@@ -28,6 +28,13 @@ class FitOptions:
         self.for_estimate()
         self.structure()
         self._mixture_options(self._counts(), arguments.seed_number(self.seed, peek=True))
+
+    @classmethod
+    def from_keywords(cls, given: Mapping[str, Any]) -> Self:
+        names = [field.name for field in fields(cls)]
+        if unknown := [name for name in given if name not in names]:
+            raise TypeError(f"{unknown[0]!r} is no option of fit; those are {', '.join(names)}")
+        return cls(**given)
 
     def structure(self) -> _core.Structure:
         return arguments.structure(self.covariance_type, self.shared)

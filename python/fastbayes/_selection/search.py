@@ -83,7 +83,20 @@ class Search:
                 break
         return best
 
+    def _shared_for_few_shots(self) -> Trial | None:
+        """With far more features than a class has rows, a matrix for each class is dear and seldom
+        better. So it gets one try, and this is None if that wins.
+        """
+        if self._validation.features < max(128, 4 * self._validation.largest_class) or (
+            {"shared", "pooling"} & set(self._fixed)
+        ):
+            return None
+        best = self._sweep(None, "shrinkage", _SHRINKAGES, covariance_type="full", shared=True)
+        return best if self._sweep(best, "pooling", [0.6], shared=False) is best else None
+
     def _best_gaussians(self, covariance_type: str) -> Trial | None:
+        if covariance_type == "full" and (shared := self._shared_for_few_shots()):
+            return shared
         best = self._sweep(
             None, "pooling", _POOLINGS, covariance_type=covariance_type, shrinkage=0.05
         )

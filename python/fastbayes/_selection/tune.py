@@ -45,7 +45,8 @@ class TuneResult:
         candidates: For each one tried, best first, a dict of its "options" and its out-of-fold
             "log_loss", "error" and "temperature", which are without biases.
         log_loss, error: Out of fold, of the model's options and calibration, under the rows' own
-            class shares. The same rows chose those, so new rows will do a little worse.
+            class shares. The same rows chose those, so new rows will do worse. A class whose
+            rows all lie in one fold is in neither figure.
     """
 
     model: Model
@@ -54,6 +55,7 @@ class TuneResult:
     candidates: list[dict[str, Any]]
     log_loss: float
     error: float
+    _unjudged: str
 
     def __repr__(self) -> str:
         best, columns = self.candidates[:_SHOWN_CANDIDATES], ["log_loss", "error", "temperature"]
@@ -66,7 +68,7 @@ class TuneResult:
         return (
             f"Chose {_spelled(self.options)}, with the temperature {self.model.temperature:.4g}.\n"
             f"Out of fold: log-loss {self.log_loss:.4g}, error {self.error:.2%}. These are a "
-            f"little hopeful, as the same rows made the choice.\n{grid}"
+            f"little hopeful, as the same rows made the choice.\n{self._unjudged}{grid}"
         )
 
 
@@ -89,6 +91,15 @@ def _posteriors(scores: Doubles, model: Model, priors: Doubles) -> Doubles:
         logs = scores / model.temperature + (model.biases + np.log(priors))
     odds = np.exp(logs - logs.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _unjudged(labels: Array, counted: Array, judged: Array) -> str:
+    if len(counted) == len(judged):
+        return ""
+    return (
+        f"They leave out {len(counted) - len(judged)} of {len(counted)} rows, whose class lies in "
+        f"one fold: {_labels.spelled(labels[np.setdiff1d(counted, judged)])}.\n"
+    )
 
 
 def tune(
@@ -120,7 +131,7 @@ def tune(
         seed: For the folds and for EM.
         fixed_options: Options of `fit` that are not to be searched, such as `components=1`.
     """
-    given = FitOptions(seed=_arguments.seed_number(seed), **fixed_options)
+    given = FitOptions.from_keywords(fixed_options | {"seed": _arguments.seed_number(seed)})
     call = (_arguments.thread_count(threads), None)
     # This cheapest of fits checks the rows and finds the classes.
     survey = _core.Moments(_arguments.structure("diag", True), [])
@@ -138,9 +149,17 @@ def tune(
     if priors is not None:
         _core.checked_priors(_arguments.priors_for(priors, list(labels)).tolist(), survey.classes())
 
+    _arguments.warn_of_light_weights(data.weights, "the search and the calibration are too timid")
     rows, classes = data.rows.whole(), data.indices_among(labels).astype(np.intp)
     weights = data.weights if len(data.weights) else np.ones(len(rows))
-    folds = assign_folds(cv, rows, classes, codes, weights > 0, _arguments.seed_number(given.seed))
+    folds = assign_folds(
+        5 if cv is None else cv,
+        rows,
+        classes,
+        codes,
+        weights > 0,
+        _arguments.seed_number(given.seed),
+    )
     validation = Validation(rows, classes, labels, weights, folds, call)
     bar = import_extra("tqdm.auto", "progress").tqdm(unit=" candidates") if progress else None
     with nullcontext() if bar is None else bar:
@@ -166,4 +185,5 @@ def tune(
         [_candidate(trial, priors) for trial in trials],
         float(np.average(losses, weights=validation.weights)),
         validation.error(scores, temperature, np.array(biases)),
+        _unjudged(labels, classes[weights > 0], classes[validation.scorable]),
     )

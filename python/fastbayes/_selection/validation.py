@@ -55,6 +55,7 @@ class Validation:
                 "finer groups, or call fit"
             )
         self.weights = weights[self.scorable]
+        self.features = X.shape[1]
         self.largest_class = np.bincount(classes, weights).max() * (1 - 1 / len(self._held_out))
 
     def _training_moments(self, options: FitOptions) -> list[_core.Moments]:

@@ -62,12 +62,10 @@ class GaussianBayesClassifierCV(Classifier):
             y,
             sample_weight=sample_weight,
             groups=groups,
-            priors=self.priors,
             cv=self.cv,
-            seed=self.seed,
             threads=self.threads,
             progress=self.progress,
-            **(self.options or {}),
+            **{"priors": self.priors, "seed": self.seed, **(self.options or {})},
         )
         fresh.best_params_ = fresh.result_.options
         fresh.classes_ = np.array(fresh.result_.model.classes)
