@@ -11,7 +11,6 @@ add_library(fastbayes
   src/support/linalg.cpp
   src/api/config.cpp
   src/api/internal.cpp
-  src/api/label_column.cpp
   src/api/loss.cpp
   src/api/mixture.cpp
   src/api/model.cpp
@@ -53,12 +52,14 @@ add_library(fastbayes
   src/scoring/batch.cpp
   src/scoring/far_row.cpp
   src/scoring/plan.cpp
+  src/scoring/row_inputs.cpp
   src/scoring/row_scorer.cpp
   src/scoring/shortcut/screener.cpp
   src/scoring/shortcut/shortcut.cpp
   src/scoring/tile_scorer.cpp
   src/support/checks.cpp
   src/support/label.cpp
+  src/support/label_column.cpp
   src/support/parallel.cpp
   src/support/rows.cpp
   src/support/scratch.cpp

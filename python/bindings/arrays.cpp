@@ -72,6 +72,19 @@ std::optional<MatrixView> plain_view_of(py::handle rows) {
                     array.strides(0), array.strides(1));
 }
 
+RowInputs inputs_of(const GivenOptions& given) {
+  RowInputs inputs;
+  if (const std::optional<py::array>& priors = std::get<2>(given)) inputs.priors = view_of(*priors);
+  if (const std::optional<py::array>& costs = std::get<3>(given)) {
+    const std::optional<ScalarType> type = scalar_type_of(costs->dtype());
+    if (!type || costs->ndim() != 3) throw py::type_error("expected a 3-D array of native numbers");
+    inputs.costs = CostsView({costs->data(), *type, size_of(costs->shape(0)),
+                              size_of(costs->shape(2)), costs->strides(0), costs->strides(2)},
+                             size_of(costs->shape(1)), costs->strides(1));
+  }
+  return inputs;
+}
+
 RealOutput real_output(py::array& out) {
   const std::optional<ScalarType> type = scalar_type_of(out.dtype());
   void* data = contiguous_data(out);

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -61,6 +62,44 @@ auto index_query(void (Owner::*query)(MatrixView, IndexOutput, const Execution&)
     const MatrixView view = view_of(rows);
     const IndexOutput output = index_output(out, table);
     without_gil(call, [&](const Execution& execution) { (self.*query)(view, output, execution); });
+  };
+}
+
+// CallOptions, and then each row's priors (n, K) and costs (n, A, K), either of which may be None.
+using GivenOptions =
+    std::tuple<int, py::object, std::optional<py::array>, std::optional<py::array>>;
+RowInputs inputs_of(const GivenOptions& given);
+
+template <class Work>
+void without_gil_given(const GivenOptions& given, Work work) {
+  const RowInputs inputs = inputs_of(given);
+  without_gil({std::get<0>(given), std::get<1>(given)},
+              [&](const Execution& execution) { work(inputs, execution); });
+}
+
+template <class Owner>
+auto real_query(void (Owner::*query)(MatrixView, const RowInputs&, RealOutput, const Execution&)
+                    const) {
+  return
+      [query](const Owner& self, const py::array& rows, py::array& out, const GivenOptions& given) {
+        const MatrixView view = view_of(rows);
+        const RealOutput output = real_output(out);
+        without_gil_given(given, [&](const RowInputs& inputs, const Execution& execution) {
+          (self.*query)(view, inputs, output, execution);
+        });
+      };
+}
+
+template <class Owner>
+auto index_query(void (Owner::*query)(MatrixView, const RowInputs&, IndexOutput, const Execution&)
+                     const) {
+  return [query](const Owner& self, const py::array& rows, py::array& out,
+                 const std::optional<py::array>& table, const GivenOptions& given) {
+    const MatrixView view = view_of(rows);
+    const IndexOutput output = index_output(out, table);
+    without_gil_given(given, [&](const RowInputs& inputs, const Execution& execution) {
+      (self.*query)(view, inputs, output, execution);
+    });
   };
 }
 

@@ -32,12 +32,12 @@ void bind_loss(py::module_& module) {
       internal::decide_from_scores(view, copied, loss, output, execution);
     });
   });
-  module.def("posterior", [](const py::array& likelihoods, const Doubles& priors, py::array& out,
-                             const CallOptions& call) {
+  module.def("posterior", [](const py::array& likelihoods, const Doubles& priors, bool are_logs,
+                             py::array& out, const CallOptions& call) {
     const MatrixView view = view_of(likelihoods);
     const RealOutput output = real_output(out);
     without_gil(call, [&, copied = vector_of(priors)](const Execution& execution) {
-      posterior(view, copied, output, execution);
+      (are_logs ? posterior_from_logs : posterior)(view, copied, output, execution);
     });
   });
 }

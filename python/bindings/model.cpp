@@ -53,6 +53,16 @@ void nearest(const Model& self, const py::array& rows, py::array& index, py::arr
       call, [&](const Execution& execution) { self.nearest(view, indices, distances, execution); });
 }
 
+void top(const Model& self, size_t count, const py::array& rows, py::array& index,
+         py::array& posterior, const GivenOptions& given) {
+  const MatrixView view = view_of(rows);
+  const IndexOutput indices = index_output(index, std::nullopt);
+  const RealOutput posteriors = real_output(posterior);
+  without_gil_given(given, [&](const RowInputs& inputs, const Execution& execution) {
+    self.top(view, count, indices, posteriors, inputs, execution);
+  });
+}
+
 void log_likelihood_ratio(const Model& self, const Label& first, const Label& second,
                           const py::array& rows, py::array& out, const CallOptions& call) {
   const MatrixView view = view_of(rows);
@@ -119,6 +129,16 @@ void bind_model(py::module_& module) {
       .def("predict_index", index_query<Model>(&Model::predict_index))
       .def("predict_proba", real_query(&Model::predict_proba))
       .def("predict_log_proba", real_query(&Model::predict_log_proba))
+      .def("predict_index_given", index_query(&Model::predict_index_given))
+      .def("predict_proba_given", real_query(&Model::predict_proba_given))
+      .def("predict_log_proba_given", real_query(&Model::predict_log_proba_given))
+      .def("top", &top)
+      .def("with_means",
+           [](const Model& self, const Doubles& means, std::vector<Label> classes,
+              const Doubles& priors) {
+             return self.with_means(vector_of(means), std::move(classes), vector_of(priors));
+           })
+      .def("fisher_axes", &internal::fisher_axes)
       .def("log_density", real_query(&Model::log_density))
       .def("discriminants", real_query(&Model::discriminants))
       .def("log_evidence", real_query(&Model::log_evidence))

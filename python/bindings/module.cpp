@@ -14,6 +14,8 @@ void translate(std::exception_ptr error) {
   } catch (const NonFiniteError& bad) {
     py::set_error(error_class("NonFiniteError"),
                   py::make_tuple(bad.row(), bad.column(), bad.value()));
+  } catch (const RowInputError& bad) {
+    py::set_error(error_class("RowInputError"), py::make_tuple(bad.row(), bad.problem()));
   } catch (const SingularCovarianceError& singular) {
     py::set_error(error_class("SingularCovarianceError"), singular.what());
   } catch (const FileFormatError& unreadable) {

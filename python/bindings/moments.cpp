@@ -56,6 +56,8 @@ void bind_moments(py::module_& module) {
       .def("update_one", &update_one)
       .def("merge", &Moments::merge, ReleaseGil())
       .def("decay", &Moments::decay, ReleaseGil())
+      .def("decay_classes", &Moments::decay_classes, ReleaseGil())
+      .def("drop", &Moments::drop, ReleaseGil())
       .def("into_model", &into_model)
       .def_property_readonly("structure", &Moments::structure)
       .def_property_readonly("n_features", &Moments::n_features)

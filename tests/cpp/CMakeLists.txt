@@ -7,6 +7,7 @@ add_executable(fastbayes_tests
   kernels_test.cpp
   mixture_test.cpp
   moments_test.cpp
+  row_inputs_test.cpp
   ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
 target_include_directories(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)

@@ -23,6 +23,23 @@ class FASTBAYES_API NonFiniteError : public std::invalid_argument {
   double value_;
 };
 
+/// One row's priors or costs are impossible.
+class FASTBAYES_API RowInputError : public std::invalid_argument {
+ public:
+  RowInputError(std::size_t row, const std::string& problem)
+      : std::invalid_argument("in row " + std::to_string(row) + ", " + problem),
+        row_(row),
+        problem_(problem) {}
+  std::size_t row() const noexcept { return row_; }
+  /// The message without the row.
+  const char* problem() const noexcept { return problem_.what(); }
+
+ private:
+  std::size_t row_;
+  // Unlike a string, it is copied without throwing.
+  std::invalid_argument problem_;
+};
+
 /// A covariance is not positive definite.
 class FASTBAYES_API SingularCovarianceError : public std::invalid_argument {
  public:

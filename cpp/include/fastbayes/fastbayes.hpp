@@ -11,6 +11,7 @@
 #include "fastbayes/model.hpp"
 #include "fastbayes/moments.hpp"
 #include "fastbayes/posterior.hpp"
+#include "fastbayes/row_inputs.hpp"
 #include "fastbayes/rule.hpp"
 #include "fastbayes/structure.hpp"
 #include "fastbayes/view.hpp"

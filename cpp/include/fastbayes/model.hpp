@@ -8,6 +8,7 @@
 #include "fastbayes/execution.hpp"
 #include "fastbayes/export.hpp"
 #include "fastbayes/label.hpp"
+#include "fastbayes/row_inputs.hpp"
 #include "fastbayes/structure.hpp"
 #include "fastbayes/view.hpp"
 
@@ -92,6 +93,11 @@ class FASTBAYES_API Model {
 
   /// The same densities, which are not factored again. Empty priors are equal priors.
   Model with_priors(std::vector<double> priors) const;
+  /// Other means under the same shared covariance, which is not factored again. They count as known
+  /// parameters. Without classes there must be a mean for each of this model's, and its priors stay
+  /// unless some are given; with classes, empty priors are equal. Biases follow their labels.
+  Model with_means(std::vector<double> means, std::vector<Label> classes = {},
+                   std::vector<double> priors = {}) const;
   /// The model of these features alone, in this order.
   Model marginal(const std::vector<std::size_t>& features, const Execution& execution = {}) const;
 
@@ -103,6 +109,17 @@ class FASTBAYES_API Model {
   void predict_proba(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
   /// n x K: ln P(class | x).
   void predict_log_proba(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
+  /// Those three, with each row's own priors.
+  void predict_index_given(MatrixView rows, const RowInputs& inputs, IndexOutput out,
+                           const Execution& execution = {}) const;
+  void predict_proba_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
+                           const Execution& execution = {}) const;
+  void predict_log_proba_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
+                               const Execution& execution = {}) const;
+  /// n x count each: the most probable classes, best first, and their posteriors. They are ranked
+  /// by score, so the order holds where posteriors underflow.
+  void top(MatrixView rows, std::size_t count, IndexOutput indices, RealOutput posteriors,
+           const RowInputs& inputs = {}, const Execution& execution = {}) const;
   /// n x K: ln p(x | class).
   void log_density(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
   /// n x K: ln p(x | class) + ln P(class), with any calibration.

@@ -77,6 +77,11 @@ class FASTBAYES_API Moments {
   void merge(const Moments& other);
   /// Multiplies the weight of every row seen so far by a factor in (0, 1].
   void decay(double factor);
+  /// The same for some classes alone.
+  void decay_classes(double factor, const std::vector<Label>& classes);
+  /// Forgets a class. A shared covariance cannot be taken apart by class, so this and
+  /// decay_classes leave it as it is, with the weight that remains.
+  void drop(const Label& label);
 
   Model estimate(const EstimateOptions& options = {}, const Execution& execution = {}) const;
 

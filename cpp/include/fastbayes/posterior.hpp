@@ -12,4 +12,9 @@ namespace fastbayes {
 FASTBAYES_API void posterior(MatrixView likelihoods, std::vector<double> priors, RealOutput out,
                              const Execution& execution = {});
 
+/// The same from their logarithms, of which some may be minus infinity. The priors and the result
+/// are not logarithms.
+FASTBAYES_API void posterior_from_logs(MatrixView log_likelihoods, std::vector<double> priors,
+                                       RealOutput out, const Execution& execution = {});
+
 }  // namespace fastbayes

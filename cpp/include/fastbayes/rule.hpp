@@ -66,6 +66,16 @@ class FASTBAYES_API Rule {
   void posteriors(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
   /// n x A, for the loss's actions only; NaN for a "nodata" row.
   void risk(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
+  /// Those three, with each row's own priors or costs.
+  void decide_index_given(MatrixView rows, const RowInputs& inputs, IndexOutput out,
+                          const Execution& execution = {}) const;
+  void posteriors_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
+                        const Execution& execution = {}) const;
+  void risk_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
+                  const Execution& execution = {}) const;
+  /// n each: decide_index's action, and its risk. That is NaN for "outlier" and "nodata".
+  void least_risk(MatrixView rows, IndexOutput actions, RealOutput risks,
+                  const RowInputs& inputs = {}, const Execution& execution = {}) const;
 
  private:
   friend struct detail::Access;

@@ -81,6 +81,17 @@ std::vector<double> component_shares(const Model& model) {
 
 size_t axis_count(const Model& model) { return Access::state(model).axis_count(); }
 
+std::vector<double> fisher_axes(const Model& model) {
+  const size_t d = model.n_features();
+  std::vector<double> slopes(axis_count(model) * d);
+  for (size_t at = 0; at < slopes.size(); ++at) {
+    slopes[at] = Access::state(model)
+                     .axes()
+                     .panels[detail::panel_start(at / d, d) + at % d * detail::panel_rows];
+  }
+  return slopes;
+}
+
 std::vector<double> whitening(const Model& model, size_t k) {
   const detail::Densities& densities = Access::state(model).components->densities;
   if (k >= densities.count) detail::fail("there is no Gaussian ", k);

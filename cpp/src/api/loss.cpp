@@ -122,7 +122,7 @@ void Loss::decide_index(MatrixView posteriors, IndexOutput out, const Execution&
         const auto best = static_cast<std::int32_t>(
             costs.least_error
                 ? static_cast<size_t>(std::max_element(values, values + n_classes_) - values)
-                : costs.best_action(values, room));
+                : costs.best_action(values, nullptr, room));
         detail::write_indices(sink, row, &best, 1);
       });
 }

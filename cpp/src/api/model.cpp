@@ -95,6 +95,12 @@ Model Model::with_priors(std::vector<double> priors) const {
   return Model(detail::make_model(std::move(parts)));
 }
 
+Model Model::with_means(std::vector<double> means, std::vector<Label> classes,
+                        std::vector<double> priors) const {
+  return Model(
+      detail::with_means(*state_, std::move(means), std::move(classes), std::move(priors)));
+}
+
 Model Model::marginal(const std::vector<size_t>& features, const Execution& execution) const {
   return Model(detail::with_edited_parameters(*state_, execution, [&](ModelParameters& parameters) {
     detail::keep_features(parameters, features);
@@ -119,6 +125,33 @@ void Model::predict_proba(MatrixView rows, RealOutput out, const Execution& exec
 
 void Model::predict_log_proba(MatrixView rows, RealOutput out, const Execution& execution) const {
   reals(Quantity::log_posterior, *state_, rows, out, execution);
+}
+
+void Model::predict_index_given(MatrixView rows, const RowInputs& inputs, IndexOutput out,
+                                const Execution& execution) const {
+  detail::answer({Quantity::decision, state_.get()}, {rows, {}, Access::sink(out), inputs},
+                 execution);
+}
+
+void Model::predict_proba_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
+                                const Execution& execution) const {
+  detail::answer({Quantity::posterior, state_.get()}, {rows, Access::sink(out), {}, inputs},
+                 execution);
+}
+
+void Model::predict_log_proba_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
+                                    const Execution& execution) const {
+  detail::answer({Quantity::log_posterior, state_.get()}, {rows, Access::sink(out), {}, inputs},
+                 execution);
+}
+
+void Model::top(MatrixView rows, size_t count, IndexOutput indices, RealOutput posteriors,
+                const RowInputs& inputs, const Execution& execution) const {
+  if (count == 0 || count > classes().size())
+    fail("top takes from 1 to ", classes().size(), " classes, not ", count);
+  Query query{Quantity::top, state_.get()};
+  query.asked = count;
+  detail::answer(query, {rows, Access::sink(posteriors), Access::sink(indices), inputs}, execution);
 }
 
 void Model::log_density(MatrixView rows, RealOutput out, const Execution& execution) const {
@@ -185,7 +218,7 @@ void Model::transform(MatrixView rows, size_t n_components, RealOutput out,
          ": the classes less one, or the features in use if those are fewer");
   }
   Query query{Quantity::projection, state_.get()};
-  query.axes = n_components;
+  query.asked = n_components;
   detail::answer(query, {rows, Access::sink(out)}, execution);
 }
 

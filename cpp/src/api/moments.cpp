@@ -23,6 +23,19 @@ Sums snapshot(detail::MomentsState& state) {
   return state.sums();
 }
 
+void check_decay_factor(double factor) {
+  if (!(factor > 0.0 && factor <= 1.0)) {
+    detail::fail("the decay factor is ", factor, ", but must be above 0 and at most 1");
+  }
+}
+
+std::size_t place_of(Sums& sums, const Label& label) {
+  const detail::ClassSums* entry = detail::find_class(sums, label);
+  if (entry == nullptr)
+    detail::fail(label, " is not one of the classes seen so far: ", detail::listed(sums.labels()));
+  return static_cast<std::size_t>(entry - sums.classes.data());
+}
+
 }  // namespace
 
 Moments::Moments(Structure structure, std::vector<std::string> feature_names)
@@ -74,11 +87,23 @@ void Moments::merge(const Moments& other) {
 }
 
 void Moments::decay(double factor) {
-  if (!(factor > 0.0 && factor <= 1.0)) {
-    detail::fail("the decay factor is ", factor, ", but must be above 0 and at most 1");
-  }
+  check_decay_factor(factor);
   const Lock lock(state_->mutex);
-  detail::decay(state_->sums(), factor);
+  detail::decay(state_->sums(), factor, {});
+}
+
+void Moments::decay_classes(double factor, const std::vector<Label>& classes) {
+  check_decay_factor(factor);
+  const Lock lock(state_->mutex);
+  Sums& sums = state_->sums();
+  std::vector<bool> chosen(sums.classes.size());
+  for (const Label& label : classes) chosen[place_of(sums, label)] = true;
+  detail::decay(sums, factor, chosen);
+}
+
+void Moments::drop(const Label& label) {
+  const Lock lock(state_->mutex);
+  detail::drop(state_->sums(), place_of(state_->sums(), label));
 }
 
 Model Moments::estimate(const EstimateOptions& options, const Execution& execution) const {

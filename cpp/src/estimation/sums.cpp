@@ -109,6 +109,12 @@ void add_known(Sums& from, Sums& into) {
   check_scatter(from, from.shared_scatter);
 }
 
+double total_weight(const Sums& sums) {
+  double total = 0.0;
+  for (const ClassSums& entry : sums.classes) total += entry.weight;
+  return total;
+}
+
 // Scales a scatter. Returns the features whose sum of squares has all but vanished, and is now 0.
 std::vector<size_t> fade(const Sums& sums, Aligned<double>& scatter, double factor, double least) {
   const ScatterLayout layout = sums.layout();
@@ -226,23 +232,37 @@ void absorb(Sums& into, Sums from) {
   if (into.feature_names.empty()) into.feature_names = std::move(from.feature_names);
 }
 
-void decay(Sums& sums, double factor) {
+void decay(Sums& sums, double factor, const std::vector<bool>& chosen) {
   const auto limited = [&](double weight) {
     return std::max(factor, std::min(1.0, least_decayed_weight / weight));
   };
+  const double before = total_weight(sums);
   // New rows will bring the weight back to about what it is now.
-  double least = 0.0;
-  for (const ClassSums& entry : sums.classes) least += least_decayed_variance * entry.weight;
+  const double least = least_decayed_variance * before;
   double heaviest = 0.0;
-  for (ClassSums& entry : sums.classes) {
+  for (size_t k = 0; k < sums.classes.size(); ++k) {
+    if (!chosen.empty() && !chosen[k]) continue;
+    ClassSums& entry = sums.classes[k];
     heaviest = std::max(heaviest, entry.weight);
     const double own = limited(entry.weight);
     entry.weight *= own;
     for (const size_t j : fade(sums, entry.scatter, own, least)) forget_faint_mean(entry, j, least);
   }
-  for (const size_t j : fade(sums, sums.shared_scatter, limited(heaviest), least)) {
+  const double common = chosen.empty() ? limited(heaviest) : total_weight(sums) / before;
+  for (const size_t j : fade(sums, sums.shared_scatter, common, least)) {
     for (ClassSums& entry : sums.classes) forget_faint_mean(entry, j, least);
   }
+}
+
+void drop(Sums& sums, size_t k) {
+  const double before = total_weight(sums);
+  sums.classes.erase(sums.classes.begin() + static_cast<std::ptrdiff_t>(k));
+  const double share = total_weight(sums) / before;
+  for (double& value : sums.shared_scatter) value *= share;
+  if (!sums.classes.empty()) return;
+  sums.shared_scatter.clear();
+  sums.features = sums.feature_names.size();
+  sums.saw_float32 = false;
 }
 
 }  // namespace fastbayes::detail

@@ -82,6 +82,8 @@ ClassSums* find_class(Sums& sums, const Label& label);
 // Changes nothing if it throws. The result is built in the storage of `from`.
 void absorb(Sums& into, Sums from);
 
-void decay(Sums& sums, double factor);
+// Of the chosen classes, or if that is empty, of all.
+void decay(Sums& sums, double factor, const std::vector<bool>& chosen);
+void drop(Sums& sums, std::size_t k);
 
 }  // namespace fastbayes::detail

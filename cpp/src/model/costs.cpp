@@ -80,13 +80,20 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
   action_offsets = Numbers(offsets);
 }
 
-size_t Costs::best_action(const double* weights, double* room) const {
-  kernels().row.product(weights, classes, regret_panels.as<double>(), actions, room);
+size_t Costs::best_action(const double* odds, const double* log_odds, double* room) const {
+  kernels().row.product(odds, classes, regret_panels.as<double>(), actions, room);
   for (size_t a = 0; a < actions; ++a) room[a] -= action_offsets.as<double>()[a];
-  return static_cast<size_t>(std::min_element(room, room + actions) - room);
+  const double* least = std::min_element(room, room + actions);
+  const bool is_faint =
+      has_shared_best && log_odds != nullptr && *least < least_trusted_regret<double>;
+  return is_faint ? best_action_by_logs(log_odds) : static_cast<size_t>(least - room);
 }
 
-size_t Costs::best_action_by_logs(const double* log_weights) const {
+double Costs::cost(size_t action, size_t k) const {
+  return cost_panels.as<double>()[panel_start(action, classes) + k * panel_rows];
+}
+
+size_t Costs::best_action_by_logs(const double* log_odds) const {
   size_t best = 0;
   double least = -never;
   for (size_t a = 0; a < actions; ++a) {
@@ -94,13 +101,13 @@ size_t Costs::best_action_by_logs(const double* log_weights) const {
     const double* regrets = regret_panels.as<double>() + panel_start(a, classes);
     double largest = never;
     for (size_t k = 0; k < classes; ++k) {
-      if (regrets[k * panel_rows] > 0.0) largest = std::max(largest, log_weights[k]);
+      if (regrets[k * panel_rows] > 0.0) largest = std::max(largest, log_odds[k]);
     }
     if (largest == never) return a;
     double sum = 0.0;
     for (size_t k = 0; k < classes; ++k) {
       if (regrets[k * panel_rows] > 0.0)
-        sum += regrets[k * panel_rows] * std::exp(log_weights[k] - largest);
+        sum += regrets[k * panel_rows] * std::exp(log_odds[k] - largest);
     }
     if (const double log_regret = largest + std::log(sum); log_regret < least) {
       best = a;

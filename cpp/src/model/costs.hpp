@@ -12,11 +12,11 @@ struct Costs {
   // The matrix is row-major, with a row for each action.
   Costs(const std::vector<double>& matrix, std::size_t class_count);
 
-  // The action of least risk. `weights` are in proportion to the posteriors, and `room` is for a
-  // number for each action and three more.
-  std::size_t best_action(const double* weights, double* room) const;
-  // The same from the weights' logarithms, which is slow, but right where the weights underflow.
-  std::size_t best_action_by_logs(const double* log_weights) const;
+  // The action of least risk. `odds` are in proportion to the posteriors, and their logarithms,
+  // which may be null, settle it where they underflow. `room` is for a number for each action and
+  // three more.
+  std::size_t best_action(const double* odds, const double* log_odds, double* room) const;
+  double cost(std::size_t action, std::size_t k) const;
 
   std::size_t classes;
   std::size_t actions;
@@ -30,6 +30,9 @@ struct Costs {
   Numbers action_offsets;
   // Whether some class has several best actions, which only the unlikely classes then tell apart.
   bool has_shared_best = false;
+
+ private:
+  std::size_t best_action_by_logs(const double* log_odds) const;
 };
 
 // Below this, a regret in the precision T may have lost terms to underflow.

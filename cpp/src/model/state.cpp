@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "fastbayes/error.hpp"
@@ -89,6 +90,7 @@ ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   for (std::size_t k = 0; k < priors.size(); ++k)
     of_class.push_back(std::log(priors[k]) + biases[k]);
   class_offsets = Numbers(of_class);
+  bias_offsets = Numbers::over(biases);
 
   const Densities& densities = components->densities;
   const auto log_share = [&](std::size_t m) { return std::log(share_of(m)); };
@@ -127,6 +129,34 @@ const FisherAxes& ModelState::axes() const {
 void set_membership(ModelParts& parts, Membership membership) {
   parts.mixture = std::make_shared<const Mixture>(
       std::move(membership), parts.components->parameters, parts.components->provenance);
+}
+
+SharedModel with_means(const ModelState& model, std::vector<double> means,
+                       std::vector<Label> classes, std::vector<double> priors) {
+  ModelParameters parameters = model.components->parameters;
+  if (!parameters.structure.shared || model.mixture) {
+    fail("new means need one Gaussian a class and a shared covariance; ",
+         model.mixture ? "give them to the mixture's components" : "fit with shared=True");
+  }
+  if (classes.empty() && means.size() != parameters.means.size()) {
+    fail("there are ", means.size() / parameters.n_features, " means for the model's ",
+         model.priors.size(), " classes; give their classes too");
+  }
+  parameters.priors = classes.empty() && priors.empty() ? model.priors : std::move(priors);
+  parameters.means = std::move(means);
+  if (!classes.empty()) parameters.classes = std::move(classes);
+  check_parameters(parameters);
+
+  std::map<Label, double> bias_of;
+  for (std::size_t k = 0; k < model.biases.size(); ++k)
+    bias_of[model.classes()[k]] = model.biases[k];
+  ModelParts parts = model;
+  parts.priors = parameters.priors;
+  parts.biases.clear();
+  for (const Label& label : parameters.classes) parts.biases.push_back(bias_of[label]);
+  parts.components = std::make_shared<const Components>(std::move(parameters), Provenance{},
+                                                        model.components->densities.whitening);
+  return make_model(std::move(parts));
 }
 
 SharedModel make_model(ModelParts parts) {

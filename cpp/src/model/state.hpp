@@ -92,8 +92,9 @@ struct ModelState : ModelParts {
   // With priors and biases. If it needs class scores, those come later, and these only leave out
   // the classes of prior 0, so that a far row is measured against a class that can win.
   Offsets for_posteriors;
-  // ln prior + bias.
+  // ln prior + bias, and the bias alone.
   Numbers class_offsets;
+  Numbers bias_offsets;
 
  private:
   Lazy<FisherAxes> axes_;
@@ -109,6 +110,10 @@ SharedModel make_model(ModelParts parts);
 SharedModel make_model(ModelParameters parameters, Provenance provenance,
                        const Execution& execution);
 SharedModel make_model(ModelParameters parameters, Provenance provenance, Whitening whitening);
+
+// As Model::with_means.
+SharedModel with_means(const ModelState& model, std::vector<double> means,
+                       std::vector<Label> classes, std::vector<double> priors);
 
 // The model whose Gaussians have the parameters that edit(parameters) leaves.
 template <class Edit>

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "scoring/plan.hpp"
+#include "scoring/row_inputs.hpp"
 #include "scoring/row_scorer.hpp"
 #include "scoring/shortcut/shortcut.hpp"
 #include "scoring/tile_scorer.hpp"
@@ -36,7 +37,7 @@ inline void check_shapes(const Query& query, const Batch& batch) {
   }
   check_output(batch.reals, batch.rows.rows(), query.width());
   if (query.needs().gives_index) {
-    check_output(batch.indices, batch.rows.rows(),
+    check_output(batch.indices, batch.rows.rows() * std::max<size_t>(query.width(), 1),
                  query.policy != nullptr ? query.policy->action_count() : query.classes());
   }
 }
@@ -128,11 +129,7 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
   }
 }
 
-}  // namespace
-
-void answer(const Query& query, const Batch& batch, const Execution& execution) {
-  check_shapes(query, batch);
-  check_threads(execution);
+inline void answer_checked(const Query& query, const Batch& batch, const Execution& execution) {
   if (batch.rows.rows() == 1) {
     if (!score_row(query, Plan<double>(query), batch, 0)) score_incomplete(query, batch, {0});
   } else if (suits_float(query, batch)) {
@@ -140,6 +137,19 @@ void answer(const Query& query, const Batch& batch, const Execution& execution) 
   } else {
     answer_in<double>(query, batch, execution);
   }
+}
+
+}  // namespace
+
+void answer(const Query& query, const Batch& batch, const Execution& execution) {
+  check_shapes(query, batch);
+  check_threads(execution);
+  if (!batch.inputs.priors && !batch.inputs.costs) return answer_checked(query, batch, execution);
+  check_input_shapes(query, batch);
+  Query given = query;
+  given.row_priors = batch.inputs.priors.has_value();
+  given.row_costs = batch.inputs.costs.has_value();
+  answer_checked(given, batch, execution);
 }
 
 void answer_stored(Quantity quantity, const std::vector<double>& priors, const Policy* policy,

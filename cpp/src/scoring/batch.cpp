@@ -17,6 +17,17 @@ size_t real_bytes_per_row(const Batch& batch) {
 
 }  // namespace
 
+MatrixView costs_of(const CostsView& costs, size_t action) {
+  const MatrixView& first = costs.first_action;
+  return {static_cast<const char*>(first.data()) +
+              static_cast<std::ptrdiff_t>(action) * costs.action_bytes,
+          first.type(),
+          first.rows(),
+          first.columns(),
+          first.row_bytes(),
+          first.column_bytes()};
+}
+
 const Batch& Gathered::gather(const Batch& whole, Span<const size_t> rows) {
   return with_outputs(whole, rows, gather_rows(whole.rows, rows, bytes_));
 }
@@ -35,20 +46,31 @@ const Batch& Gathered::gather_without(const Batch& whole, Span<const size_t> row
 const Batch& Gathered::with_outputs(const Batch& whole, Span<const size_t> rows, MatrixView copy) {
   rows_ = rows;
   reals_.resize(rows.size() * real_bytes_per_row(whole));
-  indices_.resize(whole.indices.size == 0 ? 0 : rows.size());
+  indices_.resize(whole.indices.size / whole.rows.rows() * rows.size());
   batch_ = whole;
   batch_.rows = copy;
   batch_.reals.data = reals_.data();
   batch_.reals.size = whole.reals.size / whole.rows.rows() * rows.size();
   batch_.indices = {indices_.data(), indices_.size(), sizeof(std::int32_t),
                     std::numeric_limits<std::int32_t>::max()};
+  if (whole.inputs.priors) batch_.inputs.priors = gather_rows(*whole.inputs.priors, rows, priors_);
+  if (const std::optional<CostsView>& costs = whole.inputs.costs) {
+    const size_t classes = costs->first_action.columns();
+    costs_.resize(rows.size() * costs->actions * classes);
+    for (size_t at = 0; at < rows.size() * costs->actions; ++at) {
+      read_row(costs_of(*costs, at % costs->actions), rows[at / costs->actions],
+               &costs_[at * classes]);
+    }
+    batch_.inputs.costs = CostsView(costs_.data(), rows.size(), costs->actions, classes);
+  }
   return batch_;
 }
 
 void Gathered::scatter(const Batch& whole) const {
   const size_t bytes = real_bytes_per_row(whole);
+  const size_t width = indices_.size() / rows_.size();
   for (size_t i = 0; i < rows_.size(); ++i) {
-    if (!indices_.empty()) write_indices(whole.indices, rows_[i], &indices_[i], 1);
+    if (width != 0) write_indices(whole.indices, rows_[i] * width, &indices_[i * width], width);
     if (bytes == 0) continue;
     std::memcpy(static_cast<char*>(whole.reals.data) + rows_[i] * bytes, &reals_[i * bytes], bytes);
   }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "fastbayes/row_inputs.hpp"
 #include "fastbayes/view.hpp"
 #include "support/sinks.hpp"
 
@@ -15,7 +16,11 @@ struct Batch {
   MatrixView rows;
   RealSink reals = {};
   IndexSink indices = {};
+  RowInputs inputs = {};
 };
+
+// The costs of one action.
+MatrixView costs_of(const CostsView& costs, std::size_t action);
 
 // A batch of its own for some rows of another. Its buffers are kept from one use to the next.
 class Gathered {
@@ -34,6 +39,8 @@ class Gathered {
   Span<const std::size_t> rows_;
   std::vector<char> bytes_;
   std::vector<double> numbers_;
+  std::vector<char> priors_;
+  std::vector<double> costs_;
   std::vector<char> reals_;
   std::vector<std::int32_t> indices_;
   Batch batch_{MatrixView(numbers_, 1)};

@@ -13,7 +13,7 @@ bool suits_float(const Query& query, const Batch& batch) {
   // A low temperature magnifies rounding.
   const bool is_cold = query.model != nullptr && query.needs().stage == Stage::posteriors &&
                        query.model->temperature < 0.25;
-  return !is_cold && batch.rows.type() == ScalarType::float32 &&
+  return !is_cold && !query.row_costs && batch.rows.type() == ScalarType::float32 &&
          query.needs().stage != Stage::features && (query.width() == 0 || batch.reals.single) &&
          method_for<float>(query) && (query.costs() == nullptr || query.costs()->suits_float) &&
          (!query.finds_outliers() || query.densities().narrow_methods.distances);

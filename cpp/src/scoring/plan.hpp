@@ -27,7 +27,8 @@ struct Plan {
   // The same from squared distances, for far rows.
   const T* distance_offsets;
   // Unless the quantity compares or returns those scores, they are summed over each class, and the
-  // sums times `tempering`, plus these offsets, are the classes' scores.
+  // sums times `tempering`, plus these offsets, are the classes' scores. A row's own priors are
+  // added to those.
   const T* class_offsets = nullptr;
   T tempering = 1;
   // Under a shared covariance, odds grow with the distance while squared distances grow with its
@@ -66,10 +67,14 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
     return (is_bare ? densities.zeros : needs.relative ? of.for_odds : of.absolute).as<T>();
   };
   distance_offsets = for_distances(*offsets);
-  if (is_posterior ? model.needs_class_scores()
+  if (is_posterior ? model.needs_class_scores() || query.row_priors
                    : needs.stage == Stage::likelihoods && model.mixture) {
     offsets = &model.without_priors;
-    class_offsets = (is_posterior ? model.class_offsets : densities.zeros).as<T>();
+    class_offsets = (query.row_priors ? model.bias_offsets
+                     : is_posterior   ? model.class_offsets
+                                      : densities.zeros)
+                        .as<T>();
+    if (query.row_priors) distance_offsets = for_distances(*offsets);
     if (is_posterior) tempering = static_cast<T>(1.0 / model.temperature);
   }
   if (method == Method::linear) {

@@ -25,6 +25,8 @@ enum class Quantity : unsigned char {
   log_posterior,
   risk,
   decision,
+  least_risk,
+  top,
   projection
 };
 
@@ -32,7 +34,7 @@ enum class Quantity : unsigned char {
 // calibration too.
 enum class Stage : unsigned char { features, distances, likelihoods, joint, posteriors };
 
-enum class Width : unsigned char { none, one, classes, actions, axes };
+enum class Width : unsigned char { none, one, classes, actions, asked };
 
 struct Needs {
   Stage stage;
@@ -40,7 +42,8 @@ struct Needs {
   bool relative;
   // Whether it starts from each row's best class.
   bool ranks;
-  // The real numbers, and whether there is an index, in the answer for one row.
+  // The real numbers, and whether there are indices, in the answer for one row. There is an index
+  // for each number, or else one.
   Width width;
   bool gives_index;
 };
@@ -59,9 +62,11 @@ constexpr Needs needs_of(Quantity quantity) {
     case Quantity::log_posterior: return {Stage::posteriors, true, true, Width::classes, false};
     case Quantity::risk: return {Stage::posteriors, true, true, Width::actions, false};
     case Quantity::decision: return {Stage::posteriors, true, true, Width::none, true};
+    case Quantity::least_risk: return {Stage::posteriors, true, true, Width::one, true};
+    case Quantity::top: return {Stage::posteriors, true, true, Width::asked, true};
     case Quantity::projection: break;
   }
-  return {Stage::features, false, false, Width::axes, false};
+  return {Stage::features, false, false, Width::asked, false};
 }
 
 // Which way a call went, for tests and benchmarks.
@@ -84,12 +89,15 @@ struct Query {
   // The classes of a log_ratio.
   std::size_t first = 0;
   std::size_t second = 0;
-  // How many a projection gives.
-  std::size_t axes = 0;
+  // The axes of a projection, or the classes of a top.
+  std::size_t asked = 0;
   // For stored log-likelihoods.
   const Numbers* log_priors = nullptr;
   std::size_t stored_classes = 0;
   Trace* trace = nullptr;
+  // Whether the batch has these for each row. answer() sets them.
+  bool row_priors = false;
+  bool row_costs = false;
 
   Needs needs() const { return needs_of(quantity); }
   const Densities& densities() const { return model->components->densities; }
@@ -100,11 +108,17 @@ struct Query {
   const Costs* costs() const { return policy != nullptr ? policy->costs.get() : nullptr; }
 
   bool finds_outliers() const {
-    return quantity == Quantity::decision && policy != nullptr && policy->finds_outliers();
+    return (quantity == Quantity::decision || quantity == Quantity::least_risk) &&
+           policy != nullptr && policy->finds_outliers();
   }
   // Whether some number, and not only NaN, stands for a missing feature.
   bool marks_missing() const { return policy != nullptr && !std::isnan(policy->marker); }
-  bool weighs_losses() const { return costs() != nullptr && !costs()->least_error; }
+  bool weighs_losses() const { return row_costs || (costs() != nullptr && !costs()->least_error); }
+  // The numbers that a reducer may use for one row at a time.
+  std::size_t scratch_size() const {
+    const bool is_needed = row_priors || row_costs || quantity == Quantity::top;
+    return is_needed ? 3 * classes() + (policy != nullptr ? policy->costed_actions : 0) : 0;
+  }
 
   std::size_t width() const {
     switch (needs().width) {
@@ -112,9 +126,9 @@ struct Query {
       case Width::one: return 1;
       case Width::classes: return classes();
       case Width::actions: return policy->costed_actions;
-      case Width::axes: break;
+      case Width::asked: break;
     }
-    return axes;
+    return asked;
   }
 };
 

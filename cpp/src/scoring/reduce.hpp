@@ -5,12 +5,17 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
+#include <numeric>
 
 #include "kernels/table.hpp"
 #include "scoring/query.hpp"
+#include "scoring/row_inputs.hpp"
+#include "support/rows.hpp"
 
 namespace fastbayes::detail {
 
@@ -59,9 +64,53 @@ void reduce_to_p_values(const Query& query, Scores& scores) {
   scores.store(of_nearest_components(query, scores, values, std::greater<>()));
 }
 
+// One row's values, in float64 at the start of the scratch. What follows them is free.
+template <class Scores, class Values>
+double* copy_of_row(Scores& scores, Values values, std::size_t row) {
+  const auto* lane = scores.lane(values, row);
+  double* copy = scores.scratch();
+  for (std::size_t k = 0; k < values.lines; ++k) copy[k] = lane[k * scores.stride()];
+  return copy;
+}
+
+template <class Scores>
+void reduce_to_top(const Query& query, Scores& scores) {
+  const auto logs = scores.softmax(Softmax::log_posteriors);
+  for (std::size_t row = 0; row < scores.rows(); ++row) {
+    double* values = copy_of_row(scores, logs, row);
+    // Indices are exact as doubles, and so need no room of another type.
+    double* order = values + logs.lines;
+    std::iota(order, order + logs.lines, 0.0);
+    const auto value_of = [&](double index) { return values[static_cast<std::size_t>(index)]; };
+    // NaN, in a row that will be redone, must not upset the sort.
+    std::replace_if(
+        values, order, [](double value) { return std::isnan(value); }, 0.0);
+    std::partial_sort(order, order + query.asked, order + logs.lines, [&](double a, double b) {
+      return value_of(a) > value_of(b) || (value_of(a) == value_of(b) && a < b);
+    });
+    for (std::size_t place = 0; place < query.asked; ++place) {
+      const std::size_t at = (scores.first_row() + row) * query.asked + place;
+      const auto index = static_cast<std::int32_t>(order[place]);
+      const double posterior = std::exp(value_of(order[place]));
+      write_indices(scores.batch().indices, at, &index, 1);
+      write_reals(scores.batch().reals, at, &posterior, 1);
+    }
+  }
+}
+
 template <class Scores>
 void reduce_to_risks(const Query& query, Scores& scores) {
   const auto posteriors = scores.softmax(Softmax::posteriors);
+  if (const std::optional<CostsView>& costs = scores.batch().inputs.costs) {
+    for (std::size_t row = 0; row < scores.rows(); ++row) {
+      double* own = copy_of_row(scores, posteriors, row);
+      double* risks = own + 2 * posteriors.lines;
+      const std::size_t at = scores.first_row() + row;
+      if (!weigh_costs(*costs, at, own, risks, own + posteriors.lines)) scores.defer(row);
+      write_reals(scores.batch().reals, at * costs->actions, risks, costs->actions);
+    }
+    return;
+  }
   if (query.costs() != nullptr)
     return scores.store(scores.weigh(posteriors, query.costs()->cost_panels));
   // The winner's chance of error is the sum of the others' posteriors, since 1 - posterior would
@@ -80,14 +129,54 @@ void reduce_to_risks(const Query& query, Scores& scores) {
   scores.store(posteriors);
 }
 
+// Makes the winners the actions. Returns the classes' odds, if they are wanted.
 template <class Scores>
-void reduce_to_decisions(const Query& query, Scores& scores) {
+auto choose_actions(const Query& query, Scores& scores, bool wants_odds) {
   const auto* margins = query.finds_outliers() ? scores.outlier_margins() : nullptr;
-  if (query.weighs_losses()) scores.rank_actions(*query.costs());
+  // Risks are compared unnormalised: their common factor changes no ranking.
+  const auto odds = wants_odds ? scores.softmax(Softmax::odds) : Tile<typename Scores::Real>{};
+  if (query.row_costs) {
+    for (std::size_t row = 0; row < scores.rows(); ++row) {
+      double* own = copy_of_row(scores, odds, row);
+      const auto best = clear_best_action(*scores.batch().inputs.costs, scores.first_row() + row,
+                                          own, own + odds.lines);
+      scores.winners()[row] = static_cast<std::int32_t>(best ? *best : scores.settle_action(row));
+    }
+  } else if (query.weighs_losses()) {
+    scores.rank_actions(odds, *query.costs());
+  }
   for (std::size_t row = 0; margins != nullptr && row < scores.rows(); ++row) {
     if (margins[row] < 0) scores.winners()[row] = query.policy->outlier_index();
   }
+  return odds;
+}
+
+template <class Scores>
+void reduce_to_least_risks(const Query& query, Scores& scores) {
+  const auto odds = choose_actions(query, scores, true);
   scores.store_winners();
+  const auto risks = scores.room_for_one();
+  for (std::size_t row = 0; row < scores.rows(); ++row) {
+    const auto action = static_cast<std::size_t>(scores.winners()[row]);
+    risks.data[row] = std::numeric_limits<typename Scores::Real>::quiet_NaN();
+    if (action >= query.policy->costed_actions) continue;
+    double* own_costs = query.row_costs ? scores.scratch() : nullptr;
+    if (query.row_costs)
+      read_row(costs_of(*scores.batch().inputs.costs, action), scores.first_row() + row, own_costs);
+    const auto* lane = scores.lane(odds, row);
+    double sum = 0.0;
+    double total = 0.0;
+    for (std::size_t k = 0; k < odds.lines; ++k) {
+      const double cost = query.row_costs            ? own_costs[k]
+                          : query.costs() != nullptr ? query.costs()->cost(action, k)
+                          : k != action              ? 1.0
+                                                     : 0.0;
+      sum += lane[k * scores.stride()] * cost;
+      total += lane[k * scores.stride()];
+    }
+    risks.data[row] = static_cast<typename Scores::Real>(sum / total);
+  }
+  scores.store(risks);
 }
 
 template <class Scores>
@@ -107,7 +196,11 @@ void reduce(const Query& query, Scores& scores) {
     case Quantity::posterior: return scores.store(scores.softmax(Softmax::posteriors));
     case Quantity::log_posterior: return scores.store(scores.softmax(Softmax::log_posteriors));
     case Quantity::risk: return reduce_to_risks(query, scores);
-    case Quantity::decision: return reduce_to_decisions(query, scores);
+    case Quantity::decision:
+      choose_actions(query, scores, query.weighs_losses());
+      return scores.store_winners();
+    case Quantity::least_risk: return reduce_to_least_risks(query, scores);
+    case Quantity::top: return reduce_to_top(query, scores);
     case Quantity::projection: return scores.store(scores.projections());
   }
 }

@@ -38,11 +38,12 @@ class RowScorer {
 
   static size_t scratch_size(const Query& query) {
     return query.features() + FarRow::scratch_size(query.features()) + raw_size(query) +
-           2 * (query.gaussians() + panel_rows);
+           2 * (query.gaussians() + panel_rows) + query.scratch_size() +
+           (query.row_priors ? query.classes() + query.gaussians() : 0);
   }
 
   RowScorer(const Query& query, const Plan<double>& plan, const Batch& batch, size_t row,
-            double* scratch)
+            double* room)
       : query_(query),
         plan_(plan),
         batch_(batch),
@@ -50,11 +51,13 @@ class RowScorer {
         d_(query.features()),
         count_(query.gaussians()),
         ranked_(plan.class_offsets != nullptr ? query.classes() : count_),
-        x_(scratch),
+        x_(room),
         work_(x_ + d_),
         raw_(work_ + FarRow::scratch_size(d_)),
         scores_(raw_ + raw_size(query)),
-        odds_(scores_ + count_ + panel_rows) {
+        odds_(scores_ + count_ + panel_rows),
+        class_offsets_(plan.class_offsets),
+        distance_offsets_(plan.distance_offsets) {
     read_row(batch.rows, row, x_);
   }
 
@@ -64,11 +67,15 @@ class RowScorer {
       const bool marginalizes = options.missing == Missing::marginalize;
       const size_t missing = options.nodata || marginalizes ? count_missing() : 0;
       if (missing != 0) {
-        if (!options.nodata || (marginalizes && missing < d_)) return false;
-        answer_nodata();
-        return true;
+        if (options.nodata && !(marginalizes && missing < d_)) {
+          answer_nodata();
+          return true;
+        }
+        take_inputs();
+        return false;
       }
     }
+    if (query_.row_priors || query_.row_costs) take_inputs();
     const Needs needs = query_.needs();
     if (needs.stage != Stage::features) near_ = find_raw_scores(plan_.method);
     if (needs.ranks) rank();
@@ -77,7 +84,16 @@ class RowScorer {
   }
 
   // The steps of reduce.hpp.
+  const Batch& batch() const { return batch_; }
+  size_t first_row() const { return row_; }
   static size_t rows() { return 1; }
+  double* scratch() const { return odds_ + count_ + panel_rows; }
+  Values room_for_one() { return single(0.0); }
+  // take_inputs() has refused all that a tile would defer.
+  static void defer(size_t /*row*/) {}
+  size_t settle_action(size_t /*row*/) const {
+    return settle_best_action(*batch_.inputs.costs, row_, odds_, scores_);
+  }
   static size_t stride() { return 1; }
   static double* lane(Values values, size_t /*row*/) { return values.data; }
   std::int32_t* winners() { return &winner_; }
@@ -148,10 +164,8 @@ class RowScorer {
     return single(-1.0).data;
   }
 
-  void rank_actions(const Costs& costs) {
-    const size_t best = costs.best_action(softmax(Softmax::odds).data, raw_);
-    const bool is_faint = costs.has_shared_best && raw_[best] < least_trusted_regret<double>;
-    winner_ = static_cast<std::int32_t>(is_faint ? costs.best_action_by_logs(scores_) : best);
+  void rank_actions(Values odds, const Costs& costs) {
+    winner_ = static_cast<std::int32_t>(costs.best_action(odds.data, scores_, raw_));
   }
 
   // Only a coordinate that overflows on its way is redone, on a row scaled down.
@@ -160,17 +174,17 @@ class RowScorer {
     check_finite_row(x_, d_, row_);
     const auto project_scaled = [&](double scale, double* out) {
       for (size_t j = 0; j < d_; ++j) work_[j] = scale * x_[j] - scale * axes.centre[j];
-      kernels().row.product(work_, d_, axes.panels.data(), query_.axes, out);
+      kernels().row.product(work_, d_, axes.panels.data(), query_.asked, out);
     };
     project_scaled(1.0, raw_);
     const auto is_finite = [](double value) { return std::isfinite(value); };
-    if (!std::all_of(raw_, raw_ + query_.axes, is_finite)) {
+    if (!std::all_of(raw_, raw_ + query_.asked, is_finite)) {
       project_scaled(0x1p-600, scores_);
-      for (size_t i = 0; i < query_.axes; ++i) {
+      for (size_t i = 0; i < query_.asked; ++i) {
         if (!is_finite(raw_[i])) raw_[i] = scores_[i] * 0x1p600;
       }
     }
-    return {raw_, 1, query_.axes};
+    return {raw_, 1, query_.asked};
   }
 
   void store(Values values) const {
@@ -200,6 +214,23 @@ class RowScorer {
   }
   double absolute_score(size_t k) const {
     return plan_.distance_offsets[k] - (near_ ? 0.5 * raw_[k] : far_half_squared(k));
+  }
+
+  void take_inputs() {
+    check_row_inputs(query_, batch_.inputs, row_, scratch());
+    if (!query_.row_priors) return;
+    double* of_class = scratch() + query_.scratch_size();
+    double* of_component = of_class + ranked_;
+    read_priors(*batch_.inputs.priors, row_, of_class);
+    for (size_t k = 0; k < ranked_; ++k)
+      of_class[k] = std::log(of_class[k]) + plan_.class_offsets[k];
+    // A far row is measured against a class that can win.
+    for (size_t m = 0; m < count_; ++m) {
+      const double offset = of_class[query_.model->class_of(m)];
+      of_component[m] = std::isfinite(offset) ? plan_.distance_offsets[m] : offset;
+    }
+    class_offsets_ = of_class;
+    distance_offsets_ = of_component;
   }
 
   size_t count_missing() const {
@@ -258,7 +289,7 @@ class RowScorer {
                              ? scores[k]
                              : log_sum(scores, groups.members + groups.starts[k],
                                        groups.members + groups.starts[k + 1]);
-      out[k] = plan_.class_offsets[k];
+      out[k] = class_offsets_[k];
       if (std::isfinite(out[k])) out[k] += plan_.tempering * sum;
     }
   }
@@ -289,7 +320,7 @@ class RowScorer {
       near_ = best >= plan_.lowest_trusted.value_or(-1e308) && best < 1e308;
       if (near_ || query_.model == nullptr) return;
     }
-    winner_ = static_cast<std::int32_t>(far().relative_scores(plan_.distance_offsets, own));
+    winner_ = static_cast<std::int32_t>(far().relative_scores(distance_offsets_, own));
     if (!sums) return;
     sum_classes(own, scores_);
     subtract_best();
@@ -308,6 +339,9 @@ class RowScorer {
   double* raw_;
   double* scores_;
   double* odds_;
+  // The plan's, or this row's own.
+  const double* class_offsets_;
+  const double* distance_offsets_;
   // Whether raw_ can be trusted. If not, FarRow gives what is needed.
   bool near_ = true;
   std::int32_t winner_ = 0;

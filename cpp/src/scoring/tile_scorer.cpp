@@ -32,6 +32,7 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
 
   size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
   if (count > query.classes()) operations += 40 * count;
+  operations += 60 * query.scratch_size() * (query.row_costs ? query.policy->costed_actions : 1);
   if (query.quantity == Quantity::p_value) operations += 8000 * count;
   if (plan.distance_method != plan.method)
     operations += 2 * products_per_row(query, plan.distance_method);
@@ -52,9 +53,11 @@ TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& 
     place(features_, tile_rows_ * query.features());
     place(work_, tile_rows_ * query.features());
     place(raw_.data, tile_rows_ * raw_.lines);
-    place(class_scores_, query.model != nullptr && query.model->needs_class_scores()
-                             ? tile_rows_ * query.classes()
-                             : 0);
+    place(class_scores_,
+          query.row_priors || (query.model != nullptr && query.model->needs_class_scores())
+              ? tile_rows_ * query.classes()
+              : 0);
+    place(scratch_, query.scratch_size());
     place(risks_, tile_rows_ * risk_lines(query));
     place(best_, tile_rows_);
     place(row_major_, narrows ? tile_rows_ * query.width() : 0);
@@ -99,7 +102,24 @@ void TileScorer<T>::score_tile() {
     ranked_ = room_for_classes();
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
   }
+  if (query_.row_priors) add_row_priors();
   defer_unsettled(kernels_.argmax(ranked_, ranking_, winners_, best_), plan_.lowest_trusted);
+}
+
+// Minus infinity would pass for overflow, so a prior of 0 gets a score below any that is trusted.
+template <class T>
+void TileScorer<T>::add_row_priors() {
+  constexpr T ruled_out = T(-1e30);
+  for (size_t row = 0; row < rows_; ++row) {
+    bool is_sound = read_priors(*batch_->inputs.priors, first_ + row, scratch_);
+    T* score = lane(ranked_, row);
+    for (size_t k = 0; k < ranked_.lines && is_sound; ++k, score += stride()) {
+      is_sound = std::abs(*score) < T(1e20) &&
+                 (scratch_[k] > 0.0 || query_.quantity != Quantity::log_posterior);
+      *score = scratch_[k] > 0.0 ? *score + static_cast<T>(std::log(scratch_[k])) : ruled_out;
+    }
+    if (!is_sound) defer(row);
+  }
 }
 
 template <class T>
@@ -150,7 +170,7 @@ void TileScorer<T>::defer_unsettled(bool all_won, std::optional<T> lowest_truste
   if (all_won && !lowest_trusted) return;
   for (size_t row = 0; row < rows_; ++row) {
     if (winners_[row] == no_winner || (lowest_trusted && best_[row] < *lowest_trusted)) {
-      deferred_->push_back(first_ + row);
+      defer(row);
       winners_[row] = 0;
     }
   }
@@ -173,7 +193,7 @@ template <class T>
 Tile<T> TileScorer<T>::winners_distances() {
   for (size_t row = 0; row < rows_; ++row) best_[row] = 2 * std::abs(best_[row]);
   kernels_.square_root(best_, rows_);
-  return {best_, raw_.strips, 1};
+  return room_for_one();
 }
 
 template <class T>
@@ -189,13 +209,13 @@ Tile<T> TileScorer<T>::score_gaps(size_t first, size_t second) {
     const T* own = lane(scores, row);
     best_[row] = own[first * stride()] - own[second * stride()];
   }
-  return {best_, raw_.strips, 1};
+  return room_for_one();
 }
 
 template <class T>
 Tile<T> TileScorer<T>::softmax(Softmax result) {
   kernels_.softmax(ranked_, ranking_, winners_, best_, result);
-  return result == Softmax::log_total ? Tile<T>{best_, raw_.strips, 1} : ranked_;
+  return result == Softmax::log_total ? room_for_one() : ranked_;
 }
 
 template <class T>
@@ -213,16 +233,15 @@ const T* TileScorer<T>::outlier_margins() {
   if (!kernels_.argmax(squared, {-1, query_.policy->outlier_limits.template as<T>()},
                        margin_winners_, margins_)) {
     for (size_t row = 0; row < rows_; ++row) {
-      if (margin_winners_[row] == no_winner) deferred_->push_back(first_ + row);
+      if (margin_winners_[row] == no_winner) defer(row);
     }
   }
   return margins_;
 }
 
-// Risks are compared unnormalised: their common factor changes no ranking.
 template <class T>
-void TileScorer<T>::rank_actions(const Costs& costs) {
-  const Tile<T> regrets = weigh(softmax(Softmax::odds), costs.regret_panels);
+void TileScorer<T>::rank_actions(Tile<T> odds, const Costs& costs) {
+  const Tile<T> regrets = weigh(odds, costs.regret_panels);
   defer_unsettled(kernels_.argmax(regrets, {-1, costs.action_offsets.as<T>()}, winners_, best_));
   if (costs.has_shared_best) defer_faint_ties(regrets, costs);
 }
@@ -237,13 +256,13 @@ void TileScorer<T>::defer_faint_ties(Tile<T> regrets, const Costs& costs) {
     for (size_t a = 0; a < regrets.lines; ++a) {
       faint += own[a * stride()] - offsets[a] < least_trusted_regret<T> ? 1 : 0;
     }
-    if (faint > 1) deferred_->push_back(first_ + row);
+    if (faint > 1) defer(row);
   }
 }
 
 template <class T>
 Tile<T> TileScorer<T>::projections() {
-  const Tile<T> coordinates{raw_.data, raw_.strips, query_.axes};
+  const Tile<T> coordinates{raw_.data, raw_.strips, query_.asked};
   if constexpr (std::is_same_v<T, double>) {
     const FisherAxes& axes = query_.model->axes();
     kernels_.product(load(axes.centre.data()), axes.panels.data(), false, coordinates, upcoming());

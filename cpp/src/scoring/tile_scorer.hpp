@@ -28,7 +28,18 @@ class TileScorer {
              std::vector<std::size_t>& deferred);
 
   // The steps of reduce.hpp, on the current tile.
+  const Batch& batch() const { return *batch_; }
+  std::size_t first_row() const { return first_; }
   std::size_t rows() const { return rows_; }
+  double* scratch() const { return scratch_; }
+  Tile<T> room_for_one() const { return {best_, raw_.strips, 1}; }
+  // Leaves the row to the row path, which raises any error.
+  void defer(std::size_t row) { deferred_->push_back(first_ + row); }
+  // For a row whose own costs show no clear best action.
+  std::size_t settle_action(std::size_t row) {
+    defer(row);
+    return 0;
+  }
   std::size_t stride() const { return kernels_.strip_rows; }
   T* lane(Tile<T> tile, std::size_t row) const;
   std::int32_t* winners() const { return winners_; }
@@ -43,13 +54,14 @@ class TileScorer {
   // How far inside some Gaussian's outlier limit each row lies, at best.
   const T* outlier_margins();
   // Makes the winners the actions of least risk.
-  void rank_actions(const Costs& costs);
+  void rank_actions(Tile<T> odds, const Costs& costs);
   Tile<T> projections();
   void store(Tile<T> values);
   void store_winners();
 
  private:
   void score_tile();
+  void add_row_priors();
   Tile<T> load(const T* centre);
   void find_raw_scores(Method method, T* out);
   void defer_unsettled(bool all_won, std::optional<T> lowest_trusted = std::nullopt);
@@ -76,6 +88,7 @@ class TileScorer {
   T* features_ = nullptr;
   T* work_ = nullptr;
   T* class_scores_ = nullptr;
+  double* scratch_ = nullptr;
   T* risks_ = nullptr;
   T* best_ = nullptr;
   T* row_major_ = nullptr;

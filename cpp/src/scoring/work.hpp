@@ -12,7 +12,7 @@ namespace fastbayes::detail {
 // The multiply-adds for one row, and so the size of the packed model.
 inline std::size_t products_per_row(const Query& query, Method method) {
   const std::size_t d = query.features();
-  if (query.needs().stage == Stage::features) return query.axes * d;
+  if (query.needs().stage == Stage::features) return query.asked * d;
   if (method == Method::stored) return d;
   const std::size_t count = query.gaussians();
   if (method == Method::linear) return count * d;

@@ -113,8 +113,7 @@ std::vector<double> checked_priors(std::vector<double> priors, const std::vector
     }
     sum += priors[k];
   }
-  // Loose enough for priors that were held in float32.
-  if (std::abs(sum - 1.0) > 1e-6) {
+  if (std::abs(sum - 1.0) > prior_sum_tolerance) {
     fail("priors must sum to 1, but sum to ", sum, "; divide them by their sum");
   }
   const double rounding_of_sum = 0x1p-51 * static_cast<double>(priors.size());

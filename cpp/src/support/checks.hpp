@@ -17,6 +17,8 @@ constexpr std::size_t max_model_numbers = std::size_t{1} << 28;
 constexpr std::size_t max_loss_numbers = std::size_t{1} << 26;
 // Sums of max_classes such numbers stay finite.
 constexpr double max_magnitude = 1e300;
+// Loose enough for priors that were held in float32.
+constexpr double prior_sum_tolerance = 1e-6;
 
 // Numbers in one covariance.
 std::size_t covariance_size(CovarianceType type, std::size_t features);

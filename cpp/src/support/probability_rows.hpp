@@ -12,11 +12,10 @@
 
 namespace fastbayes::detail {
 
-// Calls body(row, values, scratch) with finite values that are not negative, and `scratch_size`
-// numbers of scratch.
+// Calls body(row, values, scratch) with `scratch_size` numbers of scratch.
 template <class Body>
-void for_each_probability_row(const MatrixView& rows, const char* what, std::size_t scratch_size,
-                              const Execution& execution, Body body) {
+void for_each_row(const MatrixView& rows, std::size_t scratch_size, const Execution& execution,
+                  Body body) {
   const std::size_t classes = rows.columns();
   const std::size_t row_operations = 16 * classes * (scratch_size + 8);
   const std::size_t task_rows = divide_up(std::size_t{1} << 22, row_operations);
@@ -28,16 +27,27 @@ void for_each_probability_row(const MatrixView& rows, const char* what, std::siz
               const std::size_t end = std::min(rows.rows(), (task + 1) * task_rows);
               for (std::size_t row = task * task_rows; row < end; ++row) {
                 read_row(rows, row, values.data());
-                check_finite_row(values.data(), classes, row);
-                for (std::size_t k = 0; k < classes; ++k) {
-                  if (values[k] < 0.0) {
-                    fail(what, " cannot be negative, but row ", row, ", column ", k, " is ",
-                         values[k], "; if these are logarithms, exponentiate them");
-                  }
-                }
                 body(row, values.data(), values.data() + classes);
               }
             });
+}
+
+// The same, for values that must be finite and not negative.
+template <class Body>
+void for_each_probability_row(const MatrixView& rows, const char* what, std::size_t scratch_size,
+                              const Execution& execution, Body body) {
+  const std::size_t classes = rows.columns();
+  for_each_row(rows, scratch_size, execution,
+               [&](std::size_t row, double* values, double* scratch) {
+                 check_finite_row(values, classes, row);
+                 for (std::size_t k = 0; k < classes; ++k) {
+                   if (values[k] < 0.0) {
+                     fail(what, " cannot be negative, but row ", row, ", column ", k, " is ",
+                          values[k], "; if these are logarithms, exponentiate them");
+                   }
+                 }
+                 body(row, values, scratch);
+               });
 }
 
 }  // namespace fastbayes::detail

@@ -119,7 +119,7 @@ void check_output(const RealSink& out, std::size_t rows, std::size_t width) {
 
 void check_output(const IndexSink& out, std::size_t rows, std::size_t choices) {
   if (out.size != rows) {
-    fail("the output has room for ", out.size, " indices, but there are ", rows, " rows");
+    fail("the output has room for ", out.size, " indices, but the result has ", rows);
   }
   if (choices - 1 > out.largest) {
     fail("the output's type cannot hold the index ", choices - 1, "; use a wider integer type");

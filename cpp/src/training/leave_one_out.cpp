@@ -47,31 +47,37 @@ class ClosedForm {
         shared_(parameters_.structure.shared) {}
 
   // Writes the posteriors of these rows, and marks those for which they are not to be trusted.
-  void score(size_t first, size_t count, const RealSink& out, std::vector<char>& doubtful) const {
-    std::vector<double> scores = squared_distances(rows_of(data_.rows, first, count));
+  void score(size_t first, size_t end, const RealSink& out, std::vector<char>& doubtful) const {
+    std::vector<size_t> rows;
+    for (size_t row = first; row < end; ++row) {
+      if (data_.weight_of(row) > 0.0) rows.push_back(row);
+    }
+    std::vector<char> gathered;
+    std::vector<double> scores = squared_distances(gather_rows(data_.rows, rows, gathered));
     // Each row's class mean from every class.
     std::vector<double> between;
     size_t between_of = classes_;
     std::vector<double> x(parameters_.n_features);
-    for (size_t i = 0; i < count; ++i) {
+    for (size_t i = 0; i < rows.size(); ++i) {
       double* own_scores = &scores[i * classes_];
-      const std::optional<Removal> removal = removal_of(first + i);
+      const std::optional<Removal> removal = removal_of(rows[i]);
       if (removal && shared_ && type_ == CovarianceType::full && between_of != removal->own) {
         between = squared_distances(MatrixView(mean(between_of = removal->own), 1, x.size()));
       }
-      read_row(data_.rows, first + i, x.data());
+      read_row(data_.rows, rows[i], x.data());
       const bool sound = removal && to_log_densities(*removal, x.data(), between, own_scores) &&
                          std::all_of(own_scores, own_scores + classes_,
                                      [](double score) { return std::isfinite(score); });
       if (sound) continue;
-      doubtful[first + i] = 1;
+      doubtful[rows[i]] = 1;
       std::fill_n(own_scores, classes_, 0.0);
     }
     std::vector<double> posteriors(scores.size());
     answer_stored(Quantity::posterior, model_.priors, nullptr,
                   {MatrixView(scores, classes_), {posteriors.data(), posteriors.size()}},
                   Execution{1});
-    write_reals(out, first * classes_, posteriors.data(), posteriors.size());
+    for (size_t i = 0; i < rows.size(); ++i)
+      write_reals(out, rows[i] * classes_, &posteriors[i * classes_], classes_);
   }
 
  private:
@@ -201,13 +207,6 @@ void leave_one_out(const ModelState& model, const LabelledRows& data,
   const bool regularised = (options.pooling > 0.0 && !fitted.parameters.structure.shared) ||
                            std::any_of(fitted.provenance.shrinkage.begin(),
                                        fitted.provenance.shrinkage.end(), is_positive);
-  // The fit did not look at rows without weight, and parts of them would be numbered anew below.
-  std::vector<double> x(data.rows.columns());
-  for (size_t row = 0; row < rows; ++row) {
-    if (data.weight_of(row) != 0.0) continue;
-    read_row(data.rows, row, x.data());
-    check_finite_row(x.data(), x.size(), row);
-  }
   std::vector<char> doubtful(rows, regularised ? 1 : 0);
   if (!regularised) {
     const ClosedForm form(model, data, options);
@@ -216,17 +215,25 @@ void leave_one_out(const ModelState& model, const LabelledRows& data,
     const size_t tasks = divide_up(rows, task_rows);
     run_tasks(tasks, count_workers(execution, tasks, 1e6 * static_cast<double>(tasks)), execution,
               rows, [&](size_t task, size_t) {
-                form.score(task * task_rows, std::min(task_rows, rows - task * task_rows), out,
-                           doubtful);
+                form.score(task * task_rows, std::min((task + 1) * task_rows, rows), out, doubtful);
               });
     if (fitted.parameters.structure.type == CovarianceType::spherical)
       mark_sole_dissenters(data, doubtful);
   }
-  // A row without weight is in no fit, so the whole model is its own.
+  // A row without weight is in no fit, so the whole model is its own. It need not be finite.
   std::vector<size_t> weightless;
   std::vector<size_t> refitted;
+  std::vector<double> x(data.rows.columns());
+  const std::vector<double> unknown(model.priors.size(), std::nan(""));
   for (size_t row = 0; row < rows; ++row) {
-    if (doubtful[row] != 0) (data.weight_of(row) == 0.0 ? weightless : refitted).push_back(row);
+    if (data.weight_of(row) > 0.0) {
+      if (doubtful[row] != 0) refitted.push_back(row);
+      continue;
+    }
+    read_row(data.rows, row, x.data());
+    if (std::all_of(x.begin(), x.end(), [](double value) { return std::isfinite(value); }))
+      weightless.push_back(row);
+    write_reals(out, row * unknown.size(), unknown.data(), unknown.size());
   }
   if (!weightless.empty()) {
     Gathered gathered;
