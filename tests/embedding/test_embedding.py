@@ -338,7 +338,7 @@ def test_the_librarys_own_threads_on_llvms_openmp_under_the_thread_sanitizer(tmp
         app / "own_threads",
         KMP_INIT_AT_FORK="FALSE",
         # Archer tells the sanitizer of OpenMP's barriers.
-        OMP_TOOL_LIBRARIES=run("clang++", "-print-file-name=../../../libarcher.so").strip(),
+        OMP_TOOL_LIBRARIES=run("clang++", "-print-resource-dir").strip() + "/../../libarcher.so",
         TSAN_OPTIONS="ignore_noninstrumented_modules=1 die_after_fork=0",
     )
     assert shown == "same\n"

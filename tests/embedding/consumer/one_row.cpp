@@ -72,6 +72,15 @@ void ask_everything(const fb::Rule& rule, fb::MatrixView row) {
   rule.decide(row);
   rule.posteriors(row, per_class);
   rule.risk(row, per_action);
+  std::array<int, 10> ranks{};
+  std::array<double, 10> priors{};
+  std::array<double, 110> costs{};
+  priors.fill(0.1);
+  for (std::size_t at = 0; at < costs.size(); ++at) costs[at] = static_cast<double>(at % 13);
+  model.top(row, 10, ranks, per_class, {fb::MatrixView(priors)});
+  rule.least_risk(row, index, one);
+  rule.risk_given(row, {fb::MatrixView(priors), fb::CostsView(costs.data(), 1, 11, 10)},
+                  per_action);
 }
 
 }  // namespace
@@ -101,7 +110,11 @@ int main() try {
     }
   });
   std::vector<int> out(5000);
-  count("batch", [&] { rules[0].model().predict_index(data.rows(), out, {2}); });
+  // These show that each counter counts.
+  count("batch", [&] {
+    rules[0].model().predict_index(data.rows(), out, {2});
+    fb::Moments().update(data.rows(), data.labels);
+  });
 } catch (...) {
   return 1;
 }
