@@ -15,11 +15,15 @@ class FileFormatError(ValueError):
 
 
 class FitWarning(UserWarning):
-    """Estimation left features out, shrank unasked, or had too few rows for p-values."""
+    """A fit left features out, shrank unasked, had too few rows, or met doubtful data."""
 
 
 class NonFiniteError(ValueError):
     """The core's report of (row, column, value), which is reworded in the caller's terms."""
+
+
+class RowInputError(ValueError):
+    """The core's report of (row, problem) in a row's own priors or costs, reworded likewise."""
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._data.arguments import warn_of_light_weights
 from ._data.options import FitOptions
@@ -14,6 +16,7 @@ from ._types import (
     Components,
     CovarianceType,
     Data,
+    Label,
     Priors,
     Seed,
     Shrinkage,
@@ -43,10 +46,16 @@ def split_classes(
 
 
 def _fitted(
-    X: Data, y: Data, sample_weight: Data, options: FitOptions, threads: int | None, progress: bool
+    X: Data,
+    y: Data,
+    sample_weight: Data,
+    ignore_label: Label | None,
+    options: FitOptions,
+    threads: int | None,
+    progress: bool,
 ) -> tuple[Model, TrainingRows]:
     moments = _core.Moments(options.structure(), [])
-    data = TrainingRows(moments, X, y, sample_weight)
+    data = TrainingRows(moments, X, y, sample_weight, ignore_label)
     data.check_not_ids(moments.structure)
     data.add_to(moments, threads, progress)
     return estimate(moments, options, threads), data
@@ -57,6 +66,7 @@ def fit(
     y: Data,
     *,
     sample_weight: Data = None,
+    ignore_label: Label | None = None,
     covariance_type: CovarianceType = "full",
     shared: bool = False,
     pooling: float = 0.0,
@@ -76,6 +86,8 @@ def fit(
         X: Rows, with the features on the last axis.
         y: Each row's label: integers, text, booleans or whole-number floats.
         sample_weight: Frequencies: 2 is the row twice, and 0 no row.
+        ignore_label: The label of rows to leave out, such as 0 or NaN for unlabelled pixels. Masked
+            labels are then left out too. Such rows, and those of weight 0, may hold anything.
         covariance_type: "full", "diag" or "spherical".
         shared: One covariance for all classes. With "full", that is LDA in place of QDA.
         pooling: p from 0 to 1, for (1 - p) S + p S_pooled.
@@ -106,24 +118,30 @@ def fit(
         component_prior=component_prior,
         seed=seed,
     )
-    plain, data = _fitted(X, y, sample_weight, options, threads, progress)
+    plain, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress)
     return split_classes(plain, data, options, threads, progress)
 
 
 def leave_one_out(
-    X: Data, y: Data, *, sample_weight: Data = None, threads: int | None = None, **fit_options: Any
+    X: Data,
+    y: Data,
+    *,
+    sample_weight: Data = None,
+    ignore_label: Label | None = None,
+    threads: int | None = None,
+    **fit_options: Any,
 ) -> Array:
     """Each row's posteriors under a fit without it, shape (n, K). The options are those of `fit`.
 
     The priors stay those of the whole data. Without pooling or shrinkage a closed form makes this
     about as fast as `predict_proba`. With either, each row costs one estimate. A weighted row
     gives up one unit of its weight, or all if it has less. The only row of a class gets posterior
-    0 for that class.
+    0 for that class. A row without weight gets the whole fit's posteriors, or NaN if it has gaps.
     """
     options = FitOptions.from_keywords(fit_options)
     options.check_plain("leave_one_out", "for a mixture, tune gives out-of-fold posteriors")
-    model, data = _fitted(X, y, sample_weight, options, threads, progress=False)
-    classes = data.indices_among(model.classes)
+    model, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress=False)
+    classes = data.targets.indices_among(model.classes).astype(np.uint32)
     data.rows.make_whole()
     return Walk(data.rows, threads).reals(
         lambda block, out, call: _core.leave_one_out(

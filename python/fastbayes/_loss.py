@@ -9,6 +9,7 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
+from ._data.loss_tables import read_table, respelled
 from ._data.rows import Rows
 from ._data.table import table
 from ._data.walk import Walk
@@ -53,7 +54,7 @@ def _from_matrix(
         height, width = shape[0], max(shape[1] - _frames.is_frame(costs), 1)
         _core.check_loss_size(*((height, width) if rows == "action" else (width, height)))
     if _frames.is_frame(costs):
-        costs, down, across = _frames.to_labelled_matrix(costs)
+        costs, down, across = read_table(costs, rows == "class" and classes is None)
         own_actions, own_classes = (down, across) if rows == "action" else (across, down)
         if (actions is not None and own_actions) or (classes is not None and own_classes):
             raise TypeError("the frame has its own labels; leave out actions= and classes=")
@@ -139,6 +140,27 @@ class Loss:
         """None if they were not given."""
         return self._classes
 
+    def _spelled_as(self, classes: Array) -> "Loss":
+        """With these labels, where a file changed their space or case, or made numbers text."""
+        wanted = [_labels.plain(label) for label in classes]
+        own = None if self._classes is None else [_labels.plain(each) for each in self._classes]
+        actions = None if self._actions is None else [_labels.plain(each) for each in self._actions]
+        changes = dict(zip(own or (), respelled(own or [], wanted), strict=True))
+        as_classes = respelled(actions or [], wanted)
+        if set(wanted) <= set(as_classes):
+            # Actions may well be "Yes" and "No" for the classes "yes" and "no".
+            changes |= {
+                old: new
+                for old, new in zip(actions or (), as_classes, strict=True)
+                if isinstance(old, str) != isinstance(new, str)
+            }
+        if all(old == new for old, new in changes.items()):
+            return self
+        actions, own = (
+            labels and [changes.get(each, each) for each in labels] for labels in (actions, own)
+        )
+        return Loss(self.matrix, rows="action", actions=actions, classes=own)
+
     def __repr__(self) -> str:
         actions, classes = self.matrix.shape
         return table(
@@ -169,10 +191,17 @@ class Loss:
         return Walk(rows, threads).labels(self._core.decide_index, actions)
 
 
-def posterior(likelihoods: Data, priors: Priors, *, threads: int | None = None) -> Array:
-    """Bayes' rule on plain numbers. The last axis of `likelihoods` is the classes."""
+def posterior(
+    likelihoods: Data, priors: Priors, *, log: bool = False, threads: int | None = None
+) -> Array:
+    """Bayes' rule on plain numbers. The last axis of `likelihoods` is the classes.
+
+    With `log`, the likelihoods are logarithms, such as `log_density` summed over rows. The priors
+    and the result are not.
+    """
     rows = probability_rows(likelihoods, "likelihoods", None)
     shares = _arguments.priors_for(priors, rows.columns or range(rows.width))
+    log = _arguments.flag(log, "log")
     return Walk(rows, threads).reals(
-        lambda block, out, call: _core.posterior(block, shares, out, call), rows.width
+        lambda block, out, call: _core.posterior(block, shares, log, out, call), rows.width
     )

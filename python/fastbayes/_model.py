@@ -10,14 +10,19 @@ import numpy as np
 from . import _core
 from ._data import arguments as _arguments
 from ._data import labels as _labels
+from ._data.names import row_labels
+from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
 from ._data.small import Choices, small_indices, small_reals
-from ._data.walk import NAN_CURE, RealQuery, Walk
+from ._data.targets import read_targets
+from ._data.walk import RealQuery, Walk
 from ._errors import FitWarning, warn
 from ._geometry.factors import Factors, covariance_shape
 from ._geometry.gaussian import Gaussian
 from ._geometry.quadric import Quadric, log_of
 from ._types import Array, CovarianceType, Data, Doubles, Label, Priors
+
+GAP_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
 
 
 class Model:
@@ -29,7 +34,10 @@ class Model:
 
     Methods take `X` with the features on its last axis, and keep its leading axes; a 1-D `X` is
     one row. Scores are float32 for float32 rows and float64 otherwise. `threads` limits the
-    threads, and `progress` shows a bar.
+    threads, and `progress` shows a bar. `priors`, where a method takes them, replace the model's
+    for
+    each row: an array (..., K) that broadcasts against those leading axes, or a frame or mapping by
+    label.
     """
 
     __slots__ = ("__weakref__", "_classes", "_core", "_names")
@@ -231,8 +239,8 @@ class Model:
         They are fitted under the rows' own class shares, so they still hold after `with_priors`.
         """
         rows = self._rows(X)
-        codes, labels = _labels.encode(y, rows.leading)
-        weights = _arguments.checked_weights(sample_weight, rows.leading)
+        codes, labels, weights = read_targets(y, rows.array.shape, sample_weight)
+        rows.pass_over(weights, stand_in=0)
         _arguments.warn_of_light_weights(weights, "the calibration stays near none at all")
         return Model._from_core(
             Walk(rows, threads).whole(
@@ -247,6 +255,29 @@ class Model:
         return Model._from_core(
             self._core.with_priors(_arguments.priors_for(priors, list(self.classes)))
         )
+
+    def with_means(
+        self, means: Data, classes: Iterable[Label] | None = None, priors: Priors = None
+    ) -> "Model":
+        """Other means, shape (K, d), under this shared covariance, which is not factored again.
+
+        Without `classes` there is a mean for each present class, and the priors stay. With them,
+        the priors default to equal ones. The means count as known, so there are no `counts`.
+        """
+        rows = rows_for(Rows(means, self._names, name="means"), self._names, self.n_features)
+        if len(rows.leading) != 1:
+            raise ValueError(f"means must have shape (classes, features), not {rows.array.shape}")
+        labels = _labels.list_to_core(classes, "classes")
+        if labels and len(labels) != rows.count:
+            raise ValueError(f"there are {len(labels)} classes for {rows.count} means")
+        order = [label.value for label in labels] or list(self.classes)
+        values = rows.whole().astype(np.float64)
+        if (index := row_labels(means)) is not None:
+            values = np.array(
+                _arguments.in_order_of(dict(zip(index, values, strict=True)), order, "means")
+            )
+        shares = np.empty(0) if priors is None else _arguments.priors_for(priors, order)
+        return Model._from_core(self._core.with_means(values, labels, shares))
 
     def marginal(self, features: Iterable[int | str]) -> "Model":
         """The model of these features alone, given by index or name, in this order."""
@@ -276,7 +307,15 @@ class Model:
         return rows_for(X, self._names, self.n_features, mask_fill)
 
     def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
-        return Walk(self._rows(X), threads, progress, NAN_CURE)
+        rows = self._rows(X)
+        # Rows that were made elsewhere belong to a call that may take no Rule.
+        if rows is not X:
+            rows.gap_cure = GAP_CURE
+        return Walk(rows, threads, progress)
+
+    def _walk_given(self, X: Data, priors: Data, threads: int | None, progress: bool) -> Walk:
+        rows = self._walk(X, threads, progress).rows
+        return Walk(rows, threads, progress, (row_priors(priors, self.classes, rows), None))
 
     def _per_class(self, query: RealQuery, X: Data, threads: int | None, progress: bool) -> Array:
         count = len(self.classes)
@@ -284,42 +323,69 @@ class Model:
         scores = small_reals(query, X, self.n_features, count) if plain else None
         return self._walk(X, threads, progress).reals(query, count) if scores is None else scores
 
-    def predict(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Any:
+    def predict(
+        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
+    ) -> Any:
         """The label of each row's most probable class."""
-        if threads is None and not progress:
+        if priors is None and threads is None and not progress:
             answer = self._classes.small(self._core.predict_small, X)
             if answer is not None:
                 return answer
-        return self._walk(X, threads, progress).labels(self._core.predict_index, self.classes)
+        walk = self._walk_given(X, priors, threads, progress)
+        return walk.labels(self._core.predict_index_given, self.classes)
 
     def predict_index(
         self,
         X: Data,
         out: Array | None = None,
         *,
+        priors: Data = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Any:
         """Its index in `classes`: int64, or written into `out`, of any integer dtype that fits."""
-        if out is None and threads is None and not progress:
+        if out is None and priors is None and threads is None and not progress:
             answer = small_indices(self._core.predict_small, X)
             if answer is not None:
                 return answer
-        return self._walk(X, threads, progress).indices(
-            self._core.predict_index, len(self.classes), out
-        )
+        walk = self._walk_given(X, priors, threads, progress)
+        return walk.indices(self._core.predict_index_given, len(self.classes), out)
 
     def predict_proba(
-        self, X: Data, *, threads: int | None = None, progress: bool = False
+        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
     ) -> Array:
         """P(class | x), shape (n, K)."""
-        return self._per_class(self._core.predict_proba, X, threads, progress)
+        if priors is None:
+            return self._per_class(self._core.predict_proba, X, threads, progress)
+        walk = self._walk_given(X, priors, threads, progress)
+        return walk.reals(self._core.predict_proba_given, len(self.classes))
 
     def predict_log_proba(
-        self, X: Data, *, threads: int | None = None, progress: bool = False
+        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
     ) -> Array:
         """ln P(class | x), shape (n, K). It is never clipped."""
-        return self._per_class(self._core.predict_log_proba, X, threads, progress)
+        if priors is None:
+            return self._per_class(self._core.predict_log_proba, X, threads, progress)
+        walk = self._walk_given(X, priors, threads, progress)
+        return walk.reals(self._core.predict_log_proba_given, len(self.classes))
+
+    def top(
+        self,
+        X: Data,
+        k: int,
+        *,
+        priors: Data = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> tuple[Array, Array]:
+        """The indices of the k most probable classes, best first, and their posteriors; each (n,
+        k).
+
+        They are ranked by score, so the order holds where posteriors underflow to 0.
+        """
+        if (k := _arguments.count(k, "k")) > len(self.classes):
+            raise ValueError(f"k is {k}, but the model has {len(self.classes)} classes")
+        return self._walk_given(X, priors, threads, progress).pairs(partial(self._core.top, k), k)
 
     def log_density(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
         """ln p(x | class), shape (n, K)."""
@@ -364,7 +430,7 @@ class Model:
         self, X: Data, *, threads: int | None = None, progress: bool = False
     ) -> tuple[Any, Any]:
         """The index of the class at the least Mahalanobis distance, and that distance."""
-        return self._walk(X, threads, progress).nearest(self._core)
+        return self._walk(X, threads, progress).pairs(self._core.nearest)
 
     def log_likelihood_ratio(
         self, X: Data, i: Label, j: Label, *, threads: int | None = None, progress: bool = False

@@ -1,5 +1,6 @@
 """Estimation from a stream."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from . import _core
 from ._data import arguments as _arguments
 from ._data import labels as _labels
+from ._data.doubts import doubts_about
 from ._data.options import FitOptions
 from ._data.small import plain_row, sole_item
 from ._data.training import TrainingRows
 from ._errors import FitWarning, warn
 from ._model import Model
-from ._types import Array, CovarianceType, Data, Doubles, Priors, Shrinkage, ShrinkageTarget
+from ._types import Array, CovarianceType, Data, Doubles, Label, Priors, Shrinkage, ShrinkageTarget
 
 _LABEL_TYPES = (int, float, str, np.number, np.bool_)
 _WEIGHT_TYPES = (int, float, np.integer, np.floating)
@@ -25,7 +27,7 @@ def estimate(moments: _core.Moments, options: FitOptions, threads: int | None) -
     shares = None if priors is None or not classes else _arguments.priors_for(priors, classes)
     core = moments.into_model(options.for_estimate(), (_arguments.thread_count(threads), None))
     model = Model._from_core(core if shares is None else core.with_priors(shares))
-    for message in core.warnings():
+    for message in (*core.warnings(), *doubts_about(core.feature_names(), classes)):
         warn(message, FitWarning)
     return model
 
@@ -93,18 +95,25 @@ class Moments:
         y: Data,
         sample_weight: Data = None,
         *,
+        ignore_label: Label | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Self:
-        """Add rows, in place. Weights are frequencies: 2 is the row twice, and 0 no row."""
-        if threads is None and self._add_one_row(X, y, sample_weight):
+        """Add rows, in place. Weights and `ignore_label` are as in `fit`."""
+        if threads is None and ignore_label is None and self._add_one_row(X, y, sample_weight):
             return self
-        TrainingRows(self._core, X, y, sample_weight).add_to(self._core, threads, progress)
+        TrainingRows(self._core, X, y, sample_weight, ignore_label).add_to(
+            self._core, threads, progress
+        )
         return self
 
     def _add_one_row(self, X: Data, y: Data, sample_weight: Data) -> bool:
         label, weight = sole_item(y), 1.0 if sample_weight is None else sole_item(sample_weight)
-        if not isinstance(label, _LABEL_TYPES) or not isinstance(weight, _WEIGHT_TYPES):
+        if (
+            not isinstance(label, _LABEL_TYPES)
+            or not isinstance(weight, _WEIGHT_TYPES)
+            or not weight
+        ):
             return False
         holder = y.dtype if type(y) is np.ndarray else None
         checked = _labels.to_core(label, "the label of row 0", holder)
@@ -116,9 +125,21 @@ class Moments:
         self._core.merge(other._core)
         return self
 
-    def decay(self, factor: float) -> Self:
-        """Multiply the weight of every row seen so far by a factor in (0, 1], in place."""
-        self._core.decay(_arguments.real(factor, "factor"))
+    def decay(self, factor: float, classes: Iterable[Label] | None = None) -> Self:
+        """Multiply the weight of the rows seen so far by a factor in (0, 1], in place.
+
+        `classes` limits that to their rows, so that a class which rests keeps its weight.
+        """
+        factor = _arguments.real(factor, "factor")
+        if classes is None:
+            self._core.decay(factor)
+        else:
+            self._core.decay_classes(factor, _labels.distinct_to_core(classes, "classes"))
+        return self
+
+    def drop(self, label: Label) -> Self:
+        """Forget a class, in place. A shared covariance stays as it is."""
+        self._core.drop(_labels.to_core(label, "the label"))
         return self
 
     def estimate(

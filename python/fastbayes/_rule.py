@@ -1,6 +1,7 @@
 """Minimum-risk decisions."""
 
 import math
+from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from . import _core
 from ._data import arguments as _arguments
 from ._data import labels as _labels
+from ._data.row_inputs import PerRow, row_costs, row_priors
 from ._data.rows import Rows
 from ._data.small import Choices, small_indices, small_reals
-from ._data.walk import RealQuery, Walk
+from ._data.walk import Walk
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
-from ._model import Model, check_two_classes
-from ._types import Array, Data, Label
+from ._model import GAP_CURE, Model, check_two_classes
+from ._types import Array, Data, Label, Output
 
 
 class Rule:
@@ -30,6 +32,9 @@ class Rule:
             "nodata", for rows with any feature missing or, when marginalising, with all missing.
         outlier_distance: In place of `outlier_level`: "outlier" is for rows at a greater
             Mahalanobis distance than this from every class. `fastbayes.outlier_distance` finds it.
+
+    Methods take `X` and `priors` as a model's do. `costs`, an array (..., A, K) that broadcasts
+    against the leading axes of `X`, replaces `loss.matrix` for each row.
     """
 
     __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_model", "_purpose")
@@ -51,7 +56,7 @@ class Rule:
             raise ValueError(f"missing must be 'raise' or 'marginalize', not {missing!r}")
         core = _core.Rule(
             model._core,
-            None if loss is None else loss._core,
+            None if loss is None else loss._spelled_as(model.classes)._core,
             None if outlier_level is None else _arguments.real(outlier_level, "outlier_level"),
             missing == "marginalize",
             None if nodata is None else _arguments.real(nodata, "nodata"),
@@ -198,50 +203,109 @@ class Rule:
 
     def _rows(self, X: Data) -> Rows:
         marginalizes_alone = self.nodata is None and self._core.marginalize
-        return self._model._rows(X, math.nan if marginalizes_alone else self.nodata)
+        rows = self._model._rows(X, math.nan if marginalizes_alone else self.nodata)
+        if rows is not X:
+            rows.gap_cure = GAP_CURE
+        return rows
 
-    def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
-        return self._model._walk(self._rows(X), threads, progress)
+    def _row_costs(self, costs: Data, rows: Rows) -> PerRow | None:
+        return row_costs(costs, self.actions[: self._costed_actions], self._model.classes, rows)
 
-    def _reals(
-        self, query: RealQuery, width: int, X: Data, threads: int | None, progress: bool
-    ) -> Array:
-        plain = threads is None and not progress
-        reals = small_reals(query, X, self._model.n_features, width) if plain else None
-        return self._walk(X, threads, progress).reals(query, width) if reals is None else reals
+    def _walk(
+        self, X: Data, priors: Data, costs: Data, threads: int | None, progress: bool
+    ) -> Walk:
+        rows = self._rows(X)
+        inputs = row_priors(priors, self._model.classes, rows), self._row_costs(costs, rows)
+        return Walk(rows, threads, progress, inputs)
 
-    def decide(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Any:
+    def decide(
+        self,
+        X: Data,
+        *,
+        priors: Data = None,
+        costs: Data = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Any:
         """Each row's action."""
-        if threads is None and not progress:
+        if priors is None and costs is None and threads is None and not progress:
             answer = self._actions.small(self._core.decide_small, X)
             if answer is not None:
                 return answer
-        return self._walk(X, threads, progress).labels(self._core.decide_index, self.actions)
+        walk = self._walk(X, priors, costs, threads, progress)
+        return walk.labels(self._core.decide_index_given, self.actions)
 
     def decide_index(
         self,
         X: Data,
         out: Array | None = None,
         *,
+        priors: Data = None,
+        costs: Data = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Any:
         """Its index in `actions`: int64, or written into `out`, of any integer dtype that fits."""
-        if out is None and threads is None and not progress:
+        if out is None and priors is None and costs is None and threads is None and not progress:
             answer = small_indices(self._core.decide_small, X)
             if answer is not None:
                 return answer
-        return self._walk(X, threads, progress).indices(
-            self._core.decide_index, len(self.actions), out
+        walk = self._walk(X, priors, costs, threads, progress)
+        return walk.indices(self._core.decide_index_given, len(self.actions), out)
+
+    def least_risk(
+        self,
+        X: Data,
+        *,
+        priors: Data = None,
+        costs: Data = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> tuple[Any, Any]:
+        """That index, and the action's expected cost, which is NaN for "outlier" and "nodata"."""
+        return self._walk(X, priors, costs, threads, progress).pairs(self._core.least_risk)
+
+    def posteriors(
+        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
+    ) -> Array:
+        """P(class | the features present), shape (n, K). NaN for a "nodata" row."""
+        width = len(self._model.classes)
+        if priors is None and threads is None and not progress:
+            answer = small_reals(self._core.posteriors, X, self._model.n_features, width)
+            if answer is not None:
+                return answer
+        return self._walk(X, priors, None, threads, progress).reals(
+            self._core.posteriors_given, width
         )
 
-    def posteriors(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
-        """P(class | the features present), shape (n, K). NaN for a "nodata" row."""
-        return self._reals(self._core.posteriors, len(self._model.classes), X, threads, progress)
-
-    def risk(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
+    def risk(
+        self,
+        X: Data,
+        *,
+        priors: Data = None,
+        costs: Data = None,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Array:
         """The expected cost of each of the loss's actions, shape (n, A). NaN for a "nodata" row."""
-        return self._reals(self._core.risk, self._costed_actions, X, threads, progress)
+        width = self._costed_actions
+        if priors is None and costs is None and threads is None and not progress:
+            answer = small_reals(self._core.risk, X, self._model.n_features, width)
+            if answer is not None:
+                return answer
+        return self._walk(X, priors, costs, threads, progress).reals(self._core.risk_given, width)
+
+    def _answer(self, X: Data, output: Output, threads: int | None, priors: Data = None) -> Any:
+        queries: dict[str, Callable[..., Any]] = {
+            "label": self.decide,
+            "index": self.decide_index,
+            "posteriors": self.posteriors,
+        }
+        if output not in queries:
+            raise ValueError(
+                f"output must be one of {_labels.spelled(list(queries))}, not {output!r}"
+            )
+        return queries[output](X, priors=priors, threads=threads)
 
 
 def as_rule(rule: Rule | Model) -> Rule:

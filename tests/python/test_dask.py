@@ -222,3 +222,23 @@ def test_a_mixture_is_decided_lazily_but_not_fitted():
     assert_array_equal(fb.dask.predict(model, rows).compute(), model.predict(X))
     with pytest.raises(ValueError, match="components must be 1"):
         fb.dask.fit(rows, Y, components=3)
+
+
+def test_indices_posteriors_and_text_that_parquet_takes(tmp_path):
+    rows, y = dataset(500)
+    frame = pd.DataFrame(rows).add_prefix("x")
+    model = fb.fit(frame, np.array(list("abc"))[y])
+    table = dd.from_pandas(frame, npartitions=3)
+    for lazy in (da.from_array(rows, (120, 3)), table):
+        assert_array_equal(
+            fb.dask.predict(model, lazy, output="index").compute(), model.predict_index(rows)
+        )
+        assert_allclose(
+            fb.dask.predict(model, lazy, output="posteriors").compute(), model.predict_proba(rows)
+        )
+    fb.dask.predict(model, table, "posteriors").assign(
+        label=fb.dask.predict(model, table)
+    ).to_parquet(tmp_path)
+    written = pd.read_parquet(tmp_path)
+    assert list(written.columns) == ["a", "b", "c", "label"]
+    assert list(written["label"]) == list(model.predict(rows))

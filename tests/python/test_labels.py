@@ -25,6 +25,7 @@ if hasattr(np.dtypes, "StringDType"):
     LABELS.append(np.array(["b", "a", "é"], dtype="T"))
 
 
+@pytest.mark.filterwarnings("ignore:the blank label")
 @pytest.mark.parametrize("labels", LABELS, ids=lambda labels: str(labels.dtype))
 def test_labels_come_back_as_they_went_in(labels):
     model = fb.fit(X, labels[INDEX])

@@ -6,15 +6,34 @@ from numpy.typing import NDArray
 from .. import _core
 from .._data import arguments as _arguments
 from .._data import labels as _labels
-from .._data.walk import Walk
+from .._data.row_inputs import PerRow
+from .._data.targets import read_targets
+from .._data.walk import IndexQuery, Walk
 from .._loss import Loss, probability_rows
 from .._model import Model
 from .._rule import Rule, as_rule
 from .._types import Array, Data, Doubles, Priors
-from .labelled import true_classes
 from .pricing import Pricing
-from .report import Report, costed, report_of
+from .report import Costed, Report, costed, report_of
 from .uncertainty import Strata
+
+
+def _paid_by_row(
+    pricing: Pricing, costs: PerRow, taken: Array, truth: NDArray[np.intp], weights: Doubles
+) -> tuple[Costed, Doubles]:
+    """With each class's least and greatest cost on those rows."""
+    amounts = weights if len(weights) else np.ones(len(truth))
+    counted = (amounts > 0) & (taken < pricing.costed_actions)
+    paid = [np.empty(0)]
+    extremes = np.full((2, len(pricing.classes)), [[np.inf], [-np.inf]])
+    for first in range(0, len(truth), costs.block_rows):
+        span = slice(first, min(first + costs.block_rows, len(truth)))
+        own = counted[span]
+        if len(part := costs.of_rows(span)[own]):
+            paid.append(part[np.arange(len(part)), taken[span][own], truth[span][own]])
+            extremes[0] = np.minimum(extremes[0], part.min(axis=(0, 1)))
+            extremes[1] = np.maximum(extremes[1], part.max(axis=(0, 1)))
+    return (truth[counted], np.concatenate(paid), amounts[counted]), extremes
 
 
 def _tally(
@@ -23,6 +42,7 @@ def _tally(
     truth: NDArray[np.intp],
     weights: Doubles,
     priors: Doubles | None,
+    row_costs: PerRow | None = None,
 ) -> Report:
     width = len(pricing.actions)
     places = truth * width + np.ravel(taken)
@@ -32,13 +52,17 @@ def _tally(
     else:
         places, totals = np.unique(places, return_counts=True)
     cells = places // width, places % width, totals
-    classes, costs, amounts = costed(pricing, cells)
+    paid, extremes = (
+        (costed(pricing, cells), pricing.extremes())
+        if row_costs is None
+        else _paid_by_row(pricing, row_costs, np.ravel(taken), truth, weights)
+    )
+    classes, costs, amounts = paid
     rows = np.bincount(classes, amounts, len(pricing.classes))
     if not rows.any():
         raise ValueError(
             "every row is an outlier or nodata, or has no weight, so there is no risk to measure"
         )
-    extremes = pricing.extremes()
     if priors is None:
         priors = rows / rows.sum()
         overall = np.array([[extremes.min()], [extremes.max()]])
@@ -50,7 +74,7 @@ def _tally(
         )
     else:
         strata = Strata(classes, costs, amounts, priors, extremes)
-    return report_of(pricing, cells, priors, strata.standard_error(), strata.end_laws())
+    return report_of(pricing, cells, priors, strata.standard_error(), strata.end_laws(), paid)
 
 
 def measure(rule: Rule, X: Data, truth: NDArray[np.intp], threads: int | None) -> Report:
@@ -65,6 +89,7 @@ def evaluate(
     *,
     sample_weight: Data = None,
     priors: Priors = None,
+    costs: Data = None,
     threads: int | None = None,
 ) -> Report:
     """What a rule costs on labelled rows.
@@ -74,24 +99,33 @@ def evaluate(
             probabilities, as for `Loss.decide`; if it has no classes, they are 0 to K - 1.
         sample_weight: Frequencies: 2 is the row twice, for the standard error and interval too.
         priors: Reweights the classes from their shares of the rows; it does not change the rule.
+        costs: Each row's own, as for `Rule.decide`. The rule decides by them, and pays them.
 
     The standard error is NaN where it would rest on a single row. Where all rows cost the same, it
     is what it would be had one of them cost the most.
     """
+    row_costs = None
     if isinstance(rule, Loss):
+        if costs is not None:
+            raise TypeError("costs for each row need a Rule and its rows, not a Loss")
         pricing, rows = Pricing.of_loss(rule), probability_rows(X, "posteriors", rule.classes)
-        taken = Walk(rows, threads).indices(rule._core.decide_index, len(pricing.actions), None)
+        query: IndexQuery = rule._core.decide_index
     else:
         rule = as_rule(rule)
         pricing, rows = Pricing.of_rule(rule), rule._rows(X)
-        taken = rule.decide_index(rows, threads=threads)
-    truth = true_classes(pricing.classes, rows, y)
+        query, row_costs = rule._core.decide_index_given, rule._row_costs(costs, rows)
+    if not rows.count:
+        raise ValueError("there are no rows to measure on")
+    targets = read_targets(y, rows.array.shape, sample_weight)
+    truth = targets.indices_among(pricing.classes)
+    # This passes both for features and for posteriors.
+    rows.pass_over(targets.weights, stand_in=1 / rows.width)
+    walk = Walk(rows, threads, inputs=(None, row_costs) if isinstance(rule, Rule) else ())
+    taken = walk.indices(query, len(pricing.actions), None)
     shares = None
     if priors is not None:
         given = _arguments.priors_for(priors, list(pricing.classes)).tolist()
         shares = np.array(
             _core.checked_priors(given, _labels.list_to_core(pricing.classes, "classes"))
         )
-    return _tally(
-        pricing, taken, truth, _arguments.checked_weights(sample_weight, rows.leading), shares
-    )
+    return _tally(pricing, taken, truth, targets.weights, shares, row_costs)

@@ -11,7 +11,7 @@ from .._rule import Rule, as_rule
 from .._types import Seed
 from . import sampling
 from .pricing import Pricing
-from .report import Report, cells_of, class_risks_of, report_of
+from .report import Report, cells_of, class_risks_of, costed, report_of
 from .two_classes import TwoClasses, has_exact_law
 
 
@@ -21,7 +21,7 @@ def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None)
     That is importance sampling from the mixture of all classes. It varies less than counting each
     class's own points would.
     """
-    model = rule.model
+    model, pricing = rule.model, Pricing.of_rule(rule)
     even, weighted = model._uncalibrated.with_priors("uniform"), model.priors > 0
     total = np.zeros((len(rule.actions), len(model.classes)))
     risks = []
@@ -31,14 +31,14 @@ def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None)
             actions = rule.decide_index(X, threads=threads)
             sampling.add_by_action(amounts, actions, even.predict_proba(X, threads=threads))
         risks.append(
-            class_risks_of(Pricing.of_rule(rule), cells_of(amounts.T))[weighted]
+            class_risks_of(pricing, costed(pricing, cells_of(amounts.T)))[weighted]
             @ model.priors[weighted]
         )
         total += amounts
     # An error rarer than one point can be missed by every replicate alike.
     resolution = sampling.resolution(rule, per_class) / len(model.classes)
     error = float(np.hypot(np.std(risks, ddof=1) / np.sqrt(len(risks)), resolution))
-    return report_of(Pricing.of_rule(rule), cells_of(total.T), model.priors, error)
+    return report_of(pricing, cells_of(total.T), model.priors, error)
 
 
 def expected_risk(

@@ -40,7 +40,7 @@ def estimate_priors(model: Model, X: Data, *, threads: int | None = None) -> Dou
     The class densities are held fixed. Pass the result to `model.with_priors`.
     """
     _arguments.instance(model, Model, "model")
-    likelihoods = np.exp(relative_log_likelihoods(model, X, threads), dtype=np.float64)
+    likelihoods = np.exp(relative_log_likelihoods(model, model._rows(X), threads), dtype=np.float64)
     likelihoods[likelihoods < 1e-100] = 0
     if not len(likelihoods):
         raise ValueError("there are no rows to estimate priors from")

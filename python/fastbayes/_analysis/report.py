@@ -15,6 +15,8 @@ from .uncertainty import EndLaws, interval_from
 
 # The cells of a confusion matrix that are not 0: their classes, their actions and their amounts.
 Cells: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Array]
+# Classes, costs and amounts.
+Costed: TypeAlias = tuple[NDArray[np.intp], Doubles, Array]
 
 
 def cells_of(amounts: Array) -> Cells:
@@ -119,25 +121,30 @@ class Report:
         return f"risk {self.risk:.6g} {spread} {source}\n{grid}"
 
 
-def costed(pricing: Pricing, cells: Cells) -> tuple[NDArray[np.intp], Doubles, Array]:
-    """The class, cost and amount of each cell whose action has a cost."""
+def costed(pricing: Pricing, cells: Cells) -> Costed:
+    """Of each cell whose action has a cost."""
     classes, actions, amounts = (part[cells[1] < pricing.costed_actions] for part in cells)
     return classes, pricing.costs(actions, classes), amounts
 
 
-def class_risks_of(pricing: Pricing, cells: Cells) -> Doubles:
+def class_risks_of(pricing: Pricing, paid: Costed) -> Doubles:
     """NaN for a class with no costed action."""
-    classes, costs, amounts = costed(pricing, cells)
+    classes, costs, amounts = paid
     count = len(pricing.classes)
     with np.errstate(invalid="ignore"):
         return np.bincount(classes, costs * amounts, count) / np.bincount(classes, amounts, count)
 
 
 def report_of(
-    pricing: Pricing, cells: Cells, priors: Doubles, error: float, laws: EndLaws | None = None
+    pricing: Pricing,
+    cells: Cells,
+    priors: Doubles,
+    error: float,
+    laws: EndLaws | None = None,
+    paid: Costed | None = None,
 ) -> Report:
-    """With `laws`, the cells count rows."""
-    class_risks = class_risks_of(pricing, cells)
+    """With `laws`, the cells count rows. `paid` takes the place of the cells' own costs."""
+    class_risks = class_risks_of(pricing, paid or costed(pricing, cells))
     risk = float(class_risks[priors > 0] @ priors[priors > 0])
     uncosted = 0 if laws is None else cells[2][cells[1] >= pricing.costed_actions].sum().item()
     return Report(

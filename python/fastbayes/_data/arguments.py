@@ -9,7 +9,8 @@ import numpy as np
 
 from .. import _core
 from .._errors import FitWarning, warn
-from .._types import CovarianceType, Data, Doubles, Priors
+from .._types import Array, CovarianceType, Data, Doubles, Priors
+from .arrays import is_narrow_float, readable
 from .labels import plain, spelled
 from .masks import is_masked, realised
 
@@ -79,27 +80,31 @@ def doubles(values: Data, name: str) -> Doubles:
     if is_masked(values := realised(values)):
         raise ValueError(f"{name} has masked entries; fill them in or drop them")
     try:
-        array = np.asarray(values)
+        array = np.asarray(readable(values))
     except ValueError as error:
         raise ValueError(f"{name} must be a rectangular array of numbers") from error
     if array.dtype.kind == "O":
         for value in array.flat:
             if not hasattr(value, "__float__") or isinstance(value, str | np.complexfloating):
                 raise TypeError(f"{name} must be real numbers, not {value!r}")
-    elif array.dtype.kind not in "biuf":
+    elif array.dtype.kind not in "biuf" and not is_narrow_float(array):
         raise TypeError(f"{name} must be real numbers, not of dtype {array.dtype}")
     return array.astype(np.float64, copy=False)
 
 
-def checked_weights(sample_weight: Data, leading: tuple[int, ...]) -> Doubles:
-    """One for each row, or none at all for unit weights."""
+def checked_weights(
+    sample_weight: Data, leading: tuple[int, ...], ignored: Array | None = None
+) -> Doubles:
+    """One for each row, or none at all for unit weights. Those of `ignored` rows become 0."""
     if sample_weight is None:
-        return np.empty(0)
+        return np.empty(0) if ignored is None else (~ignored).astype(np.float64)
+    if ignored is not None and is_masked(sample_weight := realised(sample_weight)):
+        sample_weight = sample_weight.astype(np.float64).filled(np.nan)
     weights = doubles(sample_weight, "sample_weight")
     rows = int(np.prod(leading))
     if weights.shape not in (leading, (rows,), (rows, 1)) and not weights.size == rows == 1:
         raise ValueError(f"X has {rows} rows but sample_weight has shape {weights.shape}")
-    weights = weights.reshape(-1)
+    weights = weights.reshape(-1) if ignored is None else np.where(ignored, 0, weights.reshape(-1))
     if rows and not (weights.min() >= 0 and weights.max() < np.inf):
         row = int(np.argmin(np.isfinite(weights) & (weights >= 0)))
         raise ValueError(

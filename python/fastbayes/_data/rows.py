@@ -1,9 +1,7 @@
 """X as users hold it, turned into 2-D arrays that the core reads where they lie."""
 
-import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
@@ -11,49 +9,23 @@ import numpy as np
 
 from .._errors import NonFiniteError
 from .._types import Array, Data
+from . import arrays as _arrays
 from . import frames as _frames
-from .masks import is_masked, realised
+from . import names as _names
+from .masks import is_masked
 
 # What the core cannot read in place is converted this many numbers at a time.
-_BLOCK_NUMBERS = 1 << 19
-_PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
+BLOCK_NUMBERS = 1 << 19
 
 
-def _to_array(X: Data, name: str) -> Array:
-    if hasattr(X, "toarray"):
-        raise TypeError(
-            f"{name} is sparse; pass {name}.toarray(), a batch at a time if it is large"
-        )
-    X = realised(X)
-    try:
-        array: Array = np.asanyarray(X)
-    except ValueError as error:
-        lengths = [np.size(np.array(row, dtype=object)) for row in X]
-        odd = next((row for row, length in enumerate(lengths) if length != lengths[0]), None)
-        detail = (
-            "" if odd is None else f": row 0 has {lengths[0]} values, row {odd} has {lengths[odd]}"
-        )
-        raise ValueError(f"the rows of {name} differ in length{detail}") from error
-    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
-        # As objects, the one value that is text can be pointed out.
-        return np.array(X, dtype=object)
-    return array
+def is_readable(array: Array) -> bool:
+    return array.dtype.isnative and (array.dtype.kind in "iu" or array.dtype.char in "fd")
 
 
-def _check_dtype(array: Array, name: str) -> None:
-    kind = array.dtype.kind
-    if kind == "c":
-        raise TypeError(
-            f"{name} is complex; pass the real and imaginary parts as separate features"
-        )
-    if kind in "UST":
-        raise TypeError(f"{name} is text (dtype {array.dtype}); convert it to numbers")
-    if kind not in "biufO":
-        raise TypeError(f"{name} has dtype {array.dtype}; convert it to a plain array of numbers")
-
-
-def _has_one_row_stride(array: Array) -> bool:
-    axes = [axis for axis in zip(array.shape[:-1], array.strides, strict=False) if axis[0] != 1]
+def has_one_row_stride(array: Array, row_axes: int = 1) -> bool:
+    axes = [
+        axis for axis in zip(array.shape[:-row_axes], array.strides, strict=False) if axis[0] != 1
+    ]
     return all(outer[1] == inner[0] * inner[1] for outer, inner in pairwise(axes))
 
 
@@ -72,7 +44,7 @@ def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | sli
 class Rows:
     """Rows of features, with any leading axes.
 
-    `names` picks a frame's columns. Masked entries become `mask_fill`, and raise if it is None.
+    `names` picks labelled columns. Masked entries become `mask_fill`, and raise if it is None.
     """
 
     def __init__(
@@ -83,11 +55,16 @@ class Rows:
         name: str = "X",
     ) -> None:
         self.name = name
+        # A further cure for a gap, if the call at hand has one.
+        self.gap_cure = ""
         self.columns: tuple[Any, ...] | None = None
         self._mask: Array | None = None
         self._mask_fill = mask_fill
-        array = X if type(X) is np.ndarray else self._unwrap(X, names)
-        _check_dtype(array, name)
+        self._weights: Array | None = None
+        self._stand_in: float | None = None
+        is_plain = type(X) is np.ndarray and X.dtype.kind != "O"
+        array = X if is_plain else self._unwrap(X, names)
+        _arrays.check_dtype(array, name)
         if array.ndim == 0:
             raise ValueError(
                 f"{name} must have an axis of features, but is {type(X).__name__} {X!r:.60}"
@@ -102,51 +79,76 @@ class Rows:
         if _frames.is_frame(X):
             array, self.columns = _frames.to_rows(X, names)
             return array
-        if _frames.is_labelled_row(X):
-            array, self.columns = _frames.to_row(X, names)
-            return array
-        array = _to_array(X, self.name)
+        array = _arrays.to_array(X, self.name)
+        if _arrays.holds_vectors(array):
+            array = _arrays.to_array(list(array), self.name)
+        elif (columns := _names.on_last_axis(X, names)) is not None:
+            if (places := _names.places_of(columns, names)) is not None:
+                array, columns = array[..., places], [columns[place] for place in places]
+            self.columns = tuple(columns)
         if is_masked(array):
             self._mask = np.ma.getmaskarray(array)
-            if self._mask_fill is None:
-                row, column = divmod(int(self._mask.argmax()), array.shape[-1])
-                raise ValueError(
-                    f"{self.name} is masked at {self.place(row, column, array.shape[:-1])}; "
-                    "drop such rows or fill them in, or decide with a Rule that has nodata=np.nan "
-                    "or missing='marginalize'"
-                )
         return np.asarray(array)
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        """A frame's column labels as text, unless they merely count from 0."""
-        if self.columns is None or self.columns == tuple(range(self.width)):
-            return None
-        return tuple(map(str, self.columns))
+        return _names.as_feature_names(self.columns)
 
-    def place(self, row: int, column: int, leading: tuple[int, ...]) -> str:
-        where = tuple(map(int, np.unravel_index(row, leading))) if len(leading) > 1 else row
-        return f"row {where}, column {column if self.columns is None else self.columns[column]!r}"
+    @property
+    def is_masked(self) -> bool:
+        return self._mask is not None
 
-    def reworded(self, error: NonFiniteError, first_row: int, cure: str = "") -> ValueError:
+    def pass_over(self, weights: Array, stand_in: float | None = None) -> None:
+        """Rows of weight 0 may hold anything. Their values become `stand_in`, for a caller that
+        would else read them.
+        """
+        if len(weights) and not weights.all():
+            self._weights, self._stand_in = weights, stand_in
+
+    def _is_passed_over(self, first: int, count: int) -> Array:
+        return (
+            np.zeros(count, bool) if self._weights is None else self._weights[first:][:count] == 0
+        )
+
+    def row_name(self, row: int) -> str:
+        is_grid = len(self.leading) > 1
+        return f"row {tuple(map(int, np.unravel_index(row, self.leading))) if is_grid else row}"
+
+    def place(self, row: int, column: int) -> str:
+        name = column if self.columns is None else self.columns[column]
+        return f"{self.row_name(row)}, column {name!r}"
+
+    def reworded(self, error: NonFiniteError, first_row: int) -> ValueError:
         row, column, value = error.args
         return ValueError(
             f"{self.name} has {'NaN' if math.isnan(value) else 'infinity'} at "
-            f"{self.place(first_row + row, column, self.leading)}; "
-            f"drop the row or fill the value in{cure if math.isnan(value) else ''}"
+            f"{self.place(first_row + row, column)}; "
+            f"drop the row or fill the value in{self.gap_cure if math.isnan(value) else ''}"
         )
 
     def check_width(self, expected: int, owner: str = "the model") -> None:
-        if self.width != expected:
+        if self.width == expected:
+            return
+        shape, hint = self.array.shape, ""
+        if expected == 1 and not self.leading:
             hint = "; a 1-D X is one row, so for one feature pass X[:, None]"
-            raise ValueError(
-                f"{self.name} has {self.width} feature{'s' * (self.width != 1)}, but {owner} has "
-                f"{expected}{hint if expected == 1 and not self.leading else ''}"
+        elif len(shape) > 2 and math.prod(shape[1:]) == expected:
+            hint = f"; if each {shape[1:]} slice is one row, pass X.reshape(len(X), -1)"
+        elif expected in self.leading and self.columns is None:
+            hint = (
+                "; features belong on the last axis, so if they are on axis "
+                f"{shape.index(expected)}, pass np.moveaxis(X, {shape.index(expected)}, -1)"
             )
+        raise ValueError(
+            f"{self.name} has {self.width} feature{'s' * (self.width != 1)}, but {owner} has "
+            f"{expected}{hint}"
+        )
 
     def check_not_shuffled(self) -> None:
         """For an owner without names, which may have been given a frame numbered from 0."""
-        if self.feature_names and set(self.columns or ()) == set(range(self.width)):
+        names = self.feature_names
+        counting = tuple(map(str, range(self.width))) if names else ()
+        if names and names != counting and set(names) == set(counting):
             raise ValueError(
                 f"the columns of {self.name} are numbered from 0 but are out of order; sort them, "
                 "or pass a plain array to take them as they stand"
@@ -154,12 +156,11 @@ class Rows:
 
     @property
     def in_place(self) -> bool:
-        dtype = self.array.dtype
-        readable = dtype.isnative and (dtype.kind in "iu" or dtype.char in "fd")
         return (
-            readable
+            is_readable(self.array)
             and self._mask is None
-            and (self.array.ndim <= 2 or _has_one_row_stride(self.array))
+            and self._stand_in is None
+            and (self.array.ndim <= 2 or has_one_row_stride(self.array))
         )
 
     def blocks(self, most_rows: int | None = None) -> Iterator[tuple[int, Array]]:
@@ -172,7 +173,8 @@ class Rows:
             )
             return
         first = 0
-        for slab in _slabs(self.leading, max(1, _BLOCK_NUMBERS // max(self.width, 1))):
+        step = max(1, BLOCK_NUMBERS // max(self.width, 1))
+        for slab in _slabs(self.leading, min(step, most_rows or step)):
             block = self._converted(slab, first)
             yield first, block
             first += len(block)
@@ -186,14 +188,15 @@ class Rows:
     def make_whole(self) -> None:
         """Converts all rows now, so that they are one block from here on."""
         if not self.in_place:
-            self.array, self._mask = self.whole().reshape(self.array.shape), None
+            self.array = self.whole().reshape(self.array.shape)
+            self._mask = self._stand_in = None
 
     def _converted(self, slab: tuple[int | slice, ...], first: int) -> Array:
         part = self.array[slab]
         shape = (math.prod(part.shape[:-1]), self.width)
         if part.dtype.kind == "O":
             block = self._from_objects(part.reshape(shape), first)
-        elif self._mask is None and part.dtype.kind != "f":
+        elif self._mask is None and self._stand_in is None and part.dtype.kind in "biu":
             native = np.uint8 if part.dtype.kind == "b" else part.dtype.newbyteorder("=")
             return part.astype(native, order="C").reshape(shape)
         else:
@@ -205,37 +208,43 @@ class Rows:
             if np.isfinite(held) and held != 0:
                 block[block == held] = self._mask_fill
         if self._mask is not None:
-            fill = np.float64(self._mask_fill)
-            if (
-                np.isfinite(fill)
-                and fill != 0
-                and not 1e-37 < abs(fill) <= np.finfo(np.float32).max
-            ):
-                block = block.astype(np.float64)
-            np.copyto(block, fill, where=self._mask[slab].reshape(shape), casting="same_kind")
+            block = self._filled(block, self._mask[slab].reshape(shape), first)
+        if self._stand_in is not None:
+            block[self._is_passed_over(first, len(block))] = self._stand_in
+        return block
+
+    def _filled(self, block: Array, mask: Array, first: int) -> Array:
+        if self._mask_fill is None and (
+            (refused := mask & ~self._is_passed_over(first, len(mask))[:, None]).any()
+        ):
+            row, column = divmod(int(refused.argmax()), self.width)
+            raise ValueError(
+                f"{self.name} is masked at {self.place(first + row, column)}; "
+                f"drop such rows or fill them in{self.gap_cure}"
+            )
+        fill = np.float64(self._mask_fill)
+        if np.isfinite(fill) and fill != 0 and not 1e-37 < abs(fill) <= np.finfo(np.float32).max:
+            block = block.astype(np.float64)
+        np.copyto(block, fill, where=mask, casting="same_kind")
         return block
 
     def _from_objects(self, objects: Array, first: int) -> Array:
-        if all(issubclass(kind, _PLAIN_NUMBERS) for kind in set(map(type, objects.flat))):
-            # None becomes NaN.
-            with contextlib.suppress(OverflowError):
-                return objects.astype(np.float64)
-        numbers = np.empty(objects.shape)
+        if (numbers := _frames.plain_numbers(objects)) is not None:
+            return numbers
+        numbers = np.full(objects.shape, np.nan)
+        is_passed_over = self._is_passed_over(first, len(objects))
         for (row, column), value in np.ndenumerate(objects):
-            if value is None or type(value).__name__ == "NAType":
-                numbers[row, column] = np.nan
-            elif hasattr(value, "__float__") and not isinstance(
+            if hasattr(value, "__float__") and not isinstance(
                 value, str | bytes | np.complexfloating
             ):
                 # An integer too large for a float is then reported as infinity, with its place.
                 numbers[row, column] = (
                     np.inf if isinstance(value, int) and value.bit_length() > 1023 else float(value)
                 )
-            else:
+            elif not (value is None or type(value).__name__ == "NAType" or is_passed_over[row]):
                 raise TypeError(
                     f"{self.name} has {'the text ' * isinstance(value, str)}{value!r} at "
-                    f"{self.place(first + row, column, self.leading)}; "
-                    "features must be real numbers"
+                    f"{self.place(first + row, column)}; features must be real numbers"
                 )
         return numbers
 

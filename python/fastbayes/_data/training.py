@@ -1,25 +1,31 @@
 """Labelled and weighted rows, on their way into moments."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from .. import _core
-from .._types import Array, CallOptions, Data
-from . import arguments, labels
+from .._types import Array, CallOptions, Data, Label
+from . import arguments
 from .rows import Rows
+from .targets import read_targets
 from .walk import Walk
 
 
 class TrainingRows:
     """X, y and the weights, checked against each other and against their moments."""
 
-    def __init__(self, moments: _core.Moments, X: Data, y: Data, sample_weight: Data) -> None:
+    def __init__(
+        self,
+        moments: _core.Moments,
+        X: Data,
+        y: Data,
+        sample_weight: Data,
+        ignore_label: Label | None = None,
+    ) -> None:
         known, names = moments.n_features, moments.feature_names() or None
-        if not known and (shape := arguments.shape_of(X)) and shape[-1]:
+        if not known and (shape := arguments.shape_of(X)) and shape[-1] and len(shape) > 1:
             _core.check_model_size(moments.structure, 1, shape[-1])
         self.rows = X if isinstance(X, Rows) else Rows(X, names)
-        self.codes, self.labels = labels.encode(y, self.rows.leading)
-        self.weights = arguments.checked_weights(sample_weight, self.rows.leading)
+        self.targets = read_targets(y, self.rows.array.shape, sample_weight, ignore_label)
+        self.codes, self.labels, self.weights = self.targets
+        self.rows.pass_over(self.weights)
         if known:
             self.rows.check_width(known, "the moments' earlier data")
             if names is None:
@@ -44,14 +50,9 @@ class TrainingRows:
                 "covariance each; was an ID column passed as the labels? If not, set shared=True"
             )
 
-    def indices_among(self, classes: Array) -> NDArray[np.uint32]:
-        """Each row's class. A row without weight is in no fit, so its label need not be one."""
-        index_of = {labels.plain(label): index for index, label in enumerate(classes)}
-        return np.array([index_of.get(label.value, 0) for label in self.labels], np.uint32)[
-            self.codes
-        ]
-
     def add_to(self, moments: _core.Moments, threads: int | None, progress: bool = False) -> None:
+        if self.rows.count and not self.labels:
+            return
         # Several blocks are gathered apart, so that a failure in a late one loses nothing.
         names = self.rows.feature_names
         direct = self.rows.in_place and names is None

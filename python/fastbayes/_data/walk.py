@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .. import _core
-from .._errors import NonFiniteError, import_extra
+from .._errors import NonFiniteError, RowInputError, import_extra
 from .._types import Array, CallOptions, Data
 from .arguments import thread_count
 from .masks import is_masked
+from .row_inputs import PerRow
 from .rows import Rows, rows_for
 
 RealQuery = Callable[[Array, Array, CallOptions], None]
 IndexQuery = Callable[[Array, Array, Array | None, CallOptions], None]
+PairQuery = Callable[[Array, Array, Array, CallOptions], None]
 
 _Result = TypeVar("_Result")
-
-NAN_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
 
 # Results that the core cannot write in place pass through this many indices at a time.
 _INDEX_BLOCK_ROWS = 1 << 19
@@ -27,12 +27,17 @@ class Walk:
     """One pass over rows."""
 
     def __init__(
-        self, rows: Rows, threads: int | None, progress: bool = False, nan_cure: str = ""
+        self,
+        rows: Rows,
+        threads: int | None,
+        progress: bool = False,
+        inputs: tuple[PerRow | None, ...] = (),
     ) -> None:
+        """`inputs` are the priors and costs, for the queries that take those."""
         self.rows = rows
         self._threads = thread_count(threads)
         self._progress = progress
-        self._nan_cure = nan_cure
+        self._inputs = inputs
 
     def each_block(
         self, visit: Callable[[slice, Array, CallOptions], None], most_rows: int | None = None
@@ -44,6 +49,8 @@ class Walk:
                 total=self.rows.count, unit="row", unit_scale=True
             )
         first = 0
+        for each in filter(None, self._inputs):
+            most_rows = min(filter(None, (most_rows, each.most_rows)), default=None)
 
         def advance(done: int) -> None:
             if bar is not None:
@@ -51,10 +58,15 @@ class Walk:
 
         try:
             for first, block in self.rows.blocks(most_rows):
-                visit(slice(first, first + len(block)), block, (self._threads, advance))
+                span = slice(first, first + len(block))
+                given = (each.of_rows(span) if each else None for each in self._inputs)
+                visit(span, block, (self._threads, advance, *given))
                 advance(len(block))
         except NonFiniteError as error:
-            raise self.rows.reworded(error, first, self._nan_cure) from None
+            raise self.rows.reworded(error, first) from None
+        except RowInputError as error:
+            row, problem = error.args
+            raise ValueError(f"in {self.rows.row_name(first + row)}, {problem}") from None
         finally:
             if bar is not None:
                 bar.close()
@@ -76,13 +88,12 @@ class Walk:
         result: Array = self.shaped(out)
         return result
 
-    def nearest(self, model: _core.Model) -> tuple[Any, Any]:
-        index = np.empty(self.rows.count, np.int64)
-        distance = np.empty(self.rows.count, self.rows.score_dtype)
-        self.each_block(
-            lambda rows, block, call: model.nearest(block, index[rows], distance[rows], call)
-        )
-        return self.shaped(index), self.shaped(distance)
+    def pairs(self, query: PairQuery, *width: int) -> tuple[Any, Any]:
+        """Indices, and a number for each."""
+        index = np.empty((self.rows.count, *width), np.int64)
+        reals = np.empty(index.shape, self.rows.score_dtype)
+        self.each_block(lambda rows, block, call: query(block, index[rows], reals[rows], call))
+        return self.shaped(index), self.shaped(reals)
 
     def labels(self, query: IndexQuery, table: Array) -> Any:
         out = np.empty(self.rows.count, table.dtype)
@@ -134,4 +145,4 @@ class Walk:
 
 def walk_for(model: _core.Model, X: Data, threads: int | None) -> Walk:
     rows = rows_for(X, model.feature_names() or None, model.n_features)
-    return Walk(rows, threads, nan_cure=NAN_CURE)
+    return Walk(rows, threads)

@@ -146,7 +146,7 @@ class Gaussian:
 
     def mahalanobis(self, X: Data, *, threads: int | None = None) -> Array:
         """The Mahalanobis distance from the mean, shape (n,)."""
-        distance: Array = walk_for(self._model, X, threads).nearest(self._model)[1]
+        distance: Array = walk_for(self._model, X, threads).pairs(self._model.nearest)[1]
         return distance
 
     def marginal(self, features: Iterable[int | str]) -> "Gaussian":

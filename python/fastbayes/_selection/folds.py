@@ -6,29 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import arguments as _arguments
+from .._data.labels import is_missing
 from .._types import Array, Data
 
 Indices = NDArray[np.intp]
 
 
-def group_codes(groups: Data, leading: tuple[int, ...]) -> Indices:
+def group_codes(groups: Data, leading: tuple[int, ...], weights: Array) -> Indices:
     """Unlike labels, groups may be dates or fractions, and any number of them."""
     array = np.asarray(groups) if hasattr(groups, "__array__") else np.array(groups, dtype=object)
     rows = int(np.prod(leading))
     if array.shape not in (leading, (rows,), (rows, 1)):
         raise ValueError(f"X has {rows} rows but groups has shape {array.shape}; give one for each")
     array = array.reshape(-1)
-    if array.dtype.kind == "O":
-        missing = np.array(
-            [each is None or type(each).__name__ == "NAType" or each != each for each in array]
-        )
-    else:
-        missing = array != array
-    if missing.any() or np.ma.is_masked(groups):
-        row = np.argmax(
-            missing | np.ma.getmaskarray(groups).ravel() if np.ma.is_masked(groups) else missing
-        )
-        raise ValueError(f"the group of row {row} is missing; give it one of its own")
+    missing = (
+        np.array([is_missing(each) or each != each for each in array])
+        if array.dtype.kind == "O"
+        else array != array
+    )
+    if np.ma.is_masked(groups):
+        missing |= np.ma.getmaskarray(groups).ravel()
+    if (refused := missing & (weights > 0) if len(weights) else missing).any():
+        raise ValueError(f"the group of row {refused.argmax()} is missing; give it one of its own")
     # In order of appearance, so that the folds do not depend on the groups' type.
     code_of: dict[Any, int] = {}
     return np.array([code_of.setdefault(each, len(code_of)) for each in array.tolist()], np.intp)

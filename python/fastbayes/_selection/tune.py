@@ -16,7 +16,7 @@ from .._errors import import_extra
 from .._fit import split_classes
 from .._model import Model
 from .._moments import estimate
-from .._types import Array, Data, Doubles, Priors, Seed
+from .._types import Array, Data, Doubles, Label, Priors, Seed
 from .folds import assign_folds, group_codes
 from .search import Search
 from .validation import Trial, Validation
@@ -55,7 +55,7 @@ class TuneResult:
     candidates: list[dict[str, Any]]
     log_loss: float
     error: float
-    _unjudged: str
+    _unjudged: str = ""
 
     def __repr__(self) -> str:
         best, columns = self.candidates[:_SHOWN_CANDIDATES], ["log_loss", "error", "temperature"]
@@ -107,6 +107,7 @@ def tune(
     y: Data,
     *,
     sample_weight: Data = None,
+    ignore_label: Label | None = None,
     groups: Data = None,
     priors: Priors = None,
     cv: Any = 5,
@@ -123,6 +124,7 @@ def tune(
 
     Args:
         sample_weight: Frequencies. A row stays whole in one fold.
+        ignore_label: As in `fit`.
         groups: One for each row, such as its speaker or patient. A group stays in one fold. Give
             them whenever rows come in related sets, or the choice will be far too sure of itself.
         priors: The model's. Candidates are judged under the rows' own class shares.
@@ -135,8 +137,8 @@ def tune(
     call = (_arguments.thread_count(threads), None)
     # This cheapest of fits checks the rows and finds the classes.
     survey = _core.Moments(_arguments.structure("diag", True), [])
-    data = TrainingRows(survey, X, y, sample_weight)
-    codes = None if groups is None else group_codes(groups, data.rows.leading)
+    data = TrainingRows(survey, X, y, sample_weight, ignore_label)
+    codes = None if groups is None else group_codes(groups, data.rows.leading, data.weights)
     data.rows.make_whole()
     data.add_to(survey, threads)
     labels = _labels.from_core(survey.classes())
@@ -150,7 +152,7 @@ def tune(
         _core.checked_priors(_arguments.priors_for(priors, list(labels)).tolist(), survey.classes())
 
     _arguments.warn_of_light_weights(data.weights, "the search and the calibration are too timid")
-    rows, classes = data.rows.whole(), data.indices_among(labels).astype(np.intp)
+    rows, classes = data.rows.whole(), data.targets.indices_among(labels)
     weights = data.weights if len(data.weights) else np.ones(len(rows))
     folds = assign_folds(
         5 if cv is None else cv,
@@ -175,8 +177,10 @@ def tune(
     model = model.with_calibration(temperature, biases)
 
     posteriors = _posteriors(scores, model, model.priors)
-    for row in np.flatnonzero(weights == 0):
-        posteriors[row] = model.predict_proba(rows[row]) if np.isfinite(rows[row]).all() else np.nan
+    if len(unused := np.flatnonzero(weights == 0)):
+        posteriors[unused] = np.nan
+        whole = unused[np.isfinite(rows[unused]).all(axis=1)]
+        posteriors[whole] = model.predict_proba(rows[whole], threads=threads)
     trials = sorted(search.trials, key=lambda trial: trial.log_loss)
     return TuneResult(
         model,

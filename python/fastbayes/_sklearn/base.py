@@ -15,14 +15,42 @@ from sklearn.utils.validation import check_consistent_length, validate_data
 from .._data import labels as _labels
 from .._data.frames import is_frame
 from .._data.masks import is_masked, realised
-from .._data.rows import Rows
+from .._data.names import on_last_axis
+from .._data.targets import read_targets
 from .._loss import Loss
 from .._model import Model
 from .._rule import Rule
 from .._types import Array, Data
+from .attributes import FittedAttributes
 
 
-class Classifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierMixin, BaseEstimator):
+def _plain_labels(y: Data, weights: Data) -> Data:
+    """Read as `fit` reads them, where scikit-learn would make text of NaN, or drop a mask."""
+    if y is None or hasattr(y, "toarray"):
+        return y
+    y = realised(y)
+    array = np.asarray(y)
+    is_text_list = isinstance(y, list | tuple) and array.dtype.kind in "US"
+    has_gaps = is_masked(y) or (
+        any(map(_labels.is_missing, array.flat))
+        if array.dtype.kind in "OT"
+        else array.dtype.kind == "f" and np.isnan(array).any()
+    )
+    if array.ndim and (is_text_list or has_gaps or hasattr(y, "to_pylist")):
+        codes, labels, _ = read_targets(y, (len(array), 1), weights)
+        if labels:
+            return _labels.from_core(labels)[codes].reshape(array.shape)
+    # As an array, or scikit-learn would turn nullable integers and booleans into floats.
+    return array
+
+
+class Classifier(
+    FittedAttributes,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    ClassifierMixin,
+    BaseEstimator,
+):
     classes_: Array
     loss: Data
     n_components: int | None
@@ -43,23 +71,14 @@ class Classifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierMi
         self.__dict__ = other.__dict__
         return self
 
-    def _validated_pair(self, X: Data, y: Data, reset: bool) -> tuple[Data, Array]:
-        if is_masked(y):
-            _labels.encode(y, np.shape(y))
-        # As an array first, or scikit-learn would turn nullable integers and booleans into floats.
-        y = validate_data(self, y=np.asarray(y) if hasattr(y, "iloc") else y, reset=False)
+    def _validated_pair(self, X: Data, y: Data, weights: Data, reset: bool) -> tuple[Data, Array]:
+        # On an unfitted estimator, since a fitted one would miss the names of X.
+        y = validate_data(type(self)(), y=_plain_labels(y, weights))
         X = self._validated(X, reset=reset)
         check_consistent_length(X, y)
         if y.dtype.kind == "f" or (y.dtype.kind == "O" and not isinstance(y[0], str)):
             check_classification_targets(y)
         return X, y
-
-    def _rule(self) -> Rule:
-        raise NotImplementedError
-
-    def _seen(self, model: Model) -> list[int]:
-        """Where the model's classes are among `classes_`, of which some may have no rows yet."""
-        return list(np.searchsorted(self.classes_, model.classes))
 
     def _with_loss(self, model: Model) -> Rule:
         if self.loss is None:
@@ -69,9 +88,17 @@ class Classifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierMi
                 "give a matrix as loss=fastbayes.Loss(matrix, rows='action'), or rows='class'"
             )
         unmatched = self.loss if isinstance(self.loss, Loss) else Loss(self.loss)
-        loss = Loss._from_core(
-            unmatched._core.matched_to(_labels.list_to_core(self.classes_, "classes"))
-        )
+        unmatched = unmatched._spelled_as(self.classes_)
+        try:
+            matched = unmatched._core.matched_to(_labels.list_to_core(self.classes_, "classes"))
+        except ValueError as error:
+            if unmatched.classes is None or list(self.classes_) != list(range(len(self.classes_))):
+                raise
+            raise ValueError(
+                f"{error}. Wrappers such as cross_val_predict, bagging and voting encode y as 0 to "
+                "K - 1; inside them, give the loss as a matrix without labels, in sorted order"
+            ) from None
+        loss = Loss._from_core(matched)
         assert loss.actions is not None
         if set(map(_labels.plain, loss.actions)) != set(map(_labels.plain, self.classes_)):
             raise ValueError(
@@ -84,18 +111,14 @@ class Classifier(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClassifierMi
             Loss(loss.matrix[order][:, self._seen(model)], rows="action", actions=self.classes_),
         )
 
-    @property
-    def model_(self) -> Model:
-        return self._rule().model
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_components or self.model_._core.axis_count
-
     def _validated(self, X: Data, reset: bool) -> Data:
         """scikit-learn's conversion would drop a mask, and the column names that errors need."""
         if is_masked(X := realised(X)):
-            Rows(X)
+            validate_data(self, X.data, reset=reset, ensure_all_finite=False)
+            return X
+        if not is_frame(X) and on_last_axis(X, None) is not None and np.ndim(X) == 2:
+            validate_data(self, np.asarray(X), reset=reset, ensure_all_finite=False)
+            return X
         if is_frame(X):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, ensure_all_finite=False)

@@ -45,6 +45,8 @@ class GaussianBayesClassifier(Classifier):
             has the classes seen so far.
         moments_: What `partial_fit` adds to.
         classes_, n_features_in_, feature_names_in_: As usual in scikit-learn.
+        means_, priors_, covariance_, xbar_, scalings_, explained_variance_ratio_: As in its LDA.
+        coef_, intercept_: The same, with `shared=True` and one component.
     """
 
     _declared: Array | None
@@ -120,7 +122,7 @@ class GaussianBayesClassifier(Classifier):
     ) -> TrainingRows:
         structure = self._options().structure()
         first = not hasattr(self, "moments_")
-        X, y = self._validated_pair(X, y, reset=first)
+        X, y = self._validated_pair(X, y, sample_weight, reset=first)
         declared: Array | None = self._declared if classes is None else np.unique(classes)
         if (
             not first
@@ -134,10 +136,11 @@ class GaussianBayesClassifier(Classifier):
         if first:
             names = list(getattr(self, "feature_names_in_", ()))
             self.moments_ = Moments._from_core(_core.Moments(structure, names))
-        if declared is not None:
-            for labels in (y, self.moments_.classes):
-                _labels.class_indices(labels, labels.shape, declared)
         data = TrainingRows(self.moments_._core, X, y, sample_weight)
+        if declared is not None:
+            data.targets.indices_among(declared)
+            for label in self.moments_.classes:
+                _labels.index_among(label, declared)
         if is_all:
             data.check_not_ids(structure)
         data.add_to(self.moments_._core, self.threads, self.progress)

@@ -25,7 +25,8 @@ class GaussianBayesClassifierCV(Classifier):
         model_: The fitted and calibrated `fastbayes.Model`.
         result_: What `tune` returned.
         best_params_: Its `options`.
-        classes_, n_features_in_, feature_names_in_: As usual in scikit-learn.
+        classes_, n_features_in_, feature_names_in_: As usual in scikit-learn. It also has those of
+            `GaussianBayesClassifier` that describe the model.
     """
 
     result_: TuneResult
@@ -56,7 +57,7 @@ class GaussianBayesClassifierCV(Classifier):
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
         """Weights and groups are as in `tune`. If this fails, an earlier fit stands."""
         fresh = copy.copy(self)
-        X, y = fresh._validated_pair(X, y, reset=True)
+        X, y = fresh._validated_pair(X, y, sample_weight, reset=True)
         fresh.result_ = tune(
             X,
             y,

@@ -1,0 +1,22 @@
+"""What fitting and deciding ask of a Dask collection."""
+
+import dask
+import dask.array as da
+
+from .._types import Data
+
+
+def is_frame(X: Data) -> bool:
+    if not dask.is_dask_collection(X):
+        raise TypeError(
+            f"X must be a Dask array or frame, not {type(X).__name__}; use fastbayes itself on it"
+        )
+    if X.ndim < 2:
+        raise ValueError(
+            "X needs an axis of rows and one of features; for one feature pass X[:, None]"
+        )
+    return not isinstance(X, da.Array)
+
+
+def whole_rows(X: Data) -> Data:
+    return X if X.numblocks[-1] == 1 else X.rechunk({X.ndim - 1: -1})

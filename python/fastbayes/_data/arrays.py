@@ -1,0 +1,73 @@
+"""Lists, tensors, series and the like as NumPy arrays of numbers or objects."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from .._types import Array, Data
+from .masks import realised
+
+
+def readable(values: Data) -> Data:
+    """Tensors, or lists of them, in a form that NumPy takes."""
+    if hasattr(values, "detach"):
+        values = values.detach()
+        return (
+            values.float() if values.is_floating_point() and values.element_size() < 4 else values
+        )
+    first = values
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    return [readable(part) for part in values] if hasattr(first, "detach") else values
+
+
+def _uneven(X: Data, name: str) -> ValueError:
+    lengths = [np.size(np.array(row, dtype=object)) for row in X]
+    odd = next((row for row, length in enumerate(lengths) if length != lengths[0]), None)
+    detail = "" if odd is None else f": row 0 has {lengths[0]} values, row {odd} has {lengths[odd]}"
+    return ValueError(f"the rows of {name} differ in length{detail}")
+
+
+def holds_vectors(array: Array) -> bool:
+    return array.dtype.kind == "O" and array.ndim == 1 and array.size > 0 and np.ndim(array[0]) > 0
+
+
+def to_array(X: Data, name: str) -> Array:
+    """It keeps a mask."""
+    if hasattr(X, "toarray"):
+        raise TypeError(
+            f"{name} is sparse; pass {name}.toarray(), a batch at a time if it is large"
+        )
+    if isinstance(X[0] if isinstance(X, list | tuple) and X else X, Mapping) and not hasattr(
+        X, "dims"
+    ):
+        raise TypeError(
+            f"{name} is made of dicts; pass a frame, such as pandas.DataFrame({name}), or "
+            f"pandas.Series({name}) for one row"
+        )
+    X = readable(realised(X))
+    try:
+        array: Array = np.asanyarray(X)
+    except ValueError as error:
+        raise _uneven(X, name) from error
+    if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
+        # As objects, the one value that is text can be pointed out.
+        return np.array(X, dtype=object)
+    return array
+
+
+def check_dtype(array: Array, name: str) -> None:
+    kind = array.dtype.kind
+    if kind == "c":
+        raise TypeError(
+            f"{name} is complex; pass the real and imaginary parts as separate features"
+        )
+    if kind in "UST":
+        raise TypeError(f"{name} is text (dtype {array.dtype}); convert it to numbers")
+    if kind not in "biufO" and not is_narrow_float(array):
+        raise TypeError(f"{name} has dtype {array.dtype}; convert it to a plain array of numbers")
+
+
+def is_narrow_float(array: Array) -> bool:
+    """Of the types that JAX and TensorFlow add to NumPy."""
+    return array.dtype.kind == "V" and array.dtype.name.startswith(("bfloat", "float"))

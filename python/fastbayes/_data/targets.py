@@ -1,0 +1,150 @@
+"""Each row's label and weight. A row that is ignored, or has weight 0, may have any label."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from .._types import Array, Data, Doubles
+from .arguments import checked_weights
+from .labels import is_missing, loose_key, plain, spelled, to_core
+from .masks import is_masked, realised
+
+_BLOCK_LABELS = 1 << 18
+
+
+class Targets(NamedTuple):
+    # Indices into the labels, and 0 for a row without weight.
+    codes: NDArray[np.uint32]
+    labels: list[_core.Label]
+    # None at all for unit weights.
+    weights: Doubles
+
+    def indices_among(self, classes: Array) -> NDArray[np.intp]:
+        """Each row's place among known classes; any place for a row without weight."""
+        index_of = {plain(label): index for index, label in enumerate(classes)}
+        for code, label in enumerate(self.labels):
+            if label.value not in index_of:
+                own = (self.codes == code) * (self.weights if len(self.weights) else 1)
+                raise ValueError(
+                    f"the label {label.value!r} of row {np.argmax(own > 0)} is not one of the "
+                    f"classes {spelled(classes)}"
+                )
+        places = [index_of[label.value] for label in self.labels]
+        return np.array(places or [0], np.intp)[self.codes]
+
+
+def _misfit(shape: tuple[int, ...], rows_shape: tuple[int, ...]) -> ValueError:
+    leading, hint = rows_shape[:-1], ""
+    if len(shape) == 1 and len(leading) <= 1:
+        rows = math.prod(leading)
+        if not leading:
+            hint = "; a 1-D X is one row, so for one feature pass X[:, None]"
+        elif shape == rows_shape[1:]:
+            hint = "; features belong on the last axis, so if each column is a sample, pass X.T"
+        return ValueError(f"X has {rows} row{'s' * (rows != 1)} but y has {shape[0]} labels{hint}")
+    if shape[:-1] == leading:
+        hint = "; for one-hot labels, pass np.argmax(y, axis=-1)"
+    elif shape == leading[:1]:
+        hint = f"; if each {rows_shape[1:]} slice of X is one row, pass X.reshape(len(X), -1)"
+    elif shape == rows_shape[1:]:
+        hint = "; features belong on the last axis, so for bands first pass np.moveaxis(X, 0, -1)"
+    return ValueError(f"y has shape {shape}, but must have one label for each row: {leading}{hint}")
+
+
+def _column(y: Data, rows_shape: tuple[int, ...]) -> Array:
+    if y is None:
+        raise TypeError("y is None; give each row's class label")
+    if hasattr(y, "toarray"):
+        raise _misfit(y.shape, rows_shape)
+    if hasattr(y, "to_pylist") and hasattr(y, "null_count") and y.null_count:
+        # Arrow would give NumPy some other label in place of a dictionary's null.
+        y = y.to_pylist()
+    if isinstance(y, list | tuple) and y and hasattr(y[0], "detach"):
+        y = [each.tolist() if hasattr(each, "detach") else each for each in y]
+    # Left to itself, NumPy would turn a list of 1 and 'a', or of NaN and 'a', into text.
+    array = np.asarray(y) if hasattr(y, "__array__") else np.array(y, dtype=object)
+    leading = rows_shape[:-1]
+    rows = math.prod(leading)
+    if array.shape not in (leading, (*leading, 1), (rows,)) and not array.size == rows == 1:
+        raise _misfit(array.shape, rows_shape)
+    if array.dtype.kind not in "biufUSOT":
+        raise TypeError(f"labels of dtype {array.dtype} name no classes; convert them to text")
+    return array.reshape(-1)
+
+
+def _as_objects(array: Array) -> Array:
+    """A block at a time, since NumPy does not answer Ctrl-C while it converts."""
+    if array.dtype.kind == "O":
+        return array
+    objects = np.empty(len(array), object)
+    for first in range(0, len(array), _BLOCK_LABELS):
+        objects[first : first + _BLOCK_LABELS] = array[first : first + _BLOCK_LABELS]
+    return objects
+
+
+def _rows_labelled(array: Array, label: Any) -> Array:
+    kind = array.dtype.kind
+    if kind in "OT":
+        if is_missing(label):
+            return np.fromiter(map(is_missing, array), bool, len(array))
+        return np.fromiter(
+            (not is_missing(each) and plain(each) == label for each in array), bool, len(array)
+        )
+    if is_missing(label):
+        return np.asarray(array != array)
+    if isinstance(label, str) != (kind in "US"):
+        return np.zeros(len(array), bool)
+    with np.errstate(over="ignore"):
+        return np.asarray(array == (label.encode() if kind == "S" else label))
+
+
+def checked_ignore_label(label: Any) -> Any:
+    if not (isinstance(value := plain(label), int | float | str) or is_missing(value)):
+        raise TypeError(f"ignore_label must be one label, or NaN, not {label!r}")
+    return value
+
+
+def read_targets(
+    y: Data, rows_shape: tuple[int, ...], sample_weight: Data = None, ignore_label: Any = None
+) -> Targets:
+    """For an X of this shape. With an `ignore_label`, masked labels are ignored too."""
+    array = _column(y := realised(y), rows_shape)
+    holder = array.dtype if hasattr(y, "__array__") else None
+    mask = np.ma.getmaskarray(y).reshape(-1) if is_masked(y) else None
+    ignored = None
+    if ignore_label is not None:
+        ignore_label = checked_ignore_label(ignore_label)
+        ignored = _rows_labelled(array, ignore_label) | (False if mask is None else mask)
+    weights = checked_weights(sample_weight, rows_shape[:-1], ignored)
+    kept = None if weights.all() else np.flatnonzero(weights)
+    if mask is not None and (mask := mask & (weights > 0) if len(weights) else mask).any():
+        raise ValueError(
+            f"the label of row {mask.argmax()} is masked; drop such rows or give them a class"
+        )
+
+    own = array if kept is None else array[kept]
+    if own.dtype.kind in "OT" or own.dtype == np.longdouble != np.float64:
+        codes, firsts = _core.encode_objects(own := _as_objects(own))
+    else:
+        codes, firsts = _core.encode_items(own)
+    labels = [
+        to_core(own[at], f"the label of row {at if kept is None else kept[at]}", holder)
+        for at in firsts
+    ]
+    _core.check_class_count(len(labels))
+    if {type(label.value) for label in labels} == {int, float}:
+        labels = [to_core(float(label.value)) for label in labels]
+    for label in labels if ignore_label is not None else ():
+        is_other_type = isinstance(label.value, str) != isinstance(ignore_label, str)
+        if is_other_type and loose_key(label.value) == loose_key(ignore_label):
+            raise ValueError(
+                f"ignore_label is {ignore_label!r}, but y has {label.value!r}; pass that instead"
+            )
+    if kept is None:
+        return Targets(codes, labels, weights)
+    all_codes = np.zeros(len(array), np.uint32)
+    all_codes[kept] = codes
+    return Targets(all_codes, labels, weights)

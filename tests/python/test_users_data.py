@@ -1,0 +1,243 @@
+"""Data as users hold it gives the result of clean data, or is told the cause and the cure."""
+
+import io
+from collections import namedtuple
+from decimal import Decimal
+
+import ml_dtypes
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fastbayes as fb
+from samples import dataset
+
+X, Y = dataset(120, classes=2, d=3)
+X = np.round(X * 8) / 8
+FRAME = pd.DataFrame(X, columns=list("abc"))
+NAMED, PLAIN = fb.fit(FRAME, Y), fb.fit(X, Y)
+POSTERIORS = PLAIN.predict_proba(X)
+libraries = pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+
+
+def read(library, text, **options):
+    return library.read_csv(io.BytesIO(text.encode()), **options)
+
+
+@libraries
+@pytest.mark.parametrize(
+    ("classes", "text", "rows", "actions"),
+    [
+        ([0, 1], "class,clear,treat\n0,0,1\n1,5,0\n", "class", ["clear", "treat"]),
+        ([0, 1], "True Label,clear,treat\n1,5,0\n0,0,1\n", "class", ["clear", "treat"]),
+        ([False, True], "ill,clear,treat\nTRUE,5,0\nFALSE,0,1\n", "class", ["clear", "treat"]),
+        ([0, 1], ",0,1\n0,0,1\n1,5,0\n", "class", [0, 1]),
+        ([0, 1], "0,1\n0,1\n5,0\n", "class", [0, 1]),
+        ([0, 1], "0,1\n0,5\n1,0\n", "action", [0, 1]),
+        ([3, 7], "grade,3,7\n7,5,0\n3,0,1\n", "class", [3, 7]),
+        (["0", "1"], "class,0,1\n0,0,1\n1,5,0\n", "class", ["0", "1"]),
+        ([False, True], ",False,True\nFalse,0,1\nTrue,5,0\n", "class", [False, True]),
+        (
+            ["no", "yes"],
+            "truth, clear, treat\nno , 0, 1\n yes, 5, 0\n",
+            "class",
+            ["clear", "treat"],
+        ),
+        (["no", "yes"], "do,No,YES\nclear,0,5\ntreat,1,0\n", "action", ["clear", "treat"]),
+        (["no", "yes"], "truth,NO,YES\nNo,0,1\nYes,5,0\n", "class", ["no", "yes"]),
+        (["no", "yes"], ",truth,clear,treat\n0,no,0,1\n1,yes,5,0\n", "class", ["clear", "treat"]),
+        (["no", "yes"], ",clear,treat\n0,0,1\n1,5,0\n", "class", ["clear", "treat"]),
+        (["no", "yes"], "truth,clear,treat,\nno,0,1,\nyes,5,0,\n", "class", ["clear", "treat"]),
+    ],
+)
+def test_loss_tables(library, classes, text, rows, actions):
+    model = fb.fit(X, np.array(classes)[Y])
+    rule = fb.Rule(model, fb.Loss(read(library, text), rows=rows))
+    assert_array_equal(rule.loss.matrix, [[0, 5], [1, 0]])
+    assert [(each, type(each)) for each in rule.actions.tolist()] == [
+        (each, type(each)) for each in actions
+    ]
+
+
+@libraries
+def test_doubtful_loss_tables(library):
+    with pytest.warns(UserWarning, match="first column, 'churn'"):
+        fb.Loss(read(library, "churn,keep,call\n0,0,1\n1,5,0\n"), rows="class")
+    honest = fb.Loss(read(library, "keep,call,ask\n0,1,0.2\n1,0,0.2\n"), rows="class")
+    assert list(honest.actions) == ["keep", "call", "ask"]
+    with pytest.raises(ValueError, match="separator ';'"):
+        fb.Loss(read(library, "truth;clear;treat\nno;0;1\nyes;5;0\n"), rows="class")
+
+
+def test_actions_that_differ_from_the_classes_on_purpose_stay():
+    loss = fb.Loss({"No": {"no": 0, "yes": 1}, "Yes": {"no": 1, "yes": 0}})
+    assert list(fb.Rule(fb.fit(X, np.array(["no", "yes"])[Y]), loss).actions) == ["No", "Yes"]
+
+
+def test_names_are_matched_wherever_they_stand():
+    shuffled = FRAME[list("cab")]
+    array = xr.DataArray(shuffled.to_numpy(), dims=("row", "band"), coords={"band": list("cab")})
+    titled = xr.DataArray(
+        X, dims=("row", "band"), coords={"band": [1, 2, 3]}, attrs={"long_name": tuple("abc")}
+    )
+    tuples = list(shuffled.itertuples())
+    for rows in (array, titled.sel(band=[3, 1, 2]), titled.drop_attrs(), tuples):
+        assert_allclose(NAMED.predict_proba(rows), POSTERIORS)
+    for row in (array[5], tuples[5]):
+        assert_allclose(NAMED.predict_proba(row), POSTERIORS[5])
+    assert fb.fit(array, Y).feature_names == tuple("cab")
+    with pytest.raises(ValueError, match=r"transpose\(\.\.\., 'band'\)"):
+        NAMED.predict(array[:3].T)
+    with pytest.raises(ValueError, match="lacks the column 'c'"):
+        NAMED.predict(namedtuple("Row", "a b z")(1, 2, 3))
+
+
+def test_tuples_whose_names_were_replaced_go_by_position():
+    frame = FRAME.rename(columns={"b": "mean b"})
+    assert_allclose(fb.fit(frame, Y).predict_proba(list(frame.itertuples(index=False))), POSTERIORS)
+
+
+@libraries
+def test_column_numbers_that_came_back_as_text(library):
+    frame = read(library, pd.DataFrame(X).to_csv(index=False))
+    assert_allclose(PLAIN.predict_proba(frame), POSTERIORS)
+    with pytest.raises(ValueError, match="out of order"):
+        PLAIN.predict(frame[["2", "0", "1"]])
+
+
+@libraries
+def test_a_saved_index_is_warned_of(library):
+    with pytest.warns(fb.FitWarning, match="saved index"):
+        fb.fit(read(library, FRAME.to_csv()), Y)
+
+
+@pytest.mark.parametrize(
+    ("stray", "cause"), [("no ", "space or case"), ("No", "space or case"), (" ", "blank")]
+)
+def test_stray_labels_are_warned_of(stray, cause):
+    with pytest.warns(fb.FitWarning, match=cause):
+        fb.fit(X, [stray, *np.array(["no", "yes"])[Y[1:]]], shared=True)
+
+
+class Tensor:
+    """As much of PyTorch's as matters: NumPy can read neither bfloat16 nor a gradient."""
+
+    def __init__(self, values, size=2, attached=True):
+        self.values, self.size, self.attached = np.asarray(values), size, attached
+
+    def detach(self):
+        return Tensor(self.values, self.size, False)
+
+    def float(self):
+        return Tensor(self.values, 4, self.attached)
+
+    def is_floating_point(self):
+        return True
+
+    def element_size(self):
+        return self.size
+
+    def tolist(self):
+        return self.values.tolist()
+
+    def __float__(self):
+        return float(self.values)
+
+    def __array__(self, dtype=None, copy=None):
+        if self.attached or self.size < 4:
+            raise TypeError("unsupported")
+        return self.values
+
+
+HOLDERS = {
+    "objects": lambda: FRAME.astype(object),
+    "decimals": lambda: FRAME.map(Decimal),
+    "Arrow decimals": lambda: pa.table(FRAME.map(Decimal)),
+    "sparse": lambda: FRAME.astype(pd.SparseDtype(float, 0)),
+    "big-endian": lambda: pd.DataFrame({name: FRAME[name].to_numpy(">f8") for name in "abc"}),
+    "bfloat16": lambda: X.astype(ml_dtypes.bfloat16),
+    "tensor": lambda: Tensor(X),
+    "scalar tensors": lambda: [list(map(Tensor, row)) for row in X],
+    "pandas vectors": lambda: pd.Series(list(X), index=np.arange(len(X))[::-1]),
+    "Polars vectors": lambda: pl.Series(X.tolist()),
+    "Arrow vectors": lambda: pa.array(X.tolist()),
+}
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+def test_numbers_in_any_holder(holder):
+    rows = HOLDERS[holder]()
+    assert_allclose(fb.fit(rows, Y).covariances, PLAIN.covariances)
+    assert_allclose(NAMED.predict_proba(rows), POSTERIORS)
+    if isinstance(rows, pd.DataFrame):
+        assert_allclose(
+            NAMED.marginal(["c", "a"]).predict_proba(rows),
+            PLAIN.marginal([2, 0]).predict_proba(X[:, [2, 0]]),
+        )
+
+
+def test_labels_and_weights_as_scalar_tensors():
+    model = fb.fit(X, list(map(Tensor, Y)), sample_weight=[Tensor(2.0)] * len(Y))
+    assert_array_equal(model.counts, 2 * np.bincount(Y))
+
+
+def test_large_arrow_integers():
+    times = 2**60 + np.arange(len(X)) * 2**30 + 1
+    expected = fb.fit(np.c_[times, X[:, 0]], Y).means
+    for table in (
+        pa.table({"t": times, "a": X[:, 0]}),
+        pa.table({"t": times, "a": X[:, 0]}).to_pandas(types_mapper=pd.ArrowDtype),
+    ):
+        assert_allclose(fb.fit(table, Y).means, expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("call", "cure"),
+    [
+        (lambda: PLAIN.predict(np.zeros((3, 32, 40))), r"moveaxis\(X, 0, -1\)"),
+        (lambda: fb.fit(np.zeros((3, 32, 40)), np.zeros((32, 40))), r"moveaxis\(X, 0, -1\)"),
+        (lambda: fb.fit(np.zeros((120, 4, 9)), Y), r"reshape\(len\(X\), -1\)"),
+        (
+            lambda: fb.fit(np.c_[X, X**2], Y).predict(np.zeros((9, 2, 3))),
+            r"reshape\(len\(X\), -1\)",
+        ),
+        (lambda: fb.fit(X.T, Y), r"X\.T"),
+        (lambda: fb.fit(FRAME.to_dict("records"), Y), r"pandas\.DataFrame\(X\)"),
+        (lambda: fb.fit(X, np.eye(2)[Y]), "one-hot.*argmax"),
+        (lambda: fb.fit(FRAME.assign(e=list(X)), Y), r"pass X\['e'\]"),
+        (
+            lambda: fb.fit(FRAME.astype(object).replace(X[7, 1], "?"), Y),
+            "column '.' is|the text '\\?' at row",
+        ),
+    ],
+)
+def test_messages_name_the_cure(call, cure):
+    with pytest.raises((ValueError, TypeError), match=cure):
+        call()
+
+
+@pytest.mark.parametrize(
+    "rows", [np.where(X[3, 1] == X, np.nan, X), np.ma.masked_equal(X, X[3, 1])]
+)
+def test_a_rule_is_advised_only_where_one_can_be_used(rows):
+    for call in (
+        lambda: fb.fit(rows, Y),
+        lambda: fb.tune(rows, Y),
+        lambda: PLAIN.calibrated(rows, Y),
+        lambda: PLAIN.gaussian(0).log_density(rows),
+        lambda: fb.estimate_priors(PLAIN, rows),
+        lambda: fb.outlier_distance(PLAIN, rows, 0.1),
+        lambda: fb.minimax(PLAIN, data=(rows, Y)),
+        lambda: fb.neyman_pearson(PLAIN, 0, 0.1, data=(rows, Y)),
+        lambda: fb.roc_curve(PLAIN, 1, data=(rows, Y)),
+        lambda: fb.reject_curve(PLAIN, data=(rows, Y)),
+    ):
+        with pytest.raises(ValueError, match=r"(NaN|masked) at row \d+, column \d; [^R]*$"):
+            call()
+    for call in (lambda: PLAIN.predict(rows), lambda: fb.evaluate(PLAIN, rows, Y)):
+        with pytest.raises(ValueError, match="Rule that has missing='marginalize'"):
+            call()
