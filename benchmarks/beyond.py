@@ -20,6 +20,19 @@ FILES = 150
 FILE_ROWS = 200_000
 
 
+def small_cluster() -> LocalCluster:
+    return LocalCluster(
+        # GDAL's cache would else take a twentieth of the machine's memory in each worker.
+        env={"GDAL_CACHEMAX": "32"},
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit=int(WORKER_BYTES),
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    )
+
+
 def minimax(limits: Limits) -> None:
     model = SHAPE.fit(*training_rows(SHAPE, np.float64))
     print()
@@ -46,15 +59,7 @@ def larger_than_memory(limits: Limits) -> None:
                 Path(folder) / f"{index}.parquet", compression=None, use_dictionary=False
             )
         size = sum(path.stat().st_size for path in Path(folder).iterdir())
-        cluster = LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            memory_limit=int(WORKER_BYTES),
-            host="127.0.0.1",
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        )
-        with cluster, Client(cluster):
+        with small_cluster() as cluster, Client(cluster):
             table = dd.read_parquet(folder)
             times = [time.perf_counter()]
             model = fb.dask.fit(table, "label")

@@ -26,6 +26,7 @@ SUITES = {
     "memory": "memory:memory",
     "minimax": "beyond:minimax",
     "dask": "beyond:larger_than_memory",
+    "raster": "raster:round_trip",
 }
 PACKAGES = ["numpy", "scikit-learn", "onnxruntime", "skl2onnx", "opencv-python-headless", "numba"]
 

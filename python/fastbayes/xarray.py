@@ -1,0 +1,179 @@
+"""Fitting and deciding on labelled cubes, such as rioxarray's rasters. Needs the extra "xarray".
+
+Bands are matched by name where both the cube and the model have names, and dimensions always are.
+A cube's declared nodata value counts as masked.
+"""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from . import _fit
+from ._data import labels as _labels
+from ._data import names as _names
+from ._data.rows import Rows
+from ._errors import missing_extra
+from ._model import Model
+from ._rule import Rule, as_rule
+from ._types import Data, Output
+
+try:
+    import xarray as xr
+except ModuleNotFoundError as _error:
+    raise missing_extra("xarray", "xarray") from _error
+
+__all__ = ["fit", "predict"]
+
+
+def _bands_last(cube: Data, dim: Hashable) -> xr.DataArray:
+    if isinstance(cube, xr.Dataset):
+        cube = cube.to_dataarray(dim).drop_attrs(deep=False).assign_attrs(_common_nodata(cube))
+    if not isinstance(cube, xr.DataArray):
+        raise TypeError(f"the cube must be a DataArray or a Dataset, not {type(cube).__name__}")
+    if dim not in cube.dims:
+        raise ValueError(
+            f"the cube has no dimension {dim!r}; pass as dim= the one of "
+            f"{_labels.spelled(cube.dims)} that holds the features"
+        )
+    return cube.transpose(..., dim)
+
+
+def _nodata(array: xr.DataArray) -> Any:
+    value = array.attrs.get("_FillValue", array.attrs.get("nodata"))
+    return None if _labels.is_missing(value) else _labels.plain(value)
+
+
+def _common_nodata(bands: xr.Dataset) -> dict[str, Any]:
+    values = {_nodata(band) for band in bands.data_vars.values()}
+    if len(values) > 1:
+        raise ValueError("the bands declare different nodata values; open them with masked=True")
+    return {"_FillValue": values.pop()}
+
+
+def _masked(cube: xr.DataArray) -> Data:
+    if (nodata := _nodata(cube)) is None:
+        return cube.data
+    if cube.chunks is None:
+        return np.ma.masked_equal(cube.data, nodata, copy=False)
+    return cube.data.map_blocks(np.ma.masked_equal, nodata)
+
+
+def _on_grid(values: Data, cube: xr.DataArray, name: str, *own: Hashable) -> Data:
+    """The data of an array, with the cube's leading dimensions and then its `own`."""
+    if not isinstance(values, xr.DataArray):
+        raise TypeError(f"{name} must be a DataArray, so that dimensions can be matched by name")
+    leading = cube.dims[:-1]
+    foreign = [each for each in values.dims if each not in (*leading, *own)]
+    # A raster of labels comes with one band.
+    if any(values.sizes[each] > 1 for each in foreign):
+        raise ValueError(
+            f"{name} have the dimensions {_labels.spelled(values.dims)}, but the cube's pixels "
+            f"have {_labels.spelled(leading)}"
+        )
+    values = values.squeeze(foreign, drop=True)
+    try:
+        xr.align(cube, values, join="exact", exclude=[cube.dims[-1], *own], copy=False)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} are on another grid than the cube; put them on its coordinates, as with "
+            "reindex_like or rio.reproject_match"
+        ) from error
+    sizes = {each: cube.sizes[each] for each in leading} | {
+        each: values.sizes[each] for each in own
+    }
+    return values.variable.set_dims(sizes).data
+
+
+def fit(
+    cube: Data,
+    labels: Data,
+    dim: Hashable = "band",
+    *,
+    sample_weight: Data = None,
+    **fit_options: Any,
+) -> Model:
+    """`fastbayes.fit` on the pixels of a cube whose features are along `dim`.
+
+    `labels` and `sample_weight` are DataArrays on the cube's grid, and are repeated along any of
+    its dimensions that they lack. `ignore_label` defaults to the nodata value that `labels`
+    declares. A cube on Dask is read once, as by `fastbayes.dask.fit`.
+    """
+    cube = _bands_last(cube, dim)
+    y = _on_grid(labels, cube, "the labels")
+    weights = None if sample_weight is None else _on_grid(sample_weight, cube, "the weights")
+    is_decoded = "_FillValue" in labels.encoding or "_FillValue" in labels.attrs
+    declared = _nodata(labels)
+    fit_options.setdefault("ignore_label", np.nan if declared is None and is_decoded else declared)
+    names = _names.along(cube, dim)
+    if cube.chunks is None:
+        rows = Rows(_masked(cube))
+        rows.columns = None if names is None else tuple(names)
+        return _fit.fit(rows, y, sample_weight=weights, **fit_options)
+    from ._dask import fitting
+
+    threads = fit_options.pop("threads", 1)
+    return fitting.fit(
+        _masked(cube), y, weights, threads, fit_options, _names.as_feature_names(names) or ()
+    )
+
+
+def _priors_on_grid(priors: Data, cube: xr.DataArray, model: Model) -> Data:
+    if "class" not in getattr(priors, "dims", ()):
+        raise ValueError("priors must be a DataArray with the dimension 'class'")
+    labels = [_labels.plain(label) for label in model.classes]
+    if (names := _names.along(priors, "class")) and (places := _names.places_of(names, labels)):
+        priors = priors.isel({"class": places})
+    return _on_grid(priors, cube, "the priors", "class")
+
+
+def predict(
+    model_or_rule: Model | Rule,
+    cube: Data,
+    dim: Hashable = "band",
+    output: Output = "index",
+    *,
+    priors: Data = None,
+    threads: int | None = None,
+) -> xr.DataArray:
+    """Each pixel's decision, with the cube's coordinates; lazy if the cube is on Dask.
+
+    Args:
+        output: "index" is the place in `rule.actions`, as the smallest unsigned integer that fits.
+            The attribute "actions" lists those, and the index of "nodata" is declared as nodata.
+            "label" is the action itself. "posteriors" has the dimension "class" in place of `dim`.
+        priors: Each pixel's own: a DataArray on the cube's grid, with the dimension "class".
+        threads: The default is all, or on Dask one for each task.
+    """
+    rule = as_rule(model_or_rule)
+    bands = _bands_last(cube, dim)
+    order = [
+        each if each != dim else "class"
+        for each in (cube.dims if isinstance(cube, xr.DataArray) else (dim, *bands.dims[:-1]))
+    ]
+    names = _names.along(bands, dim)
+    if names and (places := _names.places_of(names, rule.model.feature_names)):
+        bands = bands.isel({dim: places})
+    shares = None if priors is None else _priors_on_grid(priors, bands, rule.model)
+    X = bands.data if _nodata(bands) == rule.nodata else _masked(bands)
+    if bands.chunks is None:
+        values = rule._answer(X, output, threads, shares)
+    else:
+        from ._dask import deciding
+
+        values = deciding.of_array(rule, X, output, 1 if threads is None else threads, shares)
+
+    coords = {name: each.variable for name, each in bands.coords.items() if dim not in each.dims}
+    dims, attrs = list(bands.dims[:-1]), dict[str, Any]()
+    if output == "posteriors":
+        dims.append("class")
+        coords["class"] = xr.Variable("class", rule.model.classes)
+    elif output == "index":
+        values = values.astype(np.min_scalar_type(len(rule.actions) - 1))
+        attrs["actions"] = [str(_labels.plain(action)) for action in rule.actions]
+        if rule.nodata is not None:
+            attrs["_FillValue"] = len(rule.actions) - 1
+    result = xr.DataArray(values, coords, dims, name=output, attrs=attrs)
+    if mapping := bands.encoding.get("grid_mapping", bands.attrs.get("grid_mapping")):
+        result.encoding["grid_mapping"] = mapping
+    return result.transpose(*(each for each in order if each in dims))
