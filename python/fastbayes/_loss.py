@@ -9,10 +9,11 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
-from ._data.loss_tables import read_table, respelled
+from ._data.loss_tables import column_like_labels, read_table, respelled
 from ._data.rows import Rows
 from ._data.table import table
 from ._data.walk import Walk
+from ._errors import warn
 from ._types import Array, Data, Doubles, Label, Priors
 
 
@@ -54,7 +55,7 @@ def _from_matrix(
         height, width = shape[0], max(shape[1] - _frames.is_frame(costs), 1)
         _core.check_loss_size(*((height, width) if rows == "action" else (width, height)))
     if _frames.is_frame(costs):
-        costs, down, across = read_table(costs, rows == "class" and classes is None)
+        costs, down, across = read_table(costs, rows)
         own_actions, own_classes = (down, across) if rows == "action" else (across, down)
         if (actions is not None and own_actions) or (classes is not None and own_classes):
             raise TypeError("the frame has its own labels; leave out actions= and classes=")
@@ -72,9 +73,12 @@ def _from_matrix(
 
 def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
     """In one block, so that the core's errors count rows as the caller does."""
-    rows = Rows(
-        values, None if classes is None else [_labels.plain(label) for label in classes], name=name
-    )
+    wanted = None if classes is None else [_labels.plain(label) for label in classes]
+    if wanted and _frames.is_frame(values):
+        wanted = respelled(
+            wanted, [_labels.plain(each) for each in _frames.wrapped(values).columns]
+        )
+    rows = Rows(values, wanted, name=name)
     _core.check_class_count(rows.width)
     rows.make_whole()
     return rows
@@ -91,7 +95,8 @@ class Loss:
     `model.classes`, and if it is square, its actions are those classes.
     """
 
-    __slots__ = ("__weakref__", "_actions", "_classes", "_core")
+    __slots__ = ("__weakref__", "_actions", "_classes", "_core", "_is_table")
+    _classes: Array | None
 
     def __init__(
         self,
@@ -103,6 +108,7 @@ class Loss:
     ) -> None:
         if not _arguments.is_mapping(matrix) or _frames.is_frame(matrix):
             self._adopt(_from_matrix(matrix, rows, actions, classes))
+            self._is_table = _frames.is_frame(matrix) and self._classes is None
         elif rows not in (None, "action") or actions is not None or classes is not None:
             raise TypeError("a mapping is {action: {class: cost}}, and takes no other argument")
         else:
@@ -110,6 +116,8 @@ class Loss:
 
     def _adopt(self, core: _core.Loss) -> None:
         self._core = core
+        # Whether it is a frame whose classes have no labels.
+        self._is_table = False
         self._actions = _labels.from_core(labels) if (labels := core.actions()) else None
         self._classes = _labels.from_core(labels) if (labels := core.classes()) else None
 
@@ -140,13 +148,27 @@ class Loss:
         """None if they were not given."""
         return self._classes
 
-    def _spelled_as(self, classes: Array) -> "Loss":
+    def _spelled_as(self, classes: Iterable[Any]) -> "Loss":
         """With these labels, where a file changed their space or case, or made numbers text."""
         wanted = [_labels.plain(label) for label in classes]
         own = None if self._classes is None else [_labels.plain(each) for each in self._classes]
         actions = None if self._actions is None else [_labels.plain(each) for each in self._actions]
         changes = dict(zip(own or (), respelled(own or [], wanted), strict=True))
         as_classes = respelled(actions or [], wanted)
+        if (
+            self._is_table
+            and self.matrix.shape == (len(wanted),) * 2
+            and set(wanted) == set(as_classes)
+        ):
+            # The rows of a square table are in the order of its header.
+            return Loss(self.matrix, rows="action", actions=as_classes, classes=as_classes)
+        if self._is_table and (odd := column_like_labels(self.matrix, wanted)) is not None:
+            warn(
+                f"the {'last' if odd else 'first'} column of the loss, "
+                f"{(actions or range(odd + 1))[odd]!r}, was taken as an action, but holds just "
+                "the class labels; if it is those, name it 'class', and if not, pass classes=",
+                UserWarning,
+            )
         if set(wanted) <= set(as_classes):
             # Actions may well be "Yes" and "No" for the classes "yes" and "no".
             changes |= {
@@ -170,11 +192,12 @@ class Loss:
             lambda a, k: f"{self.matrix[a, k]:.6g}",
         )
 
-    def __getstate__(self) -> tuple[Doubles, Array | None, Array | None]:
-        return self.matrix, self._actions, self._classes
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.matrix, self._actions, self._classes, *[True] * self._is_table
 
-    def __setstate__(self, state: tuple[Doubles, Array | None, Array | None]) -> None:
-        self._adopt(_from_matrix(state[0], "action", *state[1:]))
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._adopt(_from_matrix(state[0], "action", *state[1:3]))
+        self._is_table = len(state) > 3
 
     def risk(self, posteriors: Data, *, threads: int | None = None) -> Array:
         """The expected cost of each action, shape (n, A), from any classifier's probabilities.

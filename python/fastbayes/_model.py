@@ -9,12 +9,12 @@ import numpy as np
 
 from . import _core
 from ._data import arguments as _arguments
+from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.names import row_labels
 from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
 from ._data.small import Choices, small_indices, small_reals
-from ._data.targets import read_targets
 from ._data.walk import RealQuery, Walk
 from ._errors import FitWarning, warn
 from ._geometry.factors import Factors, covariance_shape
@@ -23,6 +23,19 @@ from ._geometry.quadric import Quadric, log_of
 from ._types import Array, CovarianceType, Data, Doubles, Label, Priors
 
 GAP_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
+
+
+def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
+    """A frame's one column that is no feature, as grouping leaves it, or else its index."""
+    if _frames.is_frame(means):
+        others = [
+            each
+            for each in _frames.wrapped(means).iter_columns()
+            if each.name not in (rows.columns or ())
+        ]
+        if len(others) == 1:
+            return list(others[0].to_list())
+    return row_labels(means)
 
 
 class Model:
@@ -239,7 +252,7 @@ class Model:
         They are fitted under the rows' own class shares, so they still hold after `with_priors`.
         """
         rows = self._rows(X)
-        codes, labels, weights = read_targets(y, rows.array.shape, sample_weight)
+        codes, labels, weights = rows.targets(y, sample_weight)
         rows.pass_over(weights, stand_in=0)
         _arguments.warn_of_light_weights(weights, "the calibration stays near none at all")
         return Model._from_core(
@@ -272,7 +285,12 @@ class Model:
             raise ValueError(f"there are {len(labels)} classes for {rows.count} means")
         order = [label.value for label in labels] or list(self.classes)
         values = rows.whole().astype(np.float64)
-        if (index := row_labels(means)) is not None:
+        if (index := _labels_of_means(means, rows)) is not None:
+            if set(index) != set(map(_labels.plain, order)):
+                raise ValueError(
+                    f"the rows of means are labelled {_labels.spelled(index)}, but the classes are "
+                    f"{_labels.spelled(order)}; to take them as they stand, pass a plain array"
+                )
             values = np.array(
                 _arguments.in_order_of(dict(zip(index, values, strict=True)), order, "means")
             )

@@ -13,6 +13,7 @@ from ._data.row_inputs import PerRow, row_costs, row_priors
 from ._data.rows import Rows
 from ._data.small import Choices, small_indices, small_reals
 from ._data.walk import Walk
+from ._errors import warn
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import GAP_CURE, Model, check_two_classes
@@ -34,10 +35,11 @@ class Rule:
             Mahalanobis distance than this from every class. `fastbayes.outlier_distance` finds it.
 
     Methods take `X` and `priors` as a model's do. `costs`, an array (..., A, K) that broadcasts
-    against the leading axes of `X`, replaces `loss.matrix` for each row.
+    against the leading axes of `X`, replaces `rule.loss.matrix` for each row. Its columns are in
+    the order of `model.classes`, which need not be that of the loss as it was written.
     """
 
-    __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_model", "_purpose")
+    __slots__ = ("__weakref__", "_actions", "_core", "_given_loss", "_loss", "_model", "_purpose")
 
     def __init__(
         self,
@@ -67,10 +69,12 @@ class Rule:
         if outlier_level is not None:
             model._warn_of_doubtful_p_values()
         self._adopt(core, model)
+        self._given_loss = loss
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:
         self._core = core
         self._purpose = ""
+        self._given_loss = None
         self._model = model
         self._actions = Choices(_labels.from_core(core.actions()))
         loss = core.loss()
@@ -209,7 +213,20 @@ class Rule:
         return rows
 
     def _row_costs(self, costs: Data, rows: Rows) -> PerRow | None:
-        return row_costs(costs, self.actions[: self._costed_actions], self._model.classes, rows)
+        given = row_costs(costs, self.actions[: self._costed_actions], self._model.classes, rows)
+        if given is not None and self._given_loss is not None and rows.count:
+            best = given.of_rows(slice(0, 1))[0].argmin(axis=0).tolist()
+            written, own = (
+                each.matrix.argmin(axis=0).tolist() for each in (self._given_loss, self.loss)
+            )
+            if best == written != own:
+                warn(
+                    "costs seem to have their classes in the order in which the loss was "
+                    "written, but are read in the model's: "
+                    f"{_labels.spelled(self._model.classes)}; build them from rule.loss.matrix",
+                    UserWarning,
+                )
+        return given
 
     def _walk(
         self, X: Data, priors: Data, costs: Data, threads: int | None, progress: bool

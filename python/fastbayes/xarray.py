@@ -4,6 +4,8 @@ Bands are matched by name where both the cube and the model have names, and dime
 A cube's declared nodata value counts as masked.
 """
 
+import json
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -26,9 +28,10 @@ except ModuleNotFoundError as _error:
 __all__ = ["fit", "predict"]
 
 
-def _bands_last(cube: Data, dim: Hashable) -> xr.DataArray:
+def _as_array(cube: Data, dim: Hashable) -> xr.DataArray:
     if isinstance(cube, xr.Dataset):
-        cube = cube.to_dataarray(dim).drop_attrs(deep=False).assign_attrs(_common_nodata(cube))
+        bands = list(cube.data_vars.values())
+        cube = bands[0] if len(bands) == 1 and dim in cube.dims else _stacked(cube, dim)
     if not isinstance(cube, xr.DataArray):
         raise TypeError(f"the cube must be a DataArray or a Dataset, not {type(cube).__name__}")
     if dim not in cube.dims:
@@ -36,7 +39,7 @@ def _bands_last(cube: Data, dim: Hashable) -> xr.DataArray:
             f"the cube has no dimension {dim!r}; pass as dim= the one of "
             f"{_labels.spelled(cube.dims)} that holds the features"
         )
-    return cube.transpose(..., dim)
+    return cube
 
 
 def _nodata(array: xr.DataArray) -> Any:
@@ -44,11 +47,24 @@ def _nodata(array: xr.DataArray) -> Any:
     return None if _labels.is_missing(value) else _labels.plain(value)
 
 
-def _common_nodata(bands: xr.Dataset) -> dict[str, Any]:
-    values = {_nodata(band) for band in bands.data_vars.values()}
-    if len(values) > 1:
+def _stacked(bands: xr.Dataset, dim: Hashable) -> xr.DataArray:
+    nodata = {_nodata(band) for band in bands.data_vars.values()}
+    if len(nodata) > 1:
         raise ValueError("the bands declare different nodata values; open them with masked=True")
-    return {"_FillValue": values.pop()}
+    # rioxarray calls the variables band_1 and so on, whatever their names in the file.
+    names = [
+        band.attrs.get("long_name", name) if re.fullmatch(r"band_\d+", str(name)) else name
+        for name, band in bands.data_vars.items()
+    ]
+    cube = bands.to_dataarray(dim).assign_coords({dim: names})
+    return cube.drop_attrs(deep=False).assign_attrs(_FillValue=nodata.pop())
+
+
+def _is_known(array: xr.DataArray) -> Data:
+    """False where it has the nodata value that it declares, or NaN in its place."""
+    if (nodata := _nodata(array)) is not None:
+        return array != nodata
+    return array.notnull() if "_FillValue" in array.encoding | array.attrs else None
 
 
 def _masked(cube: xr.DataArray) -> Data:
@@ -96,15 +112,15 @@ def fit(
     """`fastbayes.fit` on the pixels of a cube whose features are along `dim`.
 
     `labels` and `sample_weight` are DataArrays on the cube's grid, and are repeated along any of
-    its dimensions that they lack. `ignore_label` defaults to the nodata value that `labels`
-    declares. A cube on Dask is read once, as by `fastbayes.dask.fit`.
+    its dimensions that they lack. Pixels where either has its declared nodata value are left
+    out. A cube on Dask is read once, as by `fastbayes.dask.fit`.
     """
-    cube = _bands_last(cube, dim)
+    cube = _as_array(cube, dim).transpose(..., dim)
     y = _on_grid(labels, cube, "the labels")
     weights = None if sample_weight is None else _on_grid(sample_weight, cube, "the weights")
-    is_decoded = "_FillValue" in labels.encoding or "_FillValue" in labels.attrs
-    declared = _nodata(labels)
-    fit_options.setdefault("ignore_label", np.nan if declared is None and is_decoded else declared)
+    for each in (labels, sample_weight):
+        if each is not None and (known := _is_known(each)) is not None:
+            weights = np.where(_on_grid(known, cube, ""), 1 if weights is None else weights, 0)
     names = _names.along(cube, dim)
     if cube.chunks is None:
         rows = Rows(_masked(cube))
@@ -140,17 +156,16 @@ def predict(
 
     Args:
         output: "index" is the place in `rule.actions`, as the smallest unsigned integer that fits.
-            The attribute "actions" lists those, and the index of "nodata" is declared as nodata.
-            "label" is the action itself. "posteriors" has the dimension "class" in place of `dim`.
+            The attribute "actions" lists those as JSON, and the index of "nodata" is declared as
+            nodata. "label" is the action itself. "posteriors" has the dimension "class" in place of
+            `dim`.
         priors: Each pixel's own: a DataArray on the cube's grid, with the dimension "class".
         threads: The default is all, or on Dask one for each task.
     """
     rule = as_rule(model_or_rule)
-    bands = _bands_last(cube, dim)
-    order = [
-        each if each != dim else "class"
-        for each in (cube.dims if isinstance(cube, xr.DataArray) else (dim, *bands.dims[:-1]))
-    ]
+    cube = _as_array(cube, dim)
+    order = [each if each != dim else "class" for each in cube.dims]
+    bands = cube.transpose(..., dim) if cube.ndim > 1 else cube.compute()
     names = _names.along(bands, dim)
     if names and (places := _names.places_of(names, rule.model.feature_names)):
         bands = bands.isel({dim: places})
@@ -170,7 +185,9 @@ def predict(
         coords["class"] = xr.Variable("class", rule.model.classes)
     elif output == "index":
         values = values.astype(np.min_scalar_type(len(rule.actions) - 1))
-        attrs["actions"] = [str(_labels.plain(action)) for action in rule.actions]
+        attrs["actions"] = json.dumps(
+            [_labels.plain(action) for action in rule.actions], ensure_ascii=False
+        )
         if rule.nodata is not None:
             attrs["_FillValue"] = len(rule.actions) - 1
     result = xr.DataArray(values, coords, dims, name=output, attrs=attrs)

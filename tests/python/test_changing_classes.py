@@ -50,7 +50,7 @@ def test_a_class_that_rests_is_kept_by_decaying_the_others(shared):
     y = np.r_[np.arange(300) % 3, np.arange(1000) % 2]
     moments = fb.Moments(shared=shared)
     for row, label in zip(means[y] + rng.normal(size=(len(y), 3)), y, strict=True):
-        moments.update(row, label).decay(0.99, classes=[label])
+        moments.update(row, label).decay(0.99, classes=label)
     assert np.mean(moments.estimate().predict(means[2] + rng.normal(size=(500, 3))) == 2) > 0.97
 
 
@@ -78,7 +78,8 @@ def test_means_in_a_frame_are_matched_by_label():
     frame = pd.DataFrame(X, columns=list("abcd"))
     model = fb.fit(frame, Y, shared=True)
     means = frame.groupby(Y).mean().loc[[2, 0, 1], list("dcba")]
-    assert_allclose(model.with_means(means).means, model.means)
+    for each in (means, means.reset_index(names="k")):
+        assert_allclose(model.with_means(each).means, model.means)
 
 
 def test_new_means_are_refused_by_name():

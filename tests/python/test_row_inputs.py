@@ -196,3 +196,11 @@ def test_bayes_rule_on_logarithms():
         fb.posterior([[0, np.nan, 0]], priors, log=True)
     with pytest.raises(ValueError, match="row 0 has zero likelihood"):
         fb.posterior(np.full((1, 3), -np.inf), priors, log=True)
+
+
+def test_costs_in_the_order_of_the_written_loss_are_warned_of():
+    loss = fb.Loss({"approve": {"good": 0, "bad": 5}, "decline": {"good": 1, "bad": 0}})
+    rule = fb.Rule(random_model(2, 4, classes=["bad", "good"]), loss)
+    assert_array_equal(rule.decide(X, costs=rule.loss.matrix), rule.decide(X))
+    with pytest.warns(UserWarning, match="order in which the loss was written"):
+        rule.decide(X, costs=loss.matrix)

@@ -100,3 +100,20 @@ def test_round_trip_of_a_geotiff(tmp_path, chunks, masked):
         assert_array_equal(written.x, GRID["x"])
     with rioxarray.open_rasterio(tmp_path / "posteriors.tif") as written:
         assert_allclose(written.values.reshape(3, -1).T[2:], MODEL.predict_proba(X[2:]), atol=1e-4)
+
+
+@eager_and_lazy
+def test_declared_nodata_of_labels_and_weights_is_left_out_beside_the_ignored_label(held):
+    labels = LABELS.where((LABELS > 0) | (LABELS.x > 400_200), 255).assign_attrs(_FillValue=255)
+    weights = xr.where(LABELS == 3, -1, 2).assign_attrs(_FillValue=-1)
+    model = fb.xarray.fit(held(CUBE), held(labels), ignore_label=0, sample_weight=weights)
+    assert_array_equal(model.counts, 2 * MODEL.counts[:2])
+
+
+def test_datasets_as_files_give_them():
+    numbered = {
+        f"band_{i + 1}": CUBE[3 - i].drop_vars("band").assign_attrs(long_name=BANDS[3 - i])
+        for i in range(4)
+    }
+    for bands in (xr.Dataset(numbered), CUBE.to_dataset(name="band_data")):
+        assert_array_equal(fb.xarray.predict(NAMED, bands).values.ravel(), MODEL.predict_index(X))

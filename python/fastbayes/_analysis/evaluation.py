@@ -7,7 +7,6 @@ from .. import _core
 from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.row_inputs import PerRow
-from .._data.targets import read_targets
 from .._data.walk import IndexQuery, Walk
 from .._loss import Loss, probability_rows
 from .._model import Model
@@ -96,7 +95,8 @@ def evaluate(
 
     Args:
         rule: A model stands for its rule of least error. With a `Loss`, X is any classifier's
-            probabilities, as for `Loss.decide`; if it has no classes, they are 0 to K - 1.
+            probabilities, with a column for each of `loss.classes` in that order; if it has no
+            classes, they are 0 to K - 1.
         sample_weight: Frequencies: 2 is the row twice, for the standard error and interval too.
         priors: Reweights the classes from their shares of the rows; it does not change the rule.
         costs: Each row's own, as for `Rule.decide`. The rule decides by them, and pays them.
@@ -116,7 +116,9 @@ def evaluate(
         query, row_costs = rule._core.decide_index_given, rule._row_costs(costs, rows)
     if not rows.count:
         raise ValueError("there are no rows to measure on")
-    targets = read_targets(y, rows.array.shape, sample_weight)
+    targets = rows.targets(y, sample_weight)
+    if isinstance(rule, Loss) and rule.classes is not None:
+        pricing = Pricing.of_loss(rule._spelled_as(label.value for label in targets.labels))
     truth = targets.indices_among(pricing.classes)
     # This passes both for features and for posteriors.
     rows.pass_over(targets.weights, stand_in=1 / rows.width)

@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from .._data import labels as _labels
 from .._data.rows import Rows
-from .._data.targets import read_targets
 from .._model import Model
 from .._types import Array, Data
 
@@ -14,7 +13,7 @@ def true_classes(classes: Array, rows: Rows, y: Data) -> NDArray[np.intp]:
     """Each row's class index, flat."""
     if not rows.count:
         raise ValueError("there are no rows to measure on")
-    return read_targets(y, rows.array.shape).indices_among(classes)
+    return rows.targets(y).indices_among(classes)
 
 
 def unpack(model: Model, data: Data, every_class: bool = True) -> tuple[Rows, NDArray[np.intp]]:

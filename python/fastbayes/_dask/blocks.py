@@ -3,10 +3,13 @@
 import dask
 import dask.array as da
 
+from .._data.names import is_labelled_array
 from .._types import Data
 
 
 def is_frame(X: Data) -> bool:
+    if is_labelled_array(X):
+        raise TypeError("X is an xarray; use fastbayes.xarray, which is lazy on Dask too")
     if not dask.is_dask_collection(X):
         raise TypeError(
             f"X must be a Dask array or frame, not {type(X).__name__}; use fastbayes itself on it"

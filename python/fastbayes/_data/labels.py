@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._types import Array
+from .._types import Array, Data
 
 # A label's storage is an index into this. Saved files hold the index, so only append.
 _STORAGES = ("", "i1", "i2", "i4", "u1", "u2", "u4", "u8", "f2", "f4", "O", "S", "T")
@@ -90,10 +90,10 @@ def list_to_core(labels: Iterable[Any] | None, name: str) -> list[_core.Label]:
     return converted
 
 
-def distinct_to_core(labels: Iterable[Any], name: str) -> list[_core.Label]:
-    """Where their order and repeats do not matter, and there may be none."""
-    if isinstance(labels, str | bytes) or not hasattr(labels, "__iter__"):
-        raise TypeError(f"{name} must be a sequence of labels, such as [{labels!r}]")
+def distinct_to_core(labels: Data, name: str) -> list[_core.Label]:
+    """Where their order and repeats do not matter, and there may be one or none."""
+    if hasattr(labels, "__array__") or isinstance(labels, str | bytes | int | float):
+        labels = np.ravel(labels).tolist()
     return [to_core(label, f"one of {name}") for label in dict.fromkeys(map(plain, labels))]
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import warn
 from .._types import Data, Doubles
 from . import frames
 from .labels import is_missing, loose_key, plain
@@ -14,10 +13,11 @@ from .names import is_default_index, is_saved_index, row_labels
 
 Labels = list[Any] | None
 
-_LABEL_HEADER = re.compile(
-    r"((true|actual|predicted)[ _]?)?(class(es)?|labels?)|truth|actual|predicted|target|actions?"
-    r"|decisions?|y(_true|_pred)?|.*\\.*"
-)
+# What a column of numeric labels is called, by what the rows are.
+_LABEL_HEADERS = {
+    "class": r"((true|actual)[ _]?)?(class(es)?|labels?)|truth|actual|y(_true)?|.*\\.*",
+    "action": r"predicted([ _]?(class|label))?|actions?|decisions?|y_pred|.*\\.*",
+}
 
 
 def _cost(cell: Any) -> float | None:
@@ -32,32 +32,59 @@ def _counts(cells: list[Any]) -> bool:
     return cells == list(range(len(cells)))
 
 
-def _is_labels(name: Any, cells: list[Any], others: list[Any]) -> bool:
-    return (
-        any(isinstance(cell, str | bytes) or _cost(cell) is None for cell in cells)
-        or all(isinstance(cell, bool) for cell in cells)
-        or is_saved_index(name)
-        or _LABEL_HEADER.fullmatch(str(name).strip().casefold()) is not None
-        or (
-            isinstance(name, str)
-            and isinstance(loose_key(name), str)
-            and len(cells) > 1
-            and set(cells) <= set(map(loose_key, others))
-        )
+def _is_text(cells: list[Any]) -> bool:
+    return any(isinstance(cell, str | bytes) or _cost(cell) is None for cell in cells)
+
+
+def _are_numeric_labels(name: Any, cells: list[Any], header: list[Any], rows: str) -> bool:
+    if (
+        _is_text(cells)
+        or len(set(cells)) < len(cells)
+        or any(cell % 1 for cell in map(_cost, cells) if cell)
+    ):
+        return False
+    if all(isinstance(cell, bool) for cell in cells):
+        return True
+    is_word = isinstance(name, str) and isinstance(loose_key(name), str)
+    return is_word and (
+        re.fullmatch(_LABEL_HEADERS[rows], loose_key(name)) is not None
+        or (len(cells) > 1 and set(cells) <= set(map(loose_key, header)))
     )
 
 
-def _warn_if_like_labels(name: Any, cells: list[Any], costs: Doubles) -> None:
-    """Distinct integers that, as an action's costs, would make it pointless or the only one."""
-    if costs.shape[1] < 3 or not all(isinstance(cell, int) for cell in cells):
-        return
-    first, least = np.maximum(costs[:, 0], 0), costs[:, 1:].min(axis=1)
-    if len(set(cells)) == len(cells) > 1 and ((first >= least).all() or (first < least).all()):
-        warn(
-            f"the first column, {name!r}, was taken as an action, but looks like class labels; if "
-            "it is, name it 'class', and if not, pass classes=",
-            UserWarning,
-        )
+def _take_row_labels(columns: list[tuple[Any, list[Any]]], index: Labels, rows: str) -> Labels:
+    """Removes their column, and those of a saved index."""
+    down = index
+    while len(columns) > 1 and is_saved_index(columns[0][0]):
+        # "index" alone may well be a class.
+        if columns[0][0] in ("index", "level_0") and not (
+            _counts(columns[0][1]) and _is_text(columns[1][1])
+        ):
+            break
+        cells = columns.pop(0)[1]
+        down = index if _counts(cells) else cells
+    if len(columns) > 1 and _is_text(columns[0][1]):
+        return columns.pop(0)[1]
+    header = [name for name, _ in columns]
+    for place in (0, -1) if index is None and len(columns) > 2 else ():
+        if _are_numeric_labels(*columns[place], header, rows):
+            return columns.pop(place)[1]
+    return down
+
+
+def column_like_labels(costs: Doubles, classes: list[Any]) -> int | None:
+    """The first or last action, if its costs are just the classes and the rest do not need it.
+
+    Costs of 0 and 1 are common too, but then it is the one free action for some class, and the
+    other classes have theirs.
+    """
+    for action in (0, len(costs) - 1) if len(costs) > 2 and len(classes) > 1 else ():
+        if len(costs[action]) == len(classes) and set(costs[action].tolist()) == set(classes):
+            least = np.delete(costs, action, axis=0).min(axis=0)
+            is_best = (costs[action] == 0) & (least > 0)
+            if not is_best.any() or (least[~is_best] > 0).any():
+                return action
+    return None
 
 
 def _stripped(labels: Labels) -> Labels:
@@ -69,12 +96,13 @@ def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
         (plain(column.name), [plain(cell) for cell in column.to_list()])
         for column in frames.wrapped(frame).iter_columns()
     ]
-    if len(columns) == 1 and (found := re.search("[;\t|,]", str(columns[0][0]))):
+    header = [name for name, _ in columns] or [getattr(getattr(frame, "index", None), "name", "")]
+    if len(header) == 1 and (found := re.search("[;\t|,]", str(header[0]))):
         raise ValueError(
-            f"the table has the one column {columns[0][0]!r}; read its file with the separator "
+            f"the table has the one column {header[0]!r}; read its file with the separator "
             f"{found[0]!r}"
         )
-    # Spreadsheets leave empty columns at the end.
+    # Spreadsheets leave empty columns, and rows, at the end.
     return [
         (name, cells)
         for name, cells in columns
@@ -82,18 +110,15 @@ def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
     ]
 
 
-def read_table(frame: Data, may_lack_classes: bool) -> tuple[Doubles, Labels, Labels]:
+def read_table(frame: Data, rows: str) -> tuple[Doubles, Labels, Labels]:
     """The costs, row labels and column labels. Labels that merely count from 0 are none."""
-    columns, down = _columns(frame), row_labels(frame)
+    columns, index, height = _columns(frame), row_labels(frame), len(frame)
+    while height and all(is_missing(cells[height - 1]) for _, cells in columns):
+        height -= 1
+    columns = [(name, cells[:height]) for name, cells in columns]
+    down = _take_row_labels(columns, index and index[:height], rows)
     header = [name for name, _ in columns]
-    while len(columns) > 1 and _is_labels(*columns[0], header[1:]):
-        name, cells = columns.pop(0)
-        header.pop(0)
-        if not is_saved_index(name):
-            down = cells
-            break
-        down = None if _counts(cells) else cells
-    matrix = np.empty((len(frame), len(columns)))
+    matrix = np.empty((height, len(columns)))
     for j, (name, cells) in enumerate(columns):
         if None in (costs := [_cost(cell) for cell in cells]):
             raise TypeError(
@@ -101,8 +126,6 @@ def read_table(frame: Data, may_lack_classes: bool) -> tuple[Doubles, Labels, La
                 "belong in the first column, and decimals need a point"
             )
         matrix[:, j] = costs
-    if down is None and may_lack_classes and columns and isinstance(header[0], str):
-        _warn_if_like_labels(*columns[0], matrix)
 
     across = None if is_default_index(frame.columns) and _counts(header) else header
     counting = list(range(len(matrix)))

@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from .._errors import warn
 from .._types import Data
-from .labels import plain, spelled
+from .labels import loose_key, plain, spelled
 
 
-def places_of(columns: Sequence[Any], wanted: Sequence[Any] | None) -> list[int] | None:
+def places_of(
+    columns: Sequence[Any], wanted: Sequence[Any] | None, is_frame: bool = True
+) -> list[int] | None:
     """Where the wanted columns are, by their text; None to take all as they stand."""
     if wanted is None:
         return None
@@ -17,6 +20,13 @@ def places_of(columns: Sequence[Any], wanted: Sequence[Any] | None) -> list[int]
         raise ValueError(f"column names repeat: {spelled(columns)}; make them distinct")
     if absent := [name for name in wanted if str(name) not in place_of]:
         if _are_no_names(list(columns), wanted, is_none_wanted=len(absent) == len(wanted)):
+            return None
+        if not is_frame and len(absent) == len(wanted) == len(columns):
+            warn(
+                f"the data has the names {spelled(columns)}, and the model {spelled(wanted)}, so "
+                "features were taken by position; if that is right, pass a plain array",
+                UserWarning,
+            )
             return None
         raise ValueError(
             f"the data lacks the column{'s' * (len(absent) > 1)} {spelled(absent)}; "
@@ -33,7 +43,8 @@ def _are_no_names(columns: list[Any], wanted: Sequence[Any], is_none_wanted: boo
     """
     if columns == list(range(len(columns))):
         return True
-    if columns == list(range(1, len(columns) + 1)):
+    numbers = list(range(1, len(columns) + 1))
+    if columns == numbers or list(wanted) == list(map(str, numbers)):
         return is_none_wanted
     return len(columns) == len(wanted) and all(
         name in (str(own), f"_{place}")
@@ -58,6 +69,9 @@ def along(array: Data, dim: Any) -> list[Any] | None:
     if dim not in array.coords or array[dim].dtype.kind in "mM":
         return None
     names = [plain(name) for name in array[dim].values]
+    if array[dim].dtype.kind == "f":
+        # A wavelength is the same in every type.
+        names = [loose_key(f"{name:.7g}") for name in names]
     # rioxarray numbers a file's bands, and keeps their names here.
     titles = array.attrs.get("long_name")
     is_titled = isinstance(titles, tuple | list) and all(titles) and len(set(titles)) == len(titles)
@@ -67,7 +81,7 @@ def along(array: Data, dim: Any) -> list[Any] | None:
 
 
 def on_last_axis(X: Data, wanted: Sequence[Any] | None) -> list[Any] | None:
-    """Those of an xarray, a pandas row, a named tuple or a list of named tuples."""
+    """Those of an xarray, a pandas row, a named tuple, or a list of any of those."""
     if is_labelled_array(X):
         for dim in X.dims[:-1] if wanted else ():
             if {str(name) for name in along(X, dim) or ()} >= set(map(str, wanted or ())) and (
@@ -80,10 +94,10 @@ def on_last_axis(X: Data, wanted: Sequence[Any] | None) -> list[Any] | None:
         return along(X, X.dims[-1]) if X.dims else None
     if hasattr(X, "iloc"):
         return row_labels(X)
-    if isinstance(X, list | tuple) and X and hasattr(X[0], "_fields"):
-        if any(getattr(row, "_fields", X[0]._fields) != X[0]._fields for row in X):
-            raise ValueError("the rows are named tuples of different fields; pass a frame of them")
-        return list(X[0]._fields)
+    if isinstance(X, list | tuple) and X and (first := on_last_axis(X[0], None)) is not None:
+        if any(on_last_axis(row, None) not in (first, None) for row in X):
+            raise ValueError("the rows differ in their names or their order; pass a frame of them")
+        return first
     return list(X._fields) if isinstance(X, tuple) and hasattr(X, "_fields") else None
 
 

@@ -56,7 +56,7 @@ def row_priors(priors: Data, classes: Array, rows: Rows) -> PerRow | None:
         priors = np.stack(
             np.broadcast_arrays(*(arguments.doubles(each, "priors") for each in columns)), -1
         )
-    given = Rows(priors, labels, math.nan, "priors")
+    given = Rows(rows.along_rows(priors), labels, math.nan, "priors")
     return PerRow(given, (len(labels),), rows.leading, f"the classes {spelled(labels)}")
 
 

@@ -13,6 +13,7 @@ from . import arrays as _arrays
 from . import frames as _frames
 from . import names as _names
 from .masks import is_masked
+from .targets import Targets, read_targets
 
 # What the core cannot read in place is converted this many numbers at a time.
 BLOCK_NUMBERS = 1 << 19
@@ -60,6 +61,7 @@ class Rows:
         self.columns: tuple[Any, ...] | None = None
         self._mask: Array | None = None
         self._mask_fill = mask_fill
+        self._dims = X.dims[:-1] if _names.is_labelled_array(X) else ()
         self._weights: Array | None = None
         self._stand_in: float | None = None
         is_plain = type(X) is np.ndarray and X.dtype.kind != "O"
@@ -83,7 +85,9 @@ class Rows:
         if _arrays.holds_vectors(array):
             array = _arrays.to_array(list(array), self.name)
         elif (columns := _names.on_last_axis(X, names)) is not None:
-            if (places := _names.places_of(columns, names)) is not None:
+            if (
+                places := _names.places_of(columns, names, is_frame=hasattr(X, "iloc"))
+            ) is not None:
                 array, columns = array[..., places], [columns[place] for place in places]
             self.columns = tuple(columns)
         if is_masked(array):
@@ -97,6 +101,17 @@ class Rows:
     @property
     def is_masked(self) -> bool:
         return self._mask is not None
+
+    def along_rows(self, values: Data) -> Data:
+        """An xarray, with the dimensions that it shares with these rows first and in order."""
+        if not _names.is_labelled_array(values):
+            return values
+        return values.transpose(*(dim for dim in self._dims if dim in values.dims), ...)
+
+    def targets(self, y: Data, sample_weight: Data = None, ignore_label: Any = None) -> Targets:
+        return read_targets(
+            self.along_rows(y), self.array.shape, self.along_rows(sample_weight), ignore_label
+        )
 
     def pass_over(self, weights: Array, stand_in: float | None = None) -> None:
         """Rows of weight 0 may hold anything. Their values become `stand_in`, for a caller that

@@ -4,7 +4,6 @@ from .. import _core
 from .._types import Array, CallOptions, Data, Label
 from . import arguments
 from .rows import Rows
-from .targets import read_targets
 from .walk import Walk
 
 
@@ -23,7 +22,7 @@ class TrainingRows:
         if not known and (shape := arguments.shape_of(X)) and shape[-1] and len(shape) > 1:
             _core.check_model_size(moments.structure, 1, shape[-1])
         self.rows = X if isinstance(X, Rows) else Rows(X, names)
-        self.targets = read_targets(y, self.rows.array.shape, sample_weight, ignore_label)
+        self.targets = self.rows.targets(y, sample_weight, ignore_label)
         self.codes, self.labels, self.weights = self.targets
         self.rows.pass_over(self.weights)
         if known:

@@ -13,9 +13,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from .._data import labels as _labels
+from .._data.arrays import is_narrow_float
 from .._data.frames import is_frame
 from .._data.masks import is_masked, realised
 from .._data.names import on_last_axis
+from .._data.rows import Rows
 from .._data.targets import read_targets
 from .._loss import Loss
 from .._model import Model
@@ -31,12 +33,13 @@ def _plain_labels(y: Data, weights: Data) -> Data:
     y = realised(y)
     array = np.asarray(y)
     is_text_list = isinstance(y, list | tuple) and array.dtype.kind in "US"
+    has_unused_rows = weights is not None and (np.asarray(weights) == 0).any() and array.ndim == 1
     has_gaps = is_masked(y) or (
         any(map(_labels.is_missing, array.flat))
         if array.dtype.kind in "OT"
         else array.dtype.kind == "f" and np.isnan(array).any()
     )
-    if array.ndim and (is_text_list or has_gaps or hasattr(y, "to_pylist")):
+    if array.ndim and (is_text_list or has_gaps or has_unused_rows or hasattr(y, "to_pylist")):
         codes, labels, _ = read_targets(y, (len(array), 1), weights)
         if labels:
             return _labels.from_core(labels)[codes].reshape(array.shape)
@@ -116,6 +119,13 @@ class Classifier(
         if is_masked(X := realised(X)):
             validate_data(self, X.data, reset=reset, ensure_all_finite=False)
             return X
+        if (
+            hasattr(X, "detach")
+            or (hasattr(X, "iloc") and not is_frame(X) and X.dtype == object)
+            or (isinstance(X, np.ndarray) and is_narrow_float(X))
+        ):
+            rows = Rows(X)
+            X = rows.whole().reshape(rows.array.shape)
         if not is_frame(X) and on_last_axis(X, None) is not None and np.ndim(X) == 2:
             validate_data(self, np.asarray(X), reset=reset, ensure_all_finite=False)
             return X

@@ -1,6 +1,7 @@
 """Data as users hold it gives the result of clean data, or is told the cause and the cure."""
 
 import io
+import pickle
 from collections import namedtuple
 from decimal import Decimal
 
@@ -35,6 +36,10 @@ def read(library, text, **options):
         ([0, 1], "class,clear,treat\n0,0,1\n1,5,0\n", "class", ["clear", "treat"]),
         ([0, 1], "True Label,clear,treat\n1,5,0\n0,0,1\n", "class", ["clear", "treat"]),
         ([False, True], "ill,clear,treat\nTRUE,5,0\nFALSE,0,1\n", "class", ["clear", "treat"]),
+        ([0, 1], "clear,treat,class\n5,0,1.0\n0,1,0.0\n", "class", ["clear", "treat"]),
+        ([0, 1], "target,skip\n0,1\n5,0\n", "class", ["target", "skip"]),
+        (["no", "yes"], "yes,no\n0,5\n1,0\n", "class", ["no", "yes"]),
+        (["no", "yes"], "truth,clear,treat\nno,0,1\nyes,5,0\n,,\n", "class", ["clear", "treat"]),
         ([0, 1], ",0,1\n0,0,1\n1,5,0\n", "class", [0, 1]),
         ([0, 1], "0,1\n0,1\n5,0\n", "class", [0, 1]),
         ([0, 1], "0,1\n0,5\n1,0\n", "action", [0, 1]),
@@ -65,10 +70,13 @@ def test_loss_tables(library, classes, text, rows, actions):
 
 @libraries
 def test_doubtful_loss_tables(library):
-    with pytest.warns(UserWarning, match="first column, 'churn'"):
-        fb.Loss(read(library, "churn,keep,call\n0,0,1\n1,5,0\n"), rows="class")
-    honest = fb.Loss(read(library, "keep,call,ask\n0,1,0.2\n1,0,0.2\n"), rows="class")
-    assert list(honest.actions) == ["keep", "call", "ask"]
+    for costs in ("0,0,1\n1,5,0", "0,0.01,0.1\n1,0.6,0.1", "1.0,5,0\n0.0,0,1"):
+        loss = fb.Loss(read(library, f"churn,keep,call\n{costs}\n"), rows="class")
+        with pytest.warns(UserWarning, match="first column of the loss, 'churn'"):
+            fb.Rule(PLAIN, pickle.loads(pickle.dumps(loss)))
+    for costs in ("0,1,0.2\n1,0,0.2", "0,0,5\n50,10,0"):
+        honest = fb.Loss(read(library, f"keep,call,ask\n{costs}\n"), rows="class")
+        assert list(fb.Rule(PLAIN, honest).actions) == ["keep", "call", "ask"]
     with pytest.raises(ValueError, match="separator ';'"):
         fb.Loss(read(library, "truth;clear;treat\nno;0;1\nyes;5;0\n"), rows="class")
 
@@ -85,7 +93,13 @@ def test_names_are_matched_wherever_they_stand():
         X, dims=("row", "band"), coords={"band": [1, 2, 3]}, attrs={"long_name": tuple("abc")}
     )
     tuples = list(shuffled.itertuples())
-    for rows in (array, titled.sel(band=[3, 1, 2]), titled.drop_attrs(), tuples):
+    for rows in (
+        array,
+        titled.sel(band=[3, 1, 2]),
+        titled.drop_attrs(),
+        tuples,
+        [row for _, row in shuffled.iterrows()],
+    ):
         assert_allclose(NAMED.predict_proba(rows), POSTERIORS)
     for row in (array[5], tuples[5]):
         assert_allclose(NAMED.predict_proba(row), POSTERIORS[5])
@@ -241,3 +255,34 @@ def test_a_rule_is_advised_only_where_one_can_be_used(rows):
     for call in (lambda: PLAIN.predict(rows), lambda: fb.evaluate(PLAIN, rows, Y)):
         with pytest.raises(ValueError, match="Rule that has missing='marginalize'"):
             call()
+
+
+def test_a_column_of_costs_is_no_label_whatever_its_name():
+    for name in ("action", "index", "class"):
+        table = pd.DataFrame({name: [0, 1], "b": [1, 0], "c": [2, 2]}, index=["fire", "hold"])
+        assert list(fb.Loss(table, rows="action").classes) == [name, "b", "c"]
+
+
+def test_a_loss_from_a_file_takes_posteriors_and_labels_of_another_spelling():
+    loss = fb.Loss(read(pd, "action,0,1\nclear,0,5\ntreat,1,0\n"), rows="action")
+    paid = np.array([[0, 5], [1, 0]])[(POSTERIORS[:, 1] > 1 / 6) * 1, Y].mean()
+    assert fb.evaluate(loss, pd.DataFrame(POSTERIORS)[[1, 0]], Y).risk == pytest.approx(paid)
+
+
+def test_labelled_arrays_that_a_release_took_by_position():
+    def banded(bands):
+        return xr.DataArray(X, dims=("row", "band"), coords={"band": bands})
+
+    waves = np.array([450, 550.1, 650])
+    assert_allclose(fb.fit(banded(waves), Y).predict_proba(banded(waves.astype("f"))), POSTERIORS)
+    assert_allclose(fb.fit(banded([1, 2, 3]), Y).predict_proba(FRAME), POSTERIORS)
+    with pytest.warns(UserWarning, match="taken by position"):
+        assert_allclose(NAMED.predict_proba(banded(list("xyz"))), POSTERIORS)
+
+
+def test_labels_and_priors_follow_the_dimensions_of_a_labelled_array():
+    cube = xr.DataArray(X[:100].reshape(10, 10, 3), dims=("y", "x", "band"))
+    labels = xr.DataArray(Y[:100].reshape(10, 10), dims=("y", "x"))
+    assert_allclose(fb.fit(cube, labels.T).means, fb.fit(X[:100], Y[:100]).means)
+    priors = xr.DataArray(np.eye(2)[labels], dims=("y", "x", "class"))
+    assert_array_equal(PLAIN.predict(cube, priors=priors.T), labels)
