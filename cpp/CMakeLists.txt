@@ -41,6 +41,7 @@ add_library(fastbayes
   src/model/mixture.cpp
   src/model/parameters.cpp
   src/model/policy.cpp
+  src/model/precisions.cpp
   src/model/screen.cpp
   src/model/state.cpp
   src/model/whitening.cpp
@@ -51,9 +52,11 @@ add_library(fastbayes
   src/scoring/answer.cpp
   src/scoring/batch.cpp
   src/scoring/far_row.cpp
+  src/scoring/gap_filler.cpp
   src/scoring/plan.cpp
   src/scoring/row_inputs.cpp
   src/scoring/row_scorer.cpp
+  src/scoring/shortcut/judge.cpp
   src/scoring/shortcut/screener.cpp
   src/scoring/shortcut/shortcut.cpp
   src/scoring/tile_scorer.cpp

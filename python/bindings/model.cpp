@@ -37,13 +37,6 @@ py::array whitening(const Model& self, size_t k) {
   return Doubles(full ? std::vector{d, d} : std::vector{d}, internal::whitening(self, k).data());
 }
 
-py::dict route_of_predict(const Model& self, const py::array& rows) {
-  const internal::Route route = internal::route_of_predict(self, view_of(rows), {});
-  return py::dict(py::arg("precision") = route.precision, py::arg("method") = route.method,
-                  py::arg("screened") = route.screened, py::arg("abandoned") = route.abandoned,
-                  py::arg("redone") = route.redone);
-}
-
 void nearest(const Model& self, const py::array& rows, py::array& index, py::array& distance,
              const CallOptions& call) {
   const MatrixView view = view_of(rows);
@@ -147,7 +140,6 @@ void bind_model(py::module_& module) {
       .def("p_values", real_query(&Model::p_values))
       .def("whitening", &whitening)
       .def("without_shortcut", &internal::without_shortcut)
-      .def("route_of_predict", &route_of_predict)
       .def("nearest", &nearest)
       .def("log_likelihood_ratio", &log_likelihood_ratio)
       .def("transform", &transform);

@@ -23,7 +23,7 @@ def assert_same_decisions(model, X):
 
 
 def route(model, X):
-    return model._core.route_of_predict(X)
+    return fb.Rule(model)._core.route(X)
 
 
 def near_ties(model, n, share, powers=(-16, -3)):

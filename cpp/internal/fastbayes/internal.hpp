@@ -73,7 +73,7 @@ struct Route {
   std::size_t abandoned;
   std::size_t redone;
 };
-Route route_of_predict(const Model& model, MatrixView rows, const Execution& execution);
+Route route_of(const Rule& rule, MatrixView rows);
 
 // Checks the header first, so that a large foreign file is not read.
 std::vector<std::uint8_t> read_saved(const std::filesystem::path& path);

@@ -110,15 +110,4 @@ Model without_shortcut(const Model& model) {
   return Access::model(detail::make_model(std::move(parts)));
 }
 
-Route route_of_predict(const Model& model, MatrixView rows, const Execution& execution) {
-  detail::Trace trace;
-  detail::Query query{Quantity::decision, &Access::state(model)};
-  query.trace = &trace;
-  std::vector<std::int32_t> indices(rows.rows());
-  detail::answer(query, {rows, {}, Access::sink(IndexOutput(indices))}, execution);
-  constexpr std::array methods = {"differences", "whitened", "linear", "stored"};
-  return {trace.in_float32 ? "float32" : "float64", methods[static_cast<size_t>(trace.method)],
-          trace.screened, trace.abandoned, trace.redone};
-}
-
 }  // namespace fastbayes::internal

@@ -1,6 +1,7 @@
 #include "fastbayes/rule.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "api/access.hpp"
@@ -121,6 +122,17 @@ void Rule::posteriors_given(MatrixView rows, const RowInputs& inputs, RealOutput
 void Rule::risk_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
                       const Execution& execution) const {
   detail::answer(state_->query(Quantity::risk), {rows, Access::sink(out), {}, inputs}, execution);
+}
+
+internal::Route internal::route_of(const Rule& rule, MatrixView rows) {
+  detail::Trace trace;
+  detail::Query query = Access::state(rule).query(Quantity::decision);
+  query.trace = &trace;
+  std::vector<std::int32_t> indices(rows.rows());
+  detail::answer(query, {rows, {}, Access::sink(IndexOutput(indices))}, {});
+  constexpr std::array methods = {"differences", "whitened", "linear", "stored"};
+  return {trace.in_float32 ? "float32" : "float64", methods[static_cast<std::size_t>(trace.method)],
+          trace.screened, trace.abandoned, trace.redone};
 }
 
 void Rule::least_risk(MatrixView rows, IndexOutput actions, RealOutput risks,

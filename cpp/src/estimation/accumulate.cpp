@@ -50,7 +50,8 @@ struct Cuts {
     class_runs = divide_up(classes, task_classes);
 
     // Enough rows of each class to outweigh the merge, and few enough to finish within 0.1 s.
-    const size_t wanted = std::max({(size_t{1} << 17) / d, 64 * classes, 1024 * class_runs});
+    const size_t wanted = std::max({(size_t{1} << 17) / d, 64 * classes, 1024 * class_runs,
+                                    std::min(class_numbers * classes / 4, rows * class_runs / 16)});
     const auto affordable = static_cast<size_t>(2e9 / row_operations) * class_runs;
     row_runs = divide_up(rows, std::max<size_t>(std::min(wanted, affordable), 32));
     if (class_runs == 1 && row_runs > 2) row_runs = round_up(row_runs, 4);

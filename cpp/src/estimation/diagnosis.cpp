@@ -54,7 +54,7 @@ std::string describe_one(const Spread& spread, const ModelParameters& parameters
   }
   if (full && support.rank >= features) {
     std::vector<size_t> dependent;
-    for (const Dependence& found : find_dependent(correlation_of(covariance, d, varying), noise)) {
+    for (const Dependence& found : find_dependent({covariance, d, varying}, noise)) {
       dependent.push_back(varying[found.column]);
     }
     if (!dependent.empty()) {

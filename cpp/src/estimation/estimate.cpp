@@ -54,10 +54,22 @@ class Estimator {
   }
 
   Estimate run() && {
-    leave_out_redundant();
-    fill_covariances();
     const std::optional<double> amount = options_.shrinkage.amount();
-    if (amount > 0.0 || options_.shrinkage.is_automatic()) return shrunk(all_covariances());
+    const bool shrinks = amount > 0.0 || options_.shrinkage.is_automatic();
+    // The search for combinations would factor this very matrix, so it waits until that fails.
+    if (parameters_.structure.shared && parameters_.structure.type == CovarianceType::full &&
+        !shrinks) {
+      leave_out_redundant(true);
+      if (short_of_rows(!amount).empty()) {
+        fill_covariances();
+        Whitening whitening(parameters_, spread_.noise(), execution_);
+        if (whitening.singular().empty()) return finish(std::move(whitening));
+      }
+      provenance_.warnings.clear();
+    }
+    leave_out_redundant(false);
+    fill_covariances();
+    if (shrinks) return shrunk(all_covariances());
 
     std::vector<size_t> weak = short_of_rows(!amount);
     if (weak.size() < count_) {
@@ -82,8 +94,8 @@ class Estimator {
   }
 
  private:
-  void leave_out_redundant() {
-    const Redundant redundant = find_redundant(spread_);
+  void leave_out_redundant(bool constant_alone) {
+    const Redundant redundant = find_redundant(spread_, constant_alone);
     parameters_.ignored_features = united(redundant.constant, redundant.dependent);
     used_ = features_in_use(parameters_.n_features, parameters_.ignored_features);
     if (warns_ && !parameters_.ignored_features.empty()) {
@@ -99,8 +111,12 @@ class Estimator {
   }
 
   void fill_covariances() {
-    parameters_.covariances.resize(count_ * size_);
     const bool spherical = parameters_.structure.type == CovarianceType::spherical;
+    if (parameters_.structure.shared && !spherical) {
+      parameters_.covariances = spread_.pooled();
+      return;
+    }
+    parameters_.covariances.resize(count_ * size_);
     for_each_covariance([&](size_t k, double* covariance) {
       std::vector<double> variances(spherical ? spread_.size() : 0);
       double* blend = spherical ? variances.data() : covariance;

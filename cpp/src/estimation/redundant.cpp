@@ -158,8 +158,8 @@ std::vector<size_t> find_dependent_features(const Spread& spread, const std::vec
       noise.push_back(spread.noise()[j]);
     }
   }
-  const std::vector<Dependence> within = find_dependent(
-      correlation_of(spread.pooled().data(), spread.sums().features, varying), noise);
+  const std::vector<Dependence> within =
+      find_dependent({spread.pooled().data(), spread.sums().features, varying}, noise);
   Dependences found{used.size(), varying.size() - within.size(), {}, {}};
   for (const Dependence& dependence : within) {
     profiles.emplace(varying[dependence.column],
@@ -185,7 +185,7 @@ void check_scale(const Spread& spread, size_t j) {
 
 }  // namespace
 
-Redundant find_redundant(const Spread& spread) {
+Redundant find_redundant(const Spread& spread, bool constant_alone) {
   const Sums& sums = spread.sums();
   Redundant redundant;
   for (size_t j = 0; j < sums.features; ++j) {
@@ -195,7 +195,7 @@ Redundant find_redundant(const Spread& spread) {
       redundant.constant.push_back(j);
     }
   }
-  if (sums.layout().full()) {
+  if (sums.layout().full() && !constant_alone) {
     redundant.dependent =
         find_dependent_features(spread, features_in_use(sums.features, redundant.constant));
   }

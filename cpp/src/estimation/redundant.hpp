@@ -15,6 +15,6 @@ struct Redundant {
   std::vector<std::size_t> dependent;
 };
 
-Redundant find_redundant(const Spread& spread);
+Redundant find_redundant(const Spread& spread, bool constant_alone);
 
 }  // namespace fastbayes::detail

@@ -3,5 +3,7 @@
 #include "kernels/make_table.hpp"
 
 namespace fastbayes::detail {
-constexpr KernelTable baseline_kernels = make_table("baseline");
-}
+// Those of AVX2.
+constexpr Tuning baseline_tuning = {16 << 10, 384 << 10, 18, 6, 40, 600};
+constexpr KernelTable baseline_kernels = make_table("baseline", baseline_tuning);
+}  // namespace fastbayes::detail

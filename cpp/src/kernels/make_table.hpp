@@ -3,12 +3,14 @@
 
 #include "kernels/cholesky.hpp"
 #include "kernels/fused.hpp"
+#include "kernels/gaps.hpp"
 #include "kernels/one_row.hpp"
 #include "kernels/products.hpp"
 #include "kernels/reductions.hpp"
 #include "kernels/scatter.hpp"
 #include "kernels/screen.hpp"
 #include "kernels/table.hpp"
+#include "kernels/tails.hpp"
 #include "kernels/transpose.hpp"
 
 namespace fastbayes::detail {
@@ -25,6 +27,7 @@ constexpr TileKernels<T> make_tile_kernels() {
           triangular_product<T>,
           diagonal_product<T>,
           product<T>,
+          product_lines<T>,
           argmax<T>,
           fused_linear<T>,
           affine<T>,
@@ -34,14 +37,17 @@ constexpr TileKernels<T> make_tile_kernels() {
           store<T>};
 }
 
-constexpr KernelTable make_table(const char* name) {
+constexpr KernelTable make_table(const char* name, Tuning tuning) {
   return {name,
+          tuning,
           make_tile_kernels<double>(),
           make_tile_kernels<float>(),
           {row_full_distances, row_separable_distances<true>, row_separable_distances<false>,
            row_triangular_product, row_product},
           {gather, centre, add_outer_products, add_squares, weigh, cholesky},
-          {narrow, mark_doubtful, abandoning_distances},
+          {narrow, norms, quadratic, mark_doubtful, mark_doubtful_actions, abandoning_distances},
+          {factor_gaps, impute, explained},
+          tails,
           widen_indices};
 }
 

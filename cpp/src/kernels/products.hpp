@@ -195,8 +195,56 @@ __attribute__((noinline)) Prefetcher product_group(Tile<T> x, const T* panels, s
   return prefetcher;
 }
 
+// One run of features of one panel.
+template <class T, size_t Rows>
+FASTBAYES_INLINE void add_run(const T* strip, const T* panel, size_t length, bool is_first,
+                              std::uintptr_t next_panel, T* lines) {
+  Accumulators<T, Rows> block;
+  size_t j = 0;
+  do {
+    prefetch(next_panel + j * panel_rows * sizeof(T));
+    block.add_column(panel, strip, j);
+  } while (++j < length);
+  for (size_t r = 0; r < Rows && !is_first; ++r) {
+    for (size_t part = 0; part < strip_vectors; ++part)
+      block.sums[r][part] += read_part(lines + r * strip_rows<T>, part);
+  }
+  block.write_lines(lines);
+}
+
+// A band of panels stays in the second-level cache for all the strips, and a run of one strip in
+// the first for all of the band.
+template <class T>
+void product_lines(Tile<T> x, const T* panels, size_t first, size_t end, Tile<T> out,
+                   Upcoming next) {
+  constexpr size_t band_lines = 128;
+  const size_t d = x.lines;
+  const size_t runs = (d + features_per_run - 1) / features_per_run;
+  Prefetcher prefetcher(next, (end - first + panel_rows - 1) / panel_rows * runs * x.strips);
+  for (size_t band = first; band < end; band += band_lines) {
+    for (size_t left = 0; left < d; left += features_per_run) {
+      for (size_t s = 0; s < x.strips; ++s) {
+        const T* strip = strip_of(x.data, d, s) + left * strip_rows<T>;
+        for (size_t top = band; top < smaller(band + band_lines, end); top += panel_rows) {
+          const T* panel = panels + top * d + left * panel_rows;
+          with_count<panel_rows>(
+              end - top, [&](auto rows) __attribute__((always_inline)) {
+                add_run<T, rows.value>(
+                    strip, panel, smaller(features_per_run, d - left), left == 0,
+                    reinterpret_cast<std::uintptr_t>(panel) + panel_rows * d * sizeof(T),
+                    strip_of(out.data, out.lines, s) + top * strip_rows<T>);
+              });
+          prefetcher.tick();
+        }
+      }
+    }
+  }
+}
+
 template <class T>
 void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcoming next) {
+  if (out.lines >= least_lines_for_runs && x.lines > features_per_run)
+    return product_lines(x, panels, 0, out.lines, out, next);
   const size_t zero_rows = first_is_zero && out.lines > 1 ? 1 : 0;
   for (size_t s = 0; s < x.strips && zero_rows != 0; ++s) {
     Accumulators<T, 1>().write_lines(strip_of(out.data, out.lines, s));

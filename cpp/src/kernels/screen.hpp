@@ -10,7 +10,7 @@ namespace {
 using Floats = Vector<float>;
 using Flags = Vector<std::int32_t>;
 
-inline void narrow(Tile<double> wide, const float* scales, float* out, float* norms) {
+inline void narrow(Tile<double> wide, float* out) {
   using Half = Vector<float, vector_bytes / 2>;
   const size_t d = wide.lines;
   for (size_t s = 0; s < wide.strips + wide.strips % 2; ++s) {
@@ -23,8 +23,12 @@ inline void narrow(Tile<double> wide, const float* scales, float* out, float* no
       }
     }
   }
-  for (size_t s = 0; 2 * s < wide.strips && scales != nullptr; ++s) {
-    const float* strip = strip_of(out, d, s);
+}
+
+inline void norms(Tile<float> x, const float* scales, float* out) {
+  const size_t d = x.lines;
+  for (size_t s = 0; s < x.strips; ++s) {
+    const float* strip = strip_of(x.data, d, s);
     // Two sets of sums, to hide their latency.
     Accumulators<float, 2> block;
     const auto add = [&](size_t set, size_t j) __attribute__((always_inline)) {
@@ -39,15 +43,57 @@ inline void narrow(Tile<double> wide, const float* scales, float* out, float* no
       add(1, j + 1);
     }
     for (size_t part = 0; part < strip_vectors; ++part) {
-      write_part(norms + s * strip_rows<float>, part, block.sums[0][part] + block.sums[1][part]);
+      write_part(out + s * strip_rows<float>, part, block.sums[0][part] + block.sums[1][part]);
     }
   }
 }
 
+template <size_t Rows>
+FASTBAYES_INLINE void add_panel_terms(const float* panel, size_t top, const float* strip,
+                                      const float* slopes, float* total, Prefetcher& prefetcher) {
+  Accumulators<float, Rows> block;
+  for (size_t j = 0; j < top; ++j) block.add_column(panel, strip, j);
+#pragma GCC unroll 4
+  for (size_t c = 0; c < Rows; ++c) block.add_column(panel, strip, top + c, c);
+  for (size_t part = 0; part < strip_vectors; ++part) {
+    Floats sum = read_part(total, part);
+#pragma GCC unroll 4
+    for (size_t r = 0; r < Rows; ++r)
+      sum += (block.sums[r][part] + slopes[top + r]) *
+             read_part(strip + (top + r) * strip_rows<float>, part);
+    write_part(total, part, sum);
+  }
+  prefetcher.tick();
+}
+
+inline void quadratic(Tile<float> x, const float* panels, const float* slopes, float* out,
+                      Upcoming next) {
+  const size_t first_rows = first_panel_rows(x.lines);
+  Prefetcher prefetcher(next, x.strips * ((x.lines + panel_rows - 1) / panel_rows));
+  for (size_t s = 0; s < x.strips; ++s) {
+    const float* strip = strip_of(x.data, x.lines, s);
+    const float* panel = panels;
+    Accumulators<float, 2>().write_lines(strip_of(out, 2, s));
+    float* total = strip_of(out, 2, s) + strip_rows<float>;
+    with_count<panel_rows>(
+        first_rows, [&](auto rows) __attribute__((always_inline)) {
+          add_panel_terms<rows.value>(panel, 0, strip, slopes, total, prefetcher);
+        });
+    for (size_t top = first_rows; top < x.lines; top += panel_rows) {
+      panel += top * panel_rows;
+      add_panel_terms<panel_rows>(panel, top, strip, slopes, total, prefetcher);
+    }
+  }
+}
+
+FASTBAYES_INLINE Floats score_error(Floats score, ErrorBound bound, Floats norm) {
+  return bound.relative * (score > -score ? score : -score) +
+         (bound.per_norm * norm + bound.absolute);
+}
+
 // A class that scores below this loses to `best` on the dense path too.
 FASTBAYES_INLINE Floats contention_floor(Floats best, ErrorBound bound, Floats norm) {
-  const Floats magnitude = best > -best ? best : -best;
-  return best - 2.1F * (bound.relative * magnitude + (bound.per_norm * norm + bound.absolute));
+  return best - 2.1F * score_error(best, bound, norm);
 }
 
 inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound,
@@ -70,6 +116,27 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
     }
     for (size_t part = 0; part < strip_vectors; ++part) {
       const Flags doubt = losers[part] != static_cast<std::int32_t>(raw.lines - 1);
+      write_part(index + first, part, read_part(index + first, part) | doubt);
+    }
+  }
+}
+
+inline void mark_doubtful_actions(Tile<float> regrets, const float* offsets, ErrorBound bound,
+                                  float tail, const float* norms, const float* best,
+                                  const float* least, std::int32_t* index) {
+  for (size_t s = 0; s < regrets.strips; ++s) {
+    const size_t first = s * strip_rows<float>;
+    for (size_t part = 0; part < strip_vectors; ++part) {
+      const Floats error =
+          score_error(read_part(best + first, part), bound, read_part(norms + first, part));
+      // For an error up to 0.1, exp(2 error) is below 1 + 2.3 error.
+      const Floats ceiling = tail - read_part(least + first, part) * (1.0F + 2.3F * error);
+      Flags losers = {};
+      const float* line = strip_of(regrets.data, regrets.lines, s);
+      for (size_t a = 0; a < regrets.lines; ++a, line += strip_rows<float>)
+        losers -= read_part(line, part) - offsets[a] > ceiling;
+      const Flags doubt =
+          (losers != static_cast<std::int32_t>(regrets.lines - 1)) | ~(error <= 0.1F);
       write_part(index + first, part, read_part(index + first, part) | doubt);
     }
   }

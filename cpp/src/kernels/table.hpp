@@ -88,6 +88,11 @@ struct Ranking {
 constexpr std::size_t most_fused_classes = 10;
 constexpr std::size_t least_fused_row_bytes = 16;
 
+// A product with more lines than fused_linear takes sums a run of this many features at a time. The
+// run stays in the cache, and its rounding does not grow with the rest.
+constexpr std::size_t features_per_run = 128;
+constexpr std::size_t least_lines_for_runs = 16;
+
 template <class T>
 struct TileKernels {
   std::size_t strip_rows;
@@ -103,6 +108,9 @@ struct TileKernels {
   void (*diagonal_product)(Tile<T> x, const T* coefficients, T* out);
   // A first row that is known to be zero is skipped.
   void (*product)(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcoming);
+  // Lines `first` up to `end` of that, in runs. `first` is a multiple of panel_rows.
+  void (*product_lines)(Tile<T> x, const T* panels, std::size_t first, std::size_t end, Tile<T> out,
+                        Upcoming);
   // The first line of the greatest score, or `no_winner`, and that score. Returns whether every
   // row was scored.
   bool (*argmax)(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best);
@@ -168,6 +176,39 @@ struct ScatterKernels {
   void (*cholesky)(Block, bool inverts);
 };
 
+// The features that a row lacks, and a Gaussian's precision P, whose rows are padded with zeros to
+// a multiple of step_rows.
+struct GapSystem {
+  const double* precision;
+  std::size_t features;
+  std::size_t stride;
+  const std::uint32_t* gaps;
+  std::size_t count;
+  // count x count: P's entries among the gaps as L D L', with 1 / D on the diagonal. One more row
+  // is scratch.
+  double* factor;
+};
+
+struct GapKernels {
+  // Fills in the factor. Returns the logarithm of its determinant, or NaN if it is ill conditioned.
+  double (*factor)(const GapSystem&);
+  // out = the most likely values of the gaps, less their means. `centred` is room for a padded row.
+  void (*impute)(const GapSystem&, const double* x, const double* mean, double* centred,
+                 double* out);
+  // out[k] = g' P^-1 g, for g the gaps' entries in column k of a matrix with a row for each
+  // feature. Its rows are padded too, and `room` is for step_rows numbers for each gap.
+  void (*explained)(const GapSystem&, const double* matrix, std::size_t columns, double* room,
+                    double* out);
+};
+
+// A scaled F law, or if half_freedom is 0 a scaled chi-square.
+struct TailLaw {
+  double half_dimensions = 0.0;
+  double half_freedom = 0.0;
+  double scale = 0.5;
+  double log_constant = 0.0;
+};
+
 // A score s that the screen computed is within (relative |s| + absolute + per_norm * norm) of the
 // dense path's, where norm is the row's, as `narrow` gives it.
 struct ErrorBound {
@@ -178,11 +219,20 @@ struct ErrorBound {
 
 // The shortcut for decisions (model/screen.hpp).
 struct ScreenKernels {
-  // Two strips of `wide` to one of `out`. With `scales`, norms = sum((x * scales)^2).
-  void (*narrow)(Tile<double> wide, const float* scales, float* out, float* norms);
+  // Two strips of `wide` to one of `out`.
+  void (*narrow)(Tile<double> wide, float* out);
+  // out = sum((x * scales)^2).
+  void (*norms)(Tile<float> x, const float* scales, float* out);
+  // Two lines: 0, and x' L x + slopes' x for the lower triangle L.
+  void (*quadratic)(Tile<float> x, const float* panels, const float* slopes, float* out, Upcoming);
   // Makes `no_winner` the index of each row whose winner the bound leaves in doubt.
   void (*mark_doubtful)(Tile<float> raw, Affine<float> score, ErrorBound, const float* norms,
                         const float* best, std::int32_t* index);
+  // The same for actions, of which `least` has minus the least regret. Odds are as exact as a score
+  // of the size of `best`, but for those that add no more than `tail` to a regret.
+  void (*mark_doubtful_actions)(Tile<float> regrets, const float* offsets, ErrorBound, float tail,
+                                const float* norms, const float* best, const float* least,
+                                std::int32_t* index);
   // full_distances for one strip, taking the classes in `order`. A class is abandoned, leaving a
   // partial sum, once it is out of contention in every row. Returns the share of the work done.
   double (*abandoning_distances)(Tile<float> x, const Gaussians<float>& gaussians,
@@ -190,13 +240,30 @@ struct ScreenKernels {
                                  float* centred, float* out);
 };
 
+// What suits the CPUs of one instruction set.
+struct Tuning {
+  // The bytes of a tile's buffers, and of a model that stays in the second-level cache beside them.
+  std::size_t tile_bytes;
+  std::size_t near_model_bytes;
+  // Overheads in float32 multiply-adds, rounded up, so that a close call goes to the dense path:
+  // rounding a feature to float32, checking a class's lead, and copying a feature or a row.
+  double narrowing;
+  double checking;
+  double gathering_feature;
+  double gathering_row;
+};
+
 struct KernelTable {
   const char* name;
+  Tuning tuning;
   TileKernels<double> tile64;
   TileKernels<float> tile32;
   RowKernels row;
   ScatterKernels scatter;
   ScreenKernels screen;
+  GapKernels gaps;
+  // Replaces squared distances by the chance of a greater one.
+  void (*tails)(const TailLaw&, double* values, std::size_t count);
   void (*widen_indices)(const std::int32_t* indices, std::size_t count, char* int64s);
 };
 

@@ -268,15 +268,14 @@ void load_as(const Source& source, const T* centre, T* staging, T* tile) {
   load_elements<T, Input>(source, whole_strips, centre, tile);
 }
 
-// Only float32 rows are ever loaded as float.
+// Only rows that float holds exactly are ever loaded as float.
 template <class T>
 void load(const Source& source, const T* centre, T* staging, T* tile) {
-  if constexpr (sizeof(T) == sizeof(float)) {
-    load_as<T, float>(source, centre, staging, tile);
-  } else {
-    with_type(source.type,
-              [&](auto zero) { load_as<T, decltype(zero)>(source, centre, staging, tile); });
-  }
+  with_type(source.type, [&](auto zero) {
+    constexpr bool is_float = decltype(zero)(0.5) != 0 && sizeof zero == sizeof(float);
+    if constexpr (sizeof(T) == sizeof(double) || sizeof zero <= 2 || is_float)
+      load_as<T, decltype(zero)>(source, centre, staging, tile);
+  });
 }
 
 template <class T>

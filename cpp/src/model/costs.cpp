@@ -24,9 +24,9 @@ std::vector<double> regrets_of(std::vector<double> regrets, size_t classes) {
   return regrets;
 }
 
-bool is_zero_one(const std::vector<double>& regrets, size_t classes) {
-  if (regrets.size() != classes * classes) return false;
-  for (size_t at = 0; at < regrets.size(); ++at) {
+bool starts_as_zero_one(const std::vector<double>& regrets, size_t classes) {
+  if (regrets.size() < classes * classes) return false;
+  for (size_t at = 0; at < classes * classes; ++at) {
     const bool correct = at % (classes + 1) == 0;
     if (correct ? regrets[at] != 0.0 : regrets[at] != regrets[1] || regrets[at] == 0.0)
       return false;
@@ -64,8 +64,10 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
       actions(matrix.size() / classes),
       cost_panels(pack_panels(matrix, classes)) {
   const std::vector<double> regrets = regrets_of(matrix, classes);
-  least_error = is_zero_one(regrets, classes);
+  const bool counts_errors = starts_as_zero_one(regrets, classes);
+  least_error = counts_errors && actions == classes;
   suits_float = in_float_range(matrix) && in_float_range(regrets);
+  greatest_regret = *std::max_element(regrets.begin(), regrets.end());
   regret_panels = Numbers(pack_panels(regrets, classes));
   std::vector<double> offsets(actions, 0.0);
   std::vector<bool> has_best(classes);
@@ -78,6 +80,12 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
     }
   }
   action_offsets = Numbers(offsets);
+  is_short =
+      counts_errors && !least_error && !has_shared_best && classes >= 16 && actions < 2 * classes;
+  if (!is_short) return;
+  std::vector<double> lines(classes, regrets[1]);
+  lines.insert(lines.end(), &regrets[classes * classes], regrets.data() + regrets.size());
+  short_panels = Numbers(pack_panels(lines, classes));
 }
 
 size_t Costs::best_action(const double* odds, const double* log_odds, double* room) const {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "model/whitening.hpp"
 #include "support/numbers.hpp"
 
 namespace fastbayes::detail {
@@ -28,8 +29,29 @@ struct Costs {
   Numbers regret_panels;
   // 0, or minus infinity for an action that another matches in every class and beats in some.
   Numbers action_offsets;
+  double greatest_regret = 0.0;
   // Whether some class has several best actions, which only the unlikely classes then tell apart.
   bool has_shared_best = false;
+  // Whether there are many classes, the first actions are those of least error, and a few more
+  // follow, such as a reject. Only the most probable class then competes with those, and
+  // `short_panels` has a row of the cost of an error, and then their regrets.
+  bool is_short = false;
+  Numbers short_panels;
+
+  std::size_t short_lines() const { return 1 + actions - classes; }
+  // From short_panels times the odds of all classes but the winner, whose odds are 1.
+  template <class T>
+  std::size_t best_short_action(std::size_t winner, const T* regrets, std::size_t stride) const {
+    std::size_t best = winner;
+    T least = regrets[0];
+    for (std::size_t line = 1; line < short_lines(); ++line) {
+      const T regret = regrets[line * stride] - action_offsets.as<T>()[classes + line - 1] +
+                       short_panels.as<T>()[panel_start(line, classes) + winner * panel_rows];
+      best = regret < least ? classes + line - 1 : best;
+      least = regret < least ? regret : least;
+    }
+    return best;
+  }
 
  private:
   std::size_t best_action_by_logs(const double* log_odds) const;

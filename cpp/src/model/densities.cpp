@@ -30,22 +30,18 @@ constexpr double narrow_range = 1e15;
 struct Rounding {
   double growth = 0.0;
   double narrow_shift = 0.0;
+  double likely_growth = std::numeric_limits<double>::infinity();
 
   double wide() const { return wide_roundoff * growth; }
-  double narrow() const { return narrow_roundoff * growth + narrow_shift; }
+  double narrow() const { return narrow_roundoff * std::min(growth, likely_growth) + narrow_shift; }
 };
 
 // Of |W (x - origin)|^2 / 2, where |x - origin| is at most `reach`. Errors e in the whitened row z
 // change it by z'e, which for errors of any sign is a few times |e|.
 Rounding whitening_rounding(const Whitening& whitening, std::size_t k,
                             const std::vector<double>& reach, const std::vector<double>& shift) {
-  std::vector<double> magnitudes(reach.size(), 0.0);
-  std::vector<double> shifts(reach.size(), 0.0);
-  whitening.for_each_entry(k, [&](std::size_t i, std::size_t j, double coefficient) {
-    magnitudes[i] += std::abs(coefficient) * reach[j];
-    shifts[i] += std::abs(coefficient) * shift[j];
-  });
-  return {4.0 * norm(magnitudes), 4.0 * norm(shifts)};
+  return {4.0 * norm(whitening.absolute_times(k, reach)),
+          4.0 * norm(whitening.absolute_times(k, shift))};
 }
 
 Rounding differences_rounding(const ModelParameters& parameters, const Whitening& whitening,
@@ -68,36 +64,81 @@ Rounding differences_rounding(const ModelParameters& parameters, const Whitening
   return worst;
 }
 
+// The worst case for each term, or in float32 five deviations of the rounding of the partial sums
+// if that is less. `extents` are the longest of the standardised means within each run of features,
+// and last that of a whole one.
 Rounding linear_rounding(const Densities& densities, const std::vector<double>& reach,
-                         const std::vector<double>& shift) {
+                         const std::vector<double>& shift, const std::vector<double>& deviations,
+                         const std::vector<double>& extents) {
   const std::size_t d = reach.size();
+  const bool has_runs = longest_sum(densities) < d;
+  const auto runs = static_cast<double>(extents.size() - 1);
   Rounding worst;
+  double likely = 0.0;
   for (std::size_t k = 0; k < densities.count; ++k) {
     const double* slopes = densities.linear_panels.as<double>() + panel_start(k, d);
     Rounding rounding;
-    for (std::size_t j = 0; j < d; ++j) {
-      rounding.growth += std::abs(slopes[j * panel_rows]) * reach[j];
-      rounding.narrow_shift += std::abs(slopes[j * panel_rows]) * shift[j];
+    double steepness = 0.0;
+    double within_runs = 0.0;
+    for (std::size_t first = 0; first < d; first += features_per_run) {
+      double squares = 0.0;
+      for (std::size_t j = first; j < std::min(d, first + features_per_run); ++j) {
+        const double slope = std::abs(slopes[j * panel_rows]);
+        rounding.growth += slope * reach[j];
+        rounding.narrow_shift += slope * shift[j];
+        squares += (slope * deviations[j]) * (slope * deviations[j]);
+      }
+      steepness += squares;
+      within_runs += squares * std::pow(extents[first / features_per_run] + typical_deviations, 2);
     }
+    const double whole = steepness * std::pow(extents.back() + typical_deviations, 2);
+    raise_to(likely, 1.5 * std::sqrt(features_per_run * within_runs + (runs + 4.0) * whole));
     raise_to(worst.growth, rounding.growth * (2.0 + std::sqrt(static_cast<double>(d))));
     raise_to(worst.narrow_shift, rounding.narrow_shift);
   }
+  if (has_runs) worst.likely_growth = likely;
   return worst;
+}
+
+std::vector<double> extents_of(const ModelParameters& parameters, const std::vector<double>& centre,
+                               const std::vector<double>& deviations) {
+  const std::size_t d = centre.size();
+  std::vector<double> scales(d, 0.0);
+  for (const std::size_t j : features_in_use(d, parameters.ignored_features))
+    scales[j] = 1.0 / deviations[j];
+  std::vector<double> extents(divide_up(d, features_per_run) + 1, 0.0);
+  for (std::size_t at = 0; at < parameters.means.size(); at += d) {
+    double whole = 0.0;
+    for (std::size_t first = 0; first < d; first += features_per_run) {
+      double squares = 0.0;
+      for (std::size_t j = first; j < std::min(d, first + features_per_run); ++j) {
+        const double gap = (parameters.means[at + j] - centre[j]) * scales[j];
+        squares += gap * gap;
+      }
+      raise_to(extents[first / features_per_run], std::sqrt(squares));
+      whole += squares;
+    }
+    raise_to(extents.back(), std::sqrt(whole));
+  }
+  return extents;
 }
 
 // Some classes at a time, since temporaries for all of them would double the model's memory.
 void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
   const std::size_t d = densities.features;
   const double* centre = densities.centre.as<double>();
+  const Whitening::Transposed transposed(densities.whitening, 0);
   Aligned<double> whitened_means(means.size());
   Aligned<double> panels(round_up(densities.count, panel_rows) * d);
   std::vector<double> first_slopes;
-  const std::size_t step = std::max<std::size_t>(64, densities.count / 16) * d;
+  const std::size_t step = 48 * d;
   for (std::size_t begin = 0; begin < means.size(); begin += step) {
     std::vector<double> centred(&means[begin], means.data() + std::min(begin + step, means.size()));
-    for (std::size_t at = 0; at < centred.size(); ++at) centred[at] -= centre[at % d];
+    for (std::size_t at = 0; at < centred.size(); at += d) {
+      for (std::size_t j = 0; j < d; ++j) centred[at + j] -= centre[j];
+    }
     const std::vector<double> whitened = densities.whitening.times(centred);
-    const std::vector<double> slopes = densities.whitening.transposed_times(whitened);
+    const std::vector<double> slopes = transposed.times(whitened);
     std::copy(whitened.begin(), whitened.end(), &whitened_means[begin]);
     if (begin == 0) first_slopes.assign(slopes.data(), slopes.data() + d);
     for (std::size_t at = 0; at < whitened.size(); at += d) {
@@ -144,7 +185,8 @@ void add_shared_forms(Densities& densities, const ModelParameters& parameters,
       densities.narrow_methods = {};
     }
   }
-  const Rounding rounding = linear_rounding(densities, reach, shift);
+  const Rounding rounding = linear_rounding(densities, reach, shift, deviations,
+                                            extents_of(parameters, centre, deviations));
   if (rounding.wide() <= wide_tolerance) {
     densities.wide_methods.odds = Method::linear;
     // The linear form in float64 is faster than distances in float32, and exact far out.
@@ -181,9 +223,7 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
   for (std::size_t k = 0; k < count; ++k) {
     log_peaks.push_back(-0.5 * (dimensions * log_two_pi + whitening.log_determinant(k)));
     if (k > 0 && whitening.shared()) continue;
-    whitening.for_each_entry(k, [&](std::size_t /*i*/, std::size_t j, double coefficient) {
-      largest_coefficients[j] = std::max(largest_coefficients[j], std::abs(coefficient));
-    });
+    whitening.raise_to_largest(k, largest_coefficients);
   }
 
   const Rounding differences = differences_rounding(parameters, whitening, count);

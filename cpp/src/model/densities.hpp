@@ -74,6 +74,13 @@ struct Densities {
   Methods narrow_methods;
 };
 
+// The most additions that any term of a linear score goes through.
+inline std::size_t longest_sum(const Densities& densities) {
+  const std::size_t d = densities.features;
+  const bool has_runs = densities.count >= least_lines_for_runs && d > features_per_run;
+  return has_runs ? features_per_run + divide_up(d, features_per_run) : d;
+}
+
 // One row's log-densities, for parameters that will score no other, and so are not worth inverting
 // and packing. Empty unless the covariances are full, each class's own, and well conditioned.
 std::vector<double> log_densities_once(const ModelParameters& parameters, const MatrixView& row);

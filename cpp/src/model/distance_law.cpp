@@ -2,13 +2,10 @@
 
 #include <cmath>
 #include <limits>
-#include <utility>
 
 namespace fastbayes::detail {
 namespace {
 
-constexpr double precision = 4e-16;
-constexpr int most_terms = 100000;
 constexpr double stirling_from = 20.0;
 
 double stirling_correction(double x) {
@@ -29,81 +26,36 @@ double log_rising(double a, double b) {
          stirling_correction(a);
 }
 
-// first + n(1) / (d(1) + n(2) / (d(2) + ...)), where term(i) is {n(i), d(i)}, by Lentz's method.
-template <class Term>
-double continued_fraction(double first, Term term) {
-  const auto nonzero = [](double value) { return value == 0.0 ? 1e-300 : value; };
-  double value = nonzero(first);
-  double upper = value;
-  double lower = 0.0;
-  for (int i = 1; i < most_terms; ++i) {
-    const auto [numerator, denominator] = term(i);
-    upper = nonzero(denominator + numerator / upper);
-    lower = 1.0 / nonzero(denominator + numerator * lower);
-    value *= upper * lower;
-    if (std::abs(upper * lower - 1.0) <= precision) break;
-  }
-  return value;
-}
-
-// Q(a, x), given x^a e^-x / Gamma(a).
-double upper_gamma(double a, double x, double kernel) {
-  if (x >= a + 1.0) {
-    return kernel / continued_fraction(x + 1.0 - a, [&](int i) {
-             return std::pair(i * (a - i), x + 2.0 * i + 1.0 - a);
-           });
-  }
-  double term = 1.0 / a;
-  double sum = term;
-  for (int i = 1; term > precision * sum; ++i) {
-    term *= x / (a + i);
-    sum += term;
-  }
-  return 1.0 - kernel * sum;
-}
-
-// I_x(a, b) for x below the mean, given x^a (1 - x)^b / B(a, b).
-double lower_beta(double a, double b, double x, double kernel) {
-  return kernel / a / continued_fraction(1.0, [&](int i) {
-           const double m = std::floor(0.5 * i);
-           const double top = i % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m);
-           return std::pair(top * x / ((a + i - 1.0) * (a + i)), 1.0);
-         });
-}
-
 }  // namespace
 
 DistanceLaw DistanceLaw::chi_square(double dimensions) {
-  DistanceLaw law;
-  law.half_dimensions_ = 0.5 * dimensions;
-  if (dimensions > 0.0) law.log_constant_ = -log_gamma(law.half_dimensions_);
-  return law;
+  TailLaw law;
+  law.half_dimensions = 0.5 * dimensions;
+  if (dimensions > 0.0) law.log_constant = -log_gamma(law.half_dimensions);
+  return DistanceLaw(law);
 }
 
 DistanceLaw DistanceLaw::scaled_f(double numerator, double denominator, double scale) {
-  DistanceLaw law = chi_square(numerator);
-  if (numerator == 0.0) return law;
+  TailLaw law = chi_square(numerator).law_;
+  if (numerator == 0.0) return DistanceLaw(law);
   // From here on the two laws differ by less than the continued fraction's rounding.
   if (denominator > 1e10) {
-    law.scale_ = 0.5 * numerator / scale;
-    return law;
+    law.scale = 0.5 * numerator / scale;
+    return DistanceLaw(law);
   }
-  law.scale_ = numerator / (denominator * scale);
-  law.half_freedom_ = 0.5 * denominator;
-  law.log_constant_ += log_rising(law.half_freedom_, law.half_dimensions_);
-  return law;
+  law.scale = numerator / (denominator * scale);
+  law.half_freedom = 0.5 * denominator;
+  law.log_constant += log_rising(law.half_freedom, law.half_dimensions);
+  return DistanceLaw(law);
+}
+
+void DistanceLaw::to_tails(double* squared, std::size_t count) const {
+  kernels().tails(law_, squared, count);
 }
 
 double DistanceLaw::tail(double squared) const {
-  const double t = scale_ * squared;
-  if (half_dimensions_ == 0.0 || !(t > 0.0)) return 1.0;
-  if (std::isinf(t)) return 0.0;
-  const double a = half_freedom_;
-  const double b = half_dimensions_;
-  if (a == 0.0) return upper_gamma(b, t, std::exp(log_constant_ + b * std::log(t) - t));
-  const double kernel = std::exp(log_constant_ + b * std::log(t) - (a + b) * std::log1p(t));
-  return t * (a + 1.0) > b + 1.0 ? lower_beta(a, b, 1.0 / (1.0 + t), kernel)
-                                 : 1.0 - lower_beta(b, a, t / (1.0 + t), kernel);
+  to_tails(&squared, 1);
+  return squared;
 }
 
 double DistanceLaw::limit(double level) const {

@@ -1,6 +1,10 @@
 // The distribution of the squared Mahalanobis distance of a new row from its own class.
 #pragma once
 
+#include <cstddef>
+
+#include "kernels/table.hpp"
+
 namespace fastbayes::detail {
 
 class DistanceLaw {
@@ -12,15 +16,14 @@ class DistanceLaw {
 
   // The probability of a squared distance beyond this one.
   double tail(double squared) const;
+  void to_tails(double* squared, std::size_t count) const;
   // The squared distance whose tail is `level`.
   double limit(double level) const;
 
  private:
-  double half_dimensions_ = 0.0;
-  // 0 for chi-square.
-  double half_freedom_ = 0.0;
-  double scale_ = 0.5;
-  double log_constant_ = 0.0;
+  explicit DistanceLaw(TailLaw law) : law_(law) {}
+
+  TailLaw law_;
 };
 
 // The squared distance in `to` dimensions whose chi-square tail is that of `squared` in `from`.

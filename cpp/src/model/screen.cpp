@@ -96,10 +96,6 @@ void add_linear_bound(Screen& screen, const ModelParameters& parameters,
                       const Densities& densities) {
   const size_t d = densities.features;
   const std::vector<double> deviations = deviations_of(parameters, 0);
-  screen.scales.assign(d, 0.0F);
-  for (const size_t j : features_in_use(d, parameters.ignored_features)) {
-    screen.scales[j] = static_cast<float>(1.0 / deviations[j]);
-  }
   double steepest = 0.0;
   std::vector<double> slope(d);
   for (size_t k = 0; k < densities.count; ++k) {
@@ -107,9 +103,64 @@ void add_linear_bound(Screen& screen, const ModelParameters& parameters,
     for (size_t j = 0; j < d; ++j) slope[j] = row[j * panel_rows] * deviations[j];
     raise_to(steepest, norm(slope));
   }
-  const double half = 0.5 * narrow_roundoff * static_cast<double>(d + 5) * steepest;
+  const double half =
+      0.5 * narrow_roundoff * static_cast<double>(longest_sum(densities) + 5) * steepest;
   const double typical = std::sqrt(static_cast<double>(d));
   screen.wide_bound = if_useful(0.0, half * typical, half / typical, d);
+}
+
+// The terms of both sums are at most those of |x|' |L| |x| + |slopes|' |x|.
+void add_quadratic_form(Screen& screen, const ModelParameters& parameters,
+                        const Densities& densities, const std::vector<double>& centred,
+                        double growth) {
+  const size_t d = densities.features;
+  const std::vector<double> deviations = deviations_of(parameters, 0);
+  std::vector<double> lower(d * d, 0.0);
+  std::vector<double> slopes(d, 0.0);
+  // The two squared distances together are below 2 (sharpness * norm + reach).
+  double sharpness = 0.0;
+  double reach = 0.0;
+  for (size_t k = 0; k < 2; ++k) {
+    const double sign = k == 0 ? -1.0 : 1.0;
+    const std::vector<double> precision = densities.whitening.precision(k);
+    const std::vector<double> whitened =
+        densities.whitening.times({&centred[k * d], centred.data() + (k + 1) * d}, k);
+    const std::vector<double> pull = densities.whitening.transposed_times(whitened, k);
+    for (size_t i = 0; i < d; ++i) {
+      for (size_t j = 0; j <= i; ++j)
+        lower[i * d + j] += (i == j ? sign : 2.0 * sign) * precision[i * d + j];
+      slopes[i] -= 2.0 * sign * pull[i];
+      sharpness += precision[i * (d + 1)] * deviations[i] * deviations[i];
+    }
+    screen.form_constant += sign * norm(whitened) * norm(whitened);
+    reach += norm(whitened) * norm(whitened);
+  }
+  // The largest row sum of the symmetric part is at least its norm.
+  std::vector<double> sums(d, 0.0);
+  std::vector<double> steepness(d);
+  for (size_t i = 0; i < d; ++i) {
+    steepness[i] = slopes[i] * deviations[i];
+    for (size_t j = 0; j <= i; ++j) {
+      const double half = 0.5 * std::abs(lower[i * d + j]) * deviations[i] * deviations[j];
+      sums[i] += half;
+      sums[j] += half;
+    }
+  }
+  double curvature = 0.0;
+  for (const double sum : sums) raise_to(curvature, sum);
+  const double typical = std::sqrt(static_cast<double>(d));
+  const double narrow = 0.5 * narrow_roundoff * static_cast<double>(2 * d + 8);
+  // Of the dense path, and of forming these terms.
+  const double wide = 8.0 * wide_roundoff * (growth + static_cast<double>(d));
+  screen.form_bound =
+      if_useful(0.0,
+                0.5 * narrow * norm(steepness) * typical + wide * reach +
+                    score_rounding * std::abs(screen.form_constant),
+                narrow * (curvature + 0.5 * norm(steepness) / typical) + wide * sharpness, d);
+  const Aligned<double> panels =
+      densities.whitening.packed([&](size_t i, size_t j) { return lower[i * d + j]; });
+  screen.form_panels.assign(panels.begin(), panels.end());
+  screen.form_slopes.assign(slopes.begin(), slopes.end());
 }
 
 void add_guess(Screen& screen, const ModelParameters& parameters, const Densities& densities,
@@ -130,13 +181,19 @@ void add_guess(Screen& screen, const ModelParameters& parameters, const Densitie
 
 Screen::Screen(const ModelParameters& parameters, const Densities& densities) {
   const size_t d = densities.features;
+  const std::vector<double> deviations = deviations_of(parameters, 0);
+  const std::vector<double> middle = common_centre(parameters.means, deviations);
+  centre.assign(middle.begin(), middle.end());
+  if (std::all_of(middle.begin(), middle.end(),
+                  [](double value) { return narrowing_error(value) == 0.0; }))
+    narrow_centre.assign(middle.begin(), middle.end());
+  scales.assign(d, 0.0F);
+  for (const size_t j : features_in_use(d, parameters.ignored_features))
+    scales[j] = static_cast<float>(1.0 / deviations[j]);
   if (densities.whitening.shared()) {
-    centre.assign(densities.centre.as<double>(), densities.centre.as<double>() + d);
     add_linear_bound(*this, parameters, densities);
     return;
   }
-  const std::vector<double> middle = common_centre(parameters.means, std::vector<double>(d, 0.0));
-  centre.assign(middle.begin(), middle.end());
   std::vector<double> centred = parameters.means;
   for (size_t at = 0; at < centred.size(); ++at) centred[at] -= centre[at % d];
   means.assign(centred.begin(), centred.end());
@@ -144,8 +201,9 @@ Screen::Screen(const ModelParameters& parameters, const Densities& densities) {
   const WhiteningError error = whitening_error(parameters, densities, centre);
   wide_bound = distance_bound(error.growth, error.screen_shift, 1.0, d);
   narrow_bound = distance_bound(error.growth, error.screen_shift + error.dense_shift, 2.0, d);
-  if (wide_bound && densities.whitening.type() == CovarianceType::full)
-    add_guess(*this, parameters, densities, centred);
+  if (!wide_bound || densities.whitening.type() != CovarianceType::full) return;
+  add_guess(*this, parameters, densities, centred);
+  if (densities.count == 2) add_quadratic_form(*this, parameters, densities, centred, error.growth);
 }
 
 }  // namespace fastbayes::detail

@@ -17,12 +17,21 @@ struct Screen {
   Aligned<double> centre;
   // Less the centre. Empty for the linear form.
   Aligned<float> means;
-  // For the linear form: 1 / deviation, in which the bound measures a row's norm.
+  // The same in float32, if that holds it exactly.
+  Aligned<float> narrow_centre;
+  // 1 / deviation, in which the bounds of the linear and the quadratic form measure a row's norm.
   Aligned<float> scales;
 
   // Against the dense path in float64 and in float32. Nothing if it is too loose to be of use.
   std::optional<ErrorBound> wide_bound;
   std::optional<ErrorBound> narrow_bound;
+
+  // For two full covariances, r1^2 - r0^2 = x' L x + slopes' x + constant, at half the cost of
+  // both.
+  Aligned<float> form_panels;
+  Aligned<float> form_slopes;
+  double form_constant = 0.0;
+  std::optional<ErrorBound> form_bound;
 
   // For full covariances: the linear rule of their mean, as a cheap guess at the winner.
   Aligned<float> guess_panels;

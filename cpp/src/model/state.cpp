@@ -69,6 +69,10 @@ const Screen& Components::screen() const {
   return screen_.get([this] { return Screen(parameters, densities); });
 }
 
+const Precisions& Components::precisions() const {
+  return precisions_.get([this] { return Precisions(densities); });
+}
+
 std::shared_ptr<const Components> make_components(ModelParameters parameters, Provenance provenance,
                                                   const Execution& execution) {
   Whitening whitening(parameters, {}, execution);
@@ -142,7 +146,8 @@ SharedModel with_means(const ModelState& model, std::vector<double> means,
     fail("there are ", means.size() / parameters.n_features, " means for the model's ",
          model.priors.size(), " classes; give their classes too");
   }
-  parameters.priors = classes.empty() && priors.empty() ? model.priors : std::move(priors);
+  if (classes.empty() && priors.empty()) priors = model.priors;
+  parameters.priors = std::move(priors);
   parameters.means = std::move(means);
   if (!classes.empty()) parameters.classes = std::move(classes);
   check_parameters(parameters);

@@ -10,6 +10,7 @@
 #include "model/fisher.hpp"
 #include "model/fitted_laws.hpp"
 #include "model/mixture.hpp"
+#include "model/precisions.hpp"
 #include "model/screen.hpp"
 #include "support/lazy.hpp"
 
@@ -21,6 +22,7 @@ struct Components {
 
   const DistanceLaws& laws() const;
   const Screen& screen() const;
+  const Precisions& precisions() const;
 
   // Its priors are empty.
   ModelParameters parameters;
@@ -30,6 +32,7 @@ struct Components {
  private:
   Lazy<DistanceLaws> laws_;
   Lazy<Screen> screen_;
+  Lazy<Precisions> precisions_;
 };
 
 // From checked parameters. Throws SingularCovarianceError.

@@ -1,11 +1,13 @@
 #include "model/whitening.hpp"
 
+#include <array>
 #include <limits>
 #include <numeric>
 
 #include "support/checks.hpp"
 #include "support/linalg.hpp"
 #include "support/parallel.hpp"
+#include "support/rows.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -15,6 +17,25 @@ std::size_t coefficient_count(CovarianceType type, std::size_t d) {
   const std::size_t panels = divide_up(d, panel_rows);
   const std::size_t first_columns = d - (panels - 1) * panel_rows;
   return panel_rows * panels * (first_columns + d) / 2;
+}
+
+std::vector<double> triangle_times(const double* panels, std::size_t d,
+                                   const std::vector<double>& vectors) {
+  const TileKernels<double>& tile = kernels().tile64;
+  const std::size_t count = vectors.size() / d;
+  const std::size_t step = std::min(4 * tile.strip_rows, round_up(count, tile.strip_rows));
+  const std::vector<double> zeros(d);
+  Aligned<double> x(step * d);
+  Aligned<double> y(step * d);
+  std::vector<double> products(vectors.size());
+  for (std::size_t first = 0; first < count; first += step) {
+    const std::size_t rows = std::min(step, count - first);
+    const std::size_t strips = divide_up(rows, tile.strip_rows);
+    tile.load(source_of(MatrixView(vectors, d), first, rows), zeros.data(), y.data(), x.data());
+    tile.triangular_product({x.data(), strips, d}, panels, y.data());
+    tile.store({y.data(), strips, d}, rows, &products[first * d]);
+  }
+  return products;
 }
 
 bool all_equal(const std::vector<double>& covariances, std::size_t size) {
@@ -31,24 +52,6 @@ std::vector<std::size_t> features_in_use(std::size_t features,
     if (!std::binary_search(ignored.begin(), ignored.end(), j)) used.push_back(j);
   }
   return used;
-}
-
-std::vector<double> correlation_of(const double* covariance, std::size_t d,
-                                   const std::vector<std::size_t>& features) {
-  const std::size_t size = features.size();
-  std::vector<double> scales(size);
-  for (std::size_t i = 0; i < size; ++i) {
-    scales[i] = 1.0 / std::sqrt(covariance[features[i] * (d + 1)]);
-  }
-  std::vector<double> correlation(size * size);
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j < size; ++j) {
-      correlation[i * size + j] =
-          covariance[features[i] * d + features[j]] * (scales[i] * scales[j]);
-    }
-    correlation[i * size + i] = 1.0;
-  }
-  return correlation;
 }
 
 Aligned<double> pack_panels(const std::vector<double>& matrix, std::size_t d) {
@@ -107,18 +110,19 @@ bool Whitening::factor(std::size_t k, const double* covariance, CovarianceType g
   } else if (type_ == CovarianceType::diag) {
     std::copy(scales.begin(), scales.end(), coefficients);
   } else {
-    std::vector<double> inverse = correlation_of(covariance, d_, used);
-    if (!invert_cholesky(inverse, noise)) return false;
+    const CholeskyInverse inverse({covariance, d_, used}, noise);
+    if (!inverse.exists()) return false;
+    // Ignored features point at the first, and have a scale of 0.
     std::vector<std::size_t> place(d_);
     for (std::size_t i = 0; i < used.size(); ++i) {
       place[used[i]] = i;
-      log_determinant -= 2.0 * std::log(inverse[i * (used.size() + 1)]);
+      log_determinant -= 2.0 * std::log(inverse.row(i)[i]);
     }
-    for_each_panel_entry([&](std::size_t i, std::size_t j, std::size_t at) {
-      if (scales[i] != 0.0 && scales[j] != 0.0) {
-        coefficients[at] = inverse[place[i] * used.size() + place[j]] * scales[j];
-      }
-    });
+    if (!used.empty()) {
+      for_each_panel_entry([&](std::size_t i, std::size_t j, std::size_t at) {
+        coefficients[at] = scales[i] != 0.0 ? inverse.row(place[i])[place[j]] * scales[j] : 0.0;
+      });
+    }
   }
   log_determinants_[k] = log_determinant;
   return true;
@@ -142,16 +146,72 @@ std::vector<double> Whitening::dense(std::size_t k) const {
 }
 
 std::vector<double> Whitening::times(const std::vector<double>& vectors, std::size_t k) const {
-  if (type_ == CovarianceType::full) return lower_times(dense(k), d_, vectors);
+  if (type_ == CovarianceType::full)
+    return triangle_times(&coefficients_[k * stride_], d_, vectors);
   std::vector<double> products(vectors.size());
   for (std::size_t at = 0; at < vectors.size(); at += d_) apply(k, &vectors[at], &products[at]);
   return products;
 }
 
-std::vector<double> Whitening::transposed_times(const std::vector<double>& vectors,
-                                                std::size_t k) const {
-  return type_ == CovarianceType::full ? lower_transposed_times(dense(k), d_, vectors)
-                                       : times(vectors, k);
+Whitening::Transposed::Transposed(const Whitening& whitening, std::size_t k)
+    : whitening_(whitening), k_(k) {
+  if (whitening.type_ != CovarianceType::full) return;
+  const std::size_t d = whitening.d_;
+  std::vector<const double*> rows(d);
+  const double* panel = &whitening.coefficients_[k * whitening.stride_];
+  for (std::size_t top = 0, end = (d - 1) % panel_rows + 1; end <= d;
+       top = end, end += panel_rows) {
+    for (std::size_t i = top; i < end; ++i) rows[i] = panel + (i - top);
+    panel += end * panel_rows;
+  }
+  panels_ = whitening.packed(
+      [&](std::size_t i, std::size_t j) { return rows[d - 1 - j][(d - 1 - i) * panel_rows]; });
+}
+
+// Reversing all the vectors as one reverses each, and their order.
+std::vector<double> Whitening::Transposed::times(const std::vector<double>& vectors) const {
+  if (panels_.empty()) return whitening_.times(vectors, k_);
+  std::vector<double> products =
+      triangle_times(panels_.data(), whitening_.d_, {vectors.rbegin(), vectors.rend()});
+  std::reverse(products.begin(), products.end());
+  return products;
+}
+
+std::vector<double> Whitening::absolute_times(std::size_t k,
+                                              const std::vector<double>& vector) const {
+  std::vector<double> sums(d_ + panel_rows, 0.0);
+  if (type_ != CovarianceType::full) {
+    for_each_entry(k, [&](std::size_t i, std::size_t j, double coefficient) {
+      sums[i] = std::abs(coefficient) * vector[j];
+    });
+  }
+  const double* column = &coefficients_[k * stride_];
+  for (std::size_t top = 0, end = (d_ - 1) % panel_rows + 1;
+       end <= d_ && type_ == CovarianceType::full; top = end, end += panel_rows) {
+    std::array<double, panel_rows> own{};
+    for (std::size_t j = 0; j < end; ++j, column += panel_rows) {
+      for (std::size_t r = 0; r < panel_rows; ++r) own[r] += std::abs(column[r]) * vector[j];
+    }
+    std::copy(own.begin(), own.end(), &sums[top]);
+  }
+  sums.resize(d_);
+  return sums;
+}
+
+void Whitening::raise_to_largest(std::size_t k, std::vector<double>& largest) const {
+  if (type_ != CovarianceType::full) {
+    return for_each_entry(k, [&](std::size_t /*i*/, std::size_t j, double coefficient) {
+      largest[j] = std::max(largest[j], coefficient);
+    });
+  }
+  const double* column = &coefficients_[k * stride_];
+  for (std::size_t end = (d_ - 1) % panel_rows + 1; end <= d_; end += panel_rows) {
+    for (std::size_t j = 0; j < end; ++j, column += panel_rows) {
+      largest[j] = std::max(std::max(std::max(std::abs(column[0]), std::abs(column[1])),
+                                     std::max(std::abs(column[2]), std::abs(column[3]))),
+                            largest[j]);
+    }
+  }
 }
 
 Whitening pooled_whitening(const ModelParameters& parameters, const std::vector<double>& shares) {

@@ -20,10 +20,6 @@ constexpr double parameter_noise = 4e-15;
 std::vector<std::size_t> features_in_use(std::size_t features,
                                          const std::vector<std::size_t>& ignored);
 
-// Of these features of a d x d covariance whose variances are positive.
-std::vector<double> correlation_of(const double* covariance, std::size_t d,
-                                   const std::vector<std::size_t>& features);
-
 // Where row i of a packed matrix of d columns starts. Its entries are panel_rows apart.
 inline std::size_t panel_start(std::size_t i, std::size_t d) {
   return (i - i % panel_rows) * d + i % panel_rows;
@@ -33,6 +29,18 @@ Aligned<double> pack_panels(const std::vector<double>& matrix, std::size_t d);
 
 class Whitening {
  public:
+  // W', for several products. In reverse order of rows and columns it is a lower triangle too.
+  class Transposed {
+   public:
+    Transposed(const Whitening& whitening, std::size_t k);
+    std::vector<double> times(const std::vector<double>& vectors) const;
+
+   private:
+    const Whitening& whitening_;
+    std::size_t k_;
+    Aligned<double> panels_;
+  };
+
   // noise[j] is as in linalg.hpp; empty for parameter_noise.
   Whitening(const ModelParameters& parameters, const std::vector<double>& noise,
             const Execution& execution);
@@ -53,7 +61,25 @@ class Whitening {
   void apply(std::size_t k, const double* x, double* out) const;
   // W v and W' v for each run v of d numbers.
   std::vector<double> times(const std::vector<double>& vectors, std::size_t k = 0) const;
-  std::vector<double> transposed_times(const std::vector<double>& vectors, std::size_t k = 0) const;
+  std::vector<double> transposed_times(const std::vector<double>& vectors,
+                                       std::size_t k = 0) const {
+    return Transposed(*this, k).times(vectors);
+  }
+  // |W| v, entry by entry.
+  std::vector<double> absolute_times(std::size_t k, const std::vector<double>& vector) const;
+  // Raises each feature's number to the largest magnitude in its column of W.
+  void raise_to_largest(std::size_t k, std::vector<double>& largest) const;
+  // W' W, d x d, of a full covariance.
+  std::vector<double> precision(std::size_t k) const { return transposed_times(dense(k), k); }
+
+  // The lower triangle of entry(i, j), in the layout of one W.
+  template <class Entry>
+  Aligned<double> packed(Entry entry) const {
+    Aligned<double> panels(coefficients_.size() / log_determinants_.size());
+    for_each_panel_entry(
+        [&](std::size_t i, std::size_t j, std::size_t at) { panels[at] = entry(i, j); });
+    return panels;
+  }
 
   // Calls visit(i, j, W[i][j]) for the entries that may differ from zero.
   template <class Visit>
@@ -75,8 +101,11 @@ class Whitening {
     std::size_t at = 0;
     for (std::size_t top = 0, end = (d_ - 1) % panel_rows + 1; end <= d_;
          top = end, end += panel_rows) {
-      for (std::size_t j = 0; j < end; ++j, at += panel_rows) {
-        for (std::size_t i = std::max(top, j); i < end; ++i) visit(i, j, at + i - top);
+      for (std::size_t j = 0; j < top; ++j, at += panel_rows) {
+        for (std::size_t r = 0; r < panel_rows; ++r) visit(top + r, j, at + r);
+      }
+      for (std::size_t j = top; j < end; ++j, at += panel_rows) {
+        for (std::size_t i = j; i < end; ++i) visit(i, j, at + i - top);
       }
     }
   }

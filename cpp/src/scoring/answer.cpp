@@ -58,8 +58,8 @@ RowNumbers score_one_by_one(const Query& query, const Batch& batch, const RowNum
   return incomplete;
 }
 
-// Even a lone row goes through a tile. On the row path, its bits would depend on whether a
-// neighbour happens to share its pattern.
+// By each pattern's own model. Even a lone row goes through a tile. On the row path, its bits would
+// depend on whether a neighbour happens to share its pattern.
 void score_incomplete(const Query& query, const Batch& batch, const RowNumbers& rows) {
   std::map<std::vector<size_t>, RowNumbers> rows_by_pattern;
   std::vector<double> x(query.features());
@@ -88,6 +88,37 @@ void score_incomplete(const Query& query, const Batch& batch, const RowNumbers& 
   }
 }
 
+// Returns the rows that it leaves to the row path, in order.
+RowNumbers score_by_filling(const Query& query, const Batch& batch, const RowNumbers& rows) {
+  const Plan<double> plan(query);
+  const size_t step =
+      std::clamp<size_t>((size_t{1} << 22) / products_per_row(query, Method::differences), 24, 480);
+  GapFiller filler(query);
+  TileScorer<double> scorer(query, plan, batch);
+  scorer.fill_gaps_by(&filler);
+  Gathered gathered;
+  RowNumbers left;
+  for (size_t first = 0; first < rows.size(); first += step) {
+    filler.take(batch, {&rows[first], std::min(step, rows.size() - first)}, left);
+    const Span<const size_t> taken = filler.rows();
+    if (taken.empty()) continue;
+    RowNumbers unsettled;
+    scorer.score(gathered.with_outputs(batch, taken, filler.values()), 0, taken.size(), unsettled);
+    gathered.scatter(batch);
+    for (const size_t place : unsettled) left.push_back(taken[place]);
+    if (batch.rows.rows() > 1) checkpoint();
+  }
+  std::sort(left.begin(), left.end());
+  return left;
+}
+
+// The rows that a faster way could not settle.
+void score_deferred(const Query& query, const Batch& batch, RowNumbers rows) {
+  if (!rows.empty() && GapFiller::serves(query)) rows = score_by_filling(query, batch, rows);
+  if (!rows.empty()) rows = score_one_by_one(query, batch, rows);
+  if (!rows.empty()) score_incomplete(query, batch, rows);
+}
+
 // Tasks depend on the shape alone, never on the threads.
 template <class MakeScorer>
 void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
@@ -107,9 +138,7 @@ void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
     const size_t first = task * task_rows;
     RowNumbers deferred;
     scorers[worker]->score(batch, first, std::min(rows, first + task_rows), deferred);
-    if (deferred.empty()) return;
-    const RowNumbers incomplete = score_one_by_one(query, batch, deferred);
-    if (!incomplete.empty()) score_incomplete(query, batch, incomplete);
+    score_deferred(query, batch, std::move(deferred));
   });
 }
 
@@ -120,7 +149,12 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
     query.trace->in_float32 = std::is_same_v<T, float>;
     query.trace->method = plan.method;
   }
-  if (const std::optional<ErrorBound> bound = shortcut_bound(query, plan, batch.rows)) {
+  if (suits_splitting(query, plan.method, batch.rows)) {
+    RowNumbers deferred;
+    TileScorer<T>(query, plan, batch, &execution).score(batch, 0, batch.rows.rows(), deferred);
+    run_tasks(1, 1, execution, batch.rows.rows(),
+              [&](size_t, size_t) { score_deferred(query, batch, std::move(deferred)); });
+  } else if (const std::optional<ErrorBound> bound = shortcut_bound(query, plan, batch.rows)) {
     score_in_tasks(query, batch, Shortcut<T>::shape_for(query, plan, batch.rows), execution,
                    [&] { return std::make_unique<Shortcut<T>>(query, plan, batch, *bound); });
   } else {
@@ -131,7 +165,7 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
 
 inline void answer_checked(const Query& query, const Batch& batch, const Execution& execution) {
   if (batch.rows.rows() == 1) {
-    if (!score_row(query, Plan<double>(query), batch, 0)) score_incomplete(query, batch, {0});
+    if (!score_row(query, Plan<double>(query), batch, 0)) score_deferred(query, batch, {0});
   } else if (suits_float(query, batch)) {
     answer_in<float>(query, batch, execution);
   } else {

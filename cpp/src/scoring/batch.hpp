@@ -30,12 +30,12 @@ class Gathered {
   // The same in float64, with zeros in some columns.
   const Batch& gather_without(const Batch& whole, Span<const std::size_t> rows,
                               const std::vector<std::size_t>& columns);
+  // The same with a copy of the rows that is at hand.
+  const Batch& with_outputs(const Batch& whole, Span<const std::size_t> rows, MatrixView copy);
   // Writes the answers to their places in the whole batch.
   void scatter(const Batch& whole) const;
 
  private:
-  const Batch& with_outputs(const Batch& whole, Span<const std::size_t> rows, MatrixView copy);
-
   Span<const std::size_t> rows_;
   std::vector<char> bytes_;
   std::vector<double> numbers_;

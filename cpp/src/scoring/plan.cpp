@@ -19,6 +19,12 @@ bool suits_float(const Query& query, const Batch& batch) {
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
 }
 
+bool suits_splitting(const Query& query, Method method, const MatrixView& rows) {
+  return method == Method::linear && query.needs().stage != Stage::features && rows.rows() <= 192 &&
+         query.gaussians() >= 128 && query.features() > features_per_run &&
+         query.gaussians() + query.features() <= 16384;
+}
+
 // With many classes and few features, the tile's product reuses each coefficient better.
 template <class T>
 bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
@@ -33,18 +39,26 @@ bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& row
 template <class T>
 std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan,
                                          const MatrixView& rows) {
-  const bool wants_winner_alone = query.quantity == Quantity::nearest ||
-                                  (query.quantity == Quantity::decision && !query.weighs_losses() &&
-                                   !query.finds_outliers() && !query.marks_missing());
-  if (!wants_winner_alone || query.model == nullptr || !query.model->allows_shortcut)
+  if (query.quantity != Quantity::decision && query.quantity != Quantity::nearest)
     return std::nullopt;
-  if (query.model->mixture || plan.class_offsets != nullptr) return std::nullopt;
+  if (query.model == nullptr || !query.model->allows_shortcut || query.row_priors ||
+      query.row_costs)
+    return std::nullopt;
   const Densities& densities = query.densities();
-  const Method screened = densities.whitening.shared() ? Method::linear : Method::differences;
+  const bool is_shared = densities.whitening.shared();
+  const bool is_costly =
+      query.weighs_losses() && (!query.costs()->suits_float || query.costs()->is_short);
+  if (is_costly || (query.quantity == Quantity::nearest && query.model->mixture) ||
+      (is_shared && query.finds_outliers())) {
+    return std::nullopt;
+  }
   // Making the screen costs about as much as this many rows.
   const size_t least_rows = std::max<size_t>(2048, 32 * densities.features / densities.count);
-  if (rows.rows() < least_rows || plan.method != screened || !densities.in_narrow_range)
+  if (rows.rows() < least_rows ||
+      plan.method != (is_shared ? Method::linear : Method::differences) ||
+      !densities.in_narrow_range) {
     return std::nullopt;
+  }
   const ShortcutWork<T> work(query, plan.method, rows);
   if (!work.screening_pays() && !work.abandoning_can_pay()) return std::nullopt;
   const Screen& screen = query.model->components->screen();

@@ -91,6 +91,9 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
 
 bool suits_float(const Query& query, const Batch& batch);
 
+// Whether threads should share the classes, since the rows are too few to share evenly.
+bool suits_splitting(const Query& query, Method method, const MatrixView& rows);
+
 // Whether whole strips of these rows may go through fused_linear.
 template <class T>
 bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows);

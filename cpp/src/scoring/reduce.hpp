@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -54,11 +55,15 @@ template <class Scores>
 void reduce_to_p_values(const Query& query, Scores& scores) {
   const auto values = scores.squared_distances();
   const std::vector<DistanceLaw>& laws = query.model->components->laws().of_component;
-  for (std::size_t row = 0; row < scores.rows(); ++row) {
-    auto* value = scores.lane(values, row);
+  const std::size_t stride = scores.stride();
+  // The widest strip.
+  std::array<double, 48> line{};
+  for (std::size_t first = 0; first < scores.rows(); first += stride) {
+    auto* value = scores.lane(values, first);
     for (const DistanceLaw& law : laws) {
-      *value = static_cast<typename Scores::Real>(law.tail(*value));
-      value += scores.stride();
+      std::copy_n(value, stride, line.begin());
+      law.to_tails(line.data(), stride);
+      value = std::copy_n(line.begin(), stride, value);
     }
   }
   scores.store(of_nearest_components(query, scores, values, std::greater<>()));
@@ -76,22 +81,32 @@ double* copy_of_row(Scores& scores, Values values, std::size_t row) {
 template <class Scores>
 void reduce_to_top(const Query& query, Scores& scores) {
   const auto logs = scores.softmax(Softmax::log_posteriors);
+  const std::size_t stride = scores.stride();
+  // Indices are exact as doubles, and so need no room of another type.
+  double* const heap = scores.scratch();
+  double* const end = heap + query.asked;
   for (std::size_t row = 0; row < scores.rows(); ++row) {
-    double* values = copy_of_row(scores, logs, row);
-    // Indices are exact as doubles, and so need no room of another type.
-    double* order = values + logs.lines;
-    std::iota(order, order + logs.lines, 0.0);
-    const auto value_of = [&](double index) { return values[static_cast<std::size_t>(index)]; };
-    // NaN, in a row that will be redone, must not upset the sort.
-    std::replace_if(
-        values, order, [](double value) { return std::isnan(value); }, 0.0);
-    std::partial_sort(order, order + query.asked, order + logs.lines, [&](double a, double b) {
+    const auto* own = scores.lane(logs, row);
+    const auto value_of = [&](double k) { return own[static_cast<std::size_t>(k) * stride]; };
+    // NaN, in a row that will be redone, upsets only the order of a heap.
+    const auto is_better = [&](double a, double b) {
       return value_of(a) > value_of(b) || (value_of(a) == value_of(b) && a < b);
-    });
+    };
+    std::iota(heap, end, 0.0);
+    std::make_heap(heap, end, is_better);
+    auto worst = value_of(*heap);
+    for (std::size_t k = query.asked; k < logs.lines; ++k) {
+      if (!(own[k * stride] > worst)) continue;
+      std::pop_heap(heap, end, is_better);
+      end[-1] = static_cast<double>(k);
+      std::push_heap(heap, end, is_better);
+      worst = value_of(*heap);
+    }
+    std::sort_heap(heap, end, is_better);
     for (std::size_t place = 0; place < query.asked; ++place) {
       const std::size_t at = (scores.first_row() + row) * query.asked + place;
-      const auto index = static_cast<std::int32_t>(order[place]);
-      const double posterior = std::exp(value_of(order[place]));
+      const auto index = static_cast<std::int32_t>(heap[place]);
+      const double posterior = std::exp(static_cast<double>(value_of(heap[place])));
       write_indices(scores.batch().indices, at, &index, 1);
       write_reals(scores.batch().reals, at, &posterior, 1);
     }

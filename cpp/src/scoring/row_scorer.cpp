@@ -165,7 +165,15 @@ class RowScorer {
   }
 
   void rank_actions(Values odds, const Costs& costs) {
-    winner_ = static_cast<std::int32_t>(costs.best_action(odds.data, scores_, raw_));
+    if (!costs.is_short) {
+      winner_ = static_cast<std::int32_t>(costs.best_action(odds.data, scores_, raw_));
+      return;
+    }
+    odds.data[winner()] = 0.0;
+    kernels().row.product(odds.data, odds.lines, costs.short_panels.as<double>(),
+                          costs.short_lines(), raw_);
+    odds.data[winner()] = 1.0;
+    winner_ = static_cast<std::int32_t>(costs.best_short_action(winner(), raw_, 1));
   }
 
   // Only a coordinate that overflows on its way is redone, on a row scaled down.

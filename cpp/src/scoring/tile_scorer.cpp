@@ -6,6 +6,7 @@
 
 #include "scoring/reduce.hpp"
 #include "scoring/work.hpp"
+#include "support/parallel.hpp"
 #include "support/rows.hpp"
 
 namespace fastbayes::detail {
@@ -14,7 +15,10 @@ namespace {
 using std::size_t;
 
 size_t risk_lines(const Query& query) {
-  return query.costs() != nullptr ? query.costs()->actions : 0;
+  const Costs* costs = query.costs();
+  if (costs == nullptr) return 0;
+  if (query.quantity == Quantity::risk) return costs->actions;
+  return costs->least_error ? 0 : costs->is_short ? costs->short_lines() : costs->actions;
 }
 
 }  // namespace
@@ -33,7 +37,7 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
   size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
   if (count > query.classes()) operations += 40 * count;
   operations += 60 * query.scratch_size() * (query.row_costs ? query.policy->costed_actions : 1);
-  if (query.quantity == Quantity::p_value) operations += 8000 * count;
+  if (query.quantity == Quantity::p_value) operations += 1500 * count;
   if (plan.distance_method != plan.method)
     operations += 2 * products_per_row(query, plan.distance_method);
   return {std::min(strips * strip_rows, round_up(rows + 1, strip_rows)),
@@ -41,11 +45,14 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
 }
 
 template <class T>
-TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& like)
+TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& like,
+                          const Execution* team)
     : query_(query),
       plan_(plan),
       kernels_(tile_kernels<T>()),
-      tile_rows_(shape_for(query, plan, like.rows.rows()).rows),
+      team_(team),
+      tile_rows_(team != nullptr ? round_up(like.rows.rows(), kernels_.strip_rows)
+                                 : shape_for(query, plan, like.rows.rows()).rows),
       ranking_(plan.class_offsets != nullptr ? Affine<T>{1, plan.class_offsets} : plan.scores) {
   const bool narrows = like.reals.single && sizeof(T) > sizeof(float);
   raw_.lines = query.gaussians();
@@ -73,7 +80,7 @@ void TileScorer<T>::score(const Batch& batch, size_t first, size_t end,
                           std::vector<size_t>& deferred) {
   batch_ = &batch;
   deferred_ = &deferred;
-  fuses_ = suits_fusing(query_, plan_, batch.rows);
+  fuses_ = filler_ == nullptr && suits_fusing(query_, plan_, batch.rows);
   const size_t whole_strips = tile_rows_ / stride();
   for (first_ = first; first_ < end; first_ += tile_rows_) {
     rows_ = std::min(tile_rows_, end - first_);
@@ -97,7 +104,13 @@ void TileScorer<T>::score_tile() {
         source_of(batch_->rows, first_, rows_), densities.centre.as<T>(),
         densities.linear_panels.as<T>(), {raw_, plan_.scores, winners_, best_}));
   }
+  if constexpr (std::is_same_v<T, double>) {
+    if (filler_ != nullptr) filler_->start_tile(first_, rows_);
+  }
   find_raw_scores(plan_.method, raw_.data);
+  if constexpr (std::is_same_v<T, double>) {
+    if (filler_ != nullptr) filler_->correct(plan_.method, raw_);
+  }
   if (plan_.class_offsets != nullptr) {
     ranked_ = room_for_classes();
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
@@ -131,7 +144,7 @@ template <class T>
 Tile<T> TileScorer<T>::load(const T* centre) {
   const Source source = source_of(batch_->rows, first_, rows_);
   const Tile<T> x{features_, raw_.strips, source.columns};
-  if (query_.marks_missing()) {
+  if (query_.marks_missing() && filler_ == nullptr) {
     const Policy& policy = *query_.policy;
     kernels_.load(source, query_.densities().zeros.template as<T>(), work_, x.data);
     kernels_.blank(x, static_cast<T>(policy.marker), static_cast<T>(policy.narrow_marker), centre);
@@ -139,6 +152,20 @@ Tile<T> TileScorer<T>::load(const T* centre) {
     kernels_.load(source, centre, work_, x.data);
   }
   return x;
+}
+
+template <class T>
+void TileScorer<T>::find_linear_scores(Tile<T> x, Tile<T> out) {
+  const T* panels = query_.densities().linear_panels.template as<T>();
+  if (team_ == nullptr) return kernels_.product(x, panels, true, out, upcoming());
+  constexpr size_t task_lines = 8 * panel_rows;
+  const size_t tasks = divide_up(out.lines, task_lines);
+  const auto operations = static_cast<double>(2 * tile_rows_ * x.lines * out.lines);
+  run_tasks(tasks, count_workers(*team_, tasks, operations), unreported(*team_), rows_,
+            [&](size_t task, size_t) {
+              kernels_.product_lines(x, panels, task * task_lines,
+                                     std::min(out.lines, (task + 1) * task_lines), out, {});
+            });
 }
 
 template <class T>
@@ -152,14 +179,17 @@ void TileScorer<T>::find_raw_scores(Method method, T* out) {
   const Tile<T> x =
       load((method == Method::differences ? densities.zeros : densities.centre).as<T>());
   if (method == Method::linear) {
-    kernels_.product(x, densities.linear_panels.as<T>(), true, {out, x.strips, raw_.lines},
-                     upcoming());
+    find_linear_scores(x, {out, x.strips, raw_.lines});
   } else if (method == Method::whitened) {
     (type == CovarianceType::full ? kernels_.triangular_product : kernels_.diagonal_product)(
         x, densities.coefficients.as<T>(), work_);
     kernels_.spherical_distances({work_, x.strips, x.lines}, densities.whitened_gaussians<T>(), out,
                                  upcoming());
   } else {
+    if constexpr (std::is_same_v<T, double>) {
+      if (filler_ != nullptr && !densities.whitening.shared())
+        return filler_->distances(x, work_, out);
+    }
     tile_distances(kernels_, type, x, densities.gaussians<T>(), work_, out, upcoming());
   }
 }
@@ -230,8 +260,15 @@ const T* TileScorer<T>::outlier_margins() {
   Tile<T> squared = raw_;
   if (plan_.distance_method != plan_.method)
     find_raw_scores(plan_.distance_method, squared.data = distances_);
-  if (!kernels_.argmax(squared, {-1, query_.policy->outlier_limits.template as<T>()},
-                       margin_winners_, margins_)) {
+  const T* limits = query_.policy->outlier_limits.template as<T>();
+  if constexpr (std::is_same_v<T, double>) {
+    if (filler_ != nullptr) {
+      if (squared.data != raw_.data) filler_->correct(plan_.distance_method, squared);
+      squared = filler_->beyond_limits(squared);
+      limits = query_.densities().zeros.template as<T>();
+    }
+  }
+  if (!kernels_.argmax(squared, {-1, limits}, margin_winners_, margins_)) {
     for (size_t row = 0; row < rows_; ++row) {
       if (margin_winners_[row] == no_winner) defer(row);
     }
@@ -241,6 +278,17 @@ const T* TileScorer<T>::outlier_margins() {
 
 template <class T>
 void TileScorer<T>::rank_actions(Tile<T> odds, const Costs& costs) {
+  if (costs.is_short) {
+    const auto winner = [&](size_t row) { return static_cast<size_t>(winners_[row]); };
+    for (size_t row = 0; row < rows_; ++row) lane(odds, row)[winner(row) * stride()] = 0;
+    const Tile<T> others = weigh(odds, costs.short_panels);
+    for (size_t row = 0; row < rows_; ++row) {
+      lane(odds, row)[winner(row) * stride()] = 1;
+      winners_[row] = static_cast<std::int32_t>(
+          costs.best_short_action(winner(row), lane(others, row), stride()));
+    }
+    return;
+  }
   const Tile<T> regrets = weigh(odds, costs.regret_panels);
   defer_unsettled(kernels_.argmax(regrets, {-1, costs.action_offsets.as<T>()}, winners_, best_));
   if (costs.has_shared_best) defer_faint_ties(regrets, costs);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "scoring/batch.hpp"
+#include "scoring/gap_filler.hpp"
 #include "scoring/plan.hpp"
 #include "scoring/tiles.hpp"
 #include "support/arena.hpp"
@@ -21,7 +22,12 @@ class TileScorer {
 
   static TileShape shape_for(const Query& query, const Plan<T>& plan, std::size_t rows);
 
-  TileScorer(const Query& query, const Plan<T>& plan, const Batch& like);
+  // With a `team`, the whole batch is one tile, and the team shares its classes.
+  TileScorer(const Query& query, const Plan<T>& plan, const Batch& like,
+             const Execution* team = nullptr);
+
+  // For rows with gaps, in float64.
+  void fill_gaps_by(GapFiller* filler) { filler_ = filler; }
 
   // Answers rows `first` up to `end`, but for those that it appends to `deferred`, in order.
   void score(const Batch& batch, std::size_t first, std::size_t end,
@@ -61,6 +67,7 @@ class TileScorer {
 
  private:
   void score_tile();
+  void find_linear_scores(Tile<T> x, Tile<T> out);
   void add_row_priors();
   Tile<T> load(const T* centre);
   void find_raw_scores(Method method, T* out);
@@ -71,7 +78,9 @@ class TileScorer {
   const Query& query_;
   const Plan<T>& plan_;
   const TileKernels<T>& kernels_;
+  const Execution* team_;
   const std::size_t tile_rows_;
+  GapFiller* filler_ = nullptr;
 
   // The current tile.
   const Batch* batch_ = nullptr;

@@ -39,8 +39,9 @@ void tile_distances(const TileKernels<T>& tile, CovarianceType type, Tile<T> x,
 // model comes from further away, so each of its panels should then serve several strips.
 inline std::size_t strips_per_tile(std::size_t strip_bytes, std::size_t model_bytes) {
   constexpr std::size_t kibibyte = 1024;
-  if (model_bytes <= 384 * kibibyte)
-    return std::clamp<std::size_t>(16 * kibibyte / strip_bytes, 1, 32);
+  const Tuning& tuning = kernels().tuning;
+  if (model_bytes <= tuning.near_model_bytes)
+    return std::clamp<std::size_t>(tuning.tile_bytes / strip_bytes, 1, 32);
   return std::clamp<std::size_t>(4096 * kibibyte / strip_bytes, 1,
                                  std::clamp<std::size_t>(model_bytes >> 21, 2, 8));
 }

@@ -20,29 +20,40 @@ inline std::size_t products_per_row(const Query& query, Method method) {
   return count * d + (full ? d * d / 2 : d) * (method == Method::whitened ? 1 : count);
 }
 
-// What each way to a row's winner costs, in float32 multiply-adds or their equivalent. The
-// overheads were measured with AVX2 and rounded up, so a close call goes to the dense path.
+// What each way to a row's decision costs, in float32 multiply-adds or their equivalent.
 template <class T>
 class ShortcutWork {
  public:
   ShortcutWork(const Query& query, Method method, const MatrixView& rows)
       : gaussians_(static_cast<double>(query.gaussians())),
-        products_(static_cast<double>(products_per_row(query, method))),
-        dense_(width * products_) {
+        products_(static_cast<double>(products_per_row(query, method))) {
     const Densities& densities = query.densities();
+    const Tuning& costs = kernels().tuning;
     const auto d = static_cast<double>(densities.features);
+    const bool is_own_and_full =
+        !densities.whitening.shared() && densities.whitening.type() == CovarianceType::full;
+    const bool is_decision = query.quantity == Quantity::decision;
+    const bool sums = is_decision && query.model->needs_class_scores();
+    uses_form_ =
+        width > 1 && is_own_and_full && gaussians_ == 2 && is_decision && !query.finds_outliers();
+    // Exponentials, and the product with the loss.
+    double reducing = sums ? 40 * gaussians_ : 0;
+    if (query.weighs_losses())
+      reducing += static_cast<double>(query.classes() * (20 + query.costs()->actions));
+    dense_ = width * (products_ + reducing);
     const bool gapless =
         rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(rows.type()));
-    gathering_ = (gapless ? 40 : 100) * d + 600;
-    const double distance =
-        query.quantity == Quantity::nearest ? gathering_ + dense_ / gaussians_ : 0;
-    // Converting a row, and checking its winner's lead.
-    screening_ = products_ + 18 * d + 6 * gaussians_ + distance;
+    gathering_ = (gapless ? 1.0 : 2.5) * costs.gathering_feature * d + costs.gathering_row;
+    const double distance = is_decision ? 0 : gathering_ + dense_ / gaussians_;
+    const bool narrows = item_bytes(rows.type()) > 2 && rows.type() != ScalarType::float32;
+    screening_ = products_ / (uses_form_ ? 2 : 1) + reducing + (narrows ? costs.narrowing * d : 0) +
+                 costs.checking * gaussians_ + distance;
     // Loading a row twice, guessing, and gathering it.
-    abandoning_overhead_ = (50 + 1.5 * gaussians_) * d + gathering_ + distance;
-    is_triangular_ = !densities.whitening.shared() &&
-                     densities.whitening.type() == CovarianceType::full && d >= 32;
+    abandoning_overhead_ = (50 + 1.5 * gaussians_) * d + gathering_ + distance + reducing;
+    can_abandon_ = is_own_and_full && d >= 32 && !sums && !uses_form_;
   }
+
+  bool uses_form() const { return uses_form_; }
 
   // `doubtful` is the share of rows that the dense path redoes, and `work` the share of the
   // arithmetic that is not abandoned.
@@ -59,7 +70,7 @@ class ShortcutWork {
   }
   // At best the winner is scored whole, and a few panels of each other class.
   bool abandoning_can_pay() const {
-    return is_triangular_ && abandoning_pays(1 / gaussians_ + 0.1, 0);
+    return can_abandon_ && abandoning_pays(1 / gaussians_ + 0.1, 0);
   }
 
  private:
@@ -77,7 +88,8 @@ class ShortcutWork {
   double gathering_;
   double screening_;
   double abandoning_overhead_;
-  bool is_triangular_;
+  bool uses_form_;
+  bool can_abandon_;
 };
 
 }  // namespace fastbayes::detail

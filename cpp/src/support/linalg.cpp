@@ -49,34 +49,50 @@ Matrix principal_rotation(Matrix matrix) {
 
 }  // namespace
 
-bool invert_cholesky(std::vector<double>& correlation, const std::vector<double>& noise) {
-  const std::size_t d = noise.size();
-  const std::size_t left = round_up(d, step_rows);
-  // A stride of a multiple of 512 bytes would put a column in just a few sets of the cache.
-  const std::size_t stride = 2 * left + step_rows;
-  Aligned<double> work(left * stride);
-  for (std::size_t i = 0; i < d; ++i) {
-    std::copy_n(&correlation[i * d], d, &work[i * stride]);
-    work[i * stride + left + i] = 1.0;
+void Correlation::write(double* out, std::size_t stride, bool upper_alone) const {
+  const std::size_t size = features.size();
+  std::vector<double> scales(size);
+  for (std::size_t i = 0; i < size; ++i)
+    scales[i] = 1.0 / std::sqrt(covariance[features[i] * (d + 1)]);
+  for (std::size_t i = 0; i < size; ++i, out += stride) {
+    const double* row = covariance + features[i] * d;
+    const double scale = scales[i];
+    for (std::size_t j = upper_alone ? i / step_rows * step_rows : 0; j < size; ++j)
+      out[j] = row[features[j]] * (scale * scales[j]);
+    out[i] = 1.0;
   }
-  kernels().scatter.cholesky({work.data(), d, left, stride}, true);
-
-  // Row i of the inverse is column i's residual combination, over that residual's deviation.
-  std::fill(correlation.begin(), correlation.end(), 0.0);
-  for (std::size_t i = 0; i < d; ++i) {
-    const double* inverse = &work[i * stride + left];
-    double amplified = 0.0;
-    for (std::size_t j = 0; j <= i; ++j) amplified += inverse[j] * inverse[j] * noise[j];
-    const double unexplained = std::pow(work[i * (stride + 1)], 2);
-    if (is_dependent(unexplained, amplified * unexplained)) return false;
-    std::copy_n(inverse, i + 1, &correlation[i * d]);
-  }
-  return true;
 }
 
-std::vector<Dependence> find_dependent(const std::vector<double>& correlation,
-                                       const std::vector<double>& noise) {
-  if (std::vector<double> copy = correlation; invert_cholesky(copy, noise)) return {};
+std::vector<double> Correlation::matrix() const {
+  std::vector<double> values(features.size() * features.size());
+  write(values.data(), features.size());
+  return values;
+}
+
+CholeskyInverse::CholeskyInverse(const Correlation& correlation, const std::vector<double>& noise)
+    : left_(round_up(noise.size(), step_rows)),
+      // A stride of a multiple of 512 bytes would put a column in just a few sets of the cache.
+      stride_(2 * left_ + step_rows),
+      work_(left_ * stride_) {
+  const std::size_t d = noise.size();
+  correlation.write(work_.data(), stride_, true);
+  for (std::size_t i = 0; i < d; ++i) work_[i * stride_ + left_ + i] = 1.0;
+  kernels().scatter.cholesky({work_.data(), d, left_, stride_}, true);
+
+  // Row i of the inverse is column i's residual combination, over that residual's deviation.
+  for (std::size_t i = 0; i < d && exists_; ++i) {
+    const auto size = static_cast<Index>(i + 1);
+    const double amplified = Eigen::Map<const Vector>(row(i), size)
+                                 .cwiseAbs2()
+                                 .dot(Eigen::Map<const Vector>(noise.data(), size));
+    const double unexplained = std::pow(work_[i * (stride_ + 1)], 2);
+    exists_ = !is_dependent(unexplained, amplified * unexplained);
+  }
+}
+
+std::vector<Dependence> find_dependent(const Correlation& given, const std::vector<double>& noise) {
+  if (CholeskyInverse(given, noise).exists()) return {};
+  const std::vector<double> correlation = given.matrix();
 
   // Cholesky in the columns' own order, passing over dependent ones. Pivoting would be steadier,
   // but would not leave out the last of each dependent set.
@@ -112,17 +128,6 @@ std::vector<Dependence> find_dependent(const std::vector<double>& correlation,
     kept.push_back(j);
   }
   return dependent;
-}
-
-std::vector<double> lower_times(const std::vector<double>& lower, std::size_t d,
-                                const std::vector<double>& columns) {
-  return as_values(as_matrix(lower, d).triangularView<Lower>() * as_matrix(columns, d));
-}
-
-std::vector<double> lower_transposed_times(const std::vector<double>& lower, std::size_t d,
-                                           const std::vector<double>& columns) {
-  return as_values(as_matrix(lower, d).transpose().triangularView<Eigen::Upper>() *
-                   as_matrix(columns, d));
 }
 
 std::vector<double> principal_directions(const std::vector<double>& columns, std::size_t d,

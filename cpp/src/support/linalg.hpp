@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "support/aligned.hpp"
+
 namespace fastbayes::detail {
 
 // A column of a correlation matrix is *dependent* when the variance that the columns before it
@@ -13,9 +15,31 @@ namespace fastbayes::detail {
 // Whatever the noise: very coarse input must not make real features look dependent.
 constexpr double most_unexplained = 1e-6;
 
-// Replaces a correlation matrix by the inverse of its Cholesky factor, row-major.
-// Returns false if a column is dependent.
-bool invert_cholesky(std::vector<double>& correlation, const std::vector<double>& noise);
+// Of some features of a d x d covariance, whose variances are positive.
+struct Correlation {
+  const double* covariance;
+  std::size_t d;
+  const std::vector<std::size_t>& features;
+
+  // Row-major, with this stride. With `upper_alone`, what lies well below the diagonal is left out.
+  void write(double* out, std::size_t stride, bool upper_alone = false) const;
+  std::vector<double> matrix() const;
+};
+
+// The inverse of a correlation matrix's Cholesky factor.
+class CholeskyInverse {
+ public:
+  CholeskyInverse(const Correlation& correlation, const std::vector<double>& noise);
+  // False if a column is dependent.
+  bool exists() const { return exists_; }
+  const double* row(std::size_t i) const { return &work_[i * stride_ + left_]; }
+
+ private:
+  std::size_t left_;
+  std::size_t stride_;
+  Aligned<double> work_;
+  bool exists_ = true;
+};
 
 struct Dependence {
   std::size_t column;
@@ -23,14 +47,7 @@ struct Dependence {
   std::vector<double> combination;
 };
 
-std::vector<Dependence> find_dependent(const std::vector<double>& correlation,
-                                       const std::vector<double>& noise);
-
-// lower * columns and lower' * columns, for a d x d lower triangle.
-std::vector<double> lower_times(const std::vector<double>& lower, std::size_t d,
-                                const std::vector<double>& columns);
-std::vector<double> lower_transposed_times(const std::vector<double>& lower, std::size_t d,
-                                           const std::vector<double>& columns);
+std::vector<Dependence> find_dependent(const Correlation& given, const std::vector<double>& noise);
 
 // The first `count` left singular vectors of a matrix of d rows. They are orthonormal, whatever
 // its rank.

@@ -32,45 +32,56 @@ size_t Screener::tile_rows(const Densities& densities) {
                          products * sizeof(float));
 }
 
-Screener::Screener(const Screen& screen, ErrorBound bound, const Densities& densities,
-                   Affine<float> scores)
-    : screen_(screen),
-      bound_(bound),
-      densities_(densities),
-      scores_(scores),
+Screener::Screener(const Query& query, Method method, ErrorBound bound, bool uses_form)
+    : query_(query),
+      screen_(query.model->components->screen()),
+      densities_(query.densities()),
+      uses_form_(uses_form && screen_.form_bound),
       kernels_(kernels()),
-      tile_rows_(tile_rows(densities)),
-      gaussians_(densities.gaussians<float>()),
-      wide_(kernels_.tile32.strip_rows * densities.features),
-      staging_(kernels_.tile64.strip_rows * densities.features),
-      features_(tile_rows_ * densities.features),
+      tile_rows_(tile_rows(densities_)),
+      gaussians_(densities_.gaussians<float>()),
+      judge_(query, method, uses_form_ ? *screen_.form_bound : bound,
+             uses_form_ ? screen_.form_constant : 0.0, tile_rows_),
+      wide_(kernels_.tile32.strip_rows * densities_.features),
+      staging_(kernels_.tile64.strip_rows * densities_.features),
+      features_(tile_rows_ * densities_.features),
       centred_(features_.size()),
-      raw_(tile_rows_ * densities.count),
+      raw_(tile_rows_ * densities_.count),
       norms_(tile_rows_),
       best_(tile_rows_),
       tile_winners_(tile_rows_),
-      class_order_(densities.count) {
-  gaussians_.means = screen.means.data();
+      class_order_(densities_.count) {
+  gaussians_.means = screen_.means.data();
+}
+
+// A missing feature becomes NaN, which leaves its row in doubt.
+template <class T>
+void Screener::load_as(const Source& source, const T* centre, T* staging, Tile<T> x) const {
+  const TileKernels<T>& tile = tile_kernels<T>();
+  tile.load(source, query_.marks_missing() ? densities_.zeros.as<T>() : centre, staging, x.data);
+  if (!query_.marks_missing()) return;
+  tile.blank(x, static_cast<T>(query_.policy->marker), static_cast<T>(query_.policy->narrow_marker),
+             centre);
 }
 
 Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
   const size_t d = densities_.features;
   const size_t strip_rows = kernels_.tile32.strip_rows;
-  for (size_t done = 0; done < count; done += strip_rows) {
-    const size_t now = std::min(strip_rows, count - done);
-    kernels_.tile64.load(source_of(rows, first + done, now), screen_.centre.data(), staging_.data(),
-                         wide_.data());
-    kernels_.screen.narrow({wide_.data(), 2 * now > strip_rows ? 2U : 1U, d},
-                           screen_.scales.empty() ? nullptr : screen_.scales.data(),
-                           &features_[done * d], &norms_[done]);
+  const Tile<float> x{features_.data(), divide_up(count, strip_rows), d};
+  const bool is_exact = rows.type() == ScalarType::float32 || item_bytes(rows.type()) <= 2;
+  if (is_exact && !screen_.narrow_centre.empty()) {
+    load_as(source_of(rows, first, count), screen_.narrow_centre.data(), centred_.data(), x);
+  } else {
+    for (size_t done = 0; done < count; done += strip_rows) {
+      const size_t now = std::min(strip_rows, count - done);
+      const Tile<double> wide{wide_.data(), 2 * now > strip_rows ? 2U : 1U, d};
+      load_as(source_of(rows, first + done, now), screen_.centre.data(), staging_.data(), wide);
+      kernels_.screen.narrow(wide, &features_[done * d]);
+    }
   }
-  return {features_.data(), divide_up(count, strip_rows), d};
-}
-
-void Screener::settle(Tile<float> raw) {
-  kernels_.tile32.argmax(raw, scores_, tile_winners_.data(), best_.data());
-  kernels_.screen.mark_doubtful(raw, scores_, bound_, norms_.data(), best_.data(),
-                                tile_winners_.data());
+  if (uses_form_ || densities_.whitening.shared())
+    kernels_.screen.norms(x, screen_.scales.data(), norms_.data());
+  return x;
 }
 
 void Screener::screen(const MatrixView& rows, std::int32_t* winners) {
@@ -79,13 +90,16 @@ void Screener::screen(const MatrixView& rows, std::int32_t* winners) {
     const Tile<float> x = load(rows, first, count);
     const Tile<float> raw{raw_.data(), x.strips, densities_.count};
     const Upcoming next = upcoming_rows(rows, first, tile_rows_);
-    if (densities_.whitening.shared()) {
+    if (uses_form_) {
+      kernels_.screen.quadratic(x, screen_.form_panels.data(), screen_.form_slopes.data(), raw.data,
+                                next);
+    } else if (densities_.whitening.shared()) {
       kernels_.tile32.product(x, densities_.linear_panels.as<float>(), true, raw, next);
     } else {
       tile_distances(kernels_.tile32, densities_.whitening.type(), x, gaussians_, centred_.data(),
                      raw.data, next);
     }
-    settle(raw);
+    judge_.decide(raw, norms_.data(), false, tile_winners_.data());
     std::copy_n(tile_winners_.begin(), count, winners + first);
   }
 }
@@ -130,9 +144,10 @@ double Screener::abandon_in_strip(const MatrixView& rows, Span<const size_t> str
                                   std::int32_t* winners) {
   put_guesses_first(strip, winners);
   const Tile<float> x = load(gather_rows(rows, strip, gathered_), 0, strip.size());
-  const double work = kernels_.screen.abandoning_distances(
-      x, gaussians_, class_order_.data(), scores_, bound_, centred_.data(), raw_.data());
-  settle({raw_.data(), 1, densities_.count});
+  const double work =
+      kernels_.screen.abandoning_distances(x, gaussians_, class_order_.data(), judge_.scores(),
+                                           judge_.abandoning_bound(), centred_.data(), raw_.data());
+  judge_.decide({raw_.data(), 1, densities_.count}, norms_.data(), true, tile_winners_.data());
   for (size_t i = 0; i < strip.size(); ++i) winners[strip[i]] = tile_winners_[i];
   return work;
 }

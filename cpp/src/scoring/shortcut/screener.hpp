@@ -1,4 +1,4 @@
-// Finds winners in float32, and says which of them the screen's bound leaves in doubt.
+// Decides rows in float32, and says which of them the screen's bound leaves in doubt.
 #pragma once
 
 #include <cstddef>
@@ -7,17 +7,17 @@
 #include <vector>
 
 #include "fastbayes/view.hpp"
-#include "model/screen.hpp"
+#include "scoring/shortcut/judge.hpp"
 
 namespace fastbayes::detail {
 
-// Both ways write a winner for each of the rows, or `no_winner`.
+// Both ways write a decision for each of the rows, or `no_winner`.
 class Screener {
  public:
   static std::size_t tile_rows(const Densities& densities);
 
-  Screener(const Screen& screen, ErrorBound bound, const Densities& densities,
-           Affine<float> scores);
+  // With `uses_form`, by the screen's one quadratic form if it has that.
+  Screener(const Query& query, Method method, ErrorBound bound, bool uses_form);
 
   // Scores every class.
   void screen(const MatrixView& rows, std::int32_t* winners);
@@ -27,9 +27,9 @@ class Screener {
   std::optional<double> abandon(const MatrixView& rows, double most_work, std::int32_t* winners);
 
  private:
+  template <class T>
+  void load_as(const Source& source, const T* centre, T* staging, Tile<T> x) const;
   Tile<float> load(const MatrixView& rows, std::size_t first, std::size_t count);
-  // Leaves the winners in tile_winners_.
-  void settle(Tile<float> raw);
   // Writes the guesses, and returns the keys by which to group the rows.
   std::vector<std::int32_t> guess(const MatrixView& rows, std::int32_t* winners);
   void put_guesses_first(Span<const std::size_t> rows, const std::int32_t* guesses);
@@ -37,13 +37,14 @@ class Screener {
   double abandon_in_strip(const MatrixView& rows, Span<const std::size_t> strip,
                           std::int32_t* winners);
 
+  const Query& query_;
   const Screen& screen_;
-  const ErrorBound bound_;
   const Densities& densities_;
-  const Affine<float> scores_;
+  const bool uses_form_;
   const KernelTable& kernels_;
   const std::size_t tile_rows_;
   Gaussians<float> gaussians_;
+  Judge judge_;
 
   Aligned<double> wide_;
   Aligned<double> staging_;

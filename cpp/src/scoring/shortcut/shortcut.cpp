@@ -36,8 +36,7 @@ Shortcut<T>::Shortcut(const Query& query, const Plan<T>& plan, const Batch& like
       work_(query, plan.method, like.rows),
       can_abandon_(work_.abandoning_can_pay() &&
                    !query.model->components->screen().guess_panels.empty()),
-      screener_(query.model->components->screen(), bound, query.densities(),
-                Plan<float>(query, plan.method).scores),
+      screener_(query, plan.method, bound, work_.uses_form()),
       dense_(query, plan, like),
       winners_(window_rows_) {}
 
@@ -47,6 +46,7 @@ void Shortcut<T>::score(const Batch& batch, size_t first, size_t end,
   for (; first < end; first += window_rows_) {
     const size_t count = std::min(window_rows_, end - first);
     const MatrixView rows = rows_of(batch.rows, first, count);
+    gaps_.clear();
     const bool abandoned = try_abandoning(rows);
     if (!abandoned && !try_screening(rows)) {
       dense_.score(batch, first, first + count, deferred);
@@ -55,14 +55,34 @@ void Shortcut<T>::score(const Batch& batch, size_t first, size_t end,
     if (query_.trace != nullptr)
       (abandoned ? query_.trace->abandoned : query_.trace->screened) += count;
     if (query_.quantity == Quantity::nearest) write_distances(rows, batch.reals, first);
+    const auto earlier = static_cast<std::ptrdiff_t>(deferred.size());
     write_winners(batch, first, count, deferred);
+    for (const size_t row : gaps_) deferred.push_back(first + row);
+    std::sort(deferred.begin() + earlier, deferred.end());
   }
 }
 
 template <class T>
-double Shortcut<T>::doubtful_share(size_t count) const {
-  return static_cast<double>(std::count(winners_.data(), winners_.data() + count, no_winner)) /
-         static_cast<double>(count);
+double Shortcut<T>::doubtful_share(const MatrixView& rows) {
+  const auto share = [&] {
+    return static_cast<double>(
+               std::count(winners_.data(), winners_.data() + rows.rows(), no_winner)) /
+           static_cast<double>(rows.rows());
+  };
+  const Policy* policy = query_.policy;
+  if (policy == nullptr ||
+      !(policy->options.nodata || policy->options.missing == Missing::marginalize))
+    return share();
+  std::vector<double> x(rows.columns());
+  for (size_t row = 0; row < rows.rows(); ++row) {
+    if (winners_[row] != no_winner) continue;
+    read_row(rows, row, x.data());
+    if (std::none_of(x.begin(), x.end(), [&](double value) { return policy->is_missing(value); }))
+      continue;
+    winners_[row] = 0;
+    gaps_.push_back(row);
+  }
+  return share();
 }
 
 template <class T>
@@ -70,7 +90,7 @@ bool Shortcut<T>::try_abandoning(const MatrixView& rows) {
   if (!can_abandon_ || !abandoning_.is_due()) return false;
   const std::optional<double> work =
       screener_.abandon(rows, work_.most_abandoning_work(), winners_.data());
-  abandoning_.record(work && work_.abandoning_pays(*work, doubtful_share(rows.rows())));
+  abandoning_.record(work && work_.abandoning_pays(*work, doubtful_share(rows)));
   return work.has_value();
 }
 
@@ -80,14 +100,14 @@ bool Shortcut<T>::try_screening(const MatrixView& rows) {
   const size_t sample =
       std::min(rows.rows(), round_up(sampled_rows, Screener::tile_rows(query_.densities())));
   screener_.screen(rows_of(rows, 0, sample), winners_.data());
-  if (!work_.screening_pays(doubtful_share(sample))) {
+  if (!work_.screening_pays(doubtful_share(rows_of(rows, 0, sample)))) {
     screening_.record(false);
     return false;
   }
   if (sample < rows.rows()) {
     screener_.screen(rows_of(rows, sample, rows.rows() - sample), &winners_[sample]);
   }
-  screening_.record(work_.screening_pays(doubtful_share(rows.rows())));
+  screening_.record(work_.screening_pays(doubtful_share(rows)));
   return true;
 }
 

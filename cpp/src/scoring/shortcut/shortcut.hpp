@@ -1,4 +1,4 @@
-// Decisions need the winner, not every score. This screens a window of rows at a time, and hands
+// Decisions need the winner, not exact scores. This screens a window of rows at a time, and hands
 // the rows that stay in doubt to the dense path in the precision T, so its answers are that path's.
 #pragma once
 
@@ -43,7 +43,8 @@ class Shortcut {
   // Each fills winners_, or returns false if it is not due or a sample shows that it would not pay.
   bool try_abandoning(const MatrixView& rows);
   bool try_screening(const MatrixView& rows);
-  double doubtful_share(std::size_t count) const;
+  // Of the window's first rows. It moves those with gaps to gaps_, since no tile would settle them.
+  double doubtful_share(const MatrixView& rows);
   void write_distances(const MatrixView& rows, const RealSink& out, std::size_t first);
   void write_winners(const Batch& batch, std::size_t first, std::size_t count,
                      std::vector<std::size_t>& deferred);
@@ -57,6 +58,7 @@ class Shortcut {
   Screener screener_;
   TileScorer<T> dense_;
   std::vector<std::int32_t> winners_;
+  std::vector<std::size_t> gaps_;
   Gathered doubtful_;
   std::vector<char> gathered_;
 };

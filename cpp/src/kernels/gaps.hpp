@@ -1,0 +1,127 @@
+// The small systems by which a row's missing features are given their most likely values.
+#pragma once
+
+#include "kernels/vector.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+FASTBAYES_INLINE double short_dot(const double* a, const double* b, size_t count) {
+  Vector<double> sums = {};
+  size_t j = 0;
+  for (; j + 2 * lanes<double> <= count; j += lanes<double>)
+    sums += read_part(a + j, 0) * read_part(b + j, 0);
+  double sum = 0.0;
+  for (size_t lane = 0; j != 0 && lane < lanes<double>; ++lane) sum += sums[lane];
+  for (; j < count; ++j) sum += a[j] * b[j];
+  return sum;
+}
+
+// `Fixed` is the count of gaps, or 0 if it is only known when this runs.
+template <size_t Fixed>
+double factor_gaps_of(GapSystem system) {
+  const size_t m = Fixed != 0 ? Fixed : system.count;
+  double log_determinant = 0.0;
+  double determinant = 1.0;
+  // L D, for the row at hand.
+  double own[Fixed + 1];
+  double* scaled = Fixed != 0 ? own : system.factor + m * m;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < m; ++i) {
+    const double* from = system.precision + system.gaps[i] * system.stride;
+    double* row = system.factor + i * m;
+    double pivot = from[system.gaps[i]];
+#pragma GCC unroll 8
+    for (size_t j = 0; j < i; ++j) {
+      const double* above = system.factor + j * m;
+      scaled[j] = from[system.gaps[j]] - short_dot(scaled, above, j);
+      row[j] = scaled[j] * above[j];
+      pivot -= row[j] * scaled[j];
+    }
+    if (!(pivot > 1e-5 * from[system.gaps[i]] && pivot > 1e-100 && pivot < 1e100))
+      return __builtin_nan("");
+    row[i] = 1.0 / pivot;
+    determinant *= pivot;
+    if (determinant > 1e-200 && determinant < 1e200) continue;
+    log_determinant += __builtin_log(determinant);
+    determinant = 1.0;
+  }
+  return log_determinant + __builtin_log(determinant);
+}
+
+template <size_t Rows>
+FASTBAYES_INLINE void gradients(const GapSystem& system, size_t first, const double* centred,
+                                double* out) {
+  Vector<double> sums[Rows] = {};
+  const double* rows[Rows];
+  for (size_t r = 0; r < Rows; ++r)
+    rows[r] = system.precision + system.gaps[first + r] * system.stride;
+  for (size_t j = 0; j < system.stride; j += lanes<double>) {
+    const Vector<double> values = read_part(centred + j, 0);
+    for (size_t r = 0; r < Rows; ++r) sums[r] += read_part(rows[r] + j, 0) * values;
+  }
+  for (size_t r = 0; r < Rows; ++r) {
+    out[first + r] = 0.0;
+    for (size_t lane = 0; lane < lanes<double>; ++lane) out[first + r] -= sums[r][lane];
+  }
+}
+
+template <size_t Fixed>
+void impute_of(GapSystem system, const double* __restrict x, const double* __restrict mean,
+               double* __restrict centred, double* __restrict out) {
+  const size_t m = Fixed != 0 ? Fixed : system.count;
+  for (size_t j = 0; j < system.features; ++j) centred[j] = x[j] - mean[j];
+  for (size_t i = 0; i < m; ++i) centred[system.gaps[i]] = 0.0;
+  for (size_t first = 0; first < m; first += 6) {
+    with_count<6>(
+        m - first, [&](auto rows) __attribute__((always_inline)) {
+          gradients<rows.value>(system, first, centred, out);
+        });
+  }
+  for (size_t i = 1; i < m; ++i) out[i] -= short_dot(system.factor + i * m, out, i);
+  for (size_t i = 0; i < m; ++i) out[i] *= system.factor[i * (m + 1)];
+  for (size_t i = m; i-- > 1;) {
+    const double value = out[i];
+    const double* row = system.factor + i * m;
+    for (size_t j = 0; j < i; ++j) out[j] -= row[j] * value;
+  }
+}
+
+// Most rows have few gaps, for which loops of unknown length cost more than their arithmetic.
+template <class Body>
+FASTBAYES_INLINE void with_gap_count(size_t count, Body body) {
+  constexpr size_t most = 8;
+  if (count == 0 || count > most) return body(Count<0>{});
+  with_count<most>(count, body);
+}
+
+inline double factor_gaps(const GapSystem& system) {
+  double log_determinant = 0.0;
+  with_gap_count(system.count,
+                 [&](auto count) { log_determinant = factor_gaps_of<count.value>(system); });
+  return log_determinant;
+}
+
+inline void impute(const GapSystem& system, const double* x, const double* mean, double* centred,
+                   double* out) {
+  with_gap_count(system.count,
+                 [&](auto count) { impute_of<count.value>(system, x, mean, centred, out); });
+}
+
+inline void explained(const GapSystem& system, const double* matrix, size_t columns,
+                      double* __restrict room, double* __restrict out) {
+  for (size_t k = 0; k < columns; k += lanes<double>) {
+    Vector<double> total = {};
+    for (size_t i = 0; i < system.count; ++i) {
+      const double* row = system.factor + i * system.count;
+      Vector<double> rest = read_part(matrix + system.gaps[i] * columns + k, 0);
+      for (size_t j = 0; j < i; ++j) rest -= read_part(room, j) * row[j];
+      write_part(room, i, rest);
+      total += rest * rest * row[i];
+    }
+    write_part(out + k, 0, total);
+  }
+}
+
+}  // namespace
+}  // namespace fastbayes::detail

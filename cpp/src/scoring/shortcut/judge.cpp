@@ -1,0 +1,122 @@
+#include "scoring/shortcut/judge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/rounding.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+// Classes further behind the best than this count toward the tail.
+constexpr double far_behind = 30.0;
+
+double largest_finite(const float* values, size_t count) {
+  double largest = 0.0;
+  for (size_t i = 0; i < count; ++i) {
+    if (std::isfinite(values[i])) largest = std::max<double>(largest, std::abs(values[i]));
+  }
+  return largest;
+}
+
+}  // namespace
+
+Judge::Judge(const Query& query, Method method, ErrorBound bound, double constant, size_t tile_rows)
+    : query_(query),
+      plan_(query, method),
+      kernels_(kernels()),
+      bound_(bound),
+      offsets_(plan_.scores.offsets, plan_.scores.offsets + query.gaussians()),
+      class_scores_(plan_.class_offsets != nullptr ? tile_rows * query.classes() : 0),
+      regrets_(query.weighs_losses() ? tile_rows * query.costs()->actions : 0),
+      best_(tile_rows),
+      least_(tile_rows),
+      margins_(tile_rows),
+      others_(tile_rows) {
+  double absolute = bound.absolute;
+  double per_norm = bound.per_norm;
+  // A distance's offset is no larger than its score, but another form's may cancel.
+  if (method == Method::linear || bound.per_norm > 0)
+    absolute += 4 * narrow_roundoff * largest_finite(offsets_.data(), offsets_.size());
+  offsets_.back() += static_cast<float>(-0.5 * constant);
+  if (plan_.class_offsets != nullptr) {
+    const double spread = 2.0 * std::log(static_cast<double>(query.gaussians())) + 1.0;
+    absolute = 1.1 * (plan_.tempering * (absolute + bound.relative * spread) +
+                      bound.relative * largest_finite(plan_.class_offsets, query.classes()));
+    per_norm *= 1.1 * plan_.tempering;
+  }
+  const double relative = (plan_.class_offsets != nullptr ? 1.1 : 1.0) * bound.relative;
+  if (query.weighs_losses()) {
+    const auto classes = static_cast<double>(query.classes());
+    absolute += relative * far_behind + 2.0 * (classes + 2.0 * far_behind) * narrow_roundoff;
+    tail_ =
+        static_cast<float>(8.0 * classes * std::exp(-far_behind) * query.costs()->greatest_regret);
+  }
+  class_bound_ = {static_cast<float>(relative), static_cast<float>(absolute),
+                  static_cast<float>(per_norm)};
+  if (query.finds_outliers()) {
+    const double limit =
+        largest_finite(query.policy->outlier_limits.as<float>(), query.gaussians());
+    outlier_tolerance_ = static_cast<float>(1.1 * (bound.relative * limit + 2.0 * bound.absolute));
+  }
+}
+
+ErrorBound Judge::abandoning_bound() const {
+  const double lead = query_.weighs_losses() ? 0.5 * far_behind : 0.0;
+  return {bound_.relative, bound_.absolute + static_cast<float>(lead), 0.0F};
+}
+
+void Judge::choose_actions(Tile<float> ranked, Affine<float> ranking, const float* norms,
+                           std::int32_t* decisions) {
+  const TileKernels<float>& tile = kernels_.tile32;
+  const Costs& costs = *query_.costs();
+  const float* offsets = costs.action_offsets.as<float>();
+  const Tile<float> regrets{regrets_.data(), ranked.strips, costs.actions};
+  tile.softmax(ranked, ranking, decisions, best_.data(), Softmax::odds);
+  tile.product(ranked, costs.regret_panels.as<float>(), false, regrets, {});
+  tile.argmax(regrets, {-1, offsets}, others_.data(), least_.data());
+  for (size_t i = 0; i < ranked.strips * tile.strip_rows; ++i)
+    decisions[i] = decisions[i] == no_winner ? no_winner : others_[i];
+  kernels_.screen.mark_doubtful_actions(regrets, offsets, class_bound_, tail_, norms, best_.data(),
+                                        least_.data(), decisions);
+}
+
+void Judge::decide(Tile<float> raw, const float* norms, bool is_partial, std::int32_t* decisions) {
+  const TileKernels<float>& tile = kernels_.tile32;
+  if (query_.finds_outliers() && !is_partial)
+    tile.argmax(raw, {-1, query_.policy->outlier_limits.as<float>()}, others_.data(),
+                margins_.data());
+  Tile<float> ranked = raw;
+  Affine<float> ranking = scores();
+  if (plan_.class_offsets != nullptr) {
+    ranked = {class_scores_.data(), raw.strips, query_.classes()};
+    tile.sum_groups(raw, ranking, query_.model->groups(), plan_.tempering, ranked.data);
+    ranking = {1, plan_.class_offsets};
+  }
+  const size_t lanes = raw.strips * tile.strip_rows;
+  if (!tile.argmax(ranked, ranking, decisions, best_.data())) {
+    for (size_t i = 0; i < lanes; ++i) margins_[i] = decisions[i] == no_winner ? 0.0F : margins_[i];
+  }
+  // The winner's distance alone is whole, so it can show that a row is no outlier, but not more.
+  for (size_t i = 0; i < lanes && is_partial && query_.finds_outliers(); ++i) {
+    const auto k = static_cast<size_t>(std::max(decisions[i], 0));
+    margins_[i] =
+        std::max(query_.policy->outlier_limits.as<float>()[k] - raw.data[k * lanes + i], 0.0F);
+  }
+  if (query_.weighs_losses()) {
+    choose_actions(ranked, ranking, norms, decisions);
+  } else {
+    kernels_.screen.mark_doubtful(ranked, ranking, class_bound_, norms, best_.data(), decisions);
+  }
+  if (!query_.finds_outliers()) return;
+  const std::int32_t outlier = query_.policy->outlier_index();
+  const float tolerance = outlier_tolerance_;
+  for (size_t i = 0; i < lanes; ++i)
+    decisions[i] = margins_[i] > tolerance    ? decisions[i]
+                   : margins_[i] < -tolerance ? outlier
+                                              : no_winner;
+}
+
+}  // namespace fastbayes::detail
