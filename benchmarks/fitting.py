@@ -6,6 +6,7 @@ import numpy as np
 
 from libraries import sklearn_solvers
 from machine import Limits, best_time
+from numpy_baseline import tuned_fit
 from tables import milliseconds, print_summary, print_table
 from workloads import DTYPES, SHAPES, draw
 
@@ -25,14 +26,21 @@ def fit(limits: Limits) -> None:
                     atol=1e-7 if dtype == np.float64 else 2e-2,
                 )
             fastest = min(heats, key=lambda heat: heat[0])[1]
-            rounds = [
-                [best_time(partial(each.fit, X, y), 0.5, 2) for each in (shape, fastest)]
-                for _ in range(2)
+            settings = [
+                partial(tuned_fit, X, y, by_class, shape.kind) for by_class in (False, True)
             ]
+            covariances = shape.fit(X, y).covariances
+            roots = (
+                np.sqrt(covariances) if shape.kind == "diag" else np.linalg.cholesky(covariances)
+            )
+            np.testing.assert_allclose(settings[0](), roots, atol=1e-3)
+            calls = [partial(each.fit, X, y) for each in (shape, fastest)]
+            calls.append(min(settings, key=lambda call: best_time(call, 0, 2)))
+            rounds = [[best_time(call, 0.3, 2) for call in calls] for _ in range(2)]
             limits.measure()
             results.append((shape, np.dtype(dtype), *np.min(rounds, axis=0)))
     rows = []
-    for shape, dtype, ours, theirs in results:
+    for shape, dtype, ours, theirs, tuned in results:
         flops = shape.n * shape.d * (2 if shape.kind == "diag" else shape.d + 1)
         limit = limits.seconds(flops, shape.n * (shape.d * dtype.itemsize + 8))
         rows.append(
@@ -41,16 +49,18 @@ def fit(limits: Limits) -> None:
                 dtype,
                 milliseconds(ours),
                 milliseconds(theirs),
-                f"{theirs / ours:.1f}×",
+                milliseconds(tuned),
+                f"{min(theirs, tuned) / ours:.1f}×",
                 f"{limit / ours:.0%}",
             ]
         )
     print_table(
         "fit, in milliseconds",
-        ["Shape (n, d, K)", "dtype", "fastbayes", "scikit-learn", "Gain", "Of limit"],
+        ["Shape (n, d, K)", "dtype", "fastbayes", "scikit-learn", "NumPy", "Gain", "Of limit"],
         rows,
     )
     print(f"\n{limits}")
     print_summary(
-        "Gain over scikit-learn's fastest solver", [theirs / ours for *_, ours, theirs in results]
+        "Gain over the faster peer", [min(peers) / ours for _, _, ours, *peers in results]
     )
+    print_summary("Over scikit-learn", [theirs / ours for _, _, ours, theirs, _ in results])

@@ -50,7 +50,7 @@ class Parameters:
         return cls(*(np.ascontiguousarray(array, dtype) for array in arrays))
 
 
-def _log_density(p: Parameters) -> Callable[[Array], Array]:
+def log_densities(p: Parameters) -> Callable[[Array], Array]:
     classes, d = p.means.shape
     if p.whiteners.ndim == 2:
         precisions = p.whiteners**2
@@ -95,7 +95,7 @@ def _in_blocks(function: Callable[[Array], Array], block_rows: int) -> Callable[
 
 
 def blocked_numpy(p: Parameters, costs: Array, block_bytes: int) -> Peer:
-    log_density = _log_density(p)
+    log_density = log_densities(p)
     slopes = None if p.slopes is None else p.slopes.T.copy()
 
     def scores(X: Array) -> Array:
@@ -124,3 +124,23 @@ def blocked_numpy(p: Parameters, costs: Array, block_bytes: int) -> Peer:
     row_numbers = d + classes * (d if p.whiteners.ndim == 3 and slopes is None else 1)
     block_rows = max(128, block_bytes // (row_numbers * p.means.itemsize))
     return {name: _in_blocks(function, block_rows) for name, function in queries.items()}
+
+
+def at_each_block_size(function: Callable[[Array], Array]) -> list[Callable[[Array], Array]]:
+    """The first leaves the threads to BLAS."""
+    return [function, *(_in_blocks(function, rows) for rows in (256, 1024, 4096))]
+
+
+def tuned_fit(X: Array, y: Array, by_class: bool, kind: str = "full") -> Array:
+    """The Cholesky factors, in the rows' precision. The cores share the classes, or each product."""
+
+    def spread(k: int) -> Array:
+        rows = X[y == k]
+        rows -= np.ones(len(rows), X.dtype) @ rows / len(rows)
+        if kind == "diag":
+            return np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
+        return rows.T @ rows if kind == "shared" else np.linalg.cholesky(rows.T @ rows / len(rows))
+
+    with BLAS.limit(limits=1 if by_class else CORES):
+        spreads = np.array(list((POOL.map if by_class else map)(spread, range(y.max() + 1))))
+    return np.linalg.cholesky(spreads.sum(axis=0) / len(X)) if kind == "shared" else spreads

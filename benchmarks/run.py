@@ -14,6 +14,11 @@ from machine import Limits, processor
 SUITES = {
     "quality": "quality:quality",
     "tune": "quality:tuning_time",
+    "wide": "jobs:wide",
+    "losses": "jobs:losses",
+    "pixels": "jobs:pixels",
+    "estimate": "jobs:estimates",
+    "gaps": "jobs:gaps",
     "predict": "scoring:predict",
     "queries": "scoring:other_queries",
     "fit": "fitting:fit",

@@ -1,51 +1,56 @@
-"""One axis at a time, in search of cliffs."""
+"""Features, classes, rows and precision together, in search of cliffs."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from contest import Contest
 from machine import Limits
 from tables import print_summary, print_table
-from workloads import Array, Shape, draw, training_rows
+from workloads import DTYPES, Array, Shape, draw
 
 Kind = Literal["full", "shared", "diag"]
 KINDS: list[Kind] = ["full", "shared", "diag"]
+FEW_ROWS = 50
 
 
-def _contest(kind: Kind, d: int, classes: int) -> tuple[Contest, Array]:
+def _contest(kind: Kind, d: int, classes: int, dtype: DTypeLike) -> tuple[Contest, Array]:
+    """NumPy and Numba alone. The others take minutes on the large models, and are slower."""
     one = Shape(kind, 1, d, classes)
-    shape = Shape(kind, int(np.clip(2e9 / one.flops, 2000, 8e6 / d)), d, classes)
-    X = draw(shape, shape.n, np.float64, seed=2)[0]
-    if kind != "full" or d * d * classes < 2e5:
-        return Contest(shape, *training_rows(shape, np.float64), np.float64), X
-    # The other libraries take minutes to train such a model, and are the slower peers on it.
-    training = draw(shape, 2 * d * classes, np.float64, seed=1)
-    return Contest(shape, *training, np.float64, shape.fit(*training)), X
+    shape = Shape(kind, int(np.clip(1e9 / one.flops, 400, 4e6 / d)), d, classes)
+    rows = 2 * d * classes + 400 if kind == "full" else 20 * (d + classes)
+    training = draw(shape, max(rows, 20 * classes), np.float64, seed=1)
+    contest = Contest(shape, *training, dtype, shape.fit(*training))
+    return contest, draw(shape, shape.n, dtype, seed=2)[0]
 
 
 def _points(kind: Kind) -> Iterator[tuple[str, Contest, Array]]:
-    for d in (1, 2, 3, 7, 33, 127, 511, 1024):
-        yield f"d = {d}", *_contest(kind, d, 10)
-    for classes in (2, 3, 101, 1000):
-        yield f"K = {classes}", *_contest(kind, 16, classes)
-    contest, X = _contest(kind, 16, 10)
-    for n in (1, 2, 30, 1000, 30_000, 10_000_000):
-        yield f"n = {n:,}", contest, np.resize(X, (n, 16))
-    yield "Fortran order", contest, np.asfortranarray(X)
-    yield "uint16", contest, np.abs(X * 2).astype(np.uint16)
+    for d, classes, dtype in product((2, 33, 300), (2, 10, 300), DTYPES):
+        contest, X = _contest(kind, d, classes, dtype)
+        yield f"d = {d}, K = {classes}, {FEW_ROWS} rows", contest, X[:FEW_ROWS]
+        yield f"d = {d}, K = {classes}, many rows", contest, X
+    contest, X = _contest(kind, 16, 10, np.float64)
+    yield "d = 16, K = 10, Fortran order", contest, np.asfortranarray(X)
+    yield "d = 16, K = 10, uint16", contest, np.abs(X * 2).astype(np.uint16)
 
 
 def sweep(limits: Limits) -> None:
-    gains: dict[str, list[float]] = {}
+    gains: dict[str, dict[Kind, list[float]]] = {}
     for kind in KINDS:
         for name, contest, X in _points(kind):
-            (ours,), peers = contest.race("predict", X, budget=0.1)
-            gains.setdefault(name, []).append(min(peers.values()) / ours)
+            (ours,), peers = contest.race("predict", X, budget=0.05)
+            gains.setdefault(name, {}).setdefault(kind, []).append(min(peers.values()) / ours)
     print_table(
-        "Gain over the fastest peer for float64 predict, around d = 16 and K = 10",
+        "Gain of predict over the fastest peer, float64 / float32",
         ["", *KINDS],
-        [[name, *(f"{gain:.1f}×" for gain in row)] for name, row in gains.items()],
+        [
+            [name, *(" / ".join(f"{gain:.2g}" for gain in cell) for cell in row.values())]
+            for name, row in gains.items()
+        ],
     )
-    print_summary("Over the sweep", [gain for row in gains.values() for gain in row])
+    print_summary(
+        "Over the sweep", [gain for row in gains.values() for cell in row.values() for gain in cell]
+    )

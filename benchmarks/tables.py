@@ -16,6 +16,7 @@ def print_summary(what: str, ratios: Sequence[float]) -> None:
 
 
 def milliseconds(seconds: float | None) -> str:
+    """To two digits, which is all that the noise supports."""
     if seconds is None:
         return "-"
-    return f"{seconds * 1e3:.0f}" if seconds >= 0.1 else f"{seconds * 1e3:.3g}"
+    return f"{float(f'{seconds * 1e3:.2g}'):g}"
