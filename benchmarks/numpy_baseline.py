@@ -132,7 +132,7 @@ def at_each_block_size(function: Callable[[Array], Array]) -> list[Callable[[Arr
 
 
 def tuned_fit(X: Array, y: Array, by_class: bool, kind: str = "full") -> Array:
-    """The Cholesky factors, in the rows' precision. The cores share the classes, or each product."""
+    """The Cholesky factors. The cores share the classes, or else each product."""
 
     def spread(k: int) -> Array:
         rows = X[y == k]

@@ -129,19 +129,19 @@ void Model::predict_log_proba(MatrixView rows, RealOutput out, const Execution& 
 
 void Model::predict_index_given(MatrixView rows, const RowInputs& inputs, IndexOutput out,
                                 const Execution& execution) const {
-  detail::answer({Quantity::decision, state_.get()}, {rows, {}, Access::sink(out), inputs},
+  detail::answer({Quantity::decision, state_.get()}, {rows, {}, Access::sink(out), &inputs},
                  execution);
 }
 
 void Model::predict_proba_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
                                 const Execution& execution) const {
-  detail::answer({Quantity::posterior, state_.get()}, {rows, Access::sink(out), {}, inputs},
+  detail::answer({Quantity::posterior, state_.get()}, {rows, Access::sink(out), {}, &inputs},
                  execution);
 }
 
 void Model::predict_log_proba_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
                                     const Execution& execution) const {
-  detail::answer({Quantity::log_posterior, state_.get()}, {rows, Access::sink(out), {}, inputs},
+  detail::answer({Quantity::log_posterior, state_.get()}, {rows, Access::sink(out), {}, &inputs},
                  execution);
 }
 
@@ -151,7 +151,8 @@ void Model::top(MatrixView rows, size_t count, IndexOutput indices, RealOutput p
     fail("top takes from 1 to ", classes().size(), " classes, not ", count);
   Query query{Quantity::top, state_.get()};
   query.asked = count;
-  detail::answer(query, {rows, Access::sink(posteriors), Access::sink(indices), inputs}, execution);
+  detail::answer(query, {rows, Access::sink(posteriors), Access::sink(indices), &inputs},
+                 execution);
 }
 
 void Model::log_density(MatrixView rows, RealOutput out, const Execution& execution) const {

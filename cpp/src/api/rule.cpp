@@ -109,19 +109,19 @@ void Rule::risk(MatrixView rows, RealOutput out, const Execution& execution) con
 
 void Rule::decide_index_given(MatrixView rows, const RowInputs& inputs, IndexOutput out,
                               const Execution& execution) const {
-  detail::answer(state_->query(Quantity::decision), {rows, {}, Access::sink(out), inputs},
+  detail::answer(state_->query(Quantity::decision), {rows, {}, Access::sink(out), &inputs},
                  execution);
 }
 
 void Rule::posteriors_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
                             const Execution& execution) const {
-  detail::answer(state_->query(Quantity::posterior), {rows, Access::sink(out), {}, inputs},
+  detail::answer(state_->query(Quantity::posterior), {rows, Access::sink(out), {}, &inputs},
                  execution);
 }
 
 void Rule::risk_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
                       const Execution& execution) const {
-  detail::answer(state_->query(Quantity::risk), {rows, Access::sink(out), {}, inputs}, execution);
+  detail::answer(state_->query(Quantity::risk), {rows, Access::sink(out), {}, &inputs}, execution);
 }
 
 internal::Route internal::route_of(const Rule& rule, MatrixView rows) {
@@ -138,7 +138,7 @@ internal::Route internal::route_of(const Rule& rule, MatrixView rows) {
 void Rule::least_risk(MatrixView rows, IndexOutput actions, RealOutput risks,
                       const RowInputs& inputs, const Execution& execution) const {
   detail::answer(state_->query(Quantity::least_risk),
-                 {rows, Access::sink(risks), Access::sink(actions), inputs}, execution);
+                 {rows, Access::sink(risks), Access::sink(actions), &inputs}, execution);
 }
 
 }  // namespace fastbayes

@@ -178,11 +178,11 @@ inline void answer_checked(const Query& query, const Batch& batch, const Executi
 void answer(const Query& query, const Batch& batch, const Execution& execution) {
   check_shapes(query, batch);
   check_threads(execution);
-  if (!batch.inputs.priors && !batch.inputs.costs) return answer_checked(query, batch, execution);
+  if (!batch.inputs->priors && !batch.inputs->costs) return answer_checked(query, batch, execution);
   check_input_shapes(query, batch);
   Query given = query;
-  given.row_priors = batch.inputs.priors.has_value();
-  given.row_costs = batch.inputs.costs.has_value();
+  given.row_priors = batch.inputs->priors.has_value();
+  given.row_costs = batch.inputs->costs.has_value();
   answer_checked(given, batch, execution);
 }
 

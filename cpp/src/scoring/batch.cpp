@@ -48,20 +48,22 @@ const Batch& Gathered::with_outputs(const Batch& whole, Span<const size_t> rows,
   reals_.resize(rows.size() * real_bytes_per_row(whole));
   indices_.resize(whole.indices.size / whole.rows.rows() * rows.size());
   batch_ = whole;
+  batch_.inputs = &inputs_;
+  inputs_ = {};
   batch_.rows = copy;
   batch_.reals.data = reals_.data();
   batch_.reals.size = whole.reals.size / whole.rows.rows() * rows.size();
   batch_.indices = {indices_.data(), indices_.size(), sizeof(std::int32_t),
                     std::numeric_limits<std::int32_t>::max()};
-  if (whole.inputs.priors) batch_.inputs.priors = gather_rows(*whole.inputs.priors, rows, priors_);
-  if (const std::optional<CostsView>& costs = whole.inputs.costs) {
+  if (whole.inputs->priors) inputs_.priors = gather_rows(*whole.inputs->priors, rows, priors_);
+  if (const std::optional<CostsView>& costs = whole.inputs->costs) {
     const size_t classes = costs->first_action.columns();
     costs_.resize(rows.size() * costs->actions * classes);
     for (size_t at = 0; at < rows.size() * costs->actions; ++at) {
       read_row(costs_of(*costs, at % costs->actions), rows[at / costs->actions],
                &costs_[at * classes]);
     }
-    batch_.inputs.costs = CostsView(costs_.data(), rows.size(), costs->actions, classes);
+    inputs_.costs = CostsView(costs_.data(), rows.size(), costs->actions, classes);
   }
   return batch_;
 }

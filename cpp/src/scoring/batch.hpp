@@ -11,12 +11,15 @@
 
 namespace fastbayes::detail {
 
+inline const RowInputs no_inputs;
+
 // An output that the quantity does not have is empty.
 struct Batch {
   MatrixView rows;
   RealSink reals = {};
   IndexSink indices = {};
-  RowInputs inputs = {};
+  // A pointer, since clearing them would show on one row.
+  const RowInputs* inputs = &no_inputs;
 };
 
 // The costs of one action.
@@ -43,6 +46,7 @@ class Gathered {
   std::vector<double> costs_;
   std::vector<char> reals_;
   std::vector<std::int32_t> indices_;
+  RowInputs inputs_;
   Batch batch_{MatrixView(numbers_, 1)};
 };
 

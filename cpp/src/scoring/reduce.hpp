@@ -116,7 +116,7 @@ void reduce_to_top(const Query& query, Scores& scores) {
 template <class Scores>
 void reduce_to_risks(const Query& query, Scores& scores) {
   const auto posteriors = scores.softmax(Softmax::posteriors);
-  if (const std::optional<CostsView>& costs = scores.batch().inputs.costs) {
+  if (const std::optional<CostsView>& costs = scores.batch().inputs->costs) {
     for (std::size_t row = 0; row < scores.rows(); ++row) {
       double* own = copy_of_row(scores, posteriors, row);
       double* risks = own + 2 * posteriors.lines;
@@ -153,7 +153,7 @@ auto choose_actions(const Query& query, Scores& scores, bool wants_odds) {
   if (query.row_costs) {
     for (std::size_t row = 0; row < scores.rows(); ++row) {
       double* own = copy_of_row(scores, odds, row);
-      const auto best = clear_best_action(*scores.batch().inputs.costs, scores.first_row() + row,
+      const auto best = clear_best_action(*scores.batch().inputs->costs, scores.first_row() + row,
                                           own, own + odds.lines);
       scores.winners()[row] = static_cast<std::int32_t>(best ? *best : scores.settle_action(row));
     }
@@ -177,7 +177,8 @@ void reduce_to_least_risks(const Query& query, Scores& scores) {
     if (action >= query.policy->costed_actions) continue;
     double* own_costs = query.row_costs ? scores.scratch() : nullptr;
     if (query.row_costs)
-      read_row(costs_of(*scores.batch().inputs.costs, action), scores.first_row() + row, own_costs);
+      read_row(costs_of(*scores.batch().inputs->costs, action), scores.first_row() + row,
+               own_costs);
     const auto* lane = scores.lane(odds, row);
     double sum = 0.0;
     double total = 0.0;

@@ -27,7 +27,7 @@ void check_rows_and_classes(const MatrixView& given, const char* what, size_t ro
 }  // namespace
 
 void check_input_shapes(const Query& query, const Batch& batch) {
-  const RowInputs& inputs = batch.inputs;
+  const RowInputs& inputs = *batch.inputs;
   if (inputs.priors)
     check_rows_and_classes(*inputs.priors, "priors", batch.rows.rows(), query.classes());
   if (!inputs.costs) return;

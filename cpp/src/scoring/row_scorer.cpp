@@ -92,7 +92,7 @@ class RowScorer {
   // take_inputs() has refused all that a tile would defer.
   static void defer(size_t /*row*/) {}
   size_t settle_action(size_t /*row*/) const {
-    return settle_best_action(*batch_.inputs.costs, row_, odds_, scores_);
+    return settle_best_action(*batch_.inputs->costs, row_, odds_, scores_);
   }
   static size_t stride() { return 1; }
   static double* lane(Values values, size_t /*row*/) { return values.data; }
@@ -225,11 +225,11 @@ class RowScorer {
   }
 
   void take_inputs() {
-    check_row_inputs(query_, batch_.inputs, row_, scratch());
+    check_row_inputs(query_, *batch_.inputs, row_, scratch());
     if (!query_.row_priors) return;
     double* of_class = scratch() + query_.scratch_size();
     double* of_component = of_class + ranked_;
-    read_priors(*batch_.inputs.priors, row_, of_class);
+    read_priors(*batch_.inputs->priors, row_, of_class);
     for (size_t k = 0; k < ranked_; ++k)
       of_class[k] = std::log(of_class[k]) + plan_.class_offsets[k];
     // A far row is measured against a class that can win.

@@ -124,7 +124,7 @@ template <class T>
 void TileScorer<T>::add_row_priors() {
   constexpr T ruled_out = T(-1e30);
   for (size_t row = 0; row < rows_; ++row) {
-    bool is_sound = read_priors(*batch_->inputs.priors, first_ + row, scratch_);
+    bool is_sound = read_priors(*batch_->inputs->priors, first_ + row, scratch_);
     T* score = lane(ranked_, row);
     for (size_t k = 0; k < ranked_.lines && is_sound; ++k, score += stride()) {
       is_sound = std::abs(*score) < T(1e20) &&

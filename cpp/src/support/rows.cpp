@@ -64,10 +64,6 @@ std::size_t item_bytes(ScalarType type) {
 
 void read_row(const MatrixView& view, std::size_t row, double* out) {
   const Source from = source_of(view, row, 1);
-  if (from.type == ScalarType::float64 && from.column_bytes == sizeof(double)) {
-    std::memcpy(out, from.data, from.columns * sizeof(double));
-    return;
-  }
   with_type(from.type, [&](auto value) {
     for (std::size_t j = 0; j < from.columns; ++j) {
       std::memcpy(&value, from.data + static_cast<std::ptrdiff_t>(j) * from.column_bytes,

@@ -17,6 +17,8 @@ _DEFAULT_DTYPES = {bool: "?", int: "i8", float: "f8", str: "U"}
 
 def plain(label: Any) -> Any:
     """A label as the Python value by which it is matched and shown."""
+    if type(label) is int:
+        return label
     if isinstance(label, bytes):
         return label.decode()
     if isinstance(label, str):
@@ -56,7 +58,7 @@ def to_core(label: Any, where: str = "a label", holder: np.dtype[Any] | None = N
     if isinstance(value, str):
         holder = np.dtype("S") if isinstance(label, bytes) else holder
         return _core.Label(value, 0 if holder is None else _storage(holder))
-    if is_missing(value):
+    if type(value) is not int and is_missing(value):
         raise ValueError(f"{where} is missing ({value!r}); drop such rows or give them a class")
     if not isinstance(value, int | float):
         raise TypeError(
