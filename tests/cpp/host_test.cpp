@@ -63,8 +63,9 @@ TEST(Host, CancellingLeavesEverythingValid) {
 
 TEST(Host, MarginalisingReportsAfterEachPattern) {
   samples::Table data = samples::table(200, 8, 2);
-  const fb::Rule rule(fb::fit(data.rows(), data.labels), std::nullopt,
-                      {std::nullopt, fb::Missing::marginalize});
+  // The outlier limits of a regularised model need each pattern's own.
+  const fb::Rule rule(fb::fit(data.rows(), data.labels, {}, {0.5}), std::nullopt,
+                      {0.01, fb::Missing::marginalize});
   for (size_t j = 0; j < 8; ++j) data.values[j * 9] = std::numeric_limits<double>::quiet_NaN();
   std::vector<int> out(200, -1);
   int reports = 0;
@@ -134,7 +135,7 @@ TEST(Host, ContainerQuotas) {
   };
   const auto cpus_for = [&](const char* membership) {
     put("membership", membership);
-    return fb::detail::quota_cpus(root / "membership", root);
+    return fb::detail::quota_cpus((root / "membership").string(), root.string());
   };
   put("cpu.max", "max 100000\n");
   put("pod/cpu.max", "250000 100000\n");
