@@ -152,3 +152,13 @@ def test_a_loss_decides_by_regrets_as_a_rule_does():
     assert huge.decide([1, 0]) == 1
     common = fb.Loss([[1e17, 0, 2], [1e17, 1, 0]], rows="action")
     assert common.decide([[0.5, 0.3, 0.2], [0.5, 0.4, 0.1]]).tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("copies", [1, 100])
+def test_costs_decide_between_two_best_actions_however_far_the_row(copies):
+    """Class 1 is the nearer of the two that tell the actions apart, and "y" is cheaper for it."""
+    model = fb.Model([[0], [1], [2]], [[1]], shared=True)
+    loss = fb.Loss([[0, 9, 1], [0, 1, 9], [5, 0, 0]], rows="action", actions=list("xyz"))
+    X = np.repeat(-np.geomspace(10, 1e30, 30), copies)[:, None]
+    for rows in (X, X.astype(np.float32)):
+        assert set(fb.Rule(model, loss).decide(rows)) == {"y"}

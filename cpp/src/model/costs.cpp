@@ -103,7 +103,9 @@ double Costs::cost(size_t action, size_t k) const {
 
 size_t Costs::best_action_by_logs(const double* log_odds) const {
   size_t best = 0;
-  double least = -never;
+  // The least regret is exp(scale) times `least`. Added as logarithms, a huge scale would hide it.
+  double scale = -never;
+  double least = 1.0;
   for (size_t a = 0; a < actions; ++a) {
     if (action_offsets.as<double>()[a] == never) continue;
     const double* regrets = regret_panels.as<double>() + panel_start(a, classes);
@@ -117,9 +119,10 @@ size_t Costs::best_action_by_logs(const double* log_odds) const {
       if (regrets[k * panel_rows] > 0.0)
         sum += regrets[k * panel_rows] * std::exp(log_odds[k] - largest);
     }
-    if (const double log_regret = largest + std::log(sum); log_regret < least) {
+    if (largest - scale < std::log(least) - std::log(sum)) {
       best = a;
-      least = log_regret;
+      scale = largest;
+      least = sum;
     }
   }
   return best;
