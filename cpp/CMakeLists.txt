@@ -47,6 +47,7 @@ add_library(fastbayes
   src/model/whitening.cpp
   src/platform/cpu_limits.cpp
   src/platform/disk.cpp
+  src/platform/files.cpp
   src/platform/machine.cpp
   src/platform/team.cpp
   src/scoring/answer.cpp
@@ -114,8 +115,15 @@ endfunction()
 fastbayes_add_kernels(baseline)
 check_cxx_symbol_exists(__x86_64__ cstddef FASTBAYES_TARGET_IS_X86)
 if(FASTBAYES_TARGET_IS_X86)
-  fastbayes_add_kernels(avx2 -mavx2 -mfma)
-  fastbayes_add_kernels(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+  set(avx_flags -mavx2 -mfma)
+  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # On Windows, GCC spills wide vectors with aligned moves to a stack that it does not align.
+    list(APPEND avx_flags -Wa,-muse-unaligned-vector-move)
+  endif()
+  fastbayes_add_kernels(avx2 ${avx_flags})
+  # GCC 12 warns of the undefined vectors in its own intrinsics.
+  fastbayes_add_kernels(avx512 ${avx_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl
+    -Wno-uninitialized $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   target_compile_definitions(fastbayes PRIVATE FASTBAYES_X86)
 endif()
 if(FASTBAYES_TESTS)
@@ -133,4 +141,8 @@ if(FASTBAYES_OPENMP)
   else()
     message(WARNING "OpenMP was not found, so fastbayes will run on one thread.")
   endif()
+endif()
+
+if(FASTBAYES_C)
+  include(cmake/c_interface.cmake)
 endif()

@@ -1,7 +1,11 @@
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <optional>
+#include <random>
+#include <thread>
 
 #include "samples.hpp"
 
@@ -44,6 +48,34 @@ TEST(File, EachFaultHasItsReason) {
     EXPECT_EQ(refusal<fb::Rule>(altered), at < 8 ? Reason::foreign : Reason::altered);
   }
   EXPECT_THROW(fb::load<fb::Rule>("no/such/file"), std::filesystem::filesystem_error);
+}
+
+TEST(File, SavesAreAtomicAtAnyPath) {
+  namespace fs = std::filesystem;
+  const fs::path folder =
+      fs::path(testing::TempDir()) / fs::u8path("模型 é" + std::to_string(std::random_device()()));
+  const fs::path path = folder / fs::u8path("правило.fastbayes");
+  fs::create_directories(folder);
+  const samples::Table data = samples::table(3000, 60, 5);
+  const fb::Model large = fb::fit(data.rows(), data.labels);
+  const fb::Model small = large.marginal({0});
+  fb::save(large, path);
+  std::atomic<bool> is_done{false};
+  std::thread writer([&] {
+    for (int i = 0; i < 20; ++i) EXPECT_NO_THROW(fb::save(i % 2 == 0 ? large : small, path));
+    is_done = true;
+  });
+  while (!is_done) {
+    EXPECT_NO_THROW(fb::load<fb::Model>(path));
+    std::this_thread::sleep_for(std::chrono::milliseconds(3));
+  }
+  writer.join();
+  EXPECT_THROW(fb::save(large, folder), fs::filesystem_error);
+  EXPECT_EQ(fb::load<fb::Model>(path).means(), small.means());
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder), {}), 1);
+  EXPECT_EQ(fs::directory_iterator(folder)->path().filename().u8string(), "правило.fastbayes");
+  fs::remove(path);
+  fs::remove(folder);
 }
 
 }  // namespace

@@ -27,8 +27,8 @@ FASTBAYES_INLINE void add_columns(const Vector<T>* columns, size_t done, const T
 }
 
 template <class T, size_t Classes>
-__attribute__((noinline)) bool fused_linear_for(Source source, const T* centre, const T* panels,
-                                                Ranking<T> out) {
+FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T* panels,
+                                         Ranking<T> out) {
   constexpr size_t size = piece_size<T>;
   constexpr size_t run = pieces_at_once * size;
   constexpr size_t lookahead_bytes = 2048;

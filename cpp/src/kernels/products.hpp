@@ -83,8 +83,8 @@ FASTBAYES_INLINE void add_panel_squares(const T* panel, size_t top, const T* x, 
 }
 
 template <class T, size_t FirstRows, bool OnePanel>
-__attribute__((noinline)) void full_distances_from(Tile<T> x, Gaussians<T> gaussians, T* centred,
-                                                   T* out, Upcoming next) {
+FASTBAYES_NOINLINE void full_distances_from(Tile<T> x, Gaussians<T> gaussians, T* centred, T* out,
+                                            Upcoming next) {
   const size_t d = OnePanel ? FirstRows : x.lines;
   Prefetcher prefetcher(next, gaussians.count * x.strips * d);
   for (size_t k = 0; k < gaussians.count; ++k) {
@@ -167,8 +167,8 @@ FASTBAYES_INLINE void for_each_group(size_t count, Body body) {
 constexpr size_t rows_at_once = vector_bytes == 64 ? 9 : panel_rows;
 
 template <class T, size_t Rows>
-__attribute__((noinline)) Prefetcher product_group(Tile<T> x, const T* panels, size_t first,
-                                                   Tile<T> out, Prefetcher prefetcher) {
+FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t first, Tile<T> out,
+                                            Prefetcher prefetcher) {
   // The rows may lie in two panels.
   const T* rows[Rows];
   for (size_t r = 0; r < Rows; ++r) {
@@ -260,8 +260,8 @@ void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcomi
 constexpr size_t classes_at_once = vector_bytes == 64 ? 5 : 3;
 
 template <class T, size_t Classes, bool Diagonal>
-__attribute__((noinline)) Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians,
-                                                     size_t first, T* out, Prefetcher prefetcher) {
+FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians, size_t first,
+                                              T* out, Prefetcher prefetcher) {
   const size_t d = x.lines;
   const T* means = gaussians.means + first * d;
   const T* coefficients = gaussians.coefficients + first * gaussians.coefficient_stride;

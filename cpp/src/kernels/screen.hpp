@@ -143,11 +143,9 @@ inline void mark_doubtful_actions(Tile<float> regrets, const float* offsets, Err
 }
 
 template <size_t FirstRows>
-__attribute__((noinline)) double abandoning_distances_from(Tile<float> x,
-                                                           Gaussians<float> gaussians,
-                                                           const std::int32_t* order,
-                                                           Affine<float> score, ErrorBound bound,
-                                                           float* centred, float* out) {
+FASTBAYES_NOINLINE double abandoning_distances_from(Tile<float> x, Gaussians<float> gaussians,
+                                                    const std::int32_t* order, Affine<float> score,
+                                                    ErrorBound bound, float* centred, float* out) {
   const size_t d = x.lines;
   Prefetcher idle({reinterpret_cast<std::uintptr_t>(out), 0}, 1);
   float floors[strip_rows<float>];

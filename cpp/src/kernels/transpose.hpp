@@ -84,12 +84,7 @@ FASTBAYES_INLINE Vector<T> interleave(Vector<T> a, Vector<T> b) {
   if constexpr (sizeof...(Lane) < lanes<T>) {
     return interleave<T, Run, High, Lane..., sizeof...(Lane)>(a, b);
   } else {
-#ifdef __clang__
-    return __builtin_shufflevector(a, b, interleaved_lane<T, Run, High>(Lane)...);
-#else
-    using Order = decltype(a < b);
-    return __builtin_shuffle(a, b, Order{interleaved_lane<T, Run, High>(Lane)...});
-#endif
+    return FASTBAYES_SHUFFLE(a, b, interleaved_lane<T, Run, High>(Lane)...);
   }
 }
 

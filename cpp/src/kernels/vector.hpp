@@ -11,8 +11,7 @@
 
 #include "kernels/scalar_types.hpp"
 #include "kernels/table.hpp"
-
-#define FASTBAYES_INLINE inline __attribute__((always_inline))
+#include "platform/compiler.hpp"
 
 namespace fastbayes::detail {
 namespace {

@@ -1,9 +1,5 @@
 #include "platform/disk.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -11,6 +7,8 @@
 #include <random>
 #include <string>
 #include <system_error>
+
+#include "platform/files.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -27,22 +25,6 @@ void require(bool succeeded, const char* what, const fs::path& path, int code = 
   throw fs::filesystem_error(what, path, {code != 0 ? code : errno, std::generic_category()});
 }
 
-// Makes a rename outlast a loss of power. The file is whole either way, and some file systems
-// cannot do this, so a failure is not an error.
-void flush_folder(const fs::path& folder) {
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return;
-  fsync(descriptor);
-  close(descriptor);
-}
-
-// Only a privileged process may give a file away; any other may still keep the group.
-void copy_owner(const fs::path& from, int descriptor) {
-  struct stat old {};
-  if (stat(from.c_str(), &old) != 0 || fchown(descriptor, old.st_uid, old.st_gid) == 0) return;
-  [[maybe_unused]] const int result = fchown(descriptor, static_cast<uid_t>(-1), old.st_gid);
-}
-
 }  // namespace
 
 void write_atomically(const Bytes& bytes, const fs::path& path) {
@@ -56,39 +38,39 @@ void write_atomically(const Bytes& bytes, const fs::path& path) {
   const fs::file_status old = fs::status(target);
   require(!fs::exists(old) || fs::is_regular_file(old), what, path,
           fs::is_directory(old) ? EISDIR : EINVAL);
-  require(!fs::exists(old) || access(target.c_str(), W_OK) == 0, what, path);
+  require(!fs::exists(old) || may_write(target), what, path);
 
   const fs::path temporary =
       target.parent_path() / (".fastbayes-" + std::to_string(std::random_device()()) + ".tmp");
-  File file(std::fopen(temporary.c_str(), "wbx"));
+  File file(create_file(temporary));
   require(file != nullptr, what, path);
   try {
-    if (fs::exists(old)) {
-      copy_owner(target, fileno(file.get()));
-      fs::permissions(temporary, old.permissions());
-    }
+    if (fs::exists(old)) inherit_access(file.get(), target);
     require(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-                std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
-                std::fclose(file.release()) == 0,
+                flush_to_disk(file.get()) && std::fclose(file.release()) == 0 &&
+                replace_file(temporary, target),
             what, path);
-    fs::rename(temporary, target);
   } catch (...) {
-    std::remove(temporary.c_str());
+    // Windows removes no file that is open.
+    file.reset();
+    std::error_code ignored;
+    fs::remove(temporary, ignored);
     throw;
   }
-  flush_folder(target.parent_path());
 }
 
 Bytes read_checked(const fs::path& path, std::size_t start_bytes,
                    const std::function<void(const Bytes&, std::size_t)>& check) {
   const char* const what = "cannot load";
-  const File file(std::fopen(path.c_str(), "rb"));
+  const File file(open_to_read(path));
   require(file != nullptr, what, path);
   Bytes bytes(start_bytes);
   bytes.resize(std::fread(bytes.data(), 1, start_bytes, file.get()));
   // The size is the open file's, since a save may meanwhile put another at the path.
-  require(std::ferror(file.get()) == 0 && fseeko(file.get(), 0, SEEK_END) == 0, what, path);
-  const auto size = static_cast<std::size_t>(ftello(file.get()));
+  require(std::ferror(file.get()) == 0, what, path);
+  const std::int64_t end = size_of_file(file.get());
+  require(end >= 0, what, path);
+  const auto size = static_cast<std::size_t>(end);
   check(bytes, std::max(size, bytes.size()));
   bytes.resize(size);
   std::rewind(file.get());

@@ -9,15 +9,18 @@
 #include <thread>
 #include <vector>
 
+#include "platform/compiler.hpp"
 #include "platform/cpu_limits.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
+#endif
+
+#if defined(_OPENMP) && !defined(_WIN32)
 #include <pthread.h>
 
 // Null unless LLVM's runtime is loaded.
-extern "C" __attribute__((weak)) int
-kmp_get_blocktime();  // NOLINT(readability-redundant-declaration)
+extern "C" FASTBAYES_WEAK int kmp_get_blocktime();  // NOLINT(readability-redundant-declaration)
 #endif
 
 namespace fastbayes::detail {
@@ -42,10 +45,11 @@ struct Runtime {
   int threads_at_load = omp_get_max_threads();
   bool set_by_environment = std::getenv("OMP_NUM_THREADS") != nullptr;
 
+#ifndef _WIN32
   Runtime() noexcept { pthread_atfork(before_fork, nullptr, in_child); }
 
   static void before_fork() {
-#ifndef __clang__
+#if FASTBAYES_GNU_OPENMP
     omp_pause_resource_all(omp_pause_soft);
 #endif
     proven_size = 1;
@@ -55,6 +59,7 @@ struct Runtime {
       pool_is_stale = true;
     }
   }
+#endif
 };
 
 const Runtime runtime;
