@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.21...4.1)
 project(fastbayes VERSION 0.1.0 LANGUAGES CXX)
 
 option(FASTBAYES_OPENMP "Use threads, if the compiler has OpenMP" ON)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(is_own_build ON)
+endif()
+option(FASTBAYES_C "Build the shared library of the C interface" ${is_own_build})
 option(FASTBAYES_TESTS "Build the C++ tests and examples" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -9,6 +13,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 add_subdirectory(cpp)
+include(cpp/cmake/notices.cmake)
 
 # SKBUILD is also set when another Python package builds this one as a subproject.
 if(SKBUILD AND PROJECT_IS_TOP_LEVEL)

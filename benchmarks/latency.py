@@ -47,7 +47,7 @@ def _from_cpp() -> list[list[float]]:
 
 
 def one_row(limits: Limits) -> None:
-    cpp, eigen, (cpp_updates,) = _from_cpp()
+    cpp, c, eigen, (cpp_updates,) = _from_cpp()
     training = training_rows(SHAPE, np.float32)
     X, y = draw(SHAPE, SHAPE.n, np.float32, seed=2)
     model = SHAPE.fit(*training)
@@ -63,6 +63,7 @@ def one_row(limits: Limits) -> None:
         ("scikit-learn", _percentiles(estimator.predict, X, 1), ours),
         ("OpenCV", _percentiles(opencv.predict, X, 50), ours),
         ("fastbayes, C++", cpp, cpp),
+        ("fastbayes, C", c, cpp),
         ("Eigen triangular solves", eigen, cpp),
     ]
     print_table(

@@ -1,11 +1,13 @@
 // One row at a time from C++, with 16 features and 10 full covariances. Prints the median and 99th
-// percentile in seconds for fastbayes and then Eigen, and the single-row updates in a second.
+// percentile in seconds for fastbayes, its C interface and Eigen, and the single-row updates in a
+// second.
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <vector>
 
+#include "fastbayes/fastbayes.h"
 #include "samples.hpp"
 
 namespace {
@@ -56,20 +58,29 @@ class EigenSolves {
   Eigen::VectorXd gap_;
 };
 
-// Each time includes one reading of the clock.
-template <class Predict>
-std::vector<size_t> print_latency(Predict predict) {
-  std::vector<size_t> answers(rows);
-  std::vector<double> times(rows * rounds);
-  for (size_t call = 0; call < times.size(); ++call) {
-    const Clock::time_point start = Clock::now();
-    answers[call % rows] = predict(call % rows);
-    times[call] = seconds_since(start);
+// Each time includes one reading of the clock. The callers take turns, so that noise hits all
+// alike.
+class Latency {
+ public:
+  template <class Predict>
+  void time_a_round(Predict predict) {
+    for (size_t row = 0; row < rows; ++row) {
+      const Clock::time_point start = Clock::now();
+      answers[row] = predict(row);
+      times_.push_back(seconds_since(start));
+    }
   }
-  std::sort(times.begin(), times.end());
-  std::printf("%g %g\n", times[times.size() / 2], times[times.size() / 100 * 99]);
-  return answers;
-}
+
+  void print() {
+    std::sort(times_.begin(), times_.end());
+    std::printf("%g %g\n", times_[times_.size() / 2], times_[times_.size() / 100 * 99]);
+  }
+
+  std::vector<size_t> answers = std::vector<size_t>(rows);
+
+ private:
+  std::vector<double> times_;
+};
 
 }  // namespace
 
@@ -77,9 +88,23 @@ int main() try {
   const samples::Table data = samples::table(rows, features, 10);
   const fb::Model model = fb::fit(data.rows(), data.labels);
   EigenSolves eigen(model);
-  const auto ours = print_latency([&](size_t row) { return model.predict_index(data.row(row)); });
-  const auto theirs =
-      print_latency([&](size_t row) { return eigen.predict(&data.values[row * features]); });
+  const std::vector<std::uint8_t> saved = fb::to_bytes(model);
+  fastbayes_rule* rule = nullptr;
+  if (fastbayes_rule_from_bytes(saved.data(), saved.size(), &rule) != FASTBAYES_OK) return 1;
+  Latency ours;
+  Latency from_c;
+  Latency theirs;
+  for (size_t round = 0; round < rounds; ++round) {
+    ours.time_a_round([&](size_t row) { return model.predict_index(data.row(row)); });
+    from_c.time_a_round([&](size_t row) {
+      std::int32_t action = -1;
+      fastbayes_decide_row_f64(rule, &data.values[row * features], features, &action);
+      return static_cast<size_t>(action);
+    });
+    theirs.time_a_round([&](size_t row) { return eigen.predict(&data.values[row * features]); });
+  }
+  fastbayes_rule_free(rule);
+  for (Latency* each : {&ours, &from_c, &theirs}) each->print();
 
   fb::Moments moments;
   const Clock::time_point start = Clock::now();
@@ -87,7 +112,7 @@ int main() try {
     moments.update(data.row(call % rows), data.labels[call % rows]);
   }
   std::printf("%g\n", rows * rounds / seconds_since(start));
-  const bool agree = ours == theirs &&
+  const bool agree = ours.answers == theirs.answers && ours.answers == from_c.answers &&
                      std::abs(moments.estimate().covariances()[1] - model.covariances()[1]) < 1e-10;
   return agree ? 0 : 1;
 } catch (...) {

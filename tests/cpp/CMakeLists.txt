@@ -28,6 +28,16 @@ foreach(isa baseline avx2 avx512 portable512)
     SKIP_REGULAR_EXPRESSION "FASTBAYES_ISA is '${isa}', but this machine offers")
 endforeach()
 
+if(FASTBAYES_C)
+  enable_language(C)
+  add_executable(c_interface_test c_interface_test.c)
+  target_link_libraries(c_interface_test PRIVATE fastbayes::c)
+  target_compile_options(c_interface_test PRIVATE -pedantic-errors)
+  # The sanitizers' runtime must have its C++ parts.
+  set_target_properties(c_interface_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
+  add_test(NAME c_interface COMMAND c_interface_test)
+endif()
+
 add_subdirectory(${PROJECT_SOURCE_DIR}/cpp/examples examples)
 add_test(NAME example COMMAND stream_and_decide)
 set_tests_properties(example PROPERTIES PASS_REGULAR_EXPRESSION "run\n.*inspect\n.*replace\n")

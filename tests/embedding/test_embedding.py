@@ -32,6 +32,7 @@ FLOORS = [
     "training",
     "api",
     "file",
+    "c",
 ]
 WITHOUT_AVX = ["qemu-x86_64", "-cpu", "Nehalem"]
 
@@ -126,12 +127,15 @@ def static_library(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def installed(static_library, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    prefix = install_and_move(static_library, folder)
+def prefix(static_library, tmp_path_factory):
+    return install_and_move(static_library, tmp_path_factory.mktemp("installed"))
+
+
+@pytest.fixture(scope="module")
+def installed(prefix):
     return build(
         CONSUMER,
-        folder / "app",
+        prefix.parent / "app",
         "one_row",
         "own_eigen",
         HOW="find_package",
@@ -145,9 +149,59 @@ def test_find_package_from_a_moved_install(installed, cases):
     check_nothing_leaks(installed)
 
 
+def pkg_config(prefix, *what):
+    folder = next(prefix.rglob("pkgconfig"))
+    return run("pkg-config", *what, "fastbayes", PKG_CONFIG_PATH=folder).split()
+
+
+def test_the_c_library_has_its_soname_and_exports_its_header_alone(prefix):
+    library = next(prefix.rglob("libfastbayes_c.so"))
+    assert "soname: [libfastbayes_c.so.1]" in run("readelf", "-d", library)
+    declared = re.findall(
+        r"(fastbayes_\w+)\(", (prefix / "include/fastbayes/fastbayes.h").read_text()
+    )
+    assert run("nm", "-D", "--defined-only", "-j", library).split() == sorted(declared)
+
+
+def test_c_by_pkg_config_and_by_cmake(prefix, tmp_path):
+    source, library = ROOT / "tests/cpp/c_interface_test.c", next(prefix.rglob("pkgconfig")).parent
+    flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
+    run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "test")
+    assert run("env", "-C", tmp_path, "./test", LD_LIBRARY_PATH=library) == "0 failures\n"
+    (manual,) = re.findall(
+        r"^```c\n(.*?)^```", (ROOT / "docs/deployment.md").read_text(), re.S | re.M
+    )
+    (tmp_path / "main.c").write_text(manual)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(plain C)\nfind_package(fastbayes REQUIRED)\n"
+        "add_executable(main main.c)\ntarget_link_libraries(main fastbayes::c)\n"
+    )
+    fb.save(
+        fb.Model([[0, 0], [5, 3]], np.eye(2), shared=True, classes=["a", "b"]),
+        tmp_path / "rule.fastbayes",
+    )
+    app = build(tmp_path, tmp_path / "build", CMAKE_PREFIX_PATH=prefix)
+    assert run("env", "-C", tmp_path, app / "main") == "b\n"
+
+
+def test_rust(prefix, cases, tmp_path):
+    libraries = pkg_config(prefix, "--libs")
+    source = ROOT / "cpp/examples/decide_rows.rs"
+    run("rustc", "--edition=2021", "-Dwarnings", source, *libraries, "-o", tmp_path / "decide")
+    for path, rows, decisions in cases:
+        shown = run(tmp_path / "decide", path, stdin=rows, LD_LIBRARY_PATH=libraries[0][2:])
+        assert shown.split() == decisions
+
+
+def test_the_install_has_eigens_notices(prefix):
+    folder = prefix / "share/licenses/fastbayes/Eigen"
+    assert "Mozilla" in (folder / "NOTICE").read_text()
+    assert len(list(folder.iterdir())) > 1
+
+
 def test_one_row_neither_allocates_nor_locks_nor_starts_threads(installed):
-    rows, batch = (line.split()[1:] for line in run(installed / "one_row").splitlines())
-    assert rows == ["0", "0", "0"]
+    rows, from_c, batch = (line.split()[1:] for line in run(installed / "one_row").splitlines())
+    assert rows == from_c == ["0", "0", "0"]
     assert "0" not in batch
 
 

@@ -24,6 +24,7 @@ foreach(program one_row own_eigen own_threads shared_rule)
   target_include_directories(${program} PRIVATE ../../cpp)
 endforeach()
 
+target_link_libraries(one_row PRIVATE $<TARGET_NAME_IF_EXISTS:fastbayes::c>)
 target_link_options(one_row PRIVATE
   LINKER:--wrap=pthread_mutex_lock,--wrap=GOMP_parallel,--wrap=malloc)
 

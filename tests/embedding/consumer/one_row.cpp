@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "fastbayes/fastbayes.h"
 #include "samples.hpp"
 
 namespace {
@@ -109,6 +110,19 @@ int main() try {
       }
     }
   });
+  const std::vector<std::uint8_t> saved = fb::to_bytes(rules[1]);
+  fastbayes_rule* handle = nullptr;
+  fastbayes_status status = fastbayes_rule_from_bytes(saved.data(), saved.size(), &handle);
+  count("c", [&] {
+    const fastbayes_rows_f64 row = {data.values.data(), 1, 16, 16, 1};
+    std::array<double, 11> reals{};
+    std::int32_t action = 0;
+    status |= fastbayes_decide_row_f32(handle, nodata.data(), 16, &action) |
+              fastbayes_decide_row_f64(handle, row.data, 16, &action) |
+              fastbayes_posteriors_f64(handle, &row, reals.data(), 10, 0) |
+              fastbayes_risks_f64(handle, &row, reals.data(), 11, 0);
+  });
+  if (status != FASTBAYES_OK) return 1;
   std::vector<int> out(5000);
   // These show that each counter counts.
   count("batch", [&] {

@@ -1,0 +1,156 @@
+/* The C interface, in the library fastbayes_c. It is C99, and binary-stable within its soname.
+ *
+ * A call that can fail returns a status, changes no handle when it does, and leaves a text for
+ * fastbayes_last_error. Null pointers and wrong sizes are such failures. Threads may share a
+ * handle. Paths, names and errors are UTF-8. `threads` is the most to use, or 0 for all. */
+#ifndef FASTBAYES_FASTBAYES_H
+#define FASTBAYES_FASTBAYES_H
+
+/* NOLINTBEGIN(modernize-*): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#if !defined(_WIN32)
+#define FASTBAYES_C_API __attribute__((visibility("default")))
+#elif defined(FASTBAYES_C_BUILD)
+#define FASTBAYES_C_API __declspec(dllexport)
+#else
+#define FASTBAYES_C_API __declspec(dllimport)
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int32_t fastbayes_status;
+enum {
+  FASTBAYES_OK = 0,
+  FASTBAYES_INVALID_ARGUMENT = 1,
+  FASTBAYES_NON_FINITE = 2, /* A row holds NaN or infinity. */
+  FASTBAYES_SINGULAR = 3,   /* A covariance is singular, and shrinkage is 0. */
+  FASTBAYES_FILE_FORMAT = 4,
+  FASTBAYES_FILE_SYSTEM = 5,
+  FASTBAYES_OUT_OF_MEMORY = 6,
+  FASTBAYES_INTERNAL = 7
+};
+
+/* That of this thread's latest failure, until its next one. Never null. */
+FASTBAYES_C_API const char* fastbayes_last_error(void);
+FASTBAYES_C_API const char* fastbayes_version(void);
+
+/* Feature j of row i is data[i * row_stride + j * column_stride]. Without gaps, the strides of
+ * row-major data are `columns` and 1. */
+typedef struct fastbayes_rows_f64 {
+  const double* data;
+  size_t rows, columns;
+  ptrdiff_t row_stride, column_stride;
+} fastbayes_rows_f64;
+
+typedef struct fastbayes_rows_f32 {
+  const float* data;
+  size_t rows, columns;
+  ptrdiff_t row_stride, column_stride;
+} fastbayes_rows_f32;
+
+/* A model with its loss and options. Immutable. */
+typedef struct fastbayes_rule fastbayes_rule;
+
+/* From a saved rule, or a saved model as its rule of least error. On failure, *rule is null. */
+FASTBAYES_C_API fastbayes_status fastbayes_rule_load(const char* path, fastbayes_rule** rule);
+FASTBAYES_C_API fastbayes_status fastbayes_rule_from_bytes(const void* bytes, size_t size,
+                                                           fastbayes_rule** rule);
+/* Atomic: a file already at the path stays whole if this fails. */
+FASTBAYES_C_API fastbayes_status fastbayes_rule_save(const fastbayes_rule* rule, const char* path);
+/* Null is allowed. */
+FASTBAYES_C_API void fastbayes_rule_free(fastbayes_rule* rule);
+
+/* 0 for a null rule. "outlier" and "nodata" are among the actions, after those that have a risk. */
+FASTBAYES_C_API size_t fastbayes_feature_count(const fastbayes_rule* rule);
+FASTBAYES_C_API size_t fastbayes_class_count(const fastbayes_rule* rule);
+FASTBAYES_C_API size_t fastbayes_action_count(const fastbayes_rule* rule);
+FASTBAYES_C_API size_t fastbayes_risk_count(const fastbayes_rule* rule);
+
+/* They live as long as the rule. Null past the end, and for features that have no names. */
+FASTBAYES_C_API const char* fastbayes_feature_name(const fastbayes_rule* rule, size_t index);
+FASTBAYES_C_API const char* fastbayes_class_name(const fastbayes_rule* rule, size_t index);
+FASTBAYES_C_API const char* fastbayes_action_name(const fastbayes_rule* rule, size_t index);
+
+/* The index of one row's action. A call on one row without gaps, here or below, allocates nothing.
+ */
+FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule,
+                                                          const double* row, size_t features,
+                                                          int32_t* action);
+FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f32(const fastbayes_rule* rule,
+                                                          const float* row, size_t features,
+                                                          int32_t* action);
+
+/* `size` counts the items of `out`, and must be that of the result, which is row-major: one for
+ * each row, times the classes for posteriors and the risk count for risks. Those two are NaN for a
+ * "nodata" row. After a failure `out` is undefined. */
+FASTBAYES_C_API fastbayes_status fastbayes_decide_f64(const fastbayes_rule* rule,
+                                                      const fastbayes_rows_f64* rows, int32_t* out,
+                                                      size_t size, int32_t threads);
+FASTBAYES_C_API fastbayes_status fastbayes_decide_f32(const fastbayes_rule* rule,
+                                                      const fastbayes_rows_f32* rows, int32_t* out,
+                                                      size_t size, int32_t threads);
+FASTBAYES_C_API fastbayes_status fastbayes_posteriors_f64(const fastbayes_rule* rule,
+                                                          const fastbayes_rows_f64* rows,
+                                                          double* out, size_t size,
+                                                          int32_t threads);
+FASTBAYES_C_API fastbayes_status fastbayes_posteriors_f32(const fastbayes_rule* rule,
+                                                          const fastbayes_rows_f32* rows,
+                                                          float* out, size_t size, int32_t threads);
+FASTBAYES_C_API fastbayes_status fastbayes_risks_f64(const fastbayes_rule* rule,
+                                                     const fastbayes_rows_f64* rows, double* out,
+                                                     size_t size, int32_t threads);
+FASTBAYES_C_API fastbayes_status fastbayes_risks_f32(const fastbayes_rule* rule,
+                                                     const fastbayes_rows_f32* rows, float* out,
+                                                     size_t size, int32_t threads);
+
+/* All that estimation needs of the rows seen so far. */
+typedef struct fastbayes_moments fastbayes_moments;
+enum { FASTBAYES_FULL = 0, FASTBAYES_DIAGONAL = 1, FASTBAYES_SPHERICAL = 2 };
+
+/* A label for each row, as either numbers or texts; the other is null. Weights are frequencies, and
+ * may be null. */
+typedef struct fastbayes_labels {
+  size_t count;
+  const int64_t* numbers;
+  const char* const* texts;
+  const double* weights;
+} fastbayes_labels;
+
+FASTBAYES_C_API fastbayes_status fastbayes_moments_new(int32_t covariance_type, int32_t shared,
+                                                       fastbayes_moments** moments);
+FASTBAYES_C_API fastbayes_status fastbayes_moments_load(const char* path,
+                                                        fastbayes_moments** moments);
+FASTBAYES_C_API fastbayes_status fastbayes_moments_save(const fastbayes_moments* moments,
+                                                        const char* path);
+FASTBAYES_C_API void fastbayes_moments_free(fastbayes_moments* moments);
+
+FASTBAYES_C_API fastbayes_status fastbayes_update_f64(fastbayes_moments* moments,
+                                                      const fastbayes_rows_f64* rows,
+                                                      const fastbayes_labels* labels,
+                                                      int32_t threads);
+FASTBAYES_C_API fastbayes_status fastbayes_update_f32(fastbayes_moments* moments,
+                                                      const fastbayes_rows_f32* rows,
+                                                      const fastbayes_labels* labels,
+                                                      int32_t threads);
+
+/* In place of a shrinkage from 0 to 1: only where the data needs it, or chosen for every class. */
+#define FASTBAYES_SHRINK_IF_NEEDED (-1.0)
+#define FASTBAYES_SHRINK_AUTOMATICALLY (-2.0)
+
+/* The rule of least error for the rows so far. `pooling` is from 0 to 1. */
+FASTBAYES_C_API fastbayes_status fastbayes_estimate(const fastbayes_moments* moments,
+                                                    double pooling, double shrinkage,
+                                                    int32_t threads, fastbayes_rule** rule);
+/* What that estimate did about hard data, in words. Null past the last. */
+FASTBAYES_C_API const char* fastbayes_warning(const fastbayes_rule* rule, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*) */
+
+#endif
