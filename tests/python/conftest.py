@@ -4,7 +4,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -31,6 +30,7 @@ def reference():
     folder = os.environ.get("FASTBAYES_REFERENCE_DATA")
     if not folder:
         pytest.skip("FASTBAYES_REFERENCE_DATA does not name a folder of reference data")
+    pd = pytest.importorskip("pandas")
     return lambda name: pd.read_csv(Path(folder) / name)
 
 

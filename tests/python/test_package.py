@@ -26,6 +26,8 @@ def test_import_loads_numpy_and_nothing_else(run_python):
     [
         ("sklearn", "import fastbayes.sklearn", "sklearn"),
         ("dask", "import fastbayes.dask", "dask"),
+        ("xarray", "import fastbayes.xarray", "xarray"),
+        ("onnx", "from fastbayes import export; export.to_onnx(fb.Model([[0]], [[[1]]]))", "onnx"),
         ("matplotlib", "import fastbayes.plot", "plot"),
         ("tqdm", "fb.fit([[0], [1]], [0, 0], progress=True)", "progress"),
         ("narwhals", "import polars; fb.fit(polars.DataFrame({'x': [0, 1]}), [0, 0])", "frames"),

@@ -1,0 +1,61 @@
+"""The estimators as steps of a pipeline that skl2onnx converts."""
+
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper
+from skl2onnx import update_registered_converter
+from skl2onnx.common.data_types import DoubleTensorType
+from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
+
+from .._data.labels import spelled
+from .._sklearn.classifier import GaussianBayesClassifier
+from .._sklearn.tuned import GaussianBayesClassifierCV
+from .onnx_graph import Graph, add_rule
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    estimator, (X,), (label, probabilities) = (
+        operator.raw_operator,
+        operator.inputs,
+        operator.outputs,
+    )
+    rule, classes = estimator._rule(), estimator.classes_
+    if len(unseen := np.setdiff1d(classes, rule.model.classes)):
+        raise ValueError(
+            f"the classes {spelled(unseen)} have no rows yet; add some before the export"
+        )
+    graph = Graph(container.target_opset, scope.get_unique_variable_name("fastbayes") + "_")
+    dtype = "float64" if isinstance(X.type, DoubleTensorType) else "float32"
+    index, posteriors = add_rule(graph, rule, X.full_name, dtype)
+    # The estimator raises for such a row, and -1 would pick the last class. Past the end, it fails.
+    index = graph.add("Where", graph.add("Less", index, 0), len(classes), index)
+    labels = classes.astype(np.int64 if classes.dtype.kind in "biuf" else str)
+    graph.add("Gather", labels, index, output=label.full_name)
+    graph.add("Identity", posteriors, output=probabilities.full_name)
+    content: Any
+    for name, values in graph.constants.items():
+        if values.dtype.kind == "U":
+            kind, content = TensorProto.STRING, [each.encode() for each in values]
+        else:
+            kind, content = helper.np_dtype_to_tensor_dtype(values.dtype), values.ravel()
+        container.add_initializer(name, kind, list(values.shape), content)
+    for node in graph.nodes:
+        name = scope.get_unique_operator_name(node.operator)
+        container.add_node(node.operator, node.inputs, [node.output], name=name, **node.attributes)
+
+
+def register() -> None:
+    options = {
+        "zipmap": [True, False, "columns"],
+        "nocl": [False],
+        "output_class_labels": [False, True],
+    }
+    for kind in (GaussianBayesClassifier, GaussianBayesClassifierCV):
+        update_registered_converter(
+            kind,
+            f"Fastbayes{kind.__name__}",
+            calculate_linear_classifier_output_shapes,
+            _convert,
+            options=options,
+        )
