@@ -23,3 +23,11 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
 endif()
 
 install(TARGETS _core DESTINATION fastbayes)
+
+set(licenses ${SKBUILD_METADATA_DIR}/licenses)
+if(NOT SKBUILD_METADATA_DIR)
+  set(licenses fastbayes/licenses)
+endif()
+fastbayes_install_all_notices(${licenses})
+fastbayes_install_notices(pybind11 ${pybind11_INCLUDE_DIR}/pybind11/pybind11.h ${licenses}
+  ${pybind11_INCLUDE_DIR}/../../pybind11-*.dist-info/licenses/LICENSE)

@@ -38,7 +38,7 @@ py::dict describe_config() {
 }  // namespace
 }  // namespace fastbayes::python
 
-PYBIND11_MODULE(_core, module) {
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   namespace python = fastbayes::python;
   pybind11::register_local_exception_translator(&python::translate);
   module.def("config", &python::describe_config);

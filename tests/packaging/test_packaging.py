@@ -1,61 +1,144 @@
-"""Each way of installing, outside the checkout and in a new environment."""
+"""Each way of installing, on other compilers, Pythons and versions. Needs micromamba."""
 
 import os
+import re
 import subprocess
 import sys
 import tarfile
+import tomllib
 import zipfile
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parents[2]
-MAIN_JOB = """
-import fastbayes as fb
-model = fb.fit([[0], [1], [5], [6]], ["a", "a", "b", "b"])
-print(*fb.Rule(model, fb.Loss.zero_one(model.classes, 0.1)).decide([[0], [3], [6]]), fb.__file__)
+# What depends on the compiler, the interpreter and NumPy, and needs little else.
+CORE_TESTS = ["model", "decisions", "streaming", "labels", "mixture_scores", "fast_paths", "host"]
+TEST_TOOLS = ["pytest", "hypothesis", "pandas", "scikit-learn", "narwhals"]
+# The kernels are optimised all the same.
+QUICK_BUILD = {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
+THREADED_JOB = """
+import numpy as np, fastbayes as fb
+X = np.random.default_rng(0).normal(size=(200_000, 20))
+y = (X[:, 0] > 0) * 1
+assert fb._core.config()["openmp"]
+assert np.mean(fb.fit(X, y, threads=2).predict(X, threads=2) == y) > 0.99
+"""
+OTHER_THREADED_JOBS = """
+import sklearn.cluster, torch
+sklearn.cluster.KMeans(3).fit(torch.randn(9000, 9).numpy())
+assert (torch.ones(999, 999) @ torch.ones(999, 999)).min() == 999
 """
 
 
-def run(*command, cwd):
-    # This is about which files arrive, so the builds need not be optimised.
-    environment = os.environ | {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
+def run(*command, **environment):
     done = subprocess.run(
-        list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True
+        list(map(str, command)),
+        cwd=ROOT,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
     )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    assert done.returncode == 0, (done.stdout + done.stderr)[-6000:]
+
+
+def install(python, *packages, **environment):
+    run(python, "-m", "pip", "install", "-q", "--no-compile", *packages, **environment)
+
+
+def venv(folder, *packages):
+    run(sys.executable, "-m", "venv", folder)
+    install(folder / "bin/python", *packages)
+    return folder / "bin/python"
+
+
+def conda_forge(folder, *packages):
+    run(
+        "micromamba",
+        "create",
+        "-qy",
+        "-p",
+        folder,
+        "--override-channels",
+        "-c",
+        "conda-forge",
+        "pip",
+        *packages,
+    )
+    return folder / "bin/python"
+
+
+def run_tests(python, names, **environment):
+    files = [f"tests/python/test_{name}.py" for name in names]
+    run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, **environment)
 
 
 @pytest.fixture(scope="module")
-def dist(tmp_path_factory):
-    """An sdist, and the wheel that is built from it, which is also how pip installs an sdist."""
-    folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--outdir", folder, ROOT, cwd=folder)
-    return folder
+def wheel():
+    run(ROOT / "packaging/build-wheel", "{}.{}".format(*sys.version_info))
+    return max((ROOT / "dist").glob("*-manylinux_2_28_x86_64.whl"), key=os.path.getmtime)
 
 
-def test_contents(dist):
-    with zipfile.ZipFile(next(dist.glob("*.whl"))) as wheel:
-        names = wheel.namelist()
+def test_the_portable_wheel_has_the_notices_of_what_it_holds(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        texts = {name: archive.read(name).decode() for name in names if "/licenses/" in name}
     assert {"fastbayes/py.typed", "fastbayes/_core.pyi"} <= set(names)
     assert all(name.startswith("fastbayes") for name in names)
-    with tarfile.open(next(dist.glob("*.tar.gz"))) as sdist:
-        assert not [
-            name for name in sdist.getnames() if "/.venv" in name or name.endswith((".so", ".o"))
-        ]
+    assert re.findall(r"\.libs/(\w+)", " ".join(names)) == ["libgomp"]
+    for holder, words in [
+        ("Eigen", "Mozilla Public"),
+        ("pybind11", "Redistribution and use"),
+        ("libgomp", "RUNTIME LIBRARY EXCEPTION"),
+        ("libstdc++", "RUNTIME LIBRARY EXCEPTION"),
+    ]:
+        assert any(words in text for name, text in texts.items() if f"/{holder}/" in name), holder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_installs_and_runs(dist, tmp_path, source):
-    run(sys.executable, "-m", "venv", "venv", cwd=tmp_path)
-    python = tmp_path / "venv" / "bin" / "python"
-    run(
-        python,
-        "-m",
-        "pip",
-        "install",
-        next(dist.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}",
-        cwd=tmp_path,
+def test_the_portable_wheel_of_a_current_gcc_beside_other_openmps(wheel, tmp_path):
+    python = venv(tmp_path, wheel, *TEST_TOOLS, "torch==2.13.0")
+    run_tests(python, CORE_TESTS)
+    run(python, "-c", OTHER_THREADED_JOBS + THREADED_JOB + OTHER_THREADED_JOBS)
+    run(python, "-c", THREADED_JOB + OTHER_THREADED_JOBS + THREADED_JOB)
+
+
+def test_the_sdist_on_python_3_13(tmp_path):
+    run(sys.executable, "-m", "build", "--sdist", "--outdir", tmp_path)
+    sdist = next(tmp_path.glob("*.tar.gz"))
+    with tarfile.open(sdist) as archive:
+        assert not [name for name in archive.getnames() if re.search(r"/\.venv|\.s?o$", name)]
+    python = conda_forge(tmp_path / "env", "python=3.13")
+    install(python, sdist, *TEST_TOOLS, **QUICK_BUILD)
+    run_tests(python, CORE_TESTS)
+
+
+def test_a_git_url_with_a_current_clang_on_free_threaded_python_3_14(tmp_path):
+    python = conda_forge(tmp_path / "env", "python-freethreading=3.14", "clangxx", "llvm-openmp")
+    compiler = str(python.with_name("clang++"))
+    install(python, f"git+{ROOT.as_uri()}", *TEST_TOOLS, CXX=compiler, **QUICK_BUILD)
+    run(python, "-c", THREADED_JOB + "import sys; assert not sys._is_gil_enabled()")
+    run_tests(python, CORE_TESTS, PYTHON_GIL="0")
+
+
+def test_the_declared_minimum_versions(wheel, tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = project["optional-dependencies"]
+    wanted = project["dependencies"]
+    for name in extras.keys() - {"test", "benchmark", "docs"}:
+        wanted += extras[name]
+    least = [each.replace(">=", "==") for each in wanted if ">=" in each]
+    python = venv(
+        tmp_path,
+        wheel,
+        *least,
+        *TEST_TOOLS,
+        "pandas<3",
+        "polars",
+        "onnxruntime",
+        "skl2onnx",
+        "rioxarray",
     )
-    assert run(python, "-c", MAIN_JOB, cwd=tmp_path).startswith(f"a reject b {tmp_path}")
+    run_tests(
+        python,
+        ["model", "labels", "row_inputs", "frames", "sklearn_tools", "xarray", "export", "plot"],
+    )
