@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cfenv>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
@@ -11,6 +10,7 @@
 
 #include "platform/compiler.hpp"
 #include "platform/cpu_limits.hpp"
+#include "platform/float_modes.hpp"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -110,21 +110,19 @@ int usable_threads(int asked) {
 
 void run_team(std::size_t size, const Work& work) {
   if (size < 2) return work(0);
+  const FloatModes callers;
+  const Work in_callers_modes = [&](std::size_t worker) {
+    const FloatModes own;
+    callers.restore();
+    work(worker);
+    own.restore();
+  };
   if (pool_is_stale || !has_room_for(size)) {
-    // New threads inherit the floating-point modes.
-    run_on_new_threads(size, work);
+    run_on_new_threads(size, in_callers_modes);
     return;
   }
-  std::fenv_t callers;
-  std::fegetenv(&callers);
 #pragma omp parallel num_threads(static_cast <int>(size))
-  {
-    std::fenv_t own;
-    std::fegetenv(&own);
-    std::fesetenv(&callers);
-    work(static_cast<std::size_t>(omp_get_thread_num()));
-    std::fesetenv(&own);
-  }
+  in_callers_modes(static_cast<std::size_t>(omp_get_thread_num()));
 }
 
 #else

@@ -155,8 +155,9 @@ void Shortcut<T>::write_distances(const MatrixView& rows, const RealSink& out, s
               densities.zeros.as<T>(), work.data(), x.data());
     tile_distances(tile, densities.whitening.type(), {x.data(), 1, d}, one, work.data(),
                    squared.data(), {});
+    tile.square_root(squared.data(), count);
     for (size_t i = 0; i < count; ++i) {
-      const double distance = std::sqrt(squared[i]);
+      const double distance = squared[i];
       write_reals(out, first + order[begin + i], &distance, 1);
     }
   }
