@@ -182,3 +182,34 @@ def test_tails_over_their_whole_range(d, spare):
     expected = law.sf(model.squared_mahalanobis(X))
     assert_allclose(model.p_values(X), expected, rtol=1e-8 if spare == 1e7 else 2e-10, atol=1e-250)
     assert_array_equal(model.p_values(X[::-1])[::-1], model.p_values(X))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_among_many_classes_a_dominated_one_is_never_chosen(dtype):
+    model = fb.Model(20.0 * np.arange(16)[:, None], [[1]], shared=True)
+    first_two = fb.Loss(np.r_[1 - np.eye(16), [[0, 0] + [1] * 14]], rows="action")
+    X = np.tile([[0], [22], [-30], [25]], (20, 1)).astype(dtype)
+    for loss in (first_two, fb.Loss.zero_one(range(16), reject=0)):
+        assert set(fb.Rule(model, loss).decide_index(X)) == {16}
+        assert fb.Rule(model, loss).decide_index(X[1]) == 16
+
+
+def test_wide_spectra_with_a_common_brightness_keep_the_margin_in_float32():
+    d, rng = 700, np.random.default_rng(0)
+    contrast = np.repeat([1, -1], d // 2) * np.sqrt(0.01 / d)
+    means, covariance = np.linspace(-10, 10, 16)[:, None] * contrast, 0.01 * np.eye(d) + 0.99
+    X = np.float32(
+        np.repeat(means, 30, 0) + rng.normal(0, 0.1, (480, d)) + rng.uniform(-3, 3, (480, 1))
+    )
+    slopes = np.linalg.solve(covariance, means.T)
+    expected = log_softmax(X @ slopes - np.diag(means @ slopes) / 2, axis=1)
+    assert_allclose(
+        fb.Model(means, covariance, shared=True).predict_log_proba(X), expected, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize("offset", [1e4, 1e8, 1e12])
+def test_the_offset_of_a_missing_feature_plays_no_part(offset):
+    model = fb.Model([[0, offset], [1, offset + 200]], [[1, 0.5], [0.5, 1]], shared=True)
+    found = fb.Rule(model, missing="marginalize").posteriors([0.3, np.nan])
+    assert_allclose(found, softmax([-0.045, -0.245]), atol=1e-9)

@@ -80,8 +80,9 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
     }
   }
   action_offsets = Numbers(offsets);
-  is_short =
-      counts_errors && !least_error && !has_shared_best && classes >= 16 && actions < 2 * classes;
+  is_short = counts_errors && !least_error && !has_shared_best && classes >= 16 &&
+             actions < 2 * classes &&
+             std::count(offsets.data(), offsets.data() + classes, never) == 0;
   if (!is_short) return;
   std::vector<double> lines(classes, regrets[1]);
   lines.insert(lines.end(), &regrets[classes * classes], regrets.data() + regrets.size());

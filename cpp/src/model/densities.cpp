@@ -65,8 +65,7 @@ Rounding differences_rounding(const ModelParameters& parameters, const Whitening
 }
 
 // The worst case for each term, or in float32 five deviations of the rounding of the partial sums
-// if that is less. `extents` are the longest of the standardised means within each run of features,
-// and last that of a whole one.
+// if that is less.
 Rounding linear_rounding(const Densities& densities, const std::vector<double>& reach,
                          const std::vector<double>& shift, const std::vector<double>& deviations,
                          const std::vector<double>& extents) {
@@ -89,9 +88,9 @@ Rounding linear_rounding(const Densities& densities, const std::vector<double>& 
         squares += (slope * deviations[j]) * (slope * deviations[j]);
       }
       steepness += squares;
-      within_runs += squares * std::pow(extents[first / features_per_run] + typical_deviations, 2);
+      within_runs += squares * std::pow(extents[first / features_per_run], 2);
     }
-    const double whole = steepness * std::pow(extents.back() + typical_deviations, 2);
+    const double whole = steepness * std::pow(extents.back(), 2);
     raise_to(likely, 1.5 * std::sqrt(features_per_run * within_runs + (runs + 4.0) * whole));
     raise_to(worst.growth, rounding.growth * (2.0 + std::sqrt(static_cast<double>(d))));
     raise_to(worst.narrow_shift, rounding.narrow_shift);
@@ -100,6 +99,23 @@ Rounding linear_rounding(const Densities& densities, const std::vector<double>& 
   return worst;
 }
 
+// A bound on the greatest eigenvalue of the correlation matrix of a run of features.
+double greatest_variance(const ModelParameters& parameters, const std::vector<double>& scales,
+                         std::size_t first) {
+  if (parameters.structure.type != CovarianceType::full) return 1.0;
+  const std::size_t d = scales.size();
+  double squares = 0.0;
+  for (std::size_t i = first; i < std::min(d, first + features_per_run); ++i) {
+    for (std::size_t j = first; j < i; ++j) {
+      const double correlation = parameters.covariances[i * d + j] * scales[i] * scales[j];
+      squares += correlation * correlation;
+    }
+  }
+  return 1.0 + std::sqrt(2.0 * squares);
+}
+
+// How far a typical standardised row lies from the centre along any direction: within each run of
+// features, and last over all of them.
 std::vector<double> extents_of(const ModelParameters& parameters, const std::vector<double>& centre,
                                const std::vector<double>& deviations) {
   const std::size_t d = centre.size();
@@ -120,6 +136,13 @@ std::vector<double> extents_of(const ModelParameters& parameters, const std::vec
     }
     raise_to(extents.back(), std::sqrt(whole));
   }
+  double total = 0.0;
+  for (std::size_t first = 0; first < d; first += features_per_run) {
+    const double variance = greatest_variance(parameters, scales, first);
+    extents[first / features_per_run] += typical_deviations * std::sqrt(variance);
+    total += variance;
+  }
+  extents.back() += typical_deviations * std::sqrt(total);
   return extents;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/rounding.hpp"
 #include "scoring/tiles.hpp"
 #include "support/rows.hpp"
 
@@ -13,6 +14,8 @@ using std::size_t;
 
 // What is taken from a squared distance rounds it by about 1e-16 of this.
 constexpr double most_explained = 1e5;
+// What rounding a shared covariance's filled value may add to a score.
+constexpr double most_fill_error = 1e-10;
 // So many gaps side by side are those of a sensor or a band, whose marginal is worth keeping.
 constexpr size_t least_block = 12;
 constexpr size_t most_precision_numbers = size_t{1} << 26;
@@ -139,6 +142,7 @@ double GapFiller::log_determinant(size_t k, const Row& row) {
 void GapFiller::start_shared_row(size_t row) {
   const GapSystem own = system(0, rows_[row]);
   const size_t columns = precisions_.padded_count;
+  const double* centre = densities_.centre.as<double>();
   if (!repeats_pattern(row)) {
     std::fill(explained_.begin(), explained_.end(), is_full_ ? std::nan("") : 0.0);
     if (is_full_ && !std::isnan(kernels_.gaps.factor(own)))
@@ -148,11 +152,16 @@ void GapFiller::start_shared_row(size_t row) {
       const double* pulls = &precisions_.pulls[own.gaps[i] * columns];
       for (size_t k = 0; k < columns; ++k) explained_[k] += pulls[k] * pulls[k];
     }
-    if (*std::max_element(explained_.begin(), explained_.end()) > most_explained)
+    double fill_rounding = 0.0;
+    for (size_t i = 0; i < own.count && is_full_; ++i) {
+      const double value = wide_roundoff * centre[own.gaps[i]];
+      fill_rounding += value * value * own.precision[own.gaps[i] * (own.stride + 1)];
+    }
+    const double most = *std::max_element(explained_.begin(), explained_.end());
+    if (most > most_explained || most * fill_rounding > most_fill_error * most_fill_error)
       explained_[0] = std::nan("");
   }
   double* x = &values_[row * d_];
-  const double* centre = densities_.centre.as<double>();
   if (is_full_) kernels_.gaps.impute(own, x, centre, centred_.data(), imputed_.data());
   for (size_t i = 0; i < own.count; ++i)
     x[own.gaps[i]] = centre[own.gaps[i]] + (is_full_ ? imputed_[i] : 0.0);
