@@ -15,6 +15,8 @@ set_target_properties(fastbayes_c PROPERTIES
   SOVERSION 1)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(fastbayes_c PRIVATE
+    # Unloading it would unload OpenMP from under its waiting threads.
+    LINKER:-z,nodelete
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/src/c/exports.map)
   if(BUILD_SHARED_LIBS)
     set_target_properties(fastbayes_c PROPERTIES INSTALL_RPATH $ORIGIN)

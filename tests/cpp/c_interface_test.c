@@ -97,7 +97,7 @@ static void test_misuse_of_a_rule(const fastbayes_rule* rule) {
   rows.data = NULL;
   OK(fastbayes_decide_f64(rule, &rows, NULL, 0, 0));
   FAILS(fastbayes_rule_load("no/such/file", &other), FASTBAYES_FILE_SYSTEM, "cannot load");
-  CHECK(other == NULL);
+  CHECK(other == (fastbayes_rule*)&rows);
   FAILS(fastbayes_rule_from_bytes(x, sizeof x, &other), FASTBAYES_FILE_FORMAT, "not a fastbayes");
   REFUSES(fastbayes_rule_load(NULL, &other), "path is null");
   REFUSES(fastbayes_rule_load(path, NULL), "null");
@@ -107,6 +107,7 @@ static void test_misuse_of_a_rule(const fastbayes_rule* rule) {
 static void test_hard_data_and_misuse_of_moments(void) {
   const float x[] = {0, 1, 5, 5};
   const int64_t numbers[] = {7, 7, -1, -1};
+  const char* const latin[] = {"a", "a", "caf\xe9", "b"};
   const fastbayes_rows_f32 rows = {x, 4, 1, 1, 1};
   fastbayes_labels labels = {4, numbers, NULL, NULL};
   fastbayes_moments* moments = NULL;
@@ -122,6 +123,9 @@ static void test_hard_data_and_misuse_of_moments(void) {
   CHECK(strcmp(fastbayes_class_name(rule, 0), "-1") == 0);
   labels.texts = names;
   REFUSES(fastbayes_update_f32(moments, &rows, &labels, 0), "either");
+  labels.numbers = NULL;
+  labels.texts = latin;
+  REFUSES(fastbayes_update_f32(moments, &rows, &labels, 0), "UTF-8");
   labels.count = 3;
   REFUSES(fastbayes_update_f32(moments, &rows, &labels, 0), "count");
   REFUSES(fastbayes_update_f32(moments, &rows, NULL, 0), "labels is null");

@@ -184,6 +184,15 @@ def test_c_by_pkg_config_and_by_cmake(prefix, tmp_path):
     assert run("env", "-C", tmp_path, app / "main") == "b\n"
 
 
+def test_the_c_library_may_be_unloaded_after_a_threaded_call(prefix, tmp_path):
+    fb.save(random_model(3, 8), tmp_path / "rule")
+    run("gcc", "-I", prefix / "include", CONSUMER / "unload.c", "-ldl", "-o", tmp_path / "unload")
+    library = next(prefix.rglob("libfastbayes_c.so"))
+    assert (
+        run(tmp_path / "unload", library, tmp_path / "rule", OMP_WAIT_POLICY="active") == "alive\n"
+    )
+
+
 def test_rust(prefix, cases, tmp_path):
     libraries = pkg_config(prefix, "--libs")
     source = ROOT / "cpp/examples/decide_rows.rs"

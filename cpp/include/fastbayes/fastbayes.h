@@ -1,8 +1,9 @@
 /* The C interface, in the library fastbayes_c. It is C99, and binary-stable within its soname.
  *
- * A call that can fail returns a status, changes no handle when it does, and leaves a text for
- * fastbayes_last_error. Null pointers and wrong sizes are such failures. Threads may share a
- * handle. Paths, names and errors are UTF-8. `threads` is the most to use, or 0 for all. */
+ * A call that can fail returns a status. If it fails, it changes neither a handle nor the place for
+ * a new one, and leaves a text for fastbayes_last_error. Null pointers and wrong sizes are such
+ * failures. Threads may share a handle, but none may use it while it is freed. Outputs must not
+ * overlap inputs. Paths, names and errors are UTF-8. `threads` is the most to use, or 0 for all. */
 #ifndef FASTBAYES_FASTBAYES_H
 #define FASTBAYES_FASTBAYES_H
 
@@ -38,8 +39,8 @@ enum {
 FASTBAYES_C_API const char* fastbayes_last_error(void);
 FASTBAYES_C_API const char* fastbayes_version(void);
 
-/* Feature j of row i is data[i * row_stride + j * column_stride]. Without gaps, the strides of
- * row-major data are `columns` and 1. */
+/* Feature j of row i is data[i * row_stride + j * column_stride]. The strides of packed
+ * row-major data are `columns` and 1. They may be negative. */
 typedef struct fastbayes_rows_f64 {
   const double* data;
   size_t rows, columns;
@@ -55,7 +56,7 @@ typedef struct fastbayes_rows_f32 {
 /* A model with its loss and options. Immutable. */
 typedef struct fastbayes_rule fastbayes_rule;
 
-/* From a saved rule, or a saved model as its rule of least error. On failure, *rule is null. */
+/* From a saved rule, or a saved model as its rule of least error. */
 FASTBAYES_C_API fastbayes_status fastbayes_rule_load(const char* path, fastbayes_rule** rule);
 FASTBAYES_C_API fastbayes_status fastbayes_rule_from_bytes(const void* bytes, size_t size,
                                                            fastbayes_rule** rule);

@@ -11,6 +11,10 @@
 #include "fastbayes/fastbayes.h"
 #include "fastbayes/fastbayes.hpp"
 
+#ifdef _WIN32
+#include <windows.h>
+#endif
+
 namespace fb = fastbayes;
 using std::size_t;
 
@@ -29,6 +33,14 @@ struct fastbayes_moments {  // NOLINT(readability-identifier-naming)
 };
 
 namespace {
+
+#ifdef _WIN32
+// Unloading the library would unload OpenMP from under its waiting threads.
+HMODULE library;
+const BOOL is_pinned =
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+                       reinterpret_cast<LPCWSTR>(&library), &library);
+#endif
 
 // Of a fixed size, so that it can report that memory has run out.
 thread_local std::array<char, 2048> last_error;
@@ -87,7 +99,7 @@ T* required(T* pointer, const char* name) {
 template <class Handle, class Make>
 fastbayes_status create(Handle** handle, Make make) noexcept {
   return guarded([&] {
-    *required(handle, "the place for the handle") = nullptr;
+    required(handle, "the place for the handle");
     *handle = new Handle{make()};
   });
 }
@@ -129,24 +141,39 @@ fastbayes_status ask(void (fb::Rule::*query)(fb::MatrixView, Output, const fb::E
   });
 }
 
+// Python could not load a file that holds any other text.
+void check_utf8(const std::string& text) {
+  if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) return;
+  try {
+    std::filesystem::u8path(text).u32string();
+  } catch (const std::runtime_error&) {
+    refuse("a label's text", " is not UTF-8");
+  }
+}
+
 fb::LabelColumn column_of(const fastbayes_labels& labels) {
-  if (labels.count != 0 && (labels.numbers == nullptr) == (labels.texts == nullptr))
-    refuse("labels", " must have either numbers or texts");
   if (labels.texts == nullptr) return fb::Span(labels.numbers, labels.count);
   for (size_t row = 0; row < labels.count; ++row) required(labels.texts[row], "a label's text");
-  return fb::Span(labels.texts, labels.count);
+  fb::LabelColumn column = fb::Span(labels.texts, labels.count);
+  for (const fb::Label& label : column.labels()) check_utf8(label.to_string());
+  return column;
 }
 
 template <class Rows>
-fastbayes_status update(fastbayes_moments* moments, const Rows* rows,
-                        const fastbayes_labels* labels, int threads) noexcept {
+fastbayes_status update(fastbayes_moments* handle, const Rows* rows, const fastbayes_labels* labels,
+                        int threads) noexcept {
   return guarded([&] {
+    fb::Moments& moments = required(handle, "moments")->moments;
     const fb::MatrixView view = view_of(rows);
     if (required(labels, "labels")->count != view.rows())
       refuse("the count of labels", " is not that of the rows");
+    if (labels->count != 0 && (labels->numbers == nullptr) == (labels->texts == nullptr))
+      refuse("labels", " must have either numbers or texts");
+    if (labels->count == 1 && labels->weights == nullptr && labels->numbers != nullptr)
+      return moments.update(view, fb::Label(*labels->numbers));
     const fb::Span<const double> weights(labels->weights,
                                          labels->weights != nullptr ? labels->count : 0);
-    required(moments, "moments")->moments.update(view, column_of(*labels), weights, {threads});
+    moments.update(view, column_of(*labels), weights, {threads});
   });
 }
 
@@ -158,11 +185,11 @@ std::filesystem::path path_of(const char* path) {
 template <class Read>
 fb::Rule rule_or_model(Read read) {
   try {
-    return read(static_cast<fb::Rule*>(nullptr));
+    return fb::Rule(read(static_cast<fb::Model*>(nullptr)));
   } catch (const fb::FileFormatError& error) {
     if (error.reason() != fb::FileFormatError::Reason::other_type) throw;
   }
-  return fb::Rule(read(static_cast<fb::Model*>(nullptr)));
+  return read(static_cast<fb::Rule*>(nullptr));
 }
 
 const char* item(const std::vector<std::string>& texts, size_t index) {

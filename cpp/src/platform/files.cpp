@@ -18,7 +18,37 @@ namespace fs = std::filesystem;
 
 #ifdef _WIN32
 
-std::FILE* open_to_read(const fs::path& path) { return _wfopen(path.c_str(), L"rb"); }
+namespace {
+
+// A file can be neither replaced while it is read nor opened while it is replaced, which seldom
+// takes long.
+template <class Attempt>
+bool patiently(Attempt attempt) {
+  for (int tries = 1; !attempt(); ++tries) {
+    const DWORD error = GetLastError();
+    const bool is_busy = error == ERROR_ACCESS_DENIED || error == ERROR_SHARING_VIOLATION;
+    const bool is_absent = error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND;
+    if (!is_busy || tries == 100) {
+      errno = is_busy ? EACCES : is_absent ? ENOENT : EIO;
+      return false;
+    }
+    Sleep(10);
+  }
+  return true;
+}
+
+}  // namespace
+
+std::FILE* open_to_read(const fs::path& path) {
+  HANDLE file = INVALID_HANDLE_VALUE;
+  const bool is_open = patiently([&] {
+    file = CreateFileW(path.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE, nullptr,
+                       OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
+    return file != INVALID_HANDLE_VALUE;
+  });
+  return is_open ? _fdopen(_open_osfhandle(reinterpret_cast<intptr_t>(file), _O_RDONLY), "rb")
+                 : nullptr;
+}
 
 std::FILE* create_file(const fs::path& path) {
   const int descriptor =
@@ -41,14 +71,10 @@ bool flush_to_disk(std::FILE* file) {
 }
 
 bool replace_file(const fs::path& from, const fs::path& to) {
-  // A file cannot be replaced while something reads it, which seldom takes long.
-  for (int tries = 0; tries < 100; ++tries) {
-    if (MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
-      return true;
-    Sleep(10);
-  }
-  errno = EACCES;
-  return false;
+  return patiently([&] {
+    return MoveFileExW(from.c_str(), to.c_str(),
+                       MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
+  });
 }
 
 #else
