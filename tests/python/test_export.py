@@ -9,7 +9,9 @@ import pandas as pd
 import pytest
 import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer
+from sklearn.ensemble import StackingClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -122,3 +124,30 @@ def test_pipelines_through_skl2onnx(estimator, opset, labels):
         run(model, X * np.float32("nan"))
     _, mappings = run(skl2onnx.to_onnx(pipeline, X[:1], target_opset=opset), X[:1])
     assert set(mappings[0]) == set(labels)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_wrappers_that_read_the_decision_function(classes):
+    X, y = dataset(d=3)
+    X, y, inner = X[y < classes].astype(np.float32), y[y < classes], GaussianBayesClassifier()
+    wrappers = [CalibratedClassifierCV(inner)]
+    if classes > 2:  # Of two, skl2onnx cannot stack even scikit-learn's own LDA.
+        wrappers.append(StackingClassifier([("own", inner)], stack_method="decision_function"))
+    for wrapper in wrappers:
+        model = skl2onnx.to_onnx(wrapper.fit(X, y), X[:1], options={id(wrapper): {"zipmap": False}})
+        assert_allclose(run(model, X)[1], wrapper.predict_proba(X), atol=1e-4)
+
+
+def test_integer_rows_keep_their_digits():
+    X, y = dataset(d=3)
+    X = (10 * X).astype(np.int64) + 10**9
+    estimator = GaussianBayesClassifier().fit(X, y)
+    model = skl2onnx.to_onnx(estimator, X[:1], options={"zipmap": False})
+    assert_allclose(run(model, X)[1], estimator.predict_proba(X), atol=1e-6)
+
+
+def test_huge_biases_and_outlier_distances_in_float32():
+    model = fb.Model([[0], [4]], [[1]], shared=True).with_calibration(1, [1e6, 1e6])
+    assert_allclose(run(to_onnx(model), np.float32([[2.01]]))[1], [[0.490001, 0.509999]], atol=1e-5)
+    far = to_onnx(fb.Rule(model, outlier_distance=1e15))
+    assert run(far, np.float32([[1e14], [1e16]]))[0].tolist() == [1, 2]

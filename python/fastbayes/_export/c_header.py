@@ -21,8 +21,8 @@ _HEAD = """\
  * void ${p}_posteriors(const $T *x, $T *out)
  *     Writes ${P}_CLASSES probabilities, which are NaN for such a row and for "nodata".
  */
-#ifndef ${P}_H
-#define ${P}_H
+#ifndef FASTBAYES_EXPORT_$p
+#define FASTBAYES_EXPORT_$p
 
 #include <math.h>
 

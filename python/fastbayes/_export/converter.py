@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 from skl2onnx import update_registered_converter
-from skl2onnx.common.data_types import DoubleTensorType
+from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 from .._data.labels import spelled
@@ -26,13 +26,19 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
             f"the classes {spelled(unseen)} have no rows yet; add some before the export"
         )
     graph = Graph(container.target_opset, scope.get_unique_variable_name("fastbayes") + "_")
-    dtype = "float64" if isinstance(X.type, DoubleTensorType) else "float32"
-    index, posteriors = add_rule(graph, rule, X.full_name, dtype)
+    is_narrow = isinstance(X.type, FloatTensorType)
+    index, scores, logs = add_rule(graph, rule, X.full_name, "float32" if is_narrow else "float64")
+    # Calibration and stacking ask for decision_function, and of two classes as (-score, score).
+    if container.get_options(estimator, {"raw_scores": False})["raw_scores"]:
+        scores = logs
+        if len(classes) == 2:
+            scores = graph.add("Sub", logs, graph.add("Gather", logs, [1, 0], axis=1))
     # The estimator raises for such a row, and -1 would pick the last class. Past the end, it fails.
     index = graph.add("Where", graph.add("Less", index, 0), len(classes), index)
     labels = classes.astype(np.int64 if classes.dtype.kind in "biuf" else str)
     graph.add("Gather", labels, index, output=label.full_name)
-    graph.add("Identity", posteriors, output=probabilities.full_name)
+    is_wide = isinstance(X.type, DoubleTensorType)
+    graph.cast(scores, "float64" if is_wide else "float32", output=probabilities.full_name)
     content: Any
     for name, values in graph.constants.items():
         if values.dtype.kind == "U":
@@ -49,6 +55,7 @@ def register() -> None:
     options = {
         "zipmap": [True, False, "columns"],
         "nocl": [False],
+        "raw_scores": [False, True],
         "output_class_labels": [False, True],
     }
     for kind in (GaussianBayesClassifier, GaussianBayesClassifierCV):

@@ -112,8 +112,11 @@ def _actions(graph: Graph, tables: Tables, log_odds: str, odds: str) -> str:
     )
 
 
-def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str]:
-    """The names of the indices, shape (n,), and of the posteriors, in the type of the rows."""
+def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str, str]:
+    """The names of the indices, shape (n,), and of the posteriors and their logarithms.
+
+    `dtype` is the least precision that holds the rows. The results are in `graph.dtype`.
+    """
     tables = Tables(rule, dtype)
     tables = tables if tables.is_exact else Tables(rule, "float64")
     graph.dtype = tables.dtype
@@ -139,7 +142,8 @@ def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str]:
     )
     log_odds = _log_odds(graph, tables, graph.add("Add", raw, tables.offsets))
     odds = graph.add("Exp", log_odds)
-    posteriors = graph.add("Div", odds, graph.reduce("ReduceSum", odds))
+    total = graph.reduce("ReduceSum", odds)
+    posteriors = graph.add("Div", odds, total)
     index = _actions(graph, tables, log_odds, odds)
     if len(tables.limits):
         is_typical = graph.any(graph.add("LessOrEqual", distances, tables.limits))
@@ -148,14 +152,16 @@ def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str]:
         index = graph.add("Where", is_nodata, len(rule.actions) - 1, index)
         posteriors = graph.add("Where", is_nodata, np.nan, posteriors)
     index = graph.add("Squeeze", graph.add("Where", is_sound, index, -1), [1])
-    return index, graph.cast(graph.add("Where", is_sound, posteriors, np.nan), dtype)
+    logs = graph.add("Sub", log_odds, graph.add("Log", total))
+    return index, graph.add("Where", is_sound, posteriors, np.nan), logs
 
 
 def onnx_model(rule: Rule, dtype: str) -> Any:
     onnx = import_extra("onnx", "onnx")
     graph, helper, model = Graph(OPSET), onnx.helper, rule.model
-    for name, value in zip(("index", "posteriors"), add_rule(graph, rule, "X", dtype), strict=True):
-        graph.add("Identity", value, output=name)
+    index, posteriors, _ = add_rule(graph, rule, "X", dtype)
+    graph.add("Identity", index, output="index")
+    graph.cast(posteriors, dtype, output="posteriors")
     real = _TYPE_CODES[dtype]
     proto = helper.make_graph(
         [

@@ -56,7 +56,9 @@ class Tables:
         peaks = np.log(diagonals[:, factors.used]).sum(axis=1)
         self.offsets = peaks - peaks.max() + _logs(factors.shares)
         self.tempering = 1 / model.temperature
-        self.class_offsets = _logs(model.priors) + model.biases
+        self.class_offsets = _logs(model.priors) + (
+            model.biases - model.biases[model.priors > 0].max()
+        )
 
         limits, self.undominated, self.weighs_in_logs = rule._core.choices()
         self.limits = np.minimum(limits, np.finfo(dtype).max)
@@ -82,6 +84,11 @@ class Tables:
             elif dtype == "float32":
                 self.is_exact = False
         if self.needs_distances and not error <= _TOLERANCES[dtype] and dtype == "float32":
+            self.is_exact = False
+        if (
+            dtype == "float32"
+            and np.sqrt(np.max(limits, initial=0, where=np.isfinite(limits))) > 1e9
+        ):
             self.is_exact = False
         gains = self.gains[factors.used] * _HORIZONS[dtype]
         if dtype == "float32" and not ((gains > 1e-15) & (gains < 1e12)).all():
