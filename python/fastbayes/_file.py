@@ -1,5 +1,7 @@
 """The model file, which the core alone reads and writes."""
 
+from __future__ import annotations
+
 import os
 
 from . import _core
@@ -10,9 +12,31 @@ from ._rule import Rule
 
 
 def save(obj: Moments | Model | Rule, path: str | os.PathLike[str]) -> None:
-    """Write a file that Python and C++ can load on any CPU.
+    """Save to a file that Python, C++ and C can load on any CPU.
 
-    It is atomic: if it fails or is killed, a file already at the path stays whole.
+    The write is atomic: if it fails or is killed, a file already at the path stays whole.
+
+    Parameters
+    ----------
+    obj : Moments, Model or Rule
+        What to save.
+    path : str or path-like
+        The file to write.
+
+    Raises
+    ------
+    TypeError
+        If `obj` is of another type.
+    OSError
+        If the file cannot be written.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> fb.save(model, "model.fastbayes")
+    >>> fb.load("model.fastbayes").classes.tolist()
+    ['a', 'b']
     """
     if not isinstance(obj, Moments | Model | Rule):
         raise TypeError(
@@ -22,7 +46,33 @@ def save(obj: Moments | Model | Rule, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Moments | Model | Rule:
-    """Read what `save` wrote, in this or any earlier release. No code in the file is run."""
+    """Load a file that `save` wrote, in this or any earlier release. No code in it is run.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to read.
+
+    Returns
+    -------
+    Moments, Model or Rule
+        What was saved.
+
+    Raises
+    ------
+    FileFormatError
+        If the file is of another kind, truncated, altered, or of a newer format.
+    OSError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> fb.save(model, "model.fastbayes")
+    >>> fb.load("model.fastbayes").classes.tolist()
+    ['a', 'b']
+    """
     try:
         core = _core.load(os.fspath(path), (0, None))
         if isinstance(core, _core.Moments):

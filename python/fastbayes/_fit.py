@@ -1,8 +1,11 @@
 """Estimation from all the rows at once."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._data.arguments import warn_of_light_weights
@@ -16,6 +19,7 @@ from ._types import (
     Components,
     CovarianceType,
     Data,
+    DataFrame,
     Label,
     Priors,
     Seed,
@@ -62,17 +66,17 @@ def _fitted(
 
 
 def fit(
-    X: Data,
-    y: Data,
+    X: ArrayLike | DataFrame,
+    y: ArrayLike,
     *,
-    sample_weight: Data = None,
+    sample_weight: ArrayLike | None = None,
     ignore_label: Label | None = None,
     covariance_type: CovarianceType = "full",
     shared: bool = False,
     pooling: float = 0.0,
     shrinkage: Shrinkage = None,
     unbiased: bool = False,
-    priors: Priors = None,
+    priors: Priors | None = None,
     shrinkage_target: ShrinkageTarget = "diagonal",
     components: Components = 1,
     component_prior: float = 0.25,
@@ -82,29 +86,73 @@ def fit(
 ) -> Model:
     """Fit a Gaussian to each class by maximum likelihood, or a mixture of them by EM.
 
-    Args:
-        X: Rows, with the features on the last axis.
-        y: Each row's label: integers, text, booleans or whole-number floats.
-        sample_weight: Frequencies: 2 is the row twice, and 0 no row.
-        ignore_label: The label of rows to leave out, such as 0 or NaN for unlabelled pixels. Masked
-            labels are then left out too. Such rows, and those of weight 0, may hold anything.
-        covariance_type: "full", "diag" or "spherical".
-        shared: One covariance for all classes. With "full", that is LDA in place of QDA.
-        pooling: p from 0 to 1, for (1 - p) S + p S_pooled.
-        shrinkage: g from 0 to 1, toward the pooled variances, or "auto" to choose g for each
-            class. None is 0 unless a covariance is singular or, if full, rests on fewer than 2d
-            rows; that one then gets "auto", with a warning. 0 raises SingularCovarianceError.
-        unbiased: Divide by n_k - 1, or n - K if shared.
-        priors: "uniform", a sequence or a mapping by label. The default is the class shares.
-        shrinkage_target: "diagonal" for the pooled variances, so that units do not matter, or
-            "identity", where the features share a unit.
-        components: The most Gaussians in a class, up to 256; or a mapping by label, in which a
-            class that is left out has 1. A class gets no more than one for every 20 rows.
-        component_prior: Each component's covariance gets this many rows' worth, for each feature,
-            of its class's. Pooling and shrinkage act on the class's.
-        seed: For EM's start.
-        threads: The most threads to use.
-        progress: Show a progress bar.
+    The default is quadratic discriminant analysis. On real data, `tune` usually gives better
+    decisions. Rows that are ignored or have weight 0 may hold anything.
+
+    Parameters
+    ----------
+    X : array-like or data frame of shape (..., n_features)
+        The training rows. A data frame's column names become the feature names.
+    y : array-like of shape (...)
+        Each row's label: integers, text, booleans or whole-number floats.
+    sample_weight : array-like of shape (...), optional
+        Frequency weights: 2 counts a row twice, and 0 leaves it out.
+    ignore_label : label, optional
+        Leave out the rows with this label, such as 0 or NaN, or with a masked one.
+    covariance_type : {"full", "diag", "spherical"}, default "full"
+        A full matrix, a variance for each feature, or one variance for all features.
+    shared : bool, default False
+        One covariance for all classes. With "full", that is LDA in place of QDA.
+    pooling : float from 0 to 1, default 0
+        Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
+    shrinkage : float from 0 to 1 or "auto", optional
+        Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
+        By default there is none, unless a covariance is singular or, if full, rests on fewer than 2
+        n_features rows; that one then gets "auto", with a warning.
+    unbiased : bool, default False
+        Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is their shares of the rows.
+    shrinkage_target : {"diagonal", "identity"}, default "diagonal"
+        The pooled variances, so that units do not matter, or the identity, for features that share
+        a unit.
+    components : int or mapping by label, default 1
+        The most Gaussians in a class, up to 256. A class that a mapping leaves out has 1. No class
+        gets more than one for every 20 rows.
+    component_prior : float, default 0.25
+        How strongly each component's covariance is drawn toward its class's, in rows for each
+        feature.
+    seed : int or Generator, default 0
+        For the k-means start of EM.
+    threads : int, optional
+        The most threads to use. The default is all.
+    progress : bool, default False
+        Show a progress bar.
+
+    Returns
+    -------
+    Model
+        The fitted model, with its classes sorted.
+
+    Raises
+    ------
+    SingularCovarianceError
+        If `shrinkage=0` and a covariance is singular.
+    ValueError
+        If X holds NaN or infinity, y or the weights do not fit it, or an option is invalid.
+
+    Warns
+    -----
+    FitWarning
+        If features were left out, shrinkage was applied unasked, or the data looks mistaken.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> X, y = [[0], [2], [4], [6]], ["a", "a", "b", "b"]
+    >>> model = fb.fit(X, y)
+    >>> model.means.tolist(), model.predict([[2.5]]).tolist()
+    ([[1.0], [5.0]], ['a'])
     """
     options = FitOptions(
         covariance_type=covariance_type,
@@ -123,20 +171,54 @@ def fit(
 
 
 def leave_one_out(
-    X: Data,
-    y: Data,
+    X: ArrayLike | DataFrame,
+    y: ArrayLike,
     *,
-    sample_weight: Data = None,
+    sample_weight: ArrayLike | None = None,
     ignore_label: Label | None = None,
     threads: int | None = None,
     **fit_options: Any,
 ) -> Array:
-    """Each row's posteriors under a fit without it, shape (n, K). The options are those of `fit`.
+    """Each row's posteriors under a model that was fitted to all the other rows.
 
-    The priors stay those of the whole data. Without pooling or shrinkage a closed form makes this
-    about as fast as `predict_proba`. With either, each row costs one estimate. A weighted row
-    gives up one unit of its weight, or all if it has less. The only row of a class gets posterior
-    0 for that class. A row without weight gets the whole fit's posteriors, or NaN if it has gaps.
+    The priors stay those of the whole data. Without pooling or shrinkage, a closed form makes this
+    about as fast as `predict_proba`; with either, each row costs one estimate. A weighted row gives
+    up one unit of its weight, or all if it has less.
+
+    Parameters
+    ----------
+    X : array-like or data frame of shape (..., n_features)
+        The training rows. A data frame's column names become the feature names.
+    y : array-like of shape (...)
+        Each row's label: integers, text, booleans or whole-number floats.
+    sample_weight : array-like of shape (...), optional
+        Frequency weights: 2 counts a row twice, and 0 leaves it out.
+    ignore_label : label, optional
+        Leave out the rows with this label, such as 0 or NaN, or with a masked one.
+    threads : int, optional
+        The most threads to use. The default is all.
+    **fit_options
+        Options of `fit`, other than those for mixtures.
+
+    Returns
+    -------
+    ndarray of shape (..., n_classes)
+        Posteriors, with the classes sorted. The only row of a class gets 0 for that class. A row
+        without weight gets the whole fit's posteriors, or NaN if it has missing values.
+
+    Raises
+    ------
+    SingularCovarianceError
+        If `shrinkage=0` and a covariance is singular.
+    ValueError
+        If X holds NaN or infinity, y or the weights do not fit it, or an option is invalid.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> fb.leave_one_out(X, y, shared=True)[2].round(3).tolist()
+    [0.852, 0.148]
     """
     options = FitOptions.from_keywords(fit_options)
     options.check_plain("leave_one_out", "for a mixture, tune gives out-of-fold posteriors")

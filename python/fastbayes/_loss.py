@@ -1,9 +1,12 @@
 """Loss matrices, and Bayes' rule on plain numbers."""
 
-from collections.abc import Iterable
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._data import arguments as _arguments
@@ -11,10 +14,10 @@ from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.loss_tables import column_like_labels, read_table, respelled
 from ._data.rows import Rows
-from ._data.table import table
+from ._data.table import Table
 from ._data.walk import Walk
 from ._errors import warn
-from ._types import Array, Data, Doubles, Label, Priors
+from ._types import Array, Data, DataFrame, Doubles, Label, Priors
 
 
 def _from_mapping(costs: Any) -> _core.Loss:
@@ -85,14 +88,34 @@ def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
 
 
 class Loss:
-    """The cost of each action for each class. Immutable.
-
-    `matrix` is a mapping {action: {class: cost}}, where a bare number is the same cost for every
-    class, or an array or frame. Those need `rows`, which is "action" or "class", because a
-    transposed loss would give wrong decisions without any sign.
+    """The cost of each action for each true class.
 
     A loss with classes is matched to a model by label. One without follows the order of
-    `model.classes`, and if it is square, its actions are those classes.
+    `model.classes`, and if it is square, its actions are those classes. A loss is immutable.
+
+    Parameters
+    ----------
+    matrix : mapping, array-like or data frame
+        A mapping is {action: {class: cost}}, where a bare number is the same cost for every class.
+    rows : {"action", "class"}
+        What the rows of an array or data frame stand for. It has no default, because a transposed
+        loss would silently give wrong decisions. MATLAB's `Cost` has "class".
+    actions, classes : iterable of labels, optional
+        The labels of an array's two axes.
+
+    Raises
+    ------
+    TypeError
+        If an array or data frame comes without `rows`.
+    ValueError
+        If a cost is missing or not finite, or the labels do not fit the matrix.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> loss = fb.Loss({"clear": {"well": 0, "ill": 20}, "treat": {"well": 1, "ill": 0}})
+    >>> loss.matrix.tolist()
+    [[0.0, 20.0], [1.0, 0.0]]
     """
 
     __slots__ = ("__weakref__", "_actions", "_classes", "_core", "_is_table")
@@ -100,7 +123,7 @@ class Loss:
 
     def __init__(
         self,
-        matrix: Data,
+        matrix: Mapping[Any, Mapping[Any, float] | float] | ArrayLike | DataFrame,
         *,
         rows: Literal["action", "class"] | None = None,
         actions: Iterable[Label] | None = None,
@@ -129,26 +152,51 @@ class Loss:
 
     @classmethod
     def zero_one(cls, classes: Iterable[Label], reject: float | None = None) -> Self:
-        """Every error costs 1. A `reject` cost adds the action "reject"."""
+        """The loss in which every error costs 1.
+
+        Parameters
+        ----------
+        classes : iterable of labels
+            The classes, which are also the actions.
+        reject : float, optional
+            Adds the action "reject" at this cost. A rule takes it where the chance of error is
+            higher than that.
+
+        Returns
+        -------
+        Loss
+            The loss.
+
+        Raises
+        ------
+        ValueError
+            If a class is repeated, or the reject cost is not finite.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> fb.Loss.zero_one(["a", "b"], reject=0.2).matrix.tolist()
+        [[0.0, 1.0], [1.0, 0.0], [0.2, 0.2]]
+        """
         cost = None if reject is None else _arguments.real(reject, "reject")
         return cls._from_core(_core.Loss.zero_one(_labels.list_to_core(classes, "classes"), cost))
 
     @property
     def matrix(self) -> Doubles:
-        """The costs, shape (actions, classes)."""
+        """The costs, shape (n_actions, n_classes)."""
         return self._core.costs().reshape(-1, self._core.n_classes)
 
     @property
     def actions(self) -> Array | None:
-        """None for a square loss without labels."""
+        """The labels of the matrix's rows. None for a square loss without labels."""
         return self._actions
 
     @property
     def classes(self) -> Array | None:
-        """None if they were not given."""
+        """The labels of the matrix's columns. None if they were not given."""
         return self._classes
 
-    def _spelled_as(self, classes: Iterable[Any]) -> "Loss":
+    def _spelled_as(self, classes: Iterable[Any]) -> Loss:
         """With these labels, where a file changed their space or case, or made numbers text."""
         wanted = [_labels.plain(label) for label in classes]
         own = None if self._classes is None else [_labels.plain(each) for each in self._classes]
@@ -184,12 +232,19 @@ class Loss:
         return Loss(self.matrix, rows="action", actions=actions, classes=own)
 
     def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self, caption: str = "") -> Table:
         actions, classes = self.matrix.shape
-        return table(
+        return Table(
             "action \\ class",
             range(actions) if self._actions is None else self._actions,
             range(classes) if self._classes is None else self._classes,
             lambda a, k: f"{self.matrix[a, k]:.6g}",
+            caption=caption,
         )
 
     def __getstate__(self) -> tuple[Any, ...]:
@@ -199,28 +254,106 @@ class Loss:
         self._adopt(_from_matrix(state[0], "action", *state[1:3]))
         self._is_table = len(state) > 3
 
-    def risk(self, posteriors: Data, *, threads: int | None = None) -> Array:
-        """The expected cost of each action, shape (n, A), from any classifier's probabilities.
+    def risk(self, posteriors: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+        """The expected cost of each action, from class probabilities.
 
-        Their columns are in the order of the loss's classes; a frame's are matched by label.
+        Parameters
+        ----------
+        posteriors : array-like or data frame of shape (..., n_classes)
+            Any classifier's probabilities, in the order of the loss's classes. A data frame's
+            columns are matched by label.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        ndarray of shape (..., n_actions)
+            Costs, in the order of `actions`.
+
+        Raises
+        ------
+        ValueError
+            If the posteriors have the wrong columns, or are not probabilities.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> loss = fb.Loss({"clear": {"well": 0, "ill": 20}, "treat": {"well": 1, "ill": 0}})
+        >>> loss.risk([0.9, 0.1]).tolist()
+        [2.0, 0.9]
         """
         rows = probability_rows(posteriors, "posteriors", self._classes)
         return Walk(rows, threads).reals(self._core.risk, len(self.matrix))
 
-    def decide(self, posteriors: Data, *, threads: int | None = None) -> Any:
-        """The action of least risk."""
+    def decide(self, posteriors: ArrayLike | DataFrame, *, threads: int | None = None) -> Any:
+        """The action of least expected cost, from class probabilities.
+
+        Parameters
+        ----------
+        posteriors : array-like or data frame of shape (..., n_classes)
+            Any classifier's probabilities, in the order of the loss's classes. A data frame's
+            columns are matched by label.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Actions, or their indices if the loss has no labels.
+
+        Raises
+        ------
+        ValueError
+            If the posteriors have the wrong columns, or are not probabilities.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> loss = fb.Loss({"clear": {"well": 0, "ill": 20}, "treat": {"well": 1, "ill": 0}})
+        >>> loss.decide([[0.9, 0.1], [0.99, 0.01]]).tolist()
+        ['treat', 'clear']
+        """
         actions = np.arange(len(self.matrix)) if self._actions is None else self._actions
         rows = probability_rows(posteriors, "posteriors", self._classes)
         return Walk(rows, threads).labels(self._core.decide_index, actions)
 
 
 def posterior(
-    likelihoods: Data, priors: Priors, *, log: bool = False, threads: int | None = None
+    likelihoods: ArrayLike | DataFrame,
+    priors: Priors,
+    *,
+    log: bool = False,
+    threads: int | None = None,
 ) -> Array:
-    """Bayes' rule on plain numbers. The last axis of `likelihoods` is the classes.
+    """Apply Bayes' rule to likelihoods and priors.
 
-    With `log`, the likelihoods are logarithms, such as `log_density` summed over rows. The priors
-    and the result are not.
+    Parameters
+    ----------
+    likelihoods : array-like or data frame of shape (..., n_classes)
+        p(x | class) for each class.
+    priors : "uniform", sequence or mapping by column
+        The classes' prior probabilities.
+    log : bool, default False
+        The likelihoods are logarithms, such as `log_density` summed over rows. The priors and the
+        result are not.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    ndarray of shape (..., n_classes)
+        P(class | x).
+
+    Raises
+    ------
+    ValueError
+        If a likelihood or prior is invalid, or a row is impossible under every class.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> fb.posterior([0.2, 0.4], priors=[0.9, 0.1]).round(3).tolist()
+    [0.818, 0.182]
     """
     rows = probability_rows(likelihoods, "likelihoods", None)
     shares = _arguments.priors_for(priors, rows.columns or range(rows.width))

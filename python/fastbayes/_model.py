@@ -1,11 +1,14 @@
 """Gaussian classes and their priors."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._data import arguments as _arguments
@@ -15,12 +18,13 @@ from ._data.names import row_labels
 from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
 from ._data.small import Choices, small_indices, small_reals
+from ._data.table import Table
 from ._data.walk import RealQuery, Walk
 from ._errors import FitWarning, warn
 from ._geometry.factors import Factors, covariance_shape
 from ._geometry.gaussian import Gaussian
 from ._geometry.quadric import Quadric, log_of
-from ._types import Array, CovarianceType, Data, Doubles, Label, Priors
+from ._types import Array, CovarianceType, Data, DataFrame, Doubles, Label, Priors, RowPriors
 
 GAP_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
 
@@ -39,30 +43,57 @@ def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
 
 
 class Model:
-    """K classes over d features, each a Gaussian or a mixture, and their priors. Immutable.
+    """Classes, each a Gaussian or a mixture of Gaussians, and their prior probabilities.
 
-    `means` is (K, d). `covariances` is (K, d, d), (K, d) or (K,) for the `covariance_type`
-    "full", "diag" or "spherical", without the first axis if `shared`. Priors default to equal
-    ones, and classes to 0 to K - 1.
+    `fit` and `tune` estimate a model from data; this constructor takes known parameters. A model is
+    immutable, and threads may share it. Its scores are float32 for float32 rows, and float64
+    otherwise.
 
-    Methods take `X` with the features on its last axis, and keep its leading axes; a 1-D `X` is
-    one row. Scores are float32 for float32 rows and float64 otherwise. `threads` limits the
-    threads, and `progress` shows a bar. `priors`, where a method takes them, replace the model's
-    for
-    each row: an array (..., K) that broadcasts against those leading axes, or a frame or mapping by
-    label.
+    Parameters
+    ----------
+    means : array-like of shape (n_classes, n_features)
+        Each class's mean.
+    covariances : array-like
+        Of shape (n_classes, n_features, n_features) for "full", (n_classes, n_features) for "diag"
+        or (n_classes,) for "spherical". If `shared`, without the first axis.
+    covariance_type : {"full", "diag", "spherical"}, default "full"
+        A full matrix, a variance for each feature, or one variance for all features.
+    shared : bool, default False
+        One covariance for all classes. With "full", that is LDA in place of QDA.
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is equal ones.
+    classes : iterable of labels, optional
+        The default is 0 to n_classes - 1.
+    feature_names : iterable of str, optional
+        The names by which a data frame's columns are matched.
+    ignored_features : iterable of int or str, optional
+        Columns that rows still have but that affect no score.
+
+    Raises
+    ------
+    SingularCovarianceError
+        If a covariance is not positive definite.
+    ValueError
+        If the shapes disagree, or the priors are negative or do not sum to 1.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> model.predict([[1], [3]]).tolist()
+    ['a', 'b']
     """
 
     __slots__ = ("__weakref__", "_classes", "_core", "_names")
 
     def __init__(
         self,
-        means: Data,
-        covariances: Data,
+        means: ArrayLike | DataFrame,
+        covariances: ArrayLike,
         *,
         covariance_type: CovarianceType = "full",
         shared: bool = False,
-        priors: Priors = None,
+        priors: Priors | None = None,
         classes: Iterable[Label] | None = None,
         feature_names: Iterable[str] | None = None,
         ignored_features: Iterable[int | str] = (),
@@ -79,8 +110,8 @@ class Model:
         count, width = means.shape
         expected = covariance_shape(structure, count, width)
         if math.prod(shape := _arguments.shape_of(covariances)) <= math.prod(expected):
-            covariances = _arguments.doubles(covariances, "covariances")
-            shape = covariances.shape
+            values = _arguments.doubles(covariances, "covariances")
+            shape = values.shape
         if shape != expected:
             raise ValueError(
                 f"covariances have shape {shape}, but covariance_type="
@@ -96,9 +127,7 @@ class Model:
         )
         ignored = _arguments.feature_indices(ignored_features, width, names)
         self._adopt(
-            _core.Model(
-                structure, width, means, covariances, shares, labels, names, ignored, (0, None)
-            )
+            _core.Model(structure, width, means, values, shares, labels, names, ignored, (0, None))
         )
 
     def _adopt(self, core: _core.Model) -> None:
@@ -120,76 +149,83 @@ class Model:
 
     @property
     def classes(self) -> Array:
-        """The labels, in the order of every per-class result."""
+        """The labels, shape (n_classes,). Every per-class result is in this order."""
         return self._classes.labels
 
     @property
     def priors(self) -> Doubles:
+        """The classes' prior probabilities, shape (n_classes,)."""
         return self._core.priors()
 
     @property
     def means(self) -> Doubles:
-        """(K, d). For a mixture, these and the covariances are the classes' own moments."""
+        """Each class's mean, shape (n_classes, n_features). For a mixture, its overall mean."""
         return self._core.means().reshape(-1, self.n_features)
 
     @property
     def covariances(self) -> Doubles:
+        """In the shape that the constructor takes. For a mixture, its overall covariance."""
         shape = covariance_shape(self._core.structure, len(self.classes), self.n_features)
         return self._core.covariances().reshape(shape)
 
     @property
     def covariance_type(self) -> CovarianceType:
+        """The form of the covariances: "full", "diag" or "spherical"."""
         return _arguments.COVARIANCE_TYPES[self._core.structure.type]
 
     @property
     def shared(self) -> bool:
+        """Whether all classes have one covariance."""
         return self._core.structure.shared
 
     @property
     def n_features(self) -> int:
+        """The number of columns that rows must have, ignored ones included."""
         return self._core.n_features
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The names by which a data frame's columns are matched, or None."""
         return self._names
 
     @property
     def ignored_features(self) -> tuple[int, ...]:
-        """The columns that rows still carry but that affect no score."""
+        """The indices of the columns that rows still have but that affect no score."""
         return tuple(self._core.ignored_features())
 
     @property
     def counts(self) -> Doubles | None:
-        """Each class's sum of weights; None for known parameters."""
+        """Each class's number of training rows, or sum of weights. None for known parameters."""
         counts = self._core.counts()
         return counts if counts.size else None
 
     @property
     def shrinkage(self) -> Doubles | None:
-        """The shrinkage applied to each class; None for known parameters."""
+        """The shrinkage that each class's covariance got. None for known parameters."""
         shrinkage = self._core.shrinkage()
         return shrinkage if shrinkage.size else None
 
     @property
-    def components(self) -> "Model":
-        """The plain model of all M Gaussians. Its priors are each class's times the component's
-        share.
+    def components(self) -> Model:
+        """A model with one class for each Gaussian of the mixtures.
+
+        Each one's prior is its class's prior times its share of that class.
         """
         return Model._from_core(self._core.components())
 
     @property
     def component_classes(self) -> Array:
-        """Each component's index in `classes`, shape (M,)."""
+        """For each of the `components`, the index of its class in `classes`."""
         return np.array(self._core.component_classes(), np.int64)
 
     @property
     def temperature(self) -> float:
-        """T, where P(k | x) is in proportion to P(k) exp(biases[k]) p(x | k)^(1 / T)."""
+        """T in P(k | x) ∝ P(k) exp(biases[k]) p(x | k)^(1 / T). It is 1 without calibration."""
         return self._core.temperature
 
     @property
     def biases(self) -> Doubles:
-        """One for each class; zeros unless the model is calibrated."""
+        """What calibration adds to each class's log-posterior. Zeros without calibration."""
         return self._core.biases()
 
     @property
@@ -197,7 +233,7 @@ class Model:
         return self.temperature != 1 or bool(self.biases.any())
 
     @property
-    def _uncalibrated(self) -> "Model":
+    def _uncalibrated(self) -> Model:
         return self.with_calibration(1) if self._is_calibrated else self
 
     def _log_offset(self, k: int) -> float:
@@ -213,10 +249,53 @@ class Model:
             f"n_features={self.n_features}, classes=[{_labels.spelled(self.classes)}]{extras})"
         )
 
-    def grouped(self, groups: Mapping[Label, Iterable[Label]]) -> "Model":
-        """The mixture {new class: [old classes]}, whose components are weighted by their priors.
+    def _repr_html_(self) -> str:
+        columns: list[tuple[str, Array | None]] = [
+            ("prior", self.priors),
+            ("rows", self.counts),
+            ("shrinkage", self.shrinkage),
+        ]
+        if self._core.is_mixture:
+            columns.append(("components", np.bincount(self.component_classes)))
+        if self._is_calibrated:
+            columns.append(("bias", self.biases))
+        facts = [(name, values) for name, values in columns if values is not None]
+        names = self._names or range(self.n_features)
+        facts += [
+            (f"mean of {name}", means) for name, means in zip(names, self.means.T, strict=True)
+        ]
+        return Table(
+            "class",
+            self.classes,
+            [name for name, _ in facts],
+            lambda k, j: f"{facts[j][1][k]:.6g}",
+            caption=repr(self),
+        ).html()
 
-        Each class must be in exactly one group. The new classes are in the mapping's order.
+    def grouped(self, groups: Mapping[Label, Iterable[Label]]) -> Model:
+        """Merge classes into mixtures, whose components are weighted by their priors.
+
+        Parameters
+        ----------
+        groups : mapping {new class: [old classes]}
+            The new classes are in this order.
+
+        Returns
+        -------
+        Model
+            The mixture.
+
+        Raises
+        ------
+        ValueError
+            Unless each class is in exactly one group.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4], [8]], [[1]], shared=True)
+        >>> model.grouped({"edge": [0, 2], "middle": [1]}).predict([[0], [4], [8]]).tolist()
+        ['edge', 'middle', 'edge']
         """
         if not _arguments.is_mapping(groups):
             raise TypeError("groups must be a mapping {new class: [old classes]}")
@@ -227,11 +306,36 @@ class Model:
         ]
         return Model._from_core(self._core.grouped(list(zip(labels, members, strict=True))))
 
-    def with_calibration(self, temperature: float, biases: Data = None) -> "Model":
-        """With this calibration in place of any other. `biases` is a sequence or a mapping by
-        label.
+    def with_calibration(
+        self, temperature: float, biases: ArrayLike | Mapping[Any, float] | None = None
+    ) -> Model:
+        """Set the temperature and biases, in place of any earlier calibration.
 
-        It changes posteriors, discriminants and decisions, and no density, distance or p-value.
+        That changes posteriors, discriminants and decisions, but no density, distance or p-value.
+
+        Parameters
+        ----------
+        temperature : float
+            Log-densities are divided by it, so a value above 1 makes posteriors less sure.
+        biases : sequence or mapping by label, optional
+            Added to each class's log-posterior. The default is zeros.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Raises
+        ------
+        ValueError
+            If the temperature is not between 1e-12 and 1e12.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.with_calibration(4).predict_proba([1]).round(3).tolist()
+        [0.731, 0.269]
         """
         values = (
             np.empty(0)
@@ -245,11 +349,46 @@ class Model:
         )
 
     def calibrated(
-        self, X: Data, y: Data, sample_weight: Data = None, *, threads: int | None = None
-    ) -> "Model":
-        """With the temperature and biases of least log-loss on these rows, which must be held out.
+        self,
+        X: ArrayLike | DataFrame,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Model:
+        """Fit the temperature and biases of least log-loss on held-out rows.
 
-        They are fitted under the rows' own class shares, so they still hold after `with_priors`.
+        The model must not have been fitted to these rows. The calibration is fitted under the rows'
+        own class shares, so it still holds after `with_priors`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        y : array-like of shape (...)
+            Each row's label: integers, text, booleans or whole-number floats.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features or holds NaN or infinity, or a label is not a class.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> X, y = [[0], [1], [3], [1], [3], [4]], ["a", "a", "a", "b", "b", "b"]
+        >>> model.calibrated(X, y).temperature > 1
+        True
         """
         rows = self._rows(X)
         codes, labels, weights = rows.targets(y, sample_weight)
@@ -263,19 +402,68 @@ class Model:
             )
         )
 
-    def with_priors(self, priors: Priors) -> "Model":
-        """The same densities with other priors: "uniform", a sequence or a mapping by label."""
+    def with_priors(self, priors: Priors) -> Model:
+        """Change the priors, without a refit.
+
+        Parameters
+        ----------
+        priors : "uniform", sequence or mapping by label
+            The new prior probabilities.
+
+        Returns
+        -------
+        Model
+            A new model with the same densities.
+
+        Raises
+        ------
+        ValueError
+            Unless there is one for each class, none is negative, and they sum to 1.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.with_priors({"a": 0.9, "b": 0.1}).predict_proba([2]).round(3).tolist()
+        [0.9, 0.1]
+        """
         return Model._from_core(
             self._core.with_priors(_arguments.priors_for(priors, list(self.classes)))
         )
 
     def with_means(
-        self, means: Data, classes: Iterable[Label] | None = None, priors: Priors = None
-    ) -> "Model":
-        """Other means, shape (K, d), under this shared covariance, which is not factored again.
+        self,
+        means: ArrayLike | DataFrame,
+        classes: Iterable[Label] | None = None,
+        priors: Priors | None = None,
+    ) -> Model:
+        """Put other means under this model's shared covariance, without factoring it again.
 
-        Without `classes` there is a mean for each present class, and the priors stay. With them,
-        the priors default to equal ones. The means count as known, so there are no `counts`.
+        Parameters
+        ----------
+        means : array-like or data frame of shape (n_classes, n_features)
+            The new means. They count as known parameters, so the result has no `counts`.
+        classes : iterable of labels, optional
+            Their labels. The default is the present classes.
+        priors : "uniform", sequence or mapping by label, optional
+            The default is the present priors or, with `classes`, equal ones.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Raises
+        ------
+        ValueError
+            If the covariance is not shared, or the shapes disagree.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.with_means([[0], [4], [9]], ["a", "b", "c"]).predict([[8]]).tolist()
+        ['c']
         """
         rows = rows_for(Rows(means, self._names, name="means"), self._names, self.n_features)
         if len(rows.leading) != 1:
@@ -297,23 +485,115 @@ class Model:
         shares = np.empty(0) if priors is None else _arguments.priors_for(priors, order)
         return Model._from_core(self._core.with_means(values, labels, shares))
 
-    def marginal(self, features: Iterable[int | str]) -> "Model":
-        """The model of these features alone, given by index or name, in this order."""
+    def marginal(self, features: Iterable[int | str]) -> Model:
+        """The model of some of the features, with the others integrated out.
+
+        Parameters
+        ----------
+        features : iterable of int or str
+            The features to keep, by index or name, in the order wanted.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Raises
+        ------
+        ValueError
+            If a feature is unknown or repeated.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0, 1], [4, 5]], [1, 1], covariance_type="spherical")
+        >>> model.marginal([1]).means.tolist()
+        [[1.0], [5.0]]
+        """
         columns = _arguments.feature_indices(features, self.n_features, self._names)
         return Model._from_core(self._core.marginal(columns, (0, None)))
 
     def gaussian(self, label: Label) -> Gaussian:
-        """That class's distribution."""
+        """One class's distribution.
+
+        Parameters
+        ----------
+        label : label
+            A class's label.
+
+        Returns
+        -------
+        Gaussian
+            The density p(x | class).
+
+        Raises
+        ------
+        ValueError
+            If the label is not a class, or the class is a mixture.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.gaussian("b").mean.tolist()
+        [4.0]
+        """
         k = _labels.index_among(label, self.classes)
         return Gaussian._from_class(self._core, Factors(self._core).sole_component(k))
 
     def coefficients(self, label: Label) -> Quadric:
-        """That class's discriminant, ln p(x | class) + ln P(class)."""
+        """One class's discriminant, ln p(x | class) + ln P(class), as a polynomial in x.
+
+        Parameters
+        ----------
+        label : label
+            A class's label.
+
+        Returns
+        -------
+        Quadric
+            The polynomial, with any calibration.
+
+        Raises
+        ------
+        ValueError
+            If the label is not a class, or the class is a mixture.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.coefficients("b").linear.tolist()
+        [4.0]
+        """
         k = _labels.index_among(label, self.classes)
         return Quadric(self._core, k, None, self._log_offset(k))
 
     def boundary(self, i: Label, j: Label) -> Quadric:
-        """The discriminant of class i less that of class j: positive where i is more probable."""
+        """The decision surface between two classes.
+
+        Parameters
+        ----------
+        i, j : label
+            Two classes' labels.
+
+        Returns
+        -------
+        Quadric
+            The log-odds of i against j, which is 0 on the surface.
+
+        Raises
+        ------
+        ValueError
+            If the labels are equal or are not classes, or either class is a mixture.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.boundary("a", "b").roots().tolist()
+        [2.0]
+        """
         first, second = (_labels.index_among(label, self.classes) for label in (i, j))
         if first == second:
             raise ValueError("a boundary needs two different classes")
@@ -342,9 +622,43 @@ class Model:
         return self._walk(X, threads, progress).reals(query, count) if scores is None else scores
 
     def predict(
-        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
+        self,
+        X: ArrayLike | DataFrame,
+        *,
+        priors: RowPriors | None = None,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> Any:
-        """The label of each row's most probable class."""
+        """Each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Labels, or one label for a 1-D X. Ties go to the first class.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.predict([[1], [3]]).tolist()
+        ['a', 'b']
+        """
         if priors is None and threads is None and not progress:
             answer = self._classes.small(self._core.predict_small, X)
             if answer is not None:
@@ -354,14 +668,45 @@ class Model:
 
     def predict_index(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         out: Array | None = None,
         *,
-        priors: Data = None,
+        priors: RowPriors | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Any:
-        """Its index in `classes`: int64, or written into `out`, of any integer dtype that fits."""
+        """The index in `classes` of each row's most probable class.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        out : integer ndarray of shape (...), optional
+            Where to write the result. Any dtype that holds the indices will do.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            `out`, or int64 indices.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.predict_index([[1], [3]]).tolist()
+        [0, 1]
+        """
         if out is None and priors is None and threads is None and not progress:
             answer = small_indices(self._core.predict_small, X)
             if answer is not None:
@@ -370,18 +715,86 @@ class Model:
         return walk.indices(self._core.predict_index_given, len(self.classes), out)
 
     def predict_proba(
-        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
+        self,
+        X: ArrayLike | DataFrame,
+        *,
+        priors: RowPriors | None = None,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> Array:
-        """P(class | x), shape (n, K)."""
+        """The posterior probability of each class, P(class | x).
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            Probabilities, in the order of `classes`.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.predict_proba([[1], [2]]).round(3).tolist()
+        [[0.982, 0.018], [0.5, 0.5]]
+        """
         if priors is None:
             return self._per_class(self._core.predict_proba, X, threads, progress)
         walk = self._walk_given(X, priors, threads, progress)
         return walk.reals(self._core.predict_proba_given, len(self.classes))
 
     def predict_log_proba(
-        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
+        self,
+        X: ArrayLike | DataFrame,
+        *,
+        priors: RowPriors | None = None,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> Array:
-        """ln P(class | x), shape (n, K). It is never clipped."""
+        """The log-posterior of each class, which stays accurate where the posterior underflows.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            ln P(class | x), in the order of `classes`.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.predict_log_proba([1002]).round().tolist()
+        [-4000.0, 0.0]
+        """
         if priors is None:
             return self._per_class(self._core.predict_log_proba, X, threads, progress)
         walk = self._walk_given(X, priors, threads, progress)
@@ -389,53 +802,255 @@ class Model:
 
     def top(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         k: int,
         *,
-        priors: Data = None,
+        priors: RowPriors | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> tuple[Array, Array]:
-        """The indices of the k most probable classes, best first, and their posteriors; each (n,
-        k).
+        """Each row's k most probable classes, best first.
 
-        They are ranked by score, so the order holds where posteriors underflow to 0.
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        k : int
+            How many classes to return.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        indices : ndarray of shape (..., k)
+            Indices in `classes`. Their order holds even where posteriors underflow to 0.
+        posteriors : ndarray of shape (..., k)
+            Those classes' posterior probabilities.
+
+        Raises
+        ------
+        ValueError
+            If k exceeds the number of classes, or X or the priors are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> indices, posteriors = model.top([3], 2)
+        >>> indices.tolist(), posteriors.round(3).tolist()
+        ([1, 0], [0.982, 0.018])
         """
         if (k := _arguments.count(k, "k")) > len(self.classes):
             raise ValueError(f"k is {k}, but the model has {len(self.classes)} classes")
         return self._walk_given(X, priors, threads, progress).pairs(partial(self._core.top, k), k)
 
-    def log_density(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
-        """ln p(x | class), shape (n, K)."""
+    def log_density(
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+    ) -> Array:
+        """The log-likelihood of each row under each class, ln p(x | class).
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            Log-densities, in the order of `classes`.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.log_density([0]).round(3).tolist()
+        [-0.919, -8.919]
+        """
         return self._per_class(self._core.log_density, X, threads, progress)
 
     def discriminants(
-        self, X: Data, *, threads: int | None = None, progress: bool = False
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
     ) -> Array:
-        """ln p(x | class) + ln P(class), or its calibrated form, with no term dropped; shape (n,
-        K).
+        """Each class's discriminant, ln p(x | class) + ln P(class), with no constant dropped.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            The discriminants, with any calibration. The most probable class has the greatest.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.discriminants([0]).round(3).tolist()
+        [-1.612, -9.612]
         """
         return self._per_class(self._core.discriminants, X, threads, progress)
 
-    def log_evidence(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
-        """ln p(x), shape (n,)."""
+    def log_evidence(
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+    ) -> Array:
+        """The log-density of each row over all classes, ln p(x).
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            The logarithm of the prior-weighted sum of the classes' densities.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.log_evidence([[2]]).round(3).tolist()
+        [-2.919]
+        """
         return self._walk(X, threads, progress).reals(self._core.log_evidence)
 
-    def mahalanobis(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
-        """The Mahalanobis distance from each class's nearest component, shape (n, K)."""
+    def mahalanobis(
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+    ) -> Array:
+        """The Mahalanobis distance of each row from each class's mean.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            Distances. For a mixture, that from its nearest component.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.mahalanobis([1]).tolist()
+        [1.0, 3.0]
+        """
         return self._per_class(self._core.mahalanobis, X, threads, progress)
 
     def squared_mahalanobis(
-        self, X: Data, *, threads: int | None = None, progress: bool = False
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
     ) -> Array:
-        """Its square, shape (n, K)."""
+        """The squared Mahalanobis distance, (x - m)' S⁻¹ (x - m), from each class's mean.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            Squared distances. For a mixture, that from its nearest component.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.squared_mahalanobis([1]).tolist()
+        [1.0, 9.0]
+        """
         return self._per_class(self._core.squared_mahalanobis, X, threads, progress)
 
-    def p_values(self, X: Data, *, threads: int | None = None, progress: bool = False) -> Array:
-        """The chance that a new row of each class lies further out than x; shape (n, K).
+    def p_values(
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+    ) -> Array:
+        """For each class, the chance that a new row of it lies further from its mean than x.
 
-        By the chi-square law for known parameters, and for fitted ones by an F law that allows for
-        their error and regularisers. Warns if there were too few rows for that to hold.
+        Known parameters use the chi-square distribution. Fitted ones use an F distribution, which
+        allows for the error of the estimates and for shrinkage and pooling.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            P-values. A row for which all are small is an outlier.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Warns
+        -----
+        FitWarning
+            If the model was fitted to too few rows for the p-values to hold.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.p_values([1.96]).round(3).tolist()
+        [0.05, 0.041]
         """
         self._warn_of_doubtful_p_values()
         return self._per_class(self._core.p_values, X, threads, progress)
@@ -445,15 +1060,80 @@ class Model:
             warn(message, FitWarning)
 
     def nearest(
-        self, X: Data, *, threads: int | None = None, progress: bool = False
+        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
     ) -> tuple[Any, Any]:
-        """The index of the class at the least Mahalanobis distance, and that distance."""
+        """The class at the least Mahalanobis distance from each row, whatever the priors.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        indices : ndarray of shape (...)
+            Indices in `classes`.
+        distances : ndarray of shape (...)
+            The distances from those classes.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> indices, distances = model.nearest([[1], [6]])
+        >>> indices.tolist(), distances.tolist()
+        ([0, 1], [1.0, 2.0])
+        """
         return self._walk(X, threads, progress).pairs(self._core.nearest)
 
     def log_likelihood_ratio(
-        self, X: Data, i: Label, j: Label, *, threads: int | None = None, progress: bool = False
+        self,
+        X: ArrayLike | DataFrame,
+        i: Label,
+        j: Label,
+        *,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> Array:
-        """ln p(x | i) - ln p(x | j) for the classes with these labels, shape (n,)."""
+        """The log-likelihood ratio of two classes, ln p(x | i) - ln p(x | j).
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        i, j : label
+            Two classes' labels.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Positive where a row favours class i. Priors and calibration play no part.
+
+        Raises
+        ------
+        ValueError
+            If a label is not a class, or X has the wrong features or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.log_likelihood_ratio([[1], [3]], "a", "b").tolist()
+        [4.0, -4.0]
+        """
         query = partial(
             self._core.log_likelihood_ratio, _labels.to_core(i, "i"), _labels.to_core(j, "j")
         )
@@ -461,16 +1141,43 @@ class Model:
 
     def transform(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         n_components: int | None = None,
         *,
         threads: int | None = None,
         progress: bool = False,
     ) -> Array:
-        """Coordinates on Fisher's discriminant axes, shape (n, n_components).
+        """Project rows on Fisher's discriminant axes, the most separating first.
 
-        There are min(K - 1, features in use) axes, the most separating first. They are centred on
-        the prior-weighted mean, and have unit pooled variance.
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        n_components : int, optional
+            The number of axes. The default is all: n_classes - 1, or the number of features in use
+            if that is less.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_components)
+            Coordinates, centred on the prior-weighted mean and of unit pooled variance. The first
+            class is on the negative side.
+
+        Raises
+        ------
+        ValueError
+            If there are not that many axes, or X has the wrong features or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.transform([[0], [5]]).tolist()
+        [[-2.0], [3.0]]
         """
         most = self._core.axis_count
         count = most if n_components is None else _arguments.count(n_components, "n_components")

@@ -1,9 +1,12 @@
 """Estimation from a stream."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._data import arguments as _arguments
@@ -14,7 +17,17 @@ from ._data.small import plain_row, sole_item
 from ._data.training import TrainingRows
 from ._errors import FitWarning, warn
 from ._model import Model
-from ._types import Array, CovarianceType, Data, Doubles, Label, Priors, Shrinkage, ShrinkageTarget
+from ._types import (
+    Array,
+    CovarianceType,
+    Data,
+    DataFrame,
+    Doubles,
+    Label,
+    Priors,
+    Shrinkage,
+    ShrinkageTarget,
+)
 
 _LABEL_TYPES = (int, float, str, np.number, np.bool_)
 _WEIGHT_TYPES = (int, float, np.integer, np.floating)
@@ -33,10 +46,32 @@ def estimate(moments: _core.Moments, options: FitOptions, threads: int | None) -
 
 
 class Moments:
-    """Each class's weight, mean and centred sums of products: all that estimation needs.
+    """Running statistics for fitting from a stream: each class's weight, mean and scatter.
 
-    Its memory does not grow with the rows seen. Any cutting of the rows into updates and merges
-    gives the same model, to rounding. Threads may share one, and a call that fails changes nothing.
+    Memory does not grow with the rows. However the rows are split into updates and merges, the
+    model is that of one `fit`, to rounding. Threads may share one, and a call that fails changes
+    nothing.
+
+    Parameters
+    ----------
+    covariance_type : {"full", "diag", "spherical"}, default "full"
+        A full matrix, a variance for each feature, or one variance for all features.
+    shared : bool, default False
+        One covariance for all classes. With "full", that is LDA in place of QDA.
+
+    Raises
+    ------
+    ValueError
+        If the covariance type is unknown.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> moments = fb.Moments(shared=True)
+    >>> moments.update([[0], [2]], ["a", "a"]).update([[4], [6]], ["b", "b"]).weights.tolist()
+    [2.0, 2.0]
+    >>> moments.estimate().predict([[2.5]]).tolist()
+    ['a']
     """
 
     __slots__ = ("__weakref__", "_core")
@@ -63,24 +98,28 @@ class Moments:
 
     @property
     def weights(self) -> Doubles:
-        """Each class's sum of weights."""
+        """Each class's number of rows, or sum of weights, after any decay."""
         return np.array(self._core.weights())
 
     @property
     def means(self) -> Doubles:
+        """Each class's mean, shape (n_classes, n_features)."""
         means = np.array(self._core.means())
         return means.reshape(-1, self._core.n_features) if means.size else np.empty((0, 0))
 
     @property
     def covariance_type(self) -> CovarianceType:
+        """The form of the covariances: "full", "diag" or "spherical"."""
         return _arguments.COVARIANCE_TYPES[self._core.structure.type]
 
     @property
     def shared(self) -> bool:
+        """Whether all classes have one covariance."""
         return self._core.structure.shared
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
+        """The column names of the first data frame that was added, or None."""
         return tuple(self._core.feature_names()) or None
 
     def __repr__(self) -> str:
@@ -91,15 +130,49 @@ class Moments:
 
     def update(
         self,
-        X: Data,
-        y: Data,
-        sample_weight: Data = None,
+        X: ArrayLike | DataFrame,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
         ignore_label: Label | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Self:
-        """Add rows, in place. Weights and `ignore_label` are as in `fit`."""
+        """Add one row or a batch. A new class may appear at any time.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        y : array-like of shape (...)
+            Each row's label: integers, text, booleans or whole-number floats.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+        ignore_label : label, optional
+            Leave out the rows with this label, such as 0 or NaN, or with a masked one.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        Moments
+            This object, changed in place.
+
+        Raises
+        ------
+        ValueError
+            If X has other features than before or holds NaN or infinity, or y or the weights do not
+            fit it.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> moments = fb.Moments().update([[0], [2], [4], [6]], ["a", "a", "b", "b"])
+        >>> moments.update([4], "a").means.tolist()
+        [[2.0], [5.0]]
+        """
         if threads is None and ignore_label is None and self._add_one_row(X, y, sample_weight):
             return self
         TrainingRows(self._core, X, y, sample_weight, ignore_label).add_to(
@@ -119,16 +192,61 @@ class Moments:
         checked = _labels.to_core(label, "the label of row 0", holder)
         return self._core.update_one(plain_row(X), checked, float(weight))
 
-    def merge(self, other: "Moments") -> Self:
-        """Add the rows that `other` has seen, in place."""
+    def merge(self, other: Moments) -> Self:
+        """Add the rows that another `Moments` has seen, as from another worker.
+
+        Parameters
+        ----------
+        other : Moments
+            It is left unchanged. Named features are matched by name.
+
+        Returns
+        -------
+        Moments
+            This object, changed in place.
+
+        Raises
+        ------
+        ValueError
+            If the two differ in their features or covariance structure.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> moments = fb.Moments().update([[0], [2], [4], [6]], ["a", "a", "b", "b"])
+        >>> moments.merge(fb.Moments().update([[9]], ["c"])).classes.tolist()
+        ['a', 'b', 'c']
+        """
         _arguments.instance(other, Moments, "other")
         self._core.merge(other._core)
         return self
 
     def decay(self, factor: float, classes: Iterable[Label] | None = None) -> Self:
-        """Multiply the weight of the rows seen so far by a factor in (0, 1], in place.
+        """Reduce the weight of the rows seen so far, so that newer rows count more.
 
-        `classes` limits that to their rows, so that a class which rests keeps its weight.
+        Parameters
+        ----------
+        factor : float above 0, up to 1
+            What the weights are multiplied by.
+        classes : iterable of labels, optional
+            Decay only these, so that a class without new rows keeps its weight.
+
+        Returns
+        -------
+        Moments
+            This object, changed in place.
+
+        Raises
+        ------
+        ValueError
+            If the factor is out of range, or a label is not a class.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> moments = fb.Moments().update([[0], [2], [4], [6]], ["a", "a", "b", "b"])
+        >>> moments.decay(0.5, classes=["a"]).weights.tolist()
+        [1.0, 2.0]
         """
         factor = _arguments.real(factor, "factor")
         if classes is None:
@@ -138,7 +256,30 @@ class Moments:
         return self
 
     def drop(self, label: Label) -> Self:
-        """Forget a class, in place. A shared covariance stays as it is."""
+        """Forget a class. A shared covariance keeps its value.
+
+        Parameters
+        ----------
+        label : label
+            A class's label.
+
+        Returns
+        -------
+        Moments
+            This object, changed in place.
+
+        Raises
+        ------
+        ValueError
+            If the label is not a class.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> moments = fb.Moments().update([[0], [2], [4], [6]], ["a", "a", "b", "b"])
+        >>> moments.drop("a").classes.tolist()
+        ['b']
+        """
         self._core.drop(_labels.to_core(label, "the label"))
         return self
 
@@ -148,11 +289,54 @@ class Moments:
         pooling: float = 0.0,
         shrinkage: Shrinkage = None,
         unbiased: bool = False,
-        priors: Priors = None,
+        priors: Priors | None = None,
         shrinkage_target: ShrinkageTarget = "diagonal",
         threads: int | None = None,
     ) -> Model:
-        """The model of the rows seen so far. The options are those of `fit`."""
+        """Estimate a model from the rows seen so far. The moments are left unchanged.
+
+        Parameters
+        ----------
+        pooling : float from 0 to 1, default 0
+            Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
+        shrinkage : float from 0 to 1 or "auto", optional
+            Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each
+            class. By default there is none, unless a covariance is singular or, if full, rests on
+            fewer than 2 n_features rows; that one then gets "auto", with a warning.
+        unbiased : bool, default False
+            Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+        priors : "uniform", sequence or mapping by label, optional
+            The classes' prior probabilities. The default is their shares of the rows.
+        shrinkage_target : {"diagonal", "identity"}, default "diagonal"
+            The pooled variances, so that units do not matter, or the identity, for features that
+            share a unit.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        Model
+            One Gaussian for each class.
+
+        Raises
+        ------
+        SingularCovarianceError
+            If `shrinkage=0` and a covariance is singular.
+        ValueError
+            If there are no rows yet, or an option is invalid.
+
+        Warns
+        -----
+        FitWarning
+            If features were left out, shrinkage was applied unasked, or the data looks mistaken.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> moments = fb.Moments().update([[0], [2], [4], [6]], ["a", "a", "b", "b"])
+        >>> moments.estimate(unbiased=True).covariances.round(3).tolist()
+        [[[2.0]], [[2.0]]]
+        """
         options = FitOptions(
             pooling=pooling,
             shrinkage=shrinkage,

@@ -1,10 +1,13 @@
 """Minimum-risk decisions."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from . import _core
 from ._data import arguments as _arguments
@@ -17,26 +20,43 @@ from ._errors import warn
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import GAP_CURE, Model, check_two_classes
-from ._types import Array, Data, Label, Output
+from ._types import Array, Data, DataFrame, Label, Output, RowPriors
 
 
 class Rule:
-    """A model and a loss: takes the action of least risk. Immutable.
+    """A decision rule: it takes the action of least expected cost under a model and a loss.
 
-    Args:
-        model: The classes and their priors.
-        loss: The costs; None for the rule of least error.
-        outlier_level: Adds the action "outlier", for rows whose p-value is below this in every
-            class.
-        missing: "marginalize" decides from the features present; "raise" refuses NaN.
-        nodata: A value, or NaN, that marks a missing feature, as a mask does. Adds the action
-            "nodata", for rows with any feature missing or, when marginalising, with all missing.
-        outlier_distance: In place of `outlier_level`: "outlier" is for rows at a greater
-            Mahalanobis distance than this from every class. `fastbayes.outlier_distance` finds it.
+    A rule is immutable, and threads may share it.
 
-    Methods take `X` and `priors` as a model's do. `costs`, an array (..., A, K) that broadcasts
-    against the leading axes of `X`, replaces `rule.loss.matrix` for each row. Its columns are in
-    the order of `model.classes`, which need not be that of the loss as it was written.
+    Parameters
+    ----------
+    model : Model
+        The classes and their priors.
+    loss : Loss, optional
+        The costs. By default every error costs 1.
+    outlier_level : float between 0 and 1, optional
+        Adds the action "outlier", for rows whose p-value is below this in every class.
+    missing : {"raise", "marginalize"}, default "raise"
+        Refuse NaN, or decide from the features that are present.
+    nodata : float, optional
+        A value, or NaN, that marks a missing feature, as a mask does. Adds the action "nodata", for
+        rows with any feature missing or, when marginalising, with all missing.
+    outlier_distance : float, optional
+        In place of `outlier_level`: "outlier" is for rows at a greater Mahalanobis distance than
+        this from every class. `fastbayes.outlier_distance` finds one.
+
+    Raises
+    ------
+    ValueError
+        If the loss's classes are not the model's, or both outlier options are given.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+    >>> rule.decide([[0], [2], [4]]).tolist()
+    ['a', 'reject', 'b']
     """
 
     __slots__ = ("__weakref__", "_actions", "_core", "_given_loss", "_loss", "_model", "_purpose")
@@ -103,32 +123,37 @@ class Rule:
 
     @property
     def model(self) -> Model:
+        """The model whose posteriors the rule uses."""
         return self._model
 
     @property
     def loss(self) -> Loss:
-        """Fully labelled, in the order of the model's classes."""
+        """The loss, with all its labels, and with its classes in the model's order."""
         return self._loss or Loss.zero_one(self._model.classes)
 
     @property
     def actions(self) -> Array:
-        """The loss's actions, then "outlier" and "nodata" where those are switched on."""
+        """All that `decide` can return: the loss's actions, then "outlier" and "nodata" if set."""
         return self._actions.labels
 
     @property
     def outlier_level(self) -> float | None:
+        """The p-value below which a row is an "outlier", or None."""
         return self._core.outlier_level
 
     @property
     def outlier_distance(self) -> float | None:
+        """The Mahalanobis distance beyond which a row is an "outlier", or None."""
         return self._core.outlier_distance
 
     @property
     def missing(self) -> Literal["raise", "marginalize"]:
+        """What the rule does about missing features: "raise" or "marginalize"."""
         return "marginalize" if self._core.marginalize else "raise"
 
     @property
     def nodata(self) -> float | None:
+        """The value that marks a missing feature, or None."""
         return self._core.nodata
 
     def __repr__(self) -> str:
@@ -155,6 +180,11 @@ class Rule:
             return f"{head} of least error under the priors {priors}"
         return f"{head} with the loss\n{self._loss!r}"
 
+    def _repr_html_(self) -> str | None:
+        if self._loss is None:
+            return None
+        return self._loss._table(repr(self).partition("\n")[0]).html()
+
     def _savings(self, a: int, b: int) -> tuple[float, float]:
         """What action a saves over b in each of two classes. They have opposite signs."""
         first, second = self.loss.matrix[b] - self.loss.matrix[a]
@@ -167,9 +197,31 @@ class Rule:
         return float(first), float(second)
 
     def boundary(self, a: Label, b: Label) -> Quadric:
-        """For two classes: positive where action a has less risk than action b.
+        """The decision surface between two actions, for a model of two classes.
 
-        It is the log-likelihood ratio less the logarithm of its threshold, over the temperature.
+        Parameters
+        ----------
+        a, b : label
+            Two of the loss's actions.
+
+        Returns
+        -------
+        Quadric
+            Positive where a has less risk than b. It is the log-likelihood ratio less the logarithm
+            of its threshold, over the temperature.
+
+        Raises
+        ------
+        ValueError
+            Unless there are two single Gaussians, and each action is the cheaper for one of them.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+        >>> rule.boundary("a", "reject").roots().round(3).tolist()
+        [1.451]
         """
         check_two_classes(self._model, "a rule's boundary")
         costed = self.actions[: self._costed_actions]
@@ -182,8 +234,10 @@ class Rule:
 
     @property
     def threshold(self) -> float:
-        """For two classes and two actions: where p(x | first class) / p(x | second) exceeds this,
-        the rule takes the action that suits the first class.
+        """The likelihood-ratio threshold of a rule with two classes and two actions.
+
+        Where p(x | first class) / p(x | second class) exceeds it, the rule takes the action that
+        suits the first class. Other rules raise ValueError.
         """
         check_two_classes(self._model, "a threshold")
         if self._costed_actions != 2:
@@ -237,14 +291,47 @@ class Rule:
 
     def decide(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         *,
-        priors: Data = None,
-        costs: Data = None,
+        priors: RowPriors | None = None,
+        costs: ArrayLike | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Any:
-        """Each row's action."""
+        """The action of least expected cost for each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        costs : array-like of shape (..., n_actions, n_classes), optional
+            Each row's own costs, laid out as `rule.loss.matrix`. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Members of `actions`, or one for a 1-D X. Ties go to the first action.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
+            a row's own priors or costs are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+        >>> rule.decide([[0], [2], [4]]).tolist()
+        ['a', 'reject', 'b']
+        """
         if priors is None and costs is None and threads is None and not progress:
             answer = self._actions.small(self._core.decide_small, X)
             if answer is not None:
@@ -254,15 +341,50 @@ class Rule:
 
     def decide_index(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         out: Array | None = None,
         *,
-        priors: Data = None,
-        costs: Data = None,
+        priors: RowPriors | None = None,
+        costs: ArrayLike | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Any:
-        """Its index in `actions`: int64, or written into `out`, of any integer dtype that fits."""
+        """The index in `actions` of each row's action of least expected cost.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        out : integer ndarray of shape (...), optional
+            Where to write the result. Any dtype that holds the indices will do.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        costs : array-like of shape (..., n_actions, n_classes), optional
+            Each row's own costs, laid out as `rule.loss.matrix`. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            `out`, or int64 indices.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
+            a row's own priors or costs are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+        >>> rule.decide_index([[0], [2], [4]]).tolist()
+        [0, 2, 1]
+        """
         if out is None and priors is None and costs is None and threads is None and not progress:
             answer = small_indices(self._core.decide_small, X)
             if answer is not None:
@@ -272,20 +394,92 @@ class Rule:
 
     def least_risk(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         *,
-        priors: Data = None,
-        costs: Data = None,
+        priors: RowPriors | None = None,
+        costs: ArrayLike | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> tuple[Any, Any]:
-        """That index, and the action's expected cost, which is NaN for "outlier" and "nodata"."""
+        """Each row's action and its expected cost, in one pass.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        costs : array-like of shape (..., n_actions, n_classes), optional
+            Each row's own costs, laid out as `rule.loss.matrix`. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        indices : ndarray of shape (...)
+            Indices in `actions`.
+        risks : ndarray of shape (...)
+            Those actions' expected costs. NaN for "outlier" and "nodata".
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
+            a row's own priors or costs are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+        >>> indices, risks = rule.least_risk([[1], [2]])
+        >>> indices.tolist(), risks.round(3).tolist()
+        ([0, 2], [0.018, 0.1])
+        """
         return self._walk(X, priors, costs, threads, progress).pairs(self._core.least_risk)
 
     def posteriors(
-        self, X: Data, *, priors: Data = None, threads: int | None = None, progress: bool = False
+        self,
+        X: ArrayLike | DataFrame,
+        *,
+        priors: RowPriors | None = None,
+        threads: int | None = None,
+        progress: bool = False,
     ) -> Array:
-        """P(class | the features present), shape (n, K). NaN for a "nodata" row."""
+        """The posterior probability of each class, given the features that are present.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_classes)
+            Probabilities, in the order of `model.classes`. NaN for a "nodata" row.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
+            a row's own priors are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, missing="marginalize")
+        >>> rule.posteriors([[1], [float("nan")]]).round(3).tolist()
+        [[0.982, 0.018], [0.5, 0.5]]
+        """
         width = len(self._model.classes)
         if priors is None and threads is None and not progress:
             answer = small_reals(self._core.posteriors, X, self._model.n_features, width)
@@ -297,14 +491,47 @@ class Rule:
 
     def risk(
         self,
-        X: Data,
+        X: ArrayLike | DataFrame,
         *,
-        priors: Data = None,
-        costs: Data = None,
+        priors: RowPriors | None = None,
+        costs: ArrayLike | None = None,
         threads: int | None = None,
         progress: bool = False,
     ) -> Array:
-        """The expected cost of each of the loss's actions, shape (n, A). NaN for a "nodata" row."""
+        """The expected cost of each of the loss's actions.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        priors : array-like, data frame or mapping of shape (..., n_classes), optional
+            Each row's own priors, in place of the model's. They broadcast against the rows.
+        costs : array-like of shape (..., n_actions, n_classes), optional
+            Each row's own costs, laid out as `rule.loss.matrix`. They broadcast against the rows.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_actions)
+            Costs, in the order of `loss.actions`. NaN for a "nodata" row.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
+            a row's own priors or costs are invalid.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+        >>> rule.risk([1]).round(3).tolist()
+        [0.018, 0.982, 0.1]
+        """
         width = self._costed_actions
         if priors is None and costs is None and threads is None and not progress:
             answer = small_reals(self._core.risk, X, self._model.n_features, width)

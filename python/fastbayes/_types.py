@@ -1,25 +1,32 @@
 """Aliases for annotations."""
 
-from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 Doubles: TypeAlias = NDArray[np.float64]
 
-# Arrays, nested lists, and the frames and series of several libraries have no common type.
+
+class DataFrame(Protocol):
+    """A table with named columns, as in pandas, Polars and Arrow."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+# Whatever a user passed, before it is checked.
 Data: TypeAlias = Any
-# "uniform", a sequence or a mapping by label.
-Priors: TypeAlias = Any
+Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float]
+RowPriors: TypeAlias = ArrayLike | DataFrame | Mapping[Any, ArrayLike]
 Label: TypeAlias = bool | int | float | str | bytes | np.generic
 CovarianceType: TypeAlias = Literal["full", "diag", "spherical"]
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 ShrinkageTarget: TypeAlias = Literal["diagonal", "identity"]
 Output: TypeAlias = Literal["label", "index", "posteriors"]
-# A number, or a mapping by label.
-Components: TypeAlias = Any
+Components: TypeAlias = int | Mapping[Any, int]
 # Quoted, so that importing fastbayes does not load numpy.random.
 Seed: TypeAlias = "int | np.random.Generator | None"
 

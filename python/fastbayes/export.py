@@ -3,6 +3,8 @@
 If skl2onnx is installed, importing this also lets it convert pipelines that end in the estimators.
 """
 
+from __future__ import annotations
+
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,17 +17,35 @@ __all__ = ["to_c", "to_onnx"]
 
 
 def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64") -> str:
-    """The text of a C99 header that needs only <math.h>, no heap and no mutable state.
+    """Export a rule as one C99 header that needs only <math.h>, no heap and no mutable state.
 
-    It defines `int NAME_decide(const T *x)`, which gives an index in `NAME_actions` or -1 for a
-    row that the rule would refuse, and `void NAME_posteriors(const T *x, T *out)`.
+    Parameters
+    ----------
+    model_or_rule : Model or Rule
+        A model stands for its minimum-error rule.
+    name : str, default "rule"
+        What every name in the header starts with.
+    dtype : {"float64", "float32"}, default "float64"
+        The type T of the rows and of all arithmetic.
 
-    Args:
-        name: What every name in the header starts with.
-        dtype: T, which all arithmetic is in: "float64" or "float32".
+    Returns
+    -------
+    str
+        The header. It defines `int NAME_decide(const T *x)`, which gives an index in `NAME_actions`
+        or -1 for a row that the rule would refuse, and `void NAME_posteriors(const T *x, T *out)`.
 
-    Raises:
-        ValueError: For `missing="marginalize"`, or if float32 is too coarse for the model.
+    Raises
+    ------
+    ValueError
+        For `missing="marginalize"`, or if float32 is too coarse for the model.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import export
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> "int demo_decide(const double *x)" in export.to_c(model, name="demo")
+    True
     """
     tables = Tables(as_rule(model_or_rule), checked_dtype(dtype))
     if not tables.is_exact:
@@ -38,18 +58,35 @@ def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64"
 
 
 def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
-    """An `onnx.ModelProto` of standard operators. Needs the extra "onnx".
+    """Export a rule as an ONNX model of standard operators. Needs the extra "onnx".
 
-    Its input "X" is (n, d). Its outputs are "index", into the rule's actions or -1 for a row that
-    the rule would refuse, and "posteriors". Its metadata lists the "actions", "classes" and
-    "features" as JSON.
+    Parameters
+    ----------
+    model_or_rule : Model or Rule
+        A model stands for its minimum-error rule.
+    dtype : {"float32", "float64"}, default "float32"
+        That of the rows and posteriors. Where float32 is too coarse for the model, the graph works
+        in float64 between them.
 
-    Args:
-        dtype: That of X and the posteriors. Where float32 is too coarse for the model, the graph
-            works in float64 between them.
+    Returns
+    -------
+    onnx.ModelProto
+        Its input "X" has shape (n_rows, n_features). Its outputs are "index", into the rule's
+        actions or -1 for a row that the rule would refuse, and "posteriors". Its metadata lists the
+        "actions", "classes" and "features" as JSON.
 
-    Raises:
-        ValueError: For `missing="marginalize"`.
+    Raises
+    ------
+    ValueError
+        For `missing="marginalize"`.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import export
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> [output.name for output in export.to_onnx(model).graph.output]
+    ['index', 'posteriors']
     """
     return onnx_graph.onnx_model(as_rule(model_or_rule), checked_dtype(dtype))
 

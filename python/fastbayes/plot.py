@@ -4,10 +4,13 @@ Each function draws on `ax`, or on the current Axes, and returns it. Where one t
 stands for its rule of least error.
 """
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._analysis import labelled
 from ._analysis.curves import RejectCurve, RocCurve
@@ -21,7 +24,7 @@ from ._geometry.factors import Factors
 from ._loss import Loss
 from ._model import Model, check_two_classes
 from ._rule import Rule, as_rule
-from ._types import Array, Data, Doubles
+from ._types import Array, DataFrame, Doubles
 
 try:
     from matplotlib.artist import Artist
@@ -159,10 +162,34 @@ def _draw_lines(
 
 
 def densities(rule: Rule | Model, *, ax: Axes | None = None) -> Axes:
-    """For one feature: each density times its prior, the thresholds, and shaded errors.
+    """Draw each class's density times its prior, the thresholds and the errors.
 
-    A class is shaded wherever the rule's action costs it more than another would, so under a
-    zero-one loss the shaded areas add up to the probability of error.
+    A class is shaded where the rule's action costs it more than another would. Under a zero-one
+    loss, the shaded areas add up to the probability of error.
+
+    Parameters
+    ----------
+    rule : Rule or Model
+        A model stands for its minimum-error rule.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    ValueError
+        Unless the model has one feature.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> ax = plot.densities(model)
     """
     rule = as_rule(rule)
     x, thresholds = _line_grid(rule)
@@ -180,7 +207,32 @@ def densities(rule: Rule | Model, *, ax: Axes | None = None) -> Axes:
 
 
 def posteriors(rule: Rule | Model, *, ax: Axes | None = None) -> Axes:
-    """For one feature: each class's posterior, and the thresholds."""
+    """Draw each class's posterior probability, and the rule's thresholds.
+
+    Parameters
+    ----------
+    rule : Rule or Model
+        A model stands for its minimum-error rule.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    ValueError
+        Unless the model has one feature.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> ax = plot.posteriors(model)
+    """
     rule = as_rule(rule)
     x, thresholds = _line_grid(rule)
     ax = _axes(ax)
@@ -202,9 +254,38 @@ def _action_colours(rule: Rule) -> list[str]:
     return colours
 
 
-def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) -> Axes:
-    """For two features: each action's region, each Gaussian's ellipses at distances 1 and 2, and
-    the rows of `data=(X, y)`.
+def regions(
+    rule: Rule | Model,
+    *,
+    data: tuple[ArrayLike | DataFrame, ArrayLike] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw each action's region, and each Gaussian's ellipses at distances 1 and 2.
+
+    Parameters
+    ----------
+    rule : Rule or Model
+        A model stands for its minimum-error rule.
+    data : (X, y), optional
+        Labelled rows to draw as points.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    ValueError
+        Unless the model has two features.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> ax = plot.regions(fb.Model([[0, 0], [3, 1]], [1, 2], covariance_type="spherical"))
     """
     rule = as_rule(rule)
     model = rule.model
@@ -254,9 +335,42 @@ def regions(rule: Rule | Model, *, data: Data = None, ax: Axes | None = None) ->
 
 
 def bayes_risk(
-    model: Model, loss: Loss | None = None, *, prior_bounds: Data = None, ax: Axes | None = None
+    model: Model,
+    loss: Loss | None = None,
+    *,
+    prior_bounds: ArrayLike | Mapping[Any, tuple[float, float]] | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """For two classes: the Bayes risk against the first class's prior, and the minimax line."""
+    """Draw the Bayes risk against the first class's prior, and the minimax rule's risk.
+
+    Parameters
+    ----------
+    model : Model
+        A model of two classes.
+    loss : Loss, optional
+        The costs. By default every error costs 1.
+    prior_bounds : (low, high) for each class, or a mapping by label, optional
+        The range of each prior for the minimax rule.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    ValueError
+        Unless the model has two classes.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> ax = plot.bayes_risk(model)
+    """
     check_two_classes(model, "this picture")
     model = model._uncalibrated
     best = minimax(model, loss, prior_bounds=prior_bounds)
@@ -289,7 +403,34 @@ def _add_curve(ax: Axes, x: Doubles, y: Doubles, label: str | None) -> list[_Ent
 
 
 def reject_curve(curve: RejectCurve, *, label: str | None = None, ax: Axes | None = None) -> Axes:
-    """A result of `fastbayes.reject_curve`. Label each to compare several on one Axes."""
+    """Draw the mean cost of the kept rows against the share that is rejected.
+
+    Parameters
+    ----------
+    curve : RejectCurve
+        A result of `fastbayes.reject_curve`.
+    label : str, optional
+        The name in the legend, to compare several on one Axes.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `curve` is anything else.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> ax = plot.reject_curve(fb.reject_curve(model))
+    """
     if not isinstance(curve, RejectCurve):
         raise TypeError("pass the result of fastbayes.reject_curve(model, ...)")
     ax = _axes(ax)
@@ -299,7 +440,34 @@ def reject_curve(curve: RejectCurve, *, label: str | None = None, ax: Axes | Non
 
 
 def roc_curve(curve: RocCurve, *, label: str | None = None, ax: Axes | None = None) -> Axes:
-    """A result of `fastbayes.roc_curve`. Label each to compare several on one Axes."""
+    """Draw the true positive rate against the false positive rate.
+
+    Parameters
+    ----------
+    curve : RocCurve
+        A result of `fastbayes.roc_curve`.
+    label : str, optional
+        The name in the legend, to compare several on one Axes.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `curve` is anything else.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> ax = plot.roc_curve(fb.roc_curve(model, "b"))
+    """
     if not isinstance(curve, RocCurve):
         raise TypeError("pass the result of fastbayes.roc_curve(model, positive, ...)")
     ax = _axes(ax)
@@ -310,12 +478,46 @@ def roc_curve(curve: RocCurve, *, label: str | None = None, ax: Axes | None = No
 
 
 def reliability(
-    posteriors: Data, y: Data, classes: Data, *, label: str | None = None, ax: Axes | None = None
+    posteriors: ArrayLike | DataFrame,
+    y: ArrayLike,
+    classes: ArrayLike,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
-    """How often a prediction is right, against its posterior, with 95% intervals.
+    """Draw how often a prediction is right against its probability, with 95% intervals.
 
-    The columns of `posteriors` are these `classes`. With two, the prediction is the second class;
-    with more, each row's most probable one. Label each call to compare several on one Axes.
+    With two classes, the prediction is the second class. With more, it is each row's most probable
+    one.
+
+    Parameters
+    ----------
+    posteriors : array-like or data frame of shape (n_rows, n_classes)
+        Any classifier's probabilities on held-out rows.
+    y : array-like of shape (n_rows,)
+        The true labels.
+    classes : array-like of shape (n_classes,)
+        The labels of the columns of `posteriors`.
+    label : str, optional
+        The name in the legend, to compare several on one Axes.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    ValueError
+        If the shapes disagree, or a label is not a class.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> ax = plot.reliability([[0.9, 0.1], [0.3, 0.7]], ["a", "b"], classes=["a", "b"])
     """
     bins = reliability_bins(posteriors, y, classes)
     ax = _axes(ax)
@@ -331,9 +533,33 @@ def reliability(
 
 
 def confusion(report: Report, *, ax: Axes | None = None) -> Axes:
-    """A result of `evaluate` or `expected_risk`: each class's share of each action.
+    """Draw a confusion matrix: the share of each class that gets each action.
 
-    Up to 20 classes and actions, cells are labelled with their rows or, under a model, shares.
+    Up to 20 classes and actions, cells show their rows or, under a model, their shares.
+
+    Parameters
+    ----------
+    report : Report
+        A result of `evaluate` or `expected_risk`.
+    ax : matplotlib Axes, optional
+        Where to draw. The default is the current Axes.
+
+    Returns
+    -------
+    matplotlib Axes
+        The Axes that was drawn on.
+
+    Raises
+    ------
+    TypeError
+        If `report` is anything else.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from fastbayes import plot
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> ax = plot.confusion(fb.expected_risk(model))
     """
     if not isinstance(report, Report):
         raise TypeError("pass the result of fastbayes.evaluate or fastbayes.expected_risk")

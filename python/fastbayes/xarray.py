@@ -4,6 +4,8 @@ Bands are matched by name where both the cube and the model have names, and dime
 A cube's declared nodata value counts as masked.
 """
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Hashable
@@ -102,18 +104,47 @@ def _on_grid(values: Data, cube: xr.DataArray, name: str, *own: Hashable) -> Dat
 
 
 def fit(
-    cube: Data,
-    labels: Data,
+    cube: xr.DataArray | xr.Dataset,
+    labels: xr.DataArray,
     dim: Hashable = "band",
     *,
-    sample_weight: Data = None,
+    sample_weight: xr.DataArray | None = None,
     **fit_options: Any,
 ) -> Model:
-    """`fastbayes.fit` on the pixels of a cube whose features are along `dim`.
+    """Fit a model to the pixels of a labelled cube. A cube on Dask is read once.
 
-    `labels` and `sample_weight` are DataArrays on the cube's grid, and are repeated along any of
-    its dimensions that they lack. Pixels where either has its declared nodata value are left
-    out. A cube on Dask is read once, as by `fastbayes.dask.fit`.
+    Parameters
+    ----------
+    cube : DataArray or Dataset
+        The pixels. A Dataset's variables are its features. A declared nodata value counts as
+        missing.
+    labels : DataArray
+        Each pixel's label, on the cube's grid. It is repeated along dimensions that it lacks.
+        Pixels with its declared nodata value are left out.
+    dim : hashable, default "band"
+        The dimension of the features. They are matched by name if they have names.
+    sample_weight : DataArray, optional
+        Frequency weights, laid out as `labels`.
+    **fit_options
+        Options of `fastbayes.fit`, such as `ignore_label`.
+
+    Returns
+    -------
+    Model
+        The fitted model.
+
+    Raises
+    ------
+    ValueError
+        If the cube lacks `dim`, or the labels are on another grid.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> import fastbayes as fb, fastbayes.xarray
+    >>> cube = xr.DataArray([[0, 2, 4, 6]], dims=("band", "x"))
+    >>> fb.xarray.fit(cube, xr.DataArray([1, 1, 2, 2], dims="x")).means.tolist()
+    [[1.0], [5.0]]
     """
     cube = _as_array(cube, dim).transpose(..., dim)
     y = _on_grid(labels, cube, "the labels")
@@ -145,22 +176,51 @@ def _priors_on_grid(priors: Data, cube: xr.DataArray, model: Model) -> Data:
 
 def predict(
     model_or_rule: Model | Rule,
-    cube: Data,
+    cube: xr.DataArray | xr.Dataset,
     dim: Hashable = "band",
     output: Output = "index",
     *,
-    priors: Data = None,
+    priors: xr.DataArray | None = None,
     threads: int | None = None,
 ) -> xr.DataArray:
-    """Each pixel's decision, with the cube's coordinates; lazy if the cube is on Dask.
+    """Decide on each pixel of a labelled cube. The result is lazy if the cube is on Dask.
 
-    Args:
-        output: "index" is the place in `rule.actions`, as the smallest unsigned integer that fits.
-            The attribute "actions" lists those as JSON, and the index of "nodata" is declared as
-            nodata. "label" is the action itself. "posteriors" has the dimension "class" in place of
-            `dim`.
-        priors: Each pixel's own: a DataArray on the cube's grid, with the dimension "class".
-        threads: The default is all, or on Dask one for each task.
+    Parameters
+    ----------
+    model_or_rule : Model or Rule
+        A model stands for its minimum-error rule.
+    cube : DataArray or Dataset
+        The pixels. A Dataset's variables are its features. A declared nodata value counts as
+        missing.
+    dim : hashable, default "band"
+        The dimension of the features. They are matched by name if they have names.
+    output : {"index", "label", "posteriors"}, default "index"
+        "index" is the place in `rule.actions`, as the smallest unsigned integer that fits. The
+        attribute "actions" lists those as JSON, and the index of "nodata" is declared as nodata.
+        "label" is the action itself. "posteriors" has the dimension "class".
+    priors : DataArray, optional
+        Each pixel's own priors, on the cube's grid and with the dimension "class".
+    threads : int, optional
+        The default is all, or on Dask one for each task.
+
+    Returns
+    -------
+    DataArray
+        The decisions, with the cube's coordinates.
+
+    Raises
+    ------
+    ValueError
+        If the cube has the wrong bands, or missing values that the rule does not allow.
+
+    Examples
+    --------
+    >>> import xarray as xr
+    >>> import fastbayes as fb, fastbayes.xarray
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> cube = xr.DataArray([[1, 3]], dims=("band", "x"))
+    >>> fb.xarray.predict(model, cube, output="label").values.tolist()
+    ['a', 'b']
     """
     rule = as_rule(model_or_rule)
     cube = _as_array(cube, dim)

@@ -1,5 +1,7 @@
 """Upper bounds on the Bayes error, from min(a, b) <= a^(1 - s) b^s for s from 0 to 1."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -43,10 +45,46 @@ def _sum_over_pairs(model: Model, tightest: bool) -> float:
 
 
 def bhattacharyya_bound(model: Model) -> float:
-    """An upper bound on the Bayes error, with s = 1/2. For more classes, the sum over pairs."""
+    """Bhattacharyya's upper bound on the Bayes error, in closed form.
+
+    Parameters
+    ----------
+    model : Model
+        The classes and their priors.
+
+    Returns
+    -------
+    float
+        The bound. For more than two classes it is a sum over pairs, and can exceed 1.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> round(fb.bhattacharyya_bound(model), 4)
+    0.0677
+    """
     return _sum_over_pairs(model, tightest=False)
 
 
 def chernoff_bound(model: Model) -> float:
-    """The same bound with the best s for each pair."""
+    """Chernoff's upper bound on the Bayes error, which is at most Bhattacharyya's.
+
+    Parameters
+    ----------
+    model : Model
+        The classes and their priors.
+
+    Returns
+    -------
+    float
+        The bound. For more than two classes it is a sum over pairs, and can exceed 1.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> round(fb.chernoff_bound(model), 4)
+    0.0677
+    """
     return _sum_over_pairs(model, tightest=True)

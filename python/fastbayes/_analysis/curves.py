@@ -1,14 +1,17 @@
 """Trade-offs as a threshold moves."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data import labels as _labels
 from .._loss import Loss
 from .._model import Model, check_two_classes
 from .._rule import Rule
-from .._types import Array, Data, Doubles, Label, Seed
+from .._types import Array, DataFrame, Doubles, Label, Seed
 from . import labelled, sampling
 from .log_ratio import LogRatio
 from .two_classes import check_exact_law
@@ -18,12 +21,20 @@ _POINTS = 400
 
 @dataclass(frozen=True, eq=False)
 class RocCurve:
-    """From (0, 0) to (1, 1).
+    """What `roc_curve` returns: points from (0, 0) to (1, 1).
 
-    Attributes:
-        thresholds: Falling. A row is called positive where its log-likelihood ratio, positive
-            class over the other, is at least this.
-        auc: The area under these points.
+    Attributes
+    ----------
+    false_positive_rate : ndarray
+        The share of the other class that is called positive.
+    true_positive_rate : ndarray
+        The share of the positive class that is called positive.
+    thresholds : ndarray
+        Falling. A row is called positive where its log-likelihood ratio is at least this.
+    auc : float
+        The area under the curve.
+    positive : label
+        The positive class.
     """
 
     false_positive_rate: Doubles
@@ -35,13 +46,17 @@ class RocCurve:
 
 @dataclass(frozen=True, eq=False)
 class RejectCurve:
-    """From no rejection upward.
+    """What `reject_curve` returns: points from no rejection upward.
 
-    Attributes:
-        reject_rate: The share of rows that are rejected.
-        risk: The mean cost of the rows that are not.
-        thresholds: Falling. The reject cost that gives each point: a row is rejected where its
-            least risk is above this.
+    Attributes
+    ----------
+    reject_rate : ndarray
+        The share of rows that are rejected.
+    risk : ndarray
+        The mean cost of the other rows.
+    thresholds : ndarray
+        Falling. The reject cost that gives each point: a row is rejected where its least risk is
+        above this.
     """
 
     reject_rate: Doubles
@@ -75,9 +90,42 @@ def _exact_roc(model: Model, positive: int) -> tuple[Doubles, Doubles, Doubles]:
 
 
 def roc_curve(
-    model: Model, positive: Label, *, data: Data = None, threads: int | None = None
+    model: Model,
+    positive: Label,
+    *,
+    data: tuple[ArrayLike | DataFrame, ArrayLike] | None = None,
+    threads: int | None = None,
 ) -> RocCurve:
-    """Detections against false alarms for two classes: exact under the model, or on (X, y)."""
+    """The ROC curve of two classes: exact under the model, or measured on labelled rows.
+
+    Parameters
+    ----------
+    model : Model
+        A model of two classes.
+    positive : label
+        The class to detect.
+    data : (X, y), optional
+        Labelled rows to measure on, in place of the model's densities. Use held-out rows.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    RocCurve
+        The rates at each threshold, and the area under them.
+
+    Raises
+    ------
+    ValueError
+        Unless the model has two classes, or if one is a mixture and there is no `data`.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> round(fb.roc_curve(model, "b").auc, 3)
+    0.998
+    """
     check_two_classes(model, "roc_curve")
     index = _labels.index_among(positive, model.classes)
     if data is None:
@@ -100,15 +148,48 @@ def reject_curve(
     model: Model,
     loss: Loss | None = None,
     *,
-    data: Data = None,
+    data: tuple[ArrayLike | DataFrame, ArrayLike] | None = None,
     n_samples: int | None = None,
     seed: Seed = 0,
     threads: int | None = None,
 ) -> RejectCurve:
-    """The mean cost of the rows that are kept, as the riskiest rows are rejected.
+    """The mean cost of the rows that are kept, as more of the riskiest are rejected.
 
-    Under the model it is by quasi-Monte Carlo, as in `expected_risk`; with (X, y), on those rows.
-    An action of the loss that costs the same in every class is a way to reject, so it is left out.
+    Without `data` it uses quasi-Monte Carlo. An action that costs the same for every class is
+    itself a way to reject, so it is left out.
+
+    Parameters
+    ----------
+    model : Model
+        The classes and their priors.
+    loss : Loss, optional
+        The costs. By default every error costs 1.
+    data : (X, y), optional
+        Labelled rows to measure on, in place of the model's densities. Use held-out rows.
+    n_samples : int, optional
+        Quasi-random points for each class, rounded up to a power of two.
+    seed : int or Generator, default 0
+        For the quasi-random points.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    RejectCurve
+        The reject rate and the risk at each reject cost.
+
+    Raises
+    ------
+    ValueError
+        If the loss's classes are not the model's, or `data` is invalid.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> curve = fb.reject_curve(model)
+    >>> curve.risk[:1].round(2).tolist()
+    [0.02]
     """
     rule = Rule(model, loss)
     decisive = np.ptp(rule.loss.matrix, axis=1) > 0

@@ -1,7 +1,9 @@
 """What a rule, or any classifier's probabilities, cost on labelled rows."""
 
+from __future__ import annotations
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._data import arguments as _arguments
@@ -11,7 +13,7 @@ from .._data.walk import IndexQuery, Walk
 from .._loss import Loss, probability_rows
 from .._model import Model
 from .._rule import Rule, as_rule
-from .._types import Array, Data, Doubles, Priors
+from .._types import Array, Data, DataFrame, Doubles, Priors
 from .pricing import Pricing
 from .report import Costed, Report, costed, report_of
 from .uncertainty import Strata
@@ -83,26 +85,51 @@ def measure(rule: Rule, X: Data, truth: NDArray[np.intp], threads: int | None) -
 
 def evaluate(
     rule: Rule | Model | Loss,
-    X: Data,
-    y: Data,
+    X: ArrayLike | DataFrame,
+    y: ArrayLike,
     *,
-    sample_weight: Data = None,
-    priors: Priors = None,
-    costs: Data = None,
+    sample_weight: ArrayLike | None = None,
+    priors: Priors | None = None,
+    costs: ArrayLike | None = None,
     threads: int | None = None,
 ) -> Report:
-    """What a rule costs on labelled rows.
+    """Measure what a rule, or any classifier's probabilities, cost on labelled rows.
 
-    Args:
-        rule: A model stands for its rule of least error. With a `Loss`, X is any classifier's
-            probabilities, with a column for each of `loss.classes` in that order; if it has no
-            classes, they are 0 to K - 1.
-        sample_weight: Frequencies: 2 is the row twice, for the standard error and interval too.
-        priors: Reweights the classes from their shares of the rows; it does not change the rule.
-        costs: Each row's own, as for `Rule.decide`. The rule decides by them, and pays them.
+    Parameters
+    ----------
+    rule : Rule, Model or Loss
+        A model stands for its minimum-error rule. With a loss, X is probabilities.
+    X : array-like or data frame of shape (..., n_features)
+        Held-out rows. With a loss: a column of probabilities for each of `loss.classes`, which are
+        0 to n_classes - 1 if it has none.
+    y : array-like of shape (...)
+        Each row's label: integers, text, booleans or whole-number floats.
+    sample_weight : array-like of shape (...), optional
+        Frequency weights: 2 counts a row twice, and 0 leaves it out.
+    priors : "uniform", sequence or mapping by label, optional
+        Reweights the classes from their shares of the rows. The rule does not change.
+    costs : array-like of shape (..., n_actions, n_classes), optional
+        Each row's own costs, laid out as `rule.loss.matrix`. They broadcast against the rows.
+    threads : int, optional
+        The most threads to use. The default is all.
 
-    The standard error is NaN where it would rest on a single row. Where all rows cost the same, it
-    is what it would be had one of them cost the most.
+    Returns
+    -------
+    Report
+        The mean cost, its standard error and the confusion matrix. The standard error is NaN if it
+        would rest on one row; if all rows cost the same, it is as if one had cost the most.
+
+    Raises
+    ------
+    ValueError
+        If a label is not a class, X is invalid, or no row has a cost.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> fb.evaluate(model, [[0], [3], [4], [5]], ["a", "a", "b", "b"]).risk
+    0.25
     """
     row_costs = None
     if isinstance(rule, Loss):

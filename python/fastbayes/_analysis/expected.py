@@ -1,5 +1,7 @@
 """What a rule costs under its own model."""
 
+from __future__ import annotations
+
 from itertools import groupby
 from operator import itemgetter
 
@@ -48,11 +50,38 @@ def expected_risk(
     seed: Seed = 0,
     threads: int | None = None,
 ) -> Report:
-    """What a rule costs if its model is true. A model stands for its rule of least error.
+    """What a rule would cost if its model's densities were true.
 
-    Rows come from the densities, and the decisions are the rule's, with any calibration. Two single
-    Gaussians are exact to 1e-8. More classes, mixtures and outliers use quasi-Monte Carlo with
-    `n_samples` points for each class, rounded up to a power of two, and carry a standard error.
+    Two single Gaussians are exact to 1e-8. More classes, mixtures and outlier rules use quasi-Monte
+    Carlo. Real data usually costs more: measure that with `evaluate`.
+
+    Parameters
+    ----------
+    rule : Rule or Model
+        A model stands for its minimum-error rule.
+    n_samples : int, optional
+        Quasi-random points for each class, rounded up to a power of two.
+    seed : int or Generator, default 0
+        For the quasi-random points.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    Report
+        The mean cost, its standard error and the confusion matrix.
+
+    Raises
+    ------
+    ValueError
+        If `n_samples` is not a positive integer.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> round(fb.expected_risk(model).risk, 5)
+    0.02275
     """
     rule = as_rule(rule)
     _arguments.thread_count(threads)
@@ -70,7 +99,38 @@ def bayes_error(
     seed: Seed = 0,
     threads: int | None = None,
 ) -> float:
-    """The least probability of error, if the densities are true. Calibration plays no part."""
+    """The least possible probability of error, if the model's densities are true.
+
+    Two single Gaussians are exact to 1e-8. Other models use quasi-Monte Carlo.
+
+    Parameters
+    ----------
+    model : Model
+        The classes and their priors.
+    n_samples : int, optional
+        Quasi-random points for each class, rounded up to a power of two.
+    seed : int or Generator, default 0
+        For the quasi-random points.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    float
+        The Bayes error. Calibration plays no part.
+
+    Raises
+    ------
+    ValueError
+        If `n_samples` is not a positive integer.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> round(fb.bayes_error(model), 5)
+    0.02275
+    """
     _arguments.instance(model, Model, "model")
     report = expected_risk(model._uncalibrated, n_samples=n_samples, seed=seed, threads=threads)
     if len(model.component_classes) > 2:

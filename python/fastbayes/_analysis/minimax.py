@@ -1,16 +1,20 @@
 """The rule whose worst case over the priors is least."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .._errors import warn
 from .._loss import Loss
 from .._model import Model
 from .._rule import Rule
-from .._types import Data, Doubles, Seed
+from .._types import Data, DataFrame, Doubles, Seed
 from . import labelled, sampling
 from .class_risks import MeasuredRisks, SampledRisks
 from .evaluation import measure
@@ -29,15 +33,21 @@ from .two_classes import (
 
 @dataclass(frozen=True, eq=False)
 class MinimaxResult:
-    """
-    Attributes:
-        rule: The Bayes rule for `priors`.
-        priors: The least favourable priors.
-        risk: The rule's greatest risk under any priors within the bounds.
-        gap: `risk` less the rule's risk at `priors`. Under the model that is the Bayes risk, so no
-            rule's worst case is lower by more than this, up to sampling error. From data it only
-            describes.
-        class_risks: The rule's mean cost in each class.
+    """What `minimax` returns.
+
+    Attributes
+    ----------
+    rule : Rule
+        The Bayes rule for `priors`.
+    priors : ndarray of shape (n_classes,)
+        The least favourable priors.
+    risk : float
+        The rule's greatest risk under any priors within the bounds.
+    gap : float
+        `risk` less the rule's risk at `priors`. Under the model, no rule's worst case is lower by
+        more than this, up to sampling error. With `data` it is no such bound.
+    class_risks : ndarray of shape (n_classes,)
+        The rule's mean cost in each class.
     """
 
     rule: Rule
@@ -153,26 +163,54 @@ def minimax(
     model: Model,
     loss: Loss | None = None,
     *,
-    prior_bounds: Data = None,
-    data: Data = None,
+    prior_bounds: ArrayLike | Mapping[Any, tuple[float, float]] | None = None,
+    data: tuple[ArrayLike | DataFrame, ArrayLike] | None = None,
     n_samples: int | None = None,
     seed: Seed = 0,
     threads: int | None = None,
 ) -> MinimaxResult:
-    """The rule for unknown priors: the one whose worst-case risk is least.
+    """Find the rule for unknown priors: the one whose worst-case risk is least.
 
-    Args:
-        model: The class densities. Its priors play no part, and nor does its calibration
-            without `data`.
-        loss: The costs; None counts errors.
-        prior_bounds: A (low, high) pair for each class, or a mapping from labels to pairs, in
-            which a class that is left out has (0, 1).
-        data: (X, y), to measure class risks on labelled rows in place of the densities.
-        n_samples, seed: As in `expected_risk`, for three or more Gaussians under the model. Two
-            are exact to 1e-8.
+    Two single Gaussians are exact to 1e-8. Other models use quasi-Monte Carlo.
 
-    Warns if, under the model, the gap stays above 1% of the risk. Only a randomised rule could
-    close it for identical classes.
+    Parameters
+    ----------
+    model : Model
+        The class densities. Its priors play no part, nor without `data` does its calibration.
+    loss : Loss, optional
+        The costs. By default every error costs 1.
+    prior_bounds : (low, high) for each class, or a mapping by label, optional
+        The range of each prior. A class that a mapping leaves out has (0, 1).
+    data : (X, y), optional
+        Labelled rows to measure on, in place of the model's densities. Use held-out rows.
+    n_samples : int, optional
+        Quasi-random points for each class, rounded up to a power of two.
+    seed : int or Generator, default 0
+        For the quasi-random points.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    MinimaxResult
+        The rule, the least favourable priors and the worst-case risk.
+
+    Raises
+    ------
+    ValueError
+        If no priors fit the bounds, or the loss's classes are not the model's.
+
+    Warns
+    -----
+    UserWarning
+        If the gap stays above 1% of the risk, as for identical classes.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> fb.minimax(model.with_priors([0.9, 0.1])).priors.round(3).tolist()
+    [0.5, 0.5]
     """
     matched = Rule(model, loss).loss
     if data is None:

@@ -1,16 +1,19 @@
 """The most powerful test between two classes."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._errors import warn
 from .._model import Model, check_two_classes
 from .._rule import Rule
-from .._types import Data, Label
+from .._types import Data, DataFrame, Label
 from . import labelled
 from .evaluation import measure
 from .expected import expected_risk
@@ -20,12 +23,17 @@ from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, check_exact_law, priors_o
 
 @dataclass(frozen=True, eq=False)
 class NeymanPearsonResult:
-    """
-    Attributes:
-        rule: Decides between the two classes. Its priors only hold the threshold, so take
-            posteriors from the model that you passed.
-        power: The share of the other class that it detects.
-        false_alarm_rate: The share of the null class that it misjudges; at most alpha.
+    """What `neyman_pearson` returns.
+
+    Attributes
+    ----------
+    rule : Rule
+        Decides between the two classes. Its priors are made up to give the threshold, so take
+        posteriors from the original model.
+    power : float
+        The share of the other class that it detects.
+    false_alarm_rate : float
+        The share of the null class that it misclassifies; at most alpha.
     """
 
     rule: Rule
@@ -117,15 +125,45 @@ def neyman_pearson(
     null_class: Label,
     alpha: float,
     *,
-    data: Data = None,
+    data: tuple[ArrayLike | DataFrame, ArrayLike] | None = None,
     confidence: float | None = None,
     threads: int | None = None,
 ) -> NeymanPearsonResult:
-    """The rule that detects most of the other class while misjudging at most `alpha` of the null.
+    """Find the most powerful rule that misclassifies at most `alpha` of one class.
 
-    With `data=(X, y)`, both rates are those of these rows, and new rows will differ by sampling.
-    With a `confidence` too, the rate on new rows is at most `alpha` with that probability, however
-    wrong the model, provided that it was not fitted to these rows. Calibration plays no part.
+    Parameters
+    ----------
+    model : Model
+        A model of two classes. Its priors and calibration play no part.
+    null_class : label
+        The class whose error rate is limited.
+    alpha : float between 0 and 1
+        That limit.
+    data : (X, y), optional
+        Labelled rows to measure on, in place of the model's densities. Use held-out rows.
+    confidence : float between 0 and 1, optional
+        With `data`: the probability that the limit also holds on new rows, however wrong the model
+        is. Without it, the limit holds only on the given rows.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    NeymanPearsonResult
+        The rule and its two rates.
+
+    Raises
+    ------
+    ValueError
+        Unless the model has two classes, or if there are too few rows for the confidence. The
+        message says how many are needed.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> round(fb.neyman_pearson(model, "a", alpha=0.01).power, 3)
+    0.953
     """
     check_two_classes(model, "neyman_pearson")
     null = _labels.index_among(null_class, model.classes)

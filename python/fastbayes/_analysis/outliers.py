@@ -1,22 +1,54 @@
 """A limit for outliers that holds on real rows."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data import arguments as _arguments
 from .._model import Model
-from .._types import Data
+from .._types import DataFrame
 
 _TIE_MARGIN = 1e-3
 
 
-def outlier_distance(model: Model, X: Data, level: float, *, threads: int | None = None) -> float:
-    """The `outlier_distance` at which a rule flags at most `level` of new genuine rows, on average.
+def outlier_distance(
+    model: Model, X: ArrayLike | DataFrame, level: float, *, threads: int | None = None
+) -> float:
+    """Find the distance beyond which at most `level` of new genuine rows lie, on average.
 
-    It is a conformal quantile of the distances of X from the nearest class, so it holds however
-    wrong the model is. X must be genuine rows that the model was not fitted to, and at least
-    1 / level - 1 of them.
+    It is a conformal quantile of each row's distance from its nearest class, so it holds however
+    wrong the model is.
+
+    Parameters
+    ----------
+    model : Model
+        The classes and their priors.
+    X : array-like or data frame of shape (..., n_features)
+        Genuine rows that the model was not fitted to.
+    level : float between 0 and 1
+        The share of genuine rows that may be flagged.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    float
+        A Mahalanobis distance, for the `outlier_distance` of a `Rule`.
+
+    Raises
+    ------
+    ValueError
+        If X has fewer than 1 / level - 1 rows, or is invalid.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> fb.outlier_distance(model, [[0], [1], [5], [7]], level=0.2)
+    3.0
     """
     _arguments.instance(model, Model, "model")
     level = _arguments.share(level, "level", 0.01)

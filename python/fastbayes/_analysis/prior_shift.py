@@ -1,11 +1,14 @@
 """Priors from unlabelled rows."""
 
+from __future__ import annotations
+
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._data import arguments as _arguments
 from .._errors import warn
 from .._model import Model
-from .._types import Data, Doubles
+from .._types import DataFrame, Doubles
 from .stored_scores import relative_log_likelihoods
 
 _EM_STEPS = 10
@@ -34,10 +37,36 @@ def _newton_target(likelihoods: Doubles, priors: Doubles, growth: Doubles) -> Do
     return np.asarray(nnls(root.T, wanted, maxiter=30 * len(priors))[0])
 
 
-def estimate_priors(model: Model, X: Data, *, threads: int | None = None) -> Doubles:
-    """The priors under which unlabelled rows are most likely, by EM and Newton steps.
+def estimate_priors(
+    model: Model, X: ArrayLike | DataFrame, *, threads: int | None = None
+) -> Doubles:
+    """Estimate the classes' shares among unlabelled rows, by maximum likelihood.
 
-    The class densities are held fixed. Pass the result to `model.with_priors`.
+    Parameters
+    ----------
+    model : Model
+        The class densities, which are held fixed.
+    X : array-like or data frame of shape (..., n_features)
+        The rows. A 1-D array is one row. A data frame's columns are matched by name.
+    threads : int, optional
+        The most threads to use. The default is all.
+
+    Returns
+    -------
+    ndarray of shape (n_classes,)
+        Priors, for `model.with_priors`.
+
+    Raises
+    ------
+    ValueError
+        If X is empty, has the wrong features, or holds NaN or infinity.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> fb.estimate_priors(model, [[0], [0], [0], [4]]).round(2).tolist()
+    [0.75, 0.25]
     """
     _arguments.instance(model, Model, "model")
     likelihoods = np.exp(relative_log_likelihoods(model, model._rows(X), threads), dtype=np.float64)

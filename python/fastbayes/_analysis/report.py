@@ -1,5 +1,7 @@
 """What a rule costs, class by class."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -7,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import arguments as _arguments
-from .._data.table import table
+from .._data.table import Table
 from .._types import Array, Doubles
 from .pricing import Pricing
 from .sampling import REPLICATES
@@ -26,16 +28,30 @@ def cells_of(amounts: Array) -> Cells:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """A rule's cost. Rows that it calls "outlier" or "nodata" are shown, but are in no risk.
+    """What a rule costs, from `evaluate` or `expected_risk`. Print it for a table.
 
-    Attributes:
-        risk: The mean cost.
-        standard_error: Of `risk`; 0 where that is exact.
-        class_risks: The mean cost in each class.
-        confusion: P(action | class), shape (classes, actions).
-        counts: The rows behind `confusion`, or their weights; None under a model.
-        priors: The weights of `class_risks` in `risk`.
-        uncosted_rows: How many of the rows are outliers or nodata.
+    Rows that the rule calls "outlier" or "nodata" are in the confusion matrix, but in no risk.
+
+    Attributes
+    ----------
+    risk : float
+        The mean cost.
+    standard_error : float
+        That of `risk`; 0 where it is exact.
+    class_risks : ndarray of shape (n_classes,)
+        The mean cost in each class.
+    confusion : ndarray of shape (n_classes, n_actions)
+        P(action | class).
+    counts : ndarray of shape (n_classes, n_actions) or None
+        The rows behind `confusion`, or their weights. None from `expected_risk`.
+    priors : ndarray of shape (n_classes,)
+        The weights of `class_risks` in `risk`.
+    classes : ndarray
+        The labels of the rows of `confusion`.
+    actions : ndarray
+        The labels of its columns.
+    uncosted_rows : int
+        How many rows are outliers or nodata.
     """
 
     risk: float
@@ -73,10 +89,34 @@ class Report:
         self.__dict__.update(state)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        """(low, high) for the risk.
+        """A confidence interval for the risk.
 
-        From rows, it allows for dear errors that none of them happened to show, and for errors
-        alone it is Clopper and Pearson's. Under a model it covers the error of sampling alone.
+        On labelled rows it allows for costly errors that happened not to occur; if all errors cost
+        1, it is the Clopper-Pearson interval. Under a model it covers only the sampling error of
+        the integration.
+
+        Parameters
+        ----------
+        confidence : float between 0 and 1, default 0.95
+            Its coverage.
+
+        Returns
+        -------
+        (float, float)
+            The lower and upper ends.
+
+        Raises
+        ------
+        ValueError
+            If the confidence is out of range.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> low, high = fb.evaluate(model, [[0]] * 10, ["a"] * 10).interval()
+        >>> low, round(high, 3)
+        (0.0, 0.308)
         """
         from scipy.special import stdtrit
 
@@ -91,6 +131,12 @@ class Report:
         return self.risk - reach, self.risk + reach
 
     def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> Table:
         classes, actions, amounts = self._cells
         totals = np.bincount(classes, amounts, len(self.classes))
         beside: dict[str, tuple[Array, str]] = {
@@ -117,8 +163,15 @@ class Report:
             return format(values[k], spec)
 
         columns = [*self.actions, "|", *beside]
-        grid = table("class \\ action", self.classes, columns, cell, kept_last=len(beside) + 3)
-        return f"risk {self.risk:.6g} {spread} {source}\n{grid}"
+        caption = f"risk {self.risk:.6g} {spread} {source}"
+        return Table(
+            "class \\ action",
+            self.classes,
+            columns,
+            cell,
+            caption=caption,
+            kept_last=len(beside) + 3,
+        )
 
 
 def costed(pricing: Pricing, cells: Cells) -> Costed:

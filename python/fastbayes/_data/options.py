@@ -18,7 +18,7 @@ class FitOptions:
     pooling: float = 0.0
     shrinkage: Shrinkage = None
     unbiased: bool = False
-    priors: Priors = None
+    priors: Priors | None = None
     shrinkage_target: ShrinkageTarget = "diagonal"
     components: Components = 1
     component_prior: float = 0.25
@@ -59,7 +59,7 @@ class FitOptions:
         )
 
     def _counts(self) -> list[int]:
-        given = self.components
+        given: Any = self.components
         counts = [count for _, count in given.items()] if arguments.is_mapping(given) else [given]
         return [min(arguments.count(count, "components"), 1 << 32) for count in counts]
 
@@ -77,10 +77,11 @@ class FitOptions:
     ) -> _core.MixtureOptions:
         """For a model of these classes, or of just those that are `among` some."""
         counts = self._counts()
-        if arguments.is_mapping(self.components):
+        given: Any = self.components
+        if arguments.is_mapping(given):
             asked = {
                 labels.index_among(label, classes): count
-                for (label, _), count in zip(self.components.items(), counts, strict=True)
+                for (label, _), count in zip(given.items(), counts, strict=True)
             }
             counts = [
                 asked.get(k, 1)

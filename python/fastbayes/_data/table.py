@@ -1,5 +1,6 @@
-"""Labelled numbers as aligned text."""
+"""Labelled numbers, as aligned text or as HTML."""
 
+import html
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -32,23 +33,46 @@ def _kept(count: int, last: int = 2) -> list[int | None]:
     return [*range(_MOST_SHOWN - last - 1), None, *range(count - last, count)]
 
 
-def table(
-    corner: str,
-    rows: Sequence[Any] | Array,
-    columns: Sequence[Any] | Array,
-    cell: Callable[[int, int], str],
-    kept_last: int = 2,
-) -> str:
+class Table:
     """`cell` is asked only for the rows and columns that are shown."""
-    across = _kept(len(columns), kept_last)
-    lines = [[corner, *("..." if j is None else shown(columns[j]) for j in across)]]
-    for i in _kept(len(rows)):
-        cells = ("..." if i is None or j is None else cell(i, j) for j in across)
-        lines.append(["..." if i is None else shown(rows[i]), *cells])
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
 
-    def aligned(line: list[str]) -> str:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
-        return "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
+    def __init__(
+        self,
+        corner: str,
+        rows: Sequence[Any] | Array,
+        columns: Sequence[Any] | Array,
+        cell: Callable[[int, int], str],
+        *,
+        caption: str = "",
+        kept_last: int = 2,
+    ) -> None:
+        across = _kept(len(columns), kept_last)
+        self._caption = caption
+        self._lines = [[corner, *("..." if j is None else shown(columns[j]) for j in across)]]
+        for i in _kept(len(rows)):
+            cells = ("..." if i is None or j is None else cell(i, j) for j in across)
+            self._lines.append(["..." if i is None else shown(rows[i]), *cells])
 
-    return "\n".join(map(aligned, lines))
+    def text(self) -> str:
+        widths = [max(map(_width, column)) for column in zip(*self._lines, strict=True)]
+
+        def aligned(line: list[str]) -> str:
+            gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+            return "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
+
+        return "\n".join([*self._caption.splitlines(), *map(aligned, self._lines)])
+
+    def html(self) -> str:
+        def tagged(tag: str, *texts: str) -> str:
+            return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+        head, *body = self._lines
+        rows = "".join(
+            f"<tr>{tagged('th', line[0])}{tagged('td', *line[1:])}</tr>" for line in body
+        )
+        # The classes keep Jupyter from taking the text between two dollar signs for a formula.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore">{tagged("p", *self._caption.splitlines())}'
+            f"<table><thead><tr>{tagged('th', *head)}</tr></thead>"
+            f"<tbody>{rows}</tbody></table></div>"
+        )

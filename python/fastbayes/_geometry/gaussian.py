@@ -1,10 +1,13 @@
 """One multivariate normal distribution."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data import arguments as _arguments
@@ -14,7 +17,7 @@ from .._data.rows import Rows
 from .._data.training import TrainingRows
 from .._data.walk import walk_for
 from .._errors import SingularCovarianceError
-from .._types import Array, Data, Doubles
+from .._types import Array, Data, DataFrame, Doubles
 from .factors import Factors
 
 _EXACT = FitOptions(shared=True, shrinkage=0)
@@ -60,14 +63,33 @@ def _check_none_ignored(model: _core.Model) -> None:
 
 
 class Gaussian:
-    """N(mean, covariance), with a positive definite covariance. Immutable.
+    """One multivariate normal distribution. It is immutable.
 
-    For one feature both may be plain numbers. Rows follow the conventions of `Model`.
+    Parameters
+    ----------
+    mean : array-like of shape (n_features,)
+        For one feature, it may be a number.
+    covariance : array-like of shape (n_features, n_features)
+        For one feature, it may be the variance.
+
+    Raises
+    ------
+    SingularCovarianceError
+        If the covariance is not positive definite.
+    ValueError
+        If the shapes disagree.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> gaussian = fb.Gaussian([0, 0], [[4, 2], [2, 2]])
+    >>> gaussian.mahalanobis([[2, 1]]).round(3).tolist()
+    [1.0]
     """
 
     __slots__ = ("__weakref__", "_model")
 
-    def __init__(self, mean: Data, covariance: Data) -> None:
+    def __init__(self, mean: ArrayLike, covariance: ArrayLike) -> None:
         for size in (*_arguments.shape_of(mean), *_arguments.shape_of(covariance)):
             _core.check_model_size(_arguments.structure("full", True), 1, max(size, 1))
         mean = np.atleast_1d(_arguments.doubles(mean, "mean"))
@@ -105,13 +127,43 @@ class Gaussian:
     @classmethod
     def fit(
         cls,
-        X: Data,
+        X: ArrayLike | DataFrame,
         *,
-        sample_weight: Data = None,
+        sample_weight: ArrayLike | None = None,
         unbiased: bool = False,
         threads: int | None = None,
     ) -> Self:
-        """By maximum likelihood, or with the divisor n - 1. Singular data raises."""
+        """Estimate a Gaussian from rows, by maximum likelihood.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The training rows. A data frame's column names become the feature names.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+        unbiased : bool, default False
+            Divide by n - 1 in place of n.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        Gaussian
+            The estimate.
+
+        Raises
+        ------
+        SingularCovarianceError
+            If a feature is constant or a combination of others, or there are too few rows.
+        ValueError
+            If X holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> fb.Gaussian.fit([[0], [4]]).covariance.tolist()
+        [[4.0]]
+        """
         rows = Rows(X)
         if not rows.leading:
             raise ValueError("a 1-D X is one row; for one feature pass X[:, None]")
@@ -131,32 +183,130 @@ class Gaussian:
 
     @property
     def mean(self) -> Doubles:
+        """The mean, shape (n_features,)."""
         return self._model.means()
 
     @property
     def covariance(self) -> Doubles:
+        """The covariance matrix, shape (n_features, n_features)."""
         return Factors(self._model).covariance(0)
 
     def __repr__(self) -> str:
         return f"Gaussian(mean={self.mean!r}, covariance={self.covariance!r})"
 
-    def log_density(self, X: Data, *, threads: int | None = None) -> Array:
-        """ln p(x), shape (n,)."""
+    def log_density(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+        """The log-density of each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            ln p(x).
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> fb.Gaussian(0, 1).log_density([[0]]).round(3).tolist()
+        [-0.919]
+        """
         return walk_for(self._model, X, threads).reals(self._model.log_evidence)
 
-    def mahalanobis(self, X: Data, *, threads: int | None = None) -> Array:
-        """The Mahalanobis distance from the mean, shape (n,)."""
+    def mahalanobis(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+        """The Mahalanobis distance of each row from the mean.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            Distances, in standard deviations.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> fb.Gaussian(0, 4).mahalanobis([[6]]).tolist()
+        [3.0]
+        """
         distance: Array = walk_for(self._model, X, threads).pairs(self._model.nearest)[1]
         return distance
 
-    def marginal(self, features: Iterable[int | str]) -> "Gaussian":
-        """The distribution of these features, in this order."""
+    def marginal(self, features: Iterable[int | str]) -> Gaussian:
+        """The distribution of some features, with the others integrated out.
+
+        Parameters
+        ----------
+        features : iterable of int or str
+            The features to keep, by index or name, in the order wanted.
+
+        Returns
+        -------
+        Gaussian
+            The marginal distribution.
+
+        Raises
+        ------
+        ValueError
+            If a feature is unknown or repeated.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> gaussian = fb.Gaussian([0, 0], [[4, 2], [2, 2]])
+        >>> gaussian.marginal([1]).covariance.tolist()
+        [[2.0]]
+        """
         model = self._model
         columns = _arguments.feature_indices(features, model.n_features, model.feature_names())
         return Gaussian._from_class(model.marginal(columns, (0, None)), 0)
 
-    def conditional(self, features: Any, values: Data = None) -> "Gaussian":
-        """The distribution of the other features, given these; or given {feature: value}."""
+    def conditional(self, features: Any, values: Data = None) -> Gaussian:
+        """The distribution of the other features, given the values of some.
+
+        Parameters
+        ----------
+        features : iterable of int or str, or mapping {feature: value}
+            The given features, by index or name.
+        values : array-like, optional
+            Their values, unless `features` is a mapping.
+
+        Returns
+        -------
+        Gaussian
+            The conditional distribution.
+
+        Raises
+        ------
+        ValueError
+            If a feature is unknown, a value is not finite, or every feature is given.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> gaussian = fb.Gaussian([0, 0], [[4, 2], [2, 2]])
+        >>> gaussian.conditional({0: 2}).mean.round(3).tolist()
+        [1.0]
+        """
         if values is None and _arguments.is_mapping(features):
             features, values = list(features.keys()), [value for _, value in features.items()]
         model = self._model
@@ -190,8 +340,35 @@ class Gaussian:
             model.marginal(others.tolist(), (0, None)),
         )
 
-    def affine(self, A: Data, b: Data = 0.0) -> "Gaussian":
-        """The distribution of A x + b. A 1-D `A` is a single linear combination."""
+    def affine(self, A: ArrayLike, b: ArrayLike = 0.0) -> Gaussian:
+        """The distribution of A x + b.
+
+        Parameters
+        ----------
+        A : array-like of shape (m, n_features)
+            A 1-D array is a single linear combination.
+        b : float or array-like of shape (m,), default 0
+            The shift.
+
+        Returns
+        -------
+        Gaussian
+            A distribution over m features.
+
+        Raises
+        ------
+        SingularCovarianceError
+            If the rows of A are linearly dependent.
+        ValueError
+            If the shapes disagree.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> gaussian = fb.Gaussian([0, 0], [[4, 2], [2, 2]])
+        >>> gaussian.affine([1, 1]).covariance.round(3).tolist()
+        [[10.0]]
+        """
         matrix, shift = np.atleast_2d(_arguments.doubles(A, "A")), _arguments.doubles(b, "b")
         if matrix.shape[1:] != self.mean.shape or shift.shape not in ((), matrix.shape[:1]):
             raise ValueError(
@@ -207,22 +384,73 @@ class Gaussian:
             ) from None
 
     def whitening(self) -> tuple[Doubles, Doubles]:
-        """(A, b) for which A x + b is standard normal. A is the inverse Cholesky factor."""
+        """The affine map A x + b that makes this distribution standard normal.
+
+        Returns
+        -------
+        A : ndarray of shape (n_features, n_features)
+            The inverse Cholesky factor, without the rows of any ignored features.
+        b : ndarray of shape (n_features,)
+            Minus A times the mean.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> A, b = fb.Gaussian(6, 4).whitening()
+        >>> A.tolist(), b.tolist()
+        ([[0.5]], [-3.0])
+        """
         factors = Factors(self._model)
         matrix = factors.whitening(0)[factors.used]
         return matrix, -matrix @ self.mean
 
     def principal_axes(self) -> tuple[Doubles, Doubles]:
-        """The covariance's eigenvalues, largest first, and its eigenvectors as columns.
+        """The covariance's eigenvalues and eigenvectors, which are the axes of its contours.
 
-        A contour at distance r has half-axes of length r * sqrt(eigenvalue).
+        Returns
+        -------
+        variances : ndarray of shape (n_features,)
+            Largest first. The contour at distance r has half-axes of r * sqrt(variances).
+        directions : ndarray of shape (n_features, n_features)
+            Unit vectors, as columns.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> fb.Gaussian([0, 0], [[2, 1], [1, 2]]).principal_axes()[0].round(3).tolist()
+        [3.0, 1.0]
         """
         directions, lengths, _ = np.linalg.svd(self._loadings(), full_matrices=False)
         largest = directions[np.abs(directions).argmax(axis=0), np.arange(len(lengths))]
         return lengths**2, directions * np.sign(largest)
 
-    def sample(self, n: int, seed: "int | np.random.Generator | None" = None) -> Doubles:
-        """n rows, shape (n, d)."""
+    def sample(self, n: int, seed: int | np.random.Generator | None = None) -> Doubles:
+        """Draw random rows.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+        seed : int or Generator, optional
+            For repeatable draws.
+
+        Returns
+        -------
+        ndarray of shape (n, n_features)
+            The rows.
+
+        Raises
+        ------
+        ValueError
+            If n is negative.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> gaussian = fb.Gaussian([0, 0], [[4, 2], [2, 2]])
+        >>> gaussian.sample(5, seed=0).shape
+        (5, 2)
+        """
         loadings = self._loadings()
         shape = (_arguments.count(n, "n", least=0), loadings.shape[1])
         return self.mean + np.random.default_rng(seed).standard_normal(shape) @ loadings.T

@@ -1,15 +1,18 @@
 """Discriminants and decision surfaces as polynomials."""
 
+from __future__ import annotations
+
 import math
 from functools import cached_property, partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.walk import walk_for
-from .._types import Array, Data, Doubles
+from .._types import Array, DataFrame, Doubles
 from .factors import Factors, times
 
 # All the discriminants of a shared model have one Q.
@@ -29,10 +32,18 @@ def _half_precision(model: _core.Model, k: int) -> Doubles:
 
 
 class Quadric:
-    """The function x'Qx + w'x + c, from `Model.coefficients` or a `boundary`.
+    """The function x'Qx + w'x + c: a discriminant, or a decision surface where it is 0.
 
-    A boundary is positive where its first argument wins. Calling it evaluates rows through the
-    model's centred scores, which keep the digits that the coefficients lose far from zero.
+    It comes from `Model.coefficients`, `Model.boundary` or `Rule.boundary`; the constructor is not
+    public. A boundary is positive where its first argument wins.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+    >>> surface = model.boundary("a", "b")
+    >>> surface.linear.tolist(), surface.constant, surface([[3]]).tolist()
+    ([-4.0], 8.0, [-4.0])
     """
 
     def __init__(self, model: Any, first: int, second: int | None, offset: float) -> None:
@@ -56,7 +67,33 @@ class Quadric:
     def __reduce__(self) -> tuple[Any, ...]:
         return Quadric, (_core.to_bytes(self._model), *self._classes, self._offset)
 
-    def __call__(self, X: Data, *, threads: int | None = None) -> Array:
+    def __call__(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+        """Evaluate it on rows. Far from the origin this is more accurate than the coefficients.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (..., n_features)
+            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        ndarray of shape (...)
+            The function's values.
+
+        Raises
+        ------
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.boundary("a", "b")([[1], [2]]).tolist()
+        [4.0, 0.0]
+        """
         model, walk = self._model, walk_for(self._model, X, threads)
         first, second = self._classes
         if second is None:
@@ -98,7 +135,7 @@ class Quadric:
 
     @property
     def quadratic(self) -> Doubles:
-        """Q, symmetric, shape (d, d)."""
+        """The symmetric matrix Q, shape (n_features, n_features)."""
         return self._curvature if self._curvature.ndim == 2 else self._diagonal_matrix
 
     @cached_property
@@ -109,22 +146,26 @@ class Quadric:
 
     @property
     def linear(self) -> Doubles:
-        """w, shape (d,)."""
+        """The vector w, shape (n_features,)."""
         return self._centred[0] - 2 * times(self._curvature, self._origin)
 
     @property
     def constant(self) -> float:
-        """c."""
+        """The constant term c."""
         linear, constant, origin = self._centred
         return constant + float(origin @ (times(self._curvature, origin) - linear))
 
     @property
     def is_linear(self) -> bool:
+        """Whether Q is zero, so that the surface is a plane."""
         return not self._curvature.any()
 
     @property
     def normal(self) -> Doubles:
-        """w of the plane w'(x - x0) = 0. It points toward the first argument's side."""
+        """w of the plane w'(x - x0) = 0. A curved surface raises ValueError.
+
+        It points toward the side of the boundary's first argument.
+        """
         if not self.is_linear:
             raise ValueError(
                 "this quadric is curved, so it has no one normal or point; a boundary is linear "
@@ -134,7 +175,7 @@ class Quadric:
 
     @property
     def point(self) -> Doubles:
-        """x0, where the plane crosses the line through the two means."""
+        """x0, where the plane crosses the line of the means. Without a plane, ValueError."""
         normal = self.normal
         if self._second is None or not normal.any() or math.isinf(self._offset):
             raise ValueError("there is no such plane: the means are equal, or a prior is 0")
@@ -142,7 +183,25 @@ class Quadric:
         return np.asarray(self._origin - step * (0.5 + self._offset / (normal @ step)))
 
     def roots(self) -> Doubles:
-        """For one feature: the zero, one or two thresholds, sorted."""
+        """The thresholds of a model with one feature: the points where this function is 0.
+
+        Returns
+        -------
+        ndarray
+            Zero, one or two points, sorted.
+
+        Raises
+        ------
+        ValueError
+            If there is more than one feature, or the function is 0 everywhere.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> model.boundary("a", "b").roots().tolist()
+        [2.0]
+        """
         if self._model.n_features != 1:
             raise ValueError(
                 f"roots are for one feature, but the model has {self._model.n_features}; "

@@ -1,22 +1,25 @@
 """One call from rows to a calibrated model."""
 
+from __future__ import annotations
+
 from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.options import FitOptions
-from .._data.table import table
+from .._data.table import Table
 from .._data.training import TrainingRows
 from .._errors import import_extra
 from .._fit import split_classes
 from .._model import Model
 from .._moments import estimate
-from .._types import Array, Data, Doubles, Label, Priors, Seed
+from .._types import Array, DataFrame, Doubles, Label, Priors, Seed
 from .folds import assign_folds, group_codes
 from .search import Search
 from .validation import Trial, Validation
@@ -36,17 +39,25 @@ def _spelled(options: dict[str, Any]) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TuneResult:
-    """
-    Attributes:
-        model: Fitted to all the rows, and calibrated on their out-of-fold scores.
-        options: The keywords with which `fit` gives that model, but for its calibration.
-        posteriors: Each row's, out of fold and calibrated, shape (n, K). A row gets 0 for a class
-            that only its own fold has. One without weight gets the model's own.
-        candidates: For each one tried, best first, a dict of its "options" and its out-of-fold
-            "log_loss", "error" and "temperature", which are without biases.
-        log_loss, error: Out of fold, of the model's options and calibration, under the rows' own
-            class shares. The same rows chose those, so new rows will do worse. A class whose
-            rows all lie in one fold is in neither figure.
+    """What `tune` returns. Print it for a summary.
+
+    Attributes
+    ----------
+    model : Model
+        Fitted to all the rows, and calibrated on their out-of-fold scores.
+    options : dict
+        The keywords with which `fit` gives that model, before its calibration.
+    posteriors : ndarray of shape (..., n_classes)
+        Each row's calibrated out-of-fold posteriors. A row gets 0 for a class that only its own
+        fold has. A row without weight gets the model's own.
+    candidates : list of dict
+        Each one tried, best first: its "options", and its out-of-fold "log_loss", "error" and
+        "temperature", without biases.
+    log_loss : float
+        Out of fold, under the rows' own class shares. The same rows chose the options, so it is a
+        little optimistic. A class whose rows all lie in one fold is left out.
+    error : float
+        The share of errors, measured in the same way.
     """
 
     model: Model
@@ -58,17 +69,22 @@ class TuneResult:
     _unjudged: str = ""
 
     def __repr__(self) -> str:
+        return self._table().text()
+
+    def _repr_html_(self) -> str:
+        return self._table().html()
+
+    def _table(self) -> Table:
         best, columns = self.candidates[:_SHOWN_CANDIDATES], ["log_loss", "error", "temperature"]
-        grid = table(
+        return Table(
             f"best of {len(self.candidates)} candidates",
             [_spelled(each["options"]) for each in best],
             columns,
             lambda i, j: f"{best[i][columns[j]]:.4g}",
-        )
-        return (
-            f"Chose {_spelled(self.options)}, with the temperature {self.model.temperature:.4g}.\n"
+            caption=f"Chose {_spelled(self.options)}, "
+            f"with the temperature {self.model.temperature:.4g}.\n"
             f"Out of fold: log-loss {self.log_loss:.4g}, error {self.error:.2%}. These are a "
-            f"little hopeful, as the same rows made the choice.\n{self._unjudged}{grid}"
+            f"little hopeful, as the same rows made the choice.\n{self._unjudged}",
         )
 
 
@@ -77,7 +93,7 @@ def _keywords(options: FitOptions) -> dict[str, Any]:
     return {name: value for name, value in named.items() if name != "priors" or value is not None}
 
 
-def _candidate(trial: Trial, priors: Priors) -> dict[str, Any]:
+def _candidate(trial: Trial, priors: Priors | None) -> dict[str, Any]:
     return {
         "options": _keywords(replace(trial.options, priors=priors)),
         "log_loss": trial.log_loss,
@@ -103,35 +119,69 @@ def _unjudged(labels: Array, counted: Array, judged: Array) -> str:
 
 
 def tune(
-    X: Data,
-    y: Data,
+    X: ArrayLike | DataFrame,
+    y: ArrayLike,
     *,
-    sample_weight: Data = None,
+    sample_weight: ArrayLike | None = None,
     ignore_label: Label | None = None,
-    groups: Data = None,
-    priors: Priors = None,
+    groups: ArrayLike | None = None,
+    priors: Priors | None = None,
     cv: Any = 5,
     seed: Seed = 0,
     threads: int | None = None,
     progress: bool = False,
     **fixed_options: Any,
 ) -> TuneResult:
-    """Choose `fit`'s options by cross-validation, refit on all the rows, and calibrate.
+    """Choose the options of `fit` by cross-validation, refit on all rows, and calibrate.
 
     It tries full and diagonal covariances, pooling, shrinkage and its target, and mixtures, and
-    judges each by its out-of-fold log-loss after a temperature. A mixture must win by more than
-    the noise.
+    judges each by its out-of-fold log-loss after temperature scaling. Candidates are judged under
+    the rows' own class shares, whatever the priors.
 
-    Args:
-        sample_weight: Frequencies. A row stays whole in one fold.
-        ignore_label: As in `fit`.
-        groups: One for each row, such as its speaker or patient. A group stays in one fold. Give
-            them whenever rows come in related sets, or the choice will be far too sure of itself.
-        priors: The model's. Candidates are judged under the rows' own class shares.
-        cv: The number of folds, which is at most the number of groups; or a scikit-learn splitter,
-            or its (train, test) pairs, that holds each row out once.
-        seed: For the folds and for EM.
-        fixed_options: Options of `fit` that are not to be searched, such as `components=1`.
+    Parameters
+    ----------
+    X : array-like or data frame of shape (..., n_features)
+        The training rows. A data frame's column names become the feature names.
+    y : array-like of shape (...)
+        Each row's label: integers, text, booleans or whole-number floats.
+    sample_weight : array-like of shape (...), optional
+        Frequency weights: 2 counts a row twice, and 0 leaves it out.
+    ignore_label : label, optional
+        Leave out the rows with this label, such as 0 or NaN, or with a masked one.
+    groups : array-like of shape (...), optional
+        Each row's group, such as its speaker or patient. A group stays in one fold. Pass them
+        whenever rows come in related sets, or the model will be overconfident.
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is their shares of the rows.
+    cv : int, splitter or (train, test) pairs, default 5
+        The number of folds, or scikit-learn splits that hold out each row once.
+    seed : int or Generator, default 0
+        For the folds and for EM.
+    threads : int, optional
+        The most threads to use. The default is all.
+    progress : bool, default False
+        Show a progress bar.
+    **fixed_options
+        Options of `fit` to hold fixed, such as `components=1`.
+
+    Returns
+    -------
+    TuneResult
+        The model, the chosen options, and how well they did out of fold.
+
+    Raises
+    ------
+    ValueError
+        If there is only one class, X holds NaN or infinity, or y, the weights or the groups do not
+        fit it.
+
+    Examples
+    --------
+    >>> import fastbayes as fb
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> fb.tune(X, y).error < 0.05
+    True
     """
     given = FitOptions.from_keywords(fixed_options | {"seed": _arguments.seed_number(seed)})
     call = (_arguments.thread_count(threads), None)

@@ -1,5 +1,7 @@
 """The fitted attributes that scikit-learn's tools read, each worked out from the model."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from .._geometry.factors import Factors, times
@@ -17,6 +19,7 @@ class FittedAttributes:
 
     @property
     def model_(self) -> Model:
+        """The fitted `fastbayes.Model`."""
         return self._rule().model
 
     @property
@@ -34,28 +37,28 @@ class FittedAttributes:
 
     @property
     def means_(self) -> Doubles:
-        """(K, d)."""
+        """Each class's mean, shape (n_classes, n_features)."""
         return self._by_class(self.model_.means, np.nan)
 
     @property
     def priors_(self) -> Doubles:
-        """(K,)."""
+        """The classes' prior probabilities, shape (n_classes,)."""
         return self._by_class(self.model_.priors, 0)
 
     @property
     def covariance_(self) -> Doubles:
-        """In the shape of `model_.covariances`: (d, d) for LDA, and (K, d, d) for QDA."""
+        """The covariances, in the shape of `model_.covariances`."""
         model = self.model_
         return model.covariances if model.shared else self._by_class(model.covariances, np.nan)
 
     @property
     def xbar_(self) -> Doubles:
-        """The prior-weighted mean, shape (d,)."""
+        """The prior-weighted mean, shape (n_features,)."""
         return np.asarray(self.model_.priors @ self.model_.means)
 
     @property
     def scalings_(self) -> Doubles:
-        """(d, axes), such that `transform` is (X - xbar_) @ scalings_[:, :n_components]."""
+        """Fisher's axes as columns: `transform` is (X - xbar_) @ scalings_[:, :n_components]."""
         model = self.model_
         return np.array(model._core.fisher_axes()).reshape(-1, model.n_features).T
 
@@ -84,13 +87,14 @@ class FittedAttributes:
 
     @property
     def coef_(self) -> Doubles:
-        """For a linear model, (K, d): the posteriors are the softmax of X @ coef_.T + intercept_.
+        """The weights of a linear model: one with `shared=True` and a single component.
 
-        For two classes it is (1, d), and gives the log-odds of the second.
+        The posteriors are the softmax of X @ coef_.T + intercept_. For two classes it has one row,
+        which gives the log-odds of the second.
         """
         return self._linear_terms()[0]
 
     @property
     def intercept_(self) -> Doubles:
-        """(K,), or (1,) for two classes."""
+        """The intercepts that go with `coef_`, one for each of its rows."""
         return self._linear_terms()[1]

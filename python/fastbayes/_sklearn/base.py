@@ -1,8 +1,11 @@
 """What the estimators share: everything but fitting."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -22,7 +25,7 @@ from .._data.targets import read_targets
 from .._loss import Loss
 from .._model import Model
 from .._rule import Rule
-from .._types import Array, Data
+from .._types import Array, Data, DataFrame
 from .attributes import FittedAttributes
 
 
@@ -140,21 +143,96 @@ class Classifier(
         wide[:, self._seen(self.model_)] = values
         return wide
 
-    def predict(self, X: Data) -> Array:
-        """The most probable class or, with a loss, the class of least risk."""
+    def predict(self, X: ArrayLike | DataFrame) -> Array:
+        """Each row's most probable class or, with a loss, its class of least expected cost.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Labels.
+
+        Raises
+        ------
+        NotFittedError
+            Before a fit.
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.predict([[2], [4]]).tolist()
+        [1, 2]
+        """
         labels = self._rule().decide(
             self._validated(X, reset=False), threads=self.threads, progress=self.progress
         )
         return np.asarray(labels, self.classes_.dtype)
 
-    def predict_proba(self, X: Data) -> Array:
-        """P(class | x), in the order of `classes_`."""
+    def predict_proba(self, X: ArrayLike | DataFrame) -> Array:
+        """The posterior probability of each class.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            P(class | x), in the order of `classes_`.
+
+        Raises
+        ------
+        NotFittedError
+            Before a fit.
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.predict_proba([[2]]).round(3).tolist()
+        [[0.982, 0.018]]
+        """
         return self._for_all_classes(
             self.model_.predict_proba(self._validated(X, reset=False), threads=self.threads), 0
         )
 
-    def predict_log_proba(self, X: Data) -> Array:
-        """ln P(class | x), in the order of `classes_`."""
+    def predict_log_proba(self, X: ArrayLike | DataFrame) -> Array:
+        """The logarithm of each class's posterior probability.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            ln P(class | x), in the order of `classes_`.
+
+        Raises
+        ------
+        NotFittedError
+            Before a fit.
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.predict_log_proba([[2]]).round(3).tolist()
+        [[-0.018, -4.018]]
+        """
         values = self.model_.predict_log_proba(
             self._validated(X, reset=False), threads=self.threads
         )
@@ -163,13 +241,63 @@ class Classifier(
             values[values > -np.finfo(np.float32).eps] = 0
         return self._for_all_classes(values, -np.inf)
 
-    def decision_function(self, X: Data) -> Array:
-        """For two classes, the log-odds of the second. Otherwise the log-posteriors."""
+    def decision_function(self, X: ArrayLike | DataFrame) -> Array:
+        """Scores for ranking rows. A loss plays no part in them.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            For two classes, the log-odds of the second. Otherwise the log-posteriors.
+
+        Raises
+        ------
+        NotFittedError
+            Before a fit.
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.decision_function([[4]]).round(3).tolist()
+        [4.0]
+        """
         values = self.predict_log_proba(X)
         return values[:, 1] - values[:, 0] if len(self.classes_) == 2 else values
 
-    def transform(self, X: Data) -> Array:
-        """Coordinates on Fisher's discriminant axes."""
+    def transform(self, X: ArrayLike | DataFrame) -> Array:
+        """Project rows on Fisher's discriminant axes.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components)
+            Centred coordinates of unit pooled variance, the most separating first.
+
+        Raises
+        ------
+        NotFittedError
+            Before a fit.
+        ValueError
+            If X has the wrong features, or holds NaN or infinity.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.transform([[5]]).round(3).tolist()
+        [[2.0]]
+        """
         return self.model_.transform(
             self._validated(X, reset=False), self.n_components, threads=self.threads
         )

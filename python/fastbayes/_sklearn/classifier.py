@@ -1,10 +1,14 @@
 """The estimator."""
 
+from __future__ import annotations
+
 import copy
+from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +18,7 @@ from .._data import labels as _labels
 from .._data.options import FitOptions
 from .._data.training import TrainingRows
 from .._fit import split_classes
+from .._loss import Loss
 from .._moments import Moments, estimate
 from .._rule import Rule
 from .._types import (
@@ -21,6 +26,7 @@ from .._types import (
     Components,
     CovarianceType,
     Data,
+    DataFrame,
     Priors,
     Seed,
     Shrinkage,
@@ -30,23 +36,64 @@ from .base import Classifier
 
 
 class GaussianBayesClassifier(Classifier):
-    """LDA, QDA, Gaussian naive Bayes and their relatives, with costs and streaming.
+    """LDA, QDA, Gaussian naive Bayes and mixtures as a scikit-learn classifier, with costs.
 
-    Args:
-        covariance_type, shared, pooling, shrinkage, unbiased, priors, shrinkage_target, components,
-            component_prior, seed, threads, progress: As in `fastbayes.fit`. With more than one
-            component there is no `partial_fit`.
-        loss: A square `fastbayes.Loss`, or a mapping {predicted: {true: cost}}. `predict` then
-            minimises risk; probabilities and `decision_function` do not change.
-        n_components: The axes that `transform` gives; None for all.
+    Its `model_` is the fitted `fastbayes.Model`. It also has the fitted attributes of
+    scikit-learn's LDA, such as `means_` and `coef_`.
 
-    Attributes:
-        model_: The fitted `fastbayes.Model`. After `partial_fit` it is estimated on first use, and
-            has the classes seen so far.
-        moments_: What `partial_fit` adds to.
-        classes_, n_features_in_, feature_names_in_: As usual in scikit-learn.
-        means_, priors_, covariance_, xbar_, scalings_, explained_variance_ratio_: As in its LDA.
-        coef_, intercept_: The same, with `shared=True` and one component.
+    Parameters
+    ----------
+    covariance_type : {"full", "diag", "spherical"}, default "full"
+        A full matrix, a variance for each feature, or one variance for all features.
+    shared : bool, default False
+        One covariance for all classes. With "full", that is LDA in place of QDA.
+    pooling : float from 0 to 1, default 0
+        Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
+    shrinkage : float from 0 to 1 or "auto", optional
+        Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
+        By default there is none, unless a covariance is singular or, if full, rests on fewer than 2
+        n_features rows; that one then gets "auto", with a warning.
+    unbiased : bool, default False
+        Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is their shares of the rows.
+    shrinkage_target : {"diagonal", "identity"}, default "diagonal"
+        The pooled variances, so that units do not matter, or the identity, for features that share
+        a unit.
+    components : int or mapping by label, default 1
+        The most Gaussians in a class, up to 256. A class that a mapping leaves out has 1. No class
+        gets more than one for every 20 rows.
+    component_prior : float, default 0.25
+        How strongly each component's covariance is drawn toward its class's, in rows for each
+        feature.
+    seed : int or Generator, default 0
+        For the k-means start of EM.
+    loss : Loss or mapping {predicted: {true: cost}}, optional
+        A square loss. `predict` then minimises the expected cost; probabilities do not change.
+    n_components : int, optional
+        The number of axes that `transform` gives. The default is all.
+    threads : int, optional
+        The most threads to use. The default is all.
+    progress : bool, default False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    moments_ : Moments
+        What `partial_fit` adds to.
+    classes_ : ndarray
+        The labels, sorted.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray
+        Their names, after a fit to a data frame.
+
+    Examples
+    --------
+    >>> from fastbayes.sklearn import GaussianBayesClassifier
+    >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+    >>> classifier.predict([[2], [4]]).tolist()
+    [1, 2]
     """
 
     _declared: Array | None
@@ -59,12 +106,12 @@ class GaussianBayesClassifier(Classifier):
         pooling: float = 0.0,
         shrinkage: Shrinkage = None,
         unbiased: bool = False,
-        priors: Priors = None,
+        priors: Priors | None = None,
         shrinkage_target: ShrinkageTarget = "diagonal",
         components: Components = 1,
         component_prior: float = 0.25,
         seed: Seed = 0,
-        loss: Data = None,
+        loss: Loss | Mapping[Any, Any] | None = None,
         n_components: int | None = None,
         threads: int | None = None,
         progress: bool = False,
@@ -84,8 +131,39 @@ class GaussianBayesClassifier(Classifier):
         self.threads = threads
         self.progress = progress
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
-        """Fit anew. Weights are frequencies. If this fails, an earlier fit stands."""
+    def fit(
+        self, X: ArrayLike | DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit to these rows alone. If this fails, an earlier fit stands.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+        y : array-like of shape (...)
+            Each row's label: integers, text, booleans or whole-number floats.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        SingularCovarianceError
+            If `shrinkage=0` and a covariance is singular.
+        ValueError
+            If X holds NaN or infinity, y or the weights do not fit it, or an option is invalid.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.means_.tolist()
+        [[1.0], [5.0]]
+        """
         fresh = self._unfitted()
         data = fresh._add(X, y, None, sample_weight, is_all=True)
         fresh._estimate[:] = [fresh._estimated_rule(data)]
@@ -100,9 +178,42 @@ class GaussianBayesClassifier(Classifier):
 
     @available_if(_streams)  # type: ignore[untyped-decorator]
     def partial_fit(
-        self, X: Data, y: Data, classes: Data = None, sample_weight: Data = None
+        self,
+        X: ArrayLike | DataFrame,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Add rows. `classes` fixes `classes_`; without it, a new class may appear at any time."""
+        """Add rows. The result is that of `fit` on all rows so far. Mixtures lack this method.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+        y : array-like of shape (...)
+            Each row's label: integers, text, booleans or whole-number floats.
+        classes : array-like, optional
+            Fixes `classes_`. Without it, a new class may appear at any time.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If X or y is invalid, or a label is not among the fixed classes.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> classifier = GaussianBayesClassifier().fit([[0], [2], [4], [6]], [1, 1, 2, 2])
+        >>> classifier.partial_fit([[8], [9]], [3, 3]).classes_.tolist()
+        [1, 2, 3]
+        """
         target = self if hasattr(self, "moments_") else self._unfitted()
         target._add(X, y, classes, sample_weight, is_all=False)
         return self._become(target)

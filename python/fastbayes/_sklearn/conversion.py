@@ -1,5 +1,7 @@
 """Fitted scikit-learn classifiers as models."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -104,9 +106,32 @@ def _from_lda(estimator: Any) -> Model:
 
 
 def from_sklearn(estimator: Any) -> Model:
-    """A model with the posteriors of a fitted LDA, QDA or GaussianNB.
+    """Convert a fitted scikit-learn Gaussian classifier to a model with the same posteriors.
 
-    An LDA with the default solver must have been fitted with `store_covariance=True`.
+    Parameters
+    ----------
+    estimator : LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis or GaussianNB
+        An LDA with the default solver must have been fitted with `store_covariance=True`.
+
+    Returns
+    -------
+    Model
+        It has no `counts`. If an LDA's stored covariance is not quite the one behind its
+        coefficients, it is adjusted in the discriminant directions.
+
+    Raises
+    ------
+    TypeError
+        For any other estimator.
+    ValueError
+        If it is not fitted, or lacks its covariance.
+
+    Examples
+    --------
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from fastbayes.sklearn import from_sklearn
+    >>> from_sklearn(GaussianNB().fit([[0], [2], [4], [6]], [1, 1, 2, 2])).means.tolist()
+    [[1.0], [5.0]]
     """
     if not isinstance(
         estimator, GaussianNB | LinearDiscriminantAnalysis | QuadraticDiscriminantAnalysis

@@ -1,32 +1,66 @@
 """The estimator that tunes itself."""
 
+from __future__ import annotations
+
 import copy
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from .._loss import Loss
 from .._rule import Rule
 from .._selection.tune import TuneResult, tune
-from .._types import Data, Priors, Seed
+from .._types import DataFrame, Priors, Seed
 from .base import Classifier
 
 
 class GaussianBayesClassifierCV(Classifier):
-    """`fastbayes.tune` as an estimator: options by cross-validation, mixtures and calibration.
+    """A scikit-learn classifier that chooses its options by cross-validation, and calibrates.
 
-    Args:
-        cv, seed, priors, threads, progress: As in `fastbayes.tune`.
-        options: Options of `fastbayes.fit` that are not to be searched, such as {"components": 1}.
-        loss, n_components: As in `GaussianBayesClassifier`.
+    It runs `fastbayes.tune`. Its `model_` is the fitted and calibrated `fastbayes.Model`.
 
-    Attributes:
-        model_: The fitted and calibrated `fastbayes.Model`.
-        result_: What `tune` returned.
-        best_params_: Its `options`.
-        classes_, n_features_in_, feature_names_in_: As usual in scikit-learn. It also has those of
-            `GaussianBayesClassifier` that describe the model.
+    Parameters
+    ----------
+    cv : int, splitter or (train, test) pairs, default 5
+        The number of folds, or splits that hold out each row once.
+    seed : int or Generator, default 0
+        For the folds and for EM.
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is their shares of the rows.
+    options : mapping, optional
+        Options of `fastbayes.fit` to hold fixed, such as {"components": 1}.
+    loss : Loss or mapping {predicted: {true: cost}}, optional
+        A square loss. `predict` then minimises the expected cost; probabilities do not change.
+    n_components : int, optional
+        The number of axes that `transform` gives. The default is all.
+    threads : int, optional
+        The most threads to use. The default is all.
+    progress : bool, default False
+        Show a progress bar.
+
+    Attributes
+    ----------
+    result_ : TuneResult
+        What `fastbayes.tune` returned.
+    best_params_ : dict
+        The options that it chose.
+    classes_ : ndarray
+        The labels, sorted.
+    n_features_in_ : int
+        The number of features.
+    feature_names_in_ : ndarray
+        Their names, after a fit to a data frame.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from fastbayes.sklearn import GaussianBayesClassifierCV
+    >>> X, y = load_iris(return_X_y=True)
+    >>> GaussianBayesClassifierCV().fit(X, y).predict(X[:1]).tolist()
+    [0]
     """
 
     result_: TuneResult
@@ -38,9 +72,9 @@ class GaussianBayesClassifierCV(Classifier):
         *,
         cv: Any = 5,
         seed: Seed = 0,
-        priors: Priors = None,
+        priors: Priors | None = None,
         options: Mapping[str, Any] | None = None,
-        loss: Data = None,
+        loss: Loss | Mapping[Any, Any] | None = None,
         n_components: int | None = None,
         threads: int | None = None,
         progress: bool = False,
@@ -54,8 +88,44 @@ class GaussianBayesClassifierCV(Classifier):
         self.threads = threads
         self.progress = progress
 
-    def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
-        """Weights and groups are as in `tune`. If this fails, an earlier fit stands."""
+    def fit(
+        self,
+        X: ArrayLike | DataFrame,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Tune, refit and calibrate. If this fails, an earlier fit stands.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_rows, n_features)
+            The rows. After a fit, their columns must be in the same order.
+        y : array-like of shape (...)
+            Each row's label: integers, text, booleans or whole-number floats.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+        groups : array-like of shape (n_rows,), optional
+            Each row's group, such as its patient. A group stays in one fold.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If there is only one class, or X, y, the weights or the groups are invalid.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_iris
+        >>> from fastbayes.sklearn import GaussianBayesClassifierCV
+        >>> X, y = load_iris(return_X_y=True)
+        >>> GaussianBayesClassifierCV().fit(X, y).predict(X[:1]).tolist()
+        [0]
+        """
         fresh = copy.copy(self)
         X, y = fresh._validated_pair(X, y, sample_weight, reset=True)
         fresh.result_ = tune(
