@@ -1,4 +1,5 @@
-// Misuse throws std::invalid_argument or a class derived from it.
+// Misuse, and input past a limit, throw std::invalid_argument or a class derived from it. Any call
+// that allocates may throw std::bad_alloc, and any that takes an Execution may throw Cancelled.
 #pragma once
 
 #include <cstddef>

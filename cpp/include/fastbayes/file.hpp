@@ -41,13 +41,16 @@ FASTBAYES_API std::vector<std::uint8_t> to_bytes(const Model& model);
 FASTBAYES_API std::vector<std::uint8_t> to_bytes(const Rule& rule);
 
 /// Atomic: if it fails or the process is killed, a file already at the path stays whole.
+/// Throws std::filesystem::filesystem_error if the file cannot be written.
 FASTBAYES_API void save(const Moments& moments, const std::filesystem::path& path);
 FASTBAYES_API void save(const Model& model, const std::filesystem::path& path);
 FASTBAYES_API void save(const Rule& rule, const std::filesystem::path& path);
 
 /// T is Moments, Model or Rule.
+/// Throws FileFormatError for bytes that do not hold a sound T.
 template <class T>
 FASTBAYES_API T from_bytes(Span<const std::uint8_t> bytes, const Execution& execution = {});
+/// Throws that too, and std::filesystem::filesystem_error if the file cannot be read.
 template <class T>
 FASTBAYES_API T load(const std::filesystem::path& path, const Execution& execution = {});
 

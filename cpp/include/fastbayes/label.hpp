@@ -27,7 +27,7 @@ class FASTBAYES_API Label {
   Label(std::nullptr_t) = delete;
   /// It could mean text or a number.
   Label(char) = delete;
-  /// Throws unless the value is a whole number in the range of std::int64_t.
+  /// Throws std::invalid_argument unless the value is a whole number in the range of std::int64_t.
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
   Label(T value) {
     if constexpr (std::is_floating_point_v<T>) {
@@ -42,9 +42,9 @@ class FASTBAYES_API Label {
   }
 
   Kind kind() const noexcept { return kind_; }
-  /// Throws for text.
+  /// Throws std::invalid_argument for text.
   std::int64_t number() const;
-  /// Throws for a number.
+  /// Throws std::invalid_argument for a number.
   const std::string& text() const;
   /// Any kind, for display.
   std::string to_string() const;

@@ -25,10 +25,13 @@ class FASTBAYES_API Loss {
  public:
   /// Without classes, the loss follows the order of the model's. Without actions, a square loss
   /// takes the classes as its actions, and any other numbers them from 0.
+  /// Throws std::invalid_argument if a cost is not finite, or labels are repeated or do not fit the
+  /// matrix.
   Loss(MatrixView costs, LossRows rows, std::vector<Label> actions = {},
        std::vector<Label> classes = {});
 
   /// Every error costs 1. A reject cost adds the action "reject".
+  /// Throws std::invalid_argument if a class is repeated, or that cost is not finite.
   static Loss zero_one(std::vector<Label> classes, std::optional<double> reject = std::nullopt);
 
   std::size_t n_actions() const noexcept { return costs_.size() / n_classes_; }
@@ -41,8 +44,10 @@ class FASTBAYES_API Loss {
   const std::vector<Label>& classes() const noexcept { return classes_; }
 
   /// n x A: the expected cost of each action, from n x K probabilities of any classifier.
+  /// Throws std::invalid_argument for wrong sizes, or rows that are not probabilities.
   void risk(MatrixView posteriors, RealOutput out, const Execution& execution = {}) const;
   /// n: the action of least risk.
+  /// Throws as risk does.
   void decide_index(MatrixView posteriors, IndexOutput out, const Execution& execution = {}) const;
 
  private:

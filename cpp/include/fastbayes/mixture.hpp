@@ -28,6 +28,8 @@ struct MixtureOptions {
 
 /// Splits each class of `plain`, which is the fit of these same rows, into components by EM. Its
 /// structure, priors, names and ignored features carry over. Empty weights are all 1.
+/// Throws NonFiniteError for NaN or infinity in a row, and std::invalid_argument for wrong sizes,
+/// an unknown label or an option out of range.
 FASTBAYES_API Model fit_mixture(const Model& plain, MatrixView rows, const LabelColumn& labels,
                                 const MixtureOptions& options = {}, Span<const double> weights = {},
                                 const Execution& execution = {});

@@ -45,11 +45,19 @@ struct ClassGroup {
 /// distance is then that of the nearest. Immutable, cheap to copy and safe to share between
 /// threads.
 ///
-/// Queries take n rows and fill the caller's output. NaN or infinity in a row throws
-/// NonFiniteError, after which the output's contents are unspecified. Ties go to the lowest index.
+/// Queries take n rows and fill the caller's output. Ties go to the lowest index. Every query
+/// throws
+/// - std::invalid_argument if the rows do not have d columns, or an output has the wrong size or
+///   a type too narrow for its indices;
+/// - NonFiniteError if a row holds NaN or infinity;
+/// - RowInputError if a row's own priors or costs are invalid.
+/// The output's contents are then unspecified.
+///
 /// A query on one row allocates nothing, takes no lock and starts no thread.
 class FASTBAYES_API Model {
  public:
+  /// Throws SingularCovarianceError if a covariance is not positive definite, LabelTypeError for
+  /// mixed labels, and std::invalid_argument for wrong sizes, repeated names or invalid priors.
   explicit Model(ModelParameters parameters, const Execution& execution = {});
   // Declared so that a move copies: no Model is ever empty.
   Model(const Model&) = default;
@@ -76,8 +84,8 @@ class FASTBAYES_API Model {
   Model components() const;
   /// M indices into classes().
   std::vector<std::size_t> component_classes() const;
-  /// The mixture whose components are this model's classes, weighted by their priors. Throws
-  /// unless each class is in exactly one group.
+  /// The mixture whose components are this model's classes, weighted by their priors.
+  /// Throws std::invalid_argument unless each class is in exactly one group.
   Model grouped(const std::vector<ClassGroup>& groups) const;
 
   /// P(k | x) is in proportion to priors[k] exp(biases[k]) p(x | k)^(1 / temperature). That
@@ -85,20 +93,26 @@ class FASTBAYES_API Model {
   double temperature() const noexcept;
   const std::vector<double>& biases() const noexcept;
   /// In place of any earlier calibration. Empty biases are zeros.
+  /// Throws std::invalid_argument unless the temperature is from 1e-12 to 1e12, and there is a
+  /// finite bias for each class.
   Model with_calibration(double temperature, std::vector<double> biases = {}) const;
   /// With the calibration that fits these held-out rows, under their own class shares. Empty
   /// weights are all 1. It takes memory for n x K numbers.
+  /// Throws as a query does, and std::invalid_argument for an unknown label or invalid weights.
   Model calibrated(MatrixView rows, const LabelColumn& labels, Span<const double> weights = {},
                    const Execution& execution = {}) const;
 
   /// The same densities, which are not factored again. Empty priors are equal priors.
+  /// Throws std::invalid_argument unless there are K, none negative, that sum to 1.
   Model with_priors(std::vector<double> priors) const;
   /// Other means under the same shared covariance, which is not factored again. They count as known
   /// parameters. Without classes there must be a mean for each of this model's, and its priors stay
   /// unless some are given; with classes, empty priors are equal. Biases follow their labels.
+  /// Throws std::invalid_argument if the covariance is not shared, or the sizes disagree.
   Model with_means(std::vector<double> means, std::vector<Label> classes = {},
                    std::vector<double> priors = {}) const;
   /// The model of these features alone, in this order.
+  /// Throws std::invalid_argument if there is none, or one is repeated or out of range.
   Model marginal(const std::vector<std::size_t>& features, const Execution& execution = {}) const;
 
   /// The index in classes() of the most probable class of one row.
@@ -118,6 +132,7 @@ class FASTBAYES_API Model {
                                const Execution& execution = {}) const;
   /// n x count each: the most probable classes, best first, and their posteriors. They are ranked
   /// by score, so the order holds where posteriors underflow.
+  /// Throws std::invalid_argument too if count is 0 or above K.
   void top(MatrixView rows, std::size_t count, IndexOutput indices, RealOutput posteriors,
            const RowInputs& inputs = {}, const Execution& execution = {}) const;
   /// n x K: ln p(x | class).
@@ -134,6 +149,7 @@ class FASTBAYES_API Model {
   void nearest(MatrixView rows, IndexOutput index, RealOutput distance,
                const Execution& execution = {}) const;
   /// n: ln p(x | first) - ln p(x | second).
+  /// Throws std::invalid_argument too if a label is not a class.
   void log_likelihood_ratio(MatrixView rows, const Label& first, const Label& second,
                             RealOutput out, const Execution& execution = {}) const;
   /// n x K: the probability that a new row of the class lies further from its mean than x.
@@ -143,6 +159,7 @@ class FASTBAYES_API Model {
   std::string p_value_warning() const;
   /// n x n_components: coordinates on Fisher's axes, of which there are min(K - 1, features in
   /// use). The first call finds the axes, so it allocates.
+  /// Throws std::invalid_argument too if there are not that many.
   void transform(MatrixView rows, std::size_t n_components, RealOutput out,
                  const Execution& execution = {}) const;
 

@@ -63,26 +63,38 @@ struct EstimateOptions {
 /// nothing.
 class FASTBAYES_API Moments {
  public:
+  /// Throws std::invalid_argument if a feature's name is repeated.
   explicit Moments(Structure structure = {}, std::vector<std::string> feature_names = {});
   Moments(const Moments& other);
   Moments& operator=(const Moments& other);
   ~Moments();
 
   /// Adds rows. Weights are frequencies: 2 is the row twice, 0 no row. Empty weights are all 1.
+  /// Throws NonFiniteError for NaN or infinity in a row with weight, LabelTypeError for labels of
+  /// another kind than before, and std::invalid_argument for wrong sizes or invalid weights.
   void update(MatrixView rows, const LabelColumn& labels, Span<const double> weights = {},
               const Execution& execution = {});
   /// Adds one row.
+  /// Throws as the other update does.
   void update(MatrixView row, const Label& label, double weight = 1.0);
   /// Adds the rows that `other` has seen. Named features are matched by name.
+  /// Throws std::invalid_argument if the structures or features differ, and LabelTypeError if the
+  /// kinds of label do.
   void merge(const Moments& other);
   /// Multiplies the weight of every row seen so far by a factor in (0, 1].
+  /// Throws std::invalid_argument for any other factor.
   void decay(double factor);
   /// The same for some classes alone.
+  /// Throws std::invalid_argument too if a label is not a class.
   void decay_classes(double factor, const std::vector<Label>& classes);
   /// Forgets a class. A shared covariance cannot be taken apart by class, so this and
   /// decay_classes leave it as it is, with the weight that remains.
+  /// Throws std::invalid_argument if the label is not a class.
   void drop(const Label& label);
 
+  /// The model of the rows seen so far.
+  /// Throws SingularCovarianceError if shrinkage is 0 and a covariance is singular, and
+  /// std::invalid_argument if there are no rows or an option is invalid.
   Model estimate(const EstimateOptions& options = {}, const Execution& execution = {}) const;
 
   Structure structure() const;
@@ -101,6 +113,7 @@ class FASTBAYES_API Moments {
 };
 
 /// One update and one estimate. Use Moments for weights and feature names.
+/// Throws what those two do.
 FASTBAYES_API Model fit(MatrixView rows, const LabelColumn& labels, Structure structure = {},
                         const EstimateOptions& options = {}, const Execution& execution = {});
 

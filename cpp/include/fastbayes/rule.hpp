@@ -37,11 +37,14 @@ struct RuleOptions {
 };
 
 /// A model and a loss: takes the action of least risk, sum_k loss(a, k) P(k | x).
-/// Immutable, cheap to copy and safe to share between threads. Queries behave as Model's do,
-/// except that marginalising a row allocates and locks.
+/// Immutable, cheap to copy and safe to share between threads. Queries behave and throw as Model's
+/// do, except that missing values which the options allow are no error, and that marginalising a
+/// row allocates and locks.
 class FASTBAYES_API Rule {
  public:
   /// Without a loss, the rule of least error. A loss with classes is matched by label.
+  /// Throws std::invalid_argument if the loss's classes are not the model's, an option is out of
+  /// range, or both outlier options are set.
   explicit Rule(const Model& model, const std::optional<Loss>& loss = std::nullopt,
                 const RuleOptions& options = {});
   // Declared so that a move copies: no Rule is ever empty.
