@@ -1,0 +1,72 @@
+site_name: fastbayes
+site_dir: build/site
+strict: true
+use_directory_urls: false
+exclude_docs: |
+  requirements.txt
+  hooks.py
+hooks: [docs/hooks.py]
+not_in_nav: source/
+validation:
+  omitted_files: warn
+  anchors: warn
+  unrecognized_links: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - tables
+  - toc: {permalink: true}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            docstring_options: {warn_missing_types: false}
+            filters: ["!^_", "^__call__$"]
+            inherited_members: true
+            members_order: source
+            merge_init_into_class: true
+            show_bases: false
+            show_labels: false
+            show_root_heading: true
+            show_source: false
+
+nav:
+  - Overview: index.md
+  - tutorial.md
+  - Guides:
+      - guides/models.md
+      - guides/screening.md
+      - guides/costs.md
+      - guides/outliers.md
+      - guides/rasters.md
+      - guides/streams.md
+      - guides/scikit-learn.md
+      - guides/deployment.md
+      - theory.md
+  - Reference:
+      - python.md
+      - Python API:
+          - api/fastbayes.md
+          - api/fastbayes.sklearn.md
+          - api/fastbayes.dask.md
+          - api/fastbayes.xarray.md
+          - api/fastbayes.plot.md
+          - api/fastbayes.export.md
+      - embedding.md
+      - file-format.md
+      - numerics.md
+      - benchmarks.md
+  - Development:
+      - design.md
+      - contributing.md
