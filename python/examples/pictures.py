@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from sklearn.datasets import load_wine
+from sklearn.datasets import load_breast_cancer, load_wine
 
 import fastbayes as fb
 from fastbayes import plot
@@ -33,6 +33,22 @@ def regions(figure: Figure) -> None:
         )
 
 
+def screening(figure: Figure) -> None:
+    cells = load_breast_cancer()
+    X, y = cells.data[:, [20, 27]], cells.target_names[cells.target]
+    loss = fb.Loss(
+        {
+            "clear": {"benign": 0, "malignant": 20},
+            "treat": {"benign": 1, "malignant": 0},
+            "refer": 0.3,
+        }
+    )
+    rule = fb.Rule(fb.tune(X[::2], y[::2]).model, loss)
+    figure.set_size_inches(7, 4.2)
+    ax = plot.regions(rule, data=(X[1::2], y[1::2]), ax=figure.subplots())
+    ax.set(xlabel="worst radius", ylabel="worst concave points")
+
+
 def trade_offs(figure: Figure) -> None:
     left, middle, right = figure.subplots(1, 3)
     plot.bayes_risk(MODEL, LOSS, ax=left)
@@ -42,7 +58,7 @@ def trade_offs(figure: Figure) -> None:
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1] if len(sys.argv) > 1 else ".")
-    for draw in (one_feature, regions, trade_offs):
+    for draw in (one_feature, regions, screening, trade_offs):
         page = Figure(figsize=(10, 3.8), layout="constrained")
         draw(page)
         page.savefig(folder / f"{draw.__name__}.png", dpi=100)

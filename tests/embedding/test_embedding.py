@@ -65,6 +65,10 @@ def build(source, folder, *targets, **settings):
     return folder
 
 
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+
+
 def install_and_move(built, folder):
     run("cmake", "--install", built, "--prefix", folder / "first")
     return (folder / "first").rename(folder / "moved")
@@ -168,20 +172,25 @@ def test_c_by_pkg_config_and_by_cmake(prefix, tmp_path):
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "test")
     assert run("env", "-C", tmp_path, "./test", LD_LIBRARY_PATH=library) == "0 failures\n"
-    (manual,) = re.findall(
-        r"^```c\n(.*?)^```", (ROOT / "docs/deployment.md").read_text(), re.S | re.M
-    )
-    (tmp_path / "main.c").write_text(manual)
+    page = ROOT / "docs/guides/deployment.md"
+    run("env", "-C", tmp_path, sys.executable, "-c", blocks(page, "python")[0])
+    (tmp_path / "main.c").write_text(*blocks(page, "c"))
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.21)\nproject(plain C)\nfind_package(fastbayes REQUIRED)\n"
         "add_executable(main main.c)\ntarget_link_libraries(main fastbayes::c)\n"
     )
-    fb.save(
-        fb.Model([[0, 0], [5, 3]], np.eye(2), shared=True, classes=["a", "b"]),
-        tmp_path / "rule.fastbayes",
-    )
     app = build(tmp_path, tmp_path / "build", CMAKE_PREFIX_PATH=prefix)
-    assert run("env", "-C", tmp_path, app / "main") == "b\n"
+    assert run("env", "-C", tmp_path, app / "main") == "class_0\n"
+
+
+def test_the_tutorial_ends_with_pythons_decisions(prefix, tmp_path):
+    page = ROOT / "docs/tutorial.md"
+    printed = run("env", "-C", tmp_path, sys.executable, "-c", "\n".join(blocks(page, "python")))
+    (tmp_path / "decide.cpp").write_text(*blocks(page, "cpp"))
+    (tmp_path / "CMakeLists.txt").write_text(*blocks(page, "cmake"))
+    (tmp_path / "installed").symlink_to(prefix)
+    decided = run("env", "-C", tmp_path, "bash", "-c", blocks(page, "sh")[-1])
+    assert decided.split()[-8:] == printed.splitlines()[-1].split()
 
 
 def test_the_c_library_may_be_unloaded_after_a_threaded_call(prefix, tmp_path):
@@ -332,10 +341,8 @@ def test_a_vector_of_booleans_makes_labels(compiler):
 
 
 def test_the_manuals_code_compiles(tmp_path):
-    blocks = re.findall(
-        r"^```cpp\n(.*?)^```", (ROOT / "docs" / "embedding.md").read_text(), re.S | re.M
-    )
-    assert blocks
+    code = blocks(ROOT / "docs/embedding.md", "cpp")
+    assert code
     run(
         "g++",
         "-std=c++17",
@@ -347,7 +354,7 @@ def test_the_manuals_code_compiles(tmp_path):
         "-x",
         "c++",
         "-",
-        stdin="\n".join(blocks),
+        stdin="\n".join(code),
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_embedding import run
+from test_embedding import ROOT, run
 
 import fastbayes as fb
 from fastbayes.export import to_c
@@ -63,5 +63,7 @@ def test_flash_and_stack_are_the_manuals(kind, shared, tmp_path):
     decisions, stack, flash = on_board(rule, X, tmp_path)
     print(f"\n{'shared' if shared else kind}: {flash} bytes of flash, {stack} of stack")
     np.testing.assert_array_equal(decisions, rule.decide_index(X))
-    assert 80 < stack < 300
-    assert 1000 < flash < 5000
+    name = {"full": "Shared" if shared else "Full", "diag": "Diagonal"}[kind]
+    manual = (ROOT / "docs/guides/deployment.md").read_text().replace(",", "")
+    stated = re.search(rf"\| {name} \| (\d+) \| (\d+) \|", manual).groups()
+    assert (flash, stack) == pytest.approx(tuple(map(int, stated)), rel=0.1)

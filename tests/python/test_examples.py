@@ -101,6 +101,7 @@ def test_the_manuals_pictures_are_drawn(run_example, tmp_path):
     assert {path.name for path in tmp_path.iterdir()} == {
         "one_feature.png",
         "regions.png",
+        "screening.png",
         "trade_offs.png",
     }
 
