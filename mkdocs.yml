@@ -36,9 +36,12 @@ plugins:
             inherited_members: true
             members_order: source
             merge_init_into_class: true
+            separate_signature: true
             show_bases: false
             show_labels: false
             show_root_heading: true
+            show_root_toc_entry: false
+            show_signature_annotations: true
             show_source: false
 
 nav:

@@ -1,5 +1,6 @@
 """MkDocs hooks, which let the pages stay plain Markdown that links into the repository."""
 
+import json
 import re
 from pathlib import Path
 
@@ -9,17 +10,34 @@ from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCE_LINK = re.compile(r"\]\(((?:\.\./)*)\.\./((?:benchmarks|cpp|python|tests)/[^)]+)\)")
+RESULT_TYPE = re.compile(r"\w+(Result|Curve)|Report|Quadric")
+
+
+def _entry(path: str, **options: object) -> str:
+    return f"::: {path}\n    options: {json.dumps(options)}\n\n"
+
+
+def _main_reference() -> str:
+    """In the order of the reference page's table of tasks, without private constructors."""
+    text = "# fastbayes\n\n"
+    table = (ROOT / "docs/python.md").read_text("utf-8")
+    for task, names in re.findall(r"^\| ([A-Z][^|]*) \| (`.*`) \|$", table, re.M):
+        text += f"## {task}\n\n"
+        for name in re.findall(r"`([^_`]\w*)`", names):
+            shows_constructor = not RESULT_TYPE.fullmatch(name)
+            text += _entry(
+                f"fastbayes.{name}", heading_level=3, merge_init_into_class=shows_constructor
+            )
+    return text
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     """Adds the README, the API's pages, and a page for each source file that is linked to."""
     pages = {"index.md": (ROOT / "README.md").read_text("utf-8").replace("](docs/", "](")}
-    for path in (ROOT / "python/fastbayes").glob("*.py"):
-        module = "fastbayes" if path.stem == "__init__" else f"fastbayes.{path.stem}"
-        if "._" not in module:
-            pages[f"api/{module}.md"] = (
-                f"---\ntitle: {module}\n---\n::: {module}\n    options:\n      heading_level: 1\n"
-            )
+    pages["api/fastbayes.md"] = _main_reference()
+    for path in (ROOT / "python/fastbayes").glob("[!_]*.py"):
+        module = f"fastbayes.{path.stem}"
+        pages[f"api/{module}.md"] = f"# {module}\n\n{_entry(module, show_root_heading=False)}"
     for page in files.documentation_pages():
         for _, name in SOURCE_LINK.findall(page.content_string):
             code = (ROOT / name).read_text("utf-8")
