@@ -107,8 +107,8 @@ def fit(
         Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
     shrinkage : float from 0 to 1 or "auto", optional
         Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
-        By default there is none, unless a covariance is singular or, if full, rests on fewer than 2
-        n_features rows; that one then gets "auto", with a warning.
+        By default there is none, unless a covariance is singular or, if full, has fewer than twice
+        as many rows as features; that one then gets "auto", with a warning.
     unbiased : bool, default False
         Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
     priors : "uniform", sequence or mapping by label, optional
@@ -136,6 +136,8 @@ def fit(
 
     Raises
     ------
+    TypeError
+        If X is sparse or not numeric, or the labels are of mixed kinds.
     SingularCovarianceError
         If `shrinkage=0` and a covariance is singular.
     ValueError
@@ -144,7 +146,8 @@ def fit(
     Warns
     -----
     FitWarning
-        If features were left out, shrinkage was applied unasked, or the data looks mistaken.
+        If features were left out, shrinkage was applied unasked, a feature is named like a saved
+        index, or labels are blank or nearly the same.
 
     Examples
     --------
@@ -182,8 +185,8 @@ def leave_one_out(
     """Each row's posteriors under a model that was fitted to all the other rows.
 
     The priors stay those of the whole data. Without pooling or shrinkage, a closed form makes this
-    about as fast as `predict_proba`; with either, each row costs one estimate. A weighted row gives
-    up one unit of its weight, or all if it has less.
+    about as fast as `predict_proba`; with either, even if applied by default, each row costs one
+    estimate. A weighted row gives up one unit of its weight, or all if it has less.
 
     Parameters
     ----------
@@ -208,6 +211,8 @@ def leave_one_out(
 
     Raises
     ------
+    TypeError
+        If X is sparse or not numeric, or the labels are of mixed kinds.
     SingularCovarianceError
         If `shrinkage=0` and a covariance is singular.
     ValueError

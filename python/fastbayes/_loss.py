@@ -170,7 +170,7 @@ class Loss:
         Raises
         ------
         ValueError
-            If a class is repeated, or the reject cost is not finite.
+            If a class is repeated, or the reject cost is not finite or a class is named "reject".
 
         Examples
         --------

@@ -288,7 +288,7 @@ class Model:
         Raises
         ------
         ValueError
-            Unless each class is in exactly one group.
+            Unless each class is in exactly one group, or if the model is calibrated. Group first.
 
         Examples
         --------
@@ -328,7 +328,7 @@ class Model:
         Raises
         ------
         ValueError
-            If the temperature is not between 1e-12 and 1e12.
+            If the temperature is not between 1e-12 and 1e12, or a class lacks a finite bias.
 
         Examples
         --------
@@ -379,6 +379,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric, or the labels are of mixed kinds.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a label is not a class.
 
@@ -456,7 +458,7 @@ class Model:
         Raises
         ------
         ValueError
-            If the covariance is not shared, or the shapes disagree.
+            If the covariance is not shared, the model is a mixture, or the shapes disagree.
 
         Examples
         --------
@@ -649,6 +651,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -697,6 +701,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -742,6 +748,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -785,6 +793,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -833,6 +843,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If k exceeds the number of classes, or X or the priors are invalid.
 
@@ -869,6 +881,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -902,6 +916,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -935,6 +951,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -968,6 +986,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1001,6 +1021,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1037,6 +1059,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1082,6 +1106,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1124,6 +1150,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If a label is not a class, or X has the wrong features or holds NaN or infinity.
 
@@ -1169,6 +1197,8 @@ class Model:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If there are not that many axes, or X has the wrong features or holds NaN or infinity.
 

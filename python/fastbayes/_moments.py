@@ -162,6 +162,8 @@ class Moments:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric, or the labels are of mixed kinds.
         ValueError
             If X has other features than before or holds NaN or infinity, or y or the weights do not
             fit it.
@@ -207,6 +209,8 @@ class Moments:
 
         Raises
         ------
+        TypeError
+            If their labels are of different kinds.
         ValueError
             If the two differ in their features or covariance structure.
 
@@ -301,8 +305,8 @@ class Moments:
             Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
         shrinkage : float from 0 to 1 or "auto", optional
             Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each
-            class. By default there is none, unless a covariance is singular or, if full, rests on
-            fewer than 2 n_features rows; that one then gets "auto", with a warning.
+            class. By default there is none, unless a covariance is singular or, if full, has fewer
+            than twice as many rows as features; that one then gets "auto", with a warning.
         unbiased : bool, default False
             Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
         priors : "uniform", sequence or mapping by label, optional
@@ -328,7 +332,8 @@ class Moments:
         Warns
         -----
         FitWarning
-            If features were left out, shrinkage was applied unasked, or the data looks mistaken.
+            If features were left out, shrinkage was applied unasked, a feature is named like a
+            saved index, or labels are blank or nearly the same.
 
         Examples
         --------

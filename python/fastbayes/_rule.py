@@ -48,7 +48,13 @@ class Rule:
     Raises
     ------
     ValueError
-        If the loss's classes are not the model's, or both outlier options are given.
+        If the loss's classes are not the model's, an option is out of range, both outlier options
+        are given, or an action that an option adds is already there.
+
+    Warns
+    -----
+    FitWarning
+        If the model was fitted to too few rows to hold `outlier_level`.
 
     Examples
     --------
@@ -320,6 +326,8 @@ class Rule:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.
@@ -373,6 +381,8 @@ class Rule:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.
@@ -425,6 +435,8 @@ class Rule:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.
@@ -468,6 +480,8 @@ class Rule:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors are invalid.
@@ -520,6 +534,8 @@ class Rule:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.

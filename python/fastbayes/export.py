@@ -32,7 +32,8 @@ def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64"
     -------
     str
         The header. It defines `int NAME_decide(const T *x)`, which gives an index in `NAME_actions`
-        or -1 for a row that the rule would refuse, and `void NAME_posteriors(const T *x, T *out)`.
+        or -1 for a row on which `decide` would raise an error, and `void NAME_posteriors(const T
+        *x, T *out)`.
 
     Raises
     ------
@@ -72,8 +73,8 @@ def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
     -------
     onnx.ModelProto
         Its input "X" has shape (n_rows, n_features). Its outputs are "index", into the rule's
-        actions or -1 for a row that the rule would refuse, and "posteriors". Its metadata lists the
-        "actions", "classes" and "features" as JSON.
+        actions or -1 for a row on which `decide` would raise an error, and "posteriors". Its
+        metadata lists the "actions", "classes" and "features" as JSON.
 
     Raises
     ------

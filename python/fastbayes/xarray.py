@@ -136,7 +136,8 @@ def fit(
     Raises
     ------
     ValueError
-        If the cube lacks `dim`, or the labels are on another grid.
+        If the cube lacks `dim`, the labels are on another grid, or a labelled pixel has nodata in a
+        band.
 
     Examples
     --------

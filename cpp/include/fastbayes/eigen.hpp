@@ -26,7 +26,8 @@ MatrixView view(const Eigen::DenseBase<Derived>& rows) {
 }
 
 /// A vector or row-major matrix that has the result's size already: a RealOutput for float and
-/// double, and an IndexOutput for integers.
+/// double, and an IndexOutput for integers. One that is not contiguous throws
+/// std::invalid_argument.
 template <class Derived>
 auto output(Eigen::DenseBase<Derived>& result) {
   static_assert(Derived::IsVectorAtCompileTime || Derived::IsRowMajor,

@@ -76,7 +76,7 @@ FASTBAYES_C_API const char* fastbayes_feature_name(const fastbayes_rule* rule, s
 FASTBAYES_C_API const char* fastbayes_class_name(const fastbayes_rule* rule, size_t index);
 FASTBAYES_C_API const char* fastbayes_action_name(const fastbayes_rule* rule, size_t index);
 
-/* The index of one row's action. A call on one row without gaps, here or below, allocates nothing.
+/* The index of one row's action. A call on one complete row, here or below, allocates nothing.
  */
 FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule,
                                                           const double* row, size_t features,
@@ -146,7 +146,7 @@ FASTBAYES_C_API fastbayes_status fastbayes_update_f32(fastbayes_moments* moments
 FASTBAYES_C_API fastbayes_status fastbayes_estimate(const fastbayes_moments* moments,
                                                     double pooling, double shrinkage,
                                                     int32_t threads, fastbayes_rule** rule);
-/* What that estimate did about hard data, in words. Null past the last. */
+/* What that estimate did about singular data, in words. Null past the last. */
 FASTBAYES_C_API const char* fastbayes_warning(const fastbayes_rule* rule, size_t index);
 
 #ifdef __cplusplus

@@ -42,9 +42,9 @@ class FASTBAYES_API Label {
   }
 
   Kind kind() const noexcept { return kind_; }
-  /// Throws std::invalid_argument for text.
+  /// Throws LabelTypeError for text.
   std::int64_t number() const;
-  /// Throws std::invalid_argument for a number.
+  /// Throws LabelTypeError for a number.
   const std::string& text() const;
   /// Any kind, for display.
   std::string to_string() const;

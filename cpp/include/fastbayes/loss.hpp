@@ -31,7 +31,8 @@ class FASTBAYES_API Loss {
        std::vector<Label> classes = {});
 
   /// Every error costs 1. A reject cost adds the action "reject".
-  /// Throws std::invalid_argument if a class is repeated, or that cost is not finite.
+  /// Throws std::invalid_argument if a class is repeated or has that name, or that cost is not
+  /// finite, and LabelTypeError for mixed labels.
   static Loss zero_one(std::vector<Label> classes, std::optional<double> reject = std::nullopt);
 
   std::size_t n_actions() const noexcept { return costs_.size() / n_classes_; }

@@ -29,7 +29,7 @@ struct MixtureOptions {
 /// Splits each class of `plain`, which is the fit of these same rows, into components by EM. Its
 /// structure, priors, names and ignored features carry over. Empty weights are all 1.
 /// Throws NonFiniteError for NaN or infinity in a row, and std::invalid_argument for wrong sizes,
-/// an unknown label or an option out of range.
+/// an unknown label, an option out of range, or a `plain` that is a mixture or calibrated.
 FASTBAYES_API Model fit_mixture(const Model& plain, MatrixView rows, const LabelColumn& labels,
                                 const MixtureOptions& options = {}, Span<const double> weights = {},
                                 const Execution& execution = {});

@@ -77,7 +77,7 @@ class FASTBAYES_API Model {
   const std::vector<double>& counts() const noexcept;
   /// The shrinkage applied to each class; empty for known parameters.
   const std::vector<double>& shrinkage() const noexcept;
-  /// What estimation did about hard data, in words. Not saved with the model.
+  /// What estimation did about singular data, in words. Not saved with the model.
   const std::vector<std::string>& warnings() const noexcept;
 
   /// The plain model of all M Gaussians. Its priors are each class's times the component's share.
@@ -85,7 +85,8 @@ class FASTBAYES_API Model {
   /// M indices into classes().
   std::vector<std::size_t> component_classes() const;
   /// The mixture whose components are this model's classes, weighted by their priors.
-  /// Throws std::invalid_argument unless each class is in exactly one group.
+  /// Throws std::invalid_argument unless each class is in exactly one group, and the model has no
+  /// calibration.
   Model grouped(const std::vector<ClassGroup>& groups) const;
 
   /// P(k | x) is in proportion to priors[k] exp(biases[k]) p(x | k)^(1 / temperature). That
@@ -108,14 +109,16 @@ class FASTBAYES_API Model {
   /// Other means under the same shared covariance, which is not factored again. They count as known
   /// parameters. Without classes there must be a mean for each of this model's, and its priors stay
   /// unless some are given; with classes, empty priors are equal. Biases follow their labels.
-  /// Throws std::invalid_argument if the covariance is not shared, or the sizes disagree.
+  /// Throws std::invalid_argument if the covariance is not shared, the model is a mixture, or the
+  /// sizes disagree.
   Model with_means(std::vector<double> means, std::vector<Label> classes = {},
                    std::vector<double> priors = {}) const;
   /// The model of these features alone, in this order.
   /// Throws std::invalid_argument if there is none, or one is repeated or out of range.
   Model marginal(const std::vector<std::size_t>& features, const Execution& execution = {}) const;
 
-  /// The index in classes() of the most probable class of one row.
+  /// The index in classes() of the most probable class of one row. Any other number of rows throws
+  /// std::invalid_argument.
   std::size_t predict_index(MatrixView row) const;
   /// n indices.
   void predict_index(MatrixView rows, IndexOutput out, const Execution& execution = {}) const;
@@ -153,7 +156,7 @@ class FASTBAYES_API Model {
   void log_likelihood_ratio(MatrixView rows, const Label& first, const Label& second,
                             RealOutput out, const Execution& execution = {}) const;
   /// n x K: the probability that a new row of the class lies further from its mean than x.
-  /// With shrinkage or pooling the first call finds the laws, so it allocates.
+  /// With shrinkage or pooling the first call finds the distributions, so it allocates.
   void p_values(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
   /// Empty, or in words, why p_values() may be off by more than a factor of three.
   std::string p_value_warning() const;

@@ -32,7 +32,7 @@ struct RuleOptions {
   /// A value, or NaN, that marks a missing feature. Adds the action "nodata".
   std::optional<double> nodata = std::nullopt;
   /// In place of outlier_level: "outlier" is for rows further than this from every class. With
-  /// gaps, the limit is the distance of the same chi-square tail.
+  /// missing values, the limit is the distance of the same chi-square tail.
   std::optional<double> outlier_distance = std::nullopt;
 };
 
@@ -44,7 +44,7 @@ class FASTBAYES_API Rule {
  public:
   /// Without a loss, the rule of least error. A loss with classes is matched by label.
   /// Throws std::invalid_argument if the loss's classes are not the model's, an option is out of
-  /// range, or both outlier options are set.
+  /// range, both outlier options are set, or an action that an option adds is already there.
   explicit Rule(const Model& model, const std::optional<Loss>& loss = std::nullopt,
                 const RuleOptions& options = {});
   // Declared so that a move copies: no Rule is ever empty.
@@ -59,7 +59,7 @@ class FASTBAYES_API Rule {
   /// The loss's actions, then "outlier" and "nodata" where those are switched on.
   const std::vector<Label>& actions() const noexcept;
 
-  /// The action for one row.
+  /// The action for one row. Any other number of rows throws std::invalid_argument.
   const Label& decide(MatrixView row) const;
   /// Its index in actions().
   std::size_t decide_index(MatrixView row) const;

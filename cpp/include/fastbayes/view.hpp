@@ -93,7 +93,7 @@ class MatrixView {
         row_bytes_(row_bytes),
         column_bytes_(column_bytes) {}
 
-  /// A container of whole rows, one after the other.
+  /// A container of whole rows, one after the other. A partial row throws std::invalid_argument.
   template <class Container, class = detail::ElementOf<const Container>>
   MatrixView(const Container& values, std::size_t columns)
       : MatrixView(values.data(), columns == 0 ? 0 : values.size() / columns, columns) {

@@ -121,6 +121,8 @@ def evaluate(
 
     Raises
     ------
+    TypeError
+        If X is sparse or not numeric, or the labels are of mixed kinds.
     ValueError
         If a label is not a class, X is invalid, or no row has a cost.
 

@@ -74,7 +74,7 @@ def expected_risk(
     Raises
     ------
     ValueError
-        If `n_samples` is not a positive integer.
+        If `n_samples` is below 1.
 
     Examples
     --------
@@ -122,7 +122,7 @@ def bayes_error(
     Raises
     ------
     ValueError
-        If `n_samples` is not a positive integer.
+        If `n_samples` is below 1.
 
     Examples
     --------

@@ -155,8 +155,8 @@ def neyman_pearson(
     Raises
     ------
     ValueError
-        Unless the model has two classes, or if there are too few rows for the confidence. The
-        message says how many are needed.
+        If the model does not have two classes, a mixture or a confidence comes without `data`, or
+        there are too few rows for the confidence. The message says how many are needed.
 
     Examples
     --------

@@ -40,6 +40,8 @@ def outlier_distance(
 
     Raises
     ------
+    TypeError
+        If X is sparse or not numeric.
     ValueError
         If X has fewer than 1 / level - 1 rows, or is invalid.
 

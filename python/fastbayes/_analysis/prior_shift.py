@@ -45,7 +45,7 @@ def estimate_priors(
     Parameters
     ----------
     model : Model
-        The class densities, which are held fixed.
+        The class densities, with any calibration. They are held fixed.
     X : array-like or data frame of shape (..., n_features)
         The rows. A 1-D array is one row. A data frame's columns are matched by name.
     threads : int, optional
@@ -58,6 +58,8 @@ def estimate_priors(
 
     Raises
     ------
+    TypeError
+        If X is sparse or not numeric.
     ValueError
         If X is empty, has the wrong features, or holds NaN or infinity.
 

@@ -16,8 +16,8 @@ _HEAD = """\
 /* A decision rule that fastbayes exported. It needs no heap and keeps no state.
  *
  * int ${p}_decide(const $T *x)
- *     The index in ${p}_actions for a row of ${P}_FEATURES numbers, or -1 if the rule would refuse
- *     the row, as for NaN.
+ *     The index in ${p}_actions for a row of ${P}_FEATURES numbers, or -1 for an invalid row,
+ *     such as one with NaN.
  * void ${p}_posteriors(const $T *x, $T *out)
  *     Writes ${P}_CLASSES probabilities, which are NaN for such a row and for "nodata".
  */

@@ -153,6 +153,8 @@ class Gaussian:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         SingularCovarianceError
             If a feature is constant or a combination of others, or there are too few rows.
         ValueError
@@ -211,6 +213,8 @@ class Gaussian:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -239,6 +243,8 @@ class Gaussian:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 

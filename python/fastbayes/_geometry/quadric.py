@@ -84,6 +84,8 @@ class Quadric:
 
         Raises
         ------
+        TypeError
+            If X is sparse or not numeric.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 

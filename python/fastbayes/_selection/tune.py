@@ -171,6 +171,8 @@ def tune(
 
     Raises
     ------
+    TypeError
+        If X is sparse or not numeric, or the labels are of mixed kinds.
     ValueError
         If there is only one class, X holds NaN or infinity, or y, the weights or the groups do not
         fit it.

@@ -51,8 +51,8 @@ class GaussianBayesClassifier(Classifier):
         Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
     shrinkage : float from 0 to 1 or "auto", optional
         Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
-        By default there is none, unless a covariance is singular or, if full, rests on fewer than 2
-        n_features rows; that one then gets "auto", with a warning.
+        By default there is none, unless a covariance is singular or, if full, has fewer than twice
+        as many rows as features; that one then gets "auto", with a warning.
     unbiased : bool, default False
         Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
     priors : "uniform", sequence or mapping by label, optional
