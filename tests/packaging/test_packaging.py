@@ -89,7 +89,7 @@ def test_the_portable_wheel_has_the_notices_of_what_it_holds(wheel):
     for holder, words in [
         ("Eigen", "Mozilla Public"),
         ("pybind11", "Redistribution and use"),
-        ("libgomp", "RUNTIME LIBRARY EXCEPTION"),
+        ("gcc-libs", "RUNTIME LIBRARY EXCEPTION"),
         ("libstdc++", "RUNTIME LIBRARY EXCEPTION"),
     ]:
         assert any(words in text for name, text in texts.items() if f"/{holder}/" in name), holder
