@@ -47,7 +47,9 @@ def test_thread_count(run_python, monkeypatch, code, environment, expected):
 
 
 @needs_threads
-def test_a_forked_child_neither_hangs_nor_loses_its_threads(run_python):
+def test_a_forked_child_neither_hangs_nor_loses_its_threads(run_python, monkeypatch):
+    # scikit-learn sets it on import. A child on LLVM's runtime then keeps no pool to count.
+    monkeypatch.delenv("KMP_INIT_AT_FORK", raising=False)
     code = """
         import multiprocessing
         expected = model.predict(X, threads=2)

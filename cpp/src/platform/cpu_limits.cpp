@@ -5,6 +5,10 @@
 #include <fstream>
 #include <limits>
 
+#ifdef __linux__
+#include <sched.h>
+#endif
+
 namespace fastbayes::detail {
 namespace {
 
@@ -45,6 +49,14 @@ int quota_cpus(const std::string& membership, const std::string& mount) {
 int container_cpus() {
   static const int cpus = quota_cpus("/proc/self/cgroup", "/sys/fs/cgroup");
   return cpus;
+}
+
+int affinity_cpus() {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return 0;
 }
 
 }  // namespace fastbayes::detail

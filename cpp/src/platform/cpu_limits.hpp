@@ -1,4 +1,4 @@
-// The CPU quota of a Linux container.
+// How many CPUs Linux lets a process use.
 #pragma once
 
 #include <string>
@@ -11,5 +11,8 @@ int quota_cpus(const std::string& membership, const std::string& mount);
 
 // This process's, read once.
 int container_cpus();
+
+// How many the calling thread may run on now, or 0 if the system does not say.
+int affinity_cpus();
 
 }  // namespace fastbayes::detail

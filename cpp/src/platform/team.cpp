@@ -93,6 +93,13 @@ bool has_room_for(std::size_t size) {
   return started == wanted;
 }
 
+// LLVM's runtime counts the CPUs only once. But where OpenMP binds each thread to a CPU, the
+// caller's own affinity says nothing of the others.
+int available_cpus() {
+  const int allowed = omp_get_proc_bind() == omp_proc_bind_false ? affinity_cpus() : 0;
+  return std::min(allowed > 0 ? allowed : omp_get_num_procs(), container_cpus());
+}
+
 }  // namespace
 
 bool has_openmp() { return true; }
@@ -104,8 +111,7 @@ int usable_threads(int asked) {
   // default knows neither a container's quota nor a later change of affinity.
   const int current = omp_get_max_threads();
   const bool chosen = runtime.set_by_environment || current != runtime.threads_at_load;
-  return std::min({current, chosen ? most_threads : omp_get_num_procs(),
-                   chosen ? most_threads : container_cpus()});
+  return std::min(current, chosen ? most_threads : available_cpus());
 }
 
 void run_team(std::size_t size, const Work& work) {
