@@ -97,7 +97,7 @@ T* required(T* pointer, const char* name) {
 }
 
 template <class Handle, class Make>
-fastbayes_status create(Handle** handle, Make make) noexcept {
+fastbayes_status create(Handle** handle, Make make) {
   return guarded([&] {
     required(handle, "the place for the handle");
     *handle = new Handle{make()};
