@@ -87,9 +87,11 @@ set_target_properties(fastbayes PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON
   POSITION_INDEPENDENT_CODE ON
   INTERPROCEDURAL_OPTIMIZATION OFF
-  UNITY_BUILD OFF
   # Only source compatibility is promised.
   SOVERSION ${PROJECT_VERSION})
+
+# A unity build leaves out the files that have flags of their own, and this one for windows.h's macros.
+set_source_files_properties(src/platform/files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # These come after a parent's flags, and so undo its -ffast-math, under which NaN goes unnoticed.
 target_compile_options(fastbayes PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=off -fno-lto)

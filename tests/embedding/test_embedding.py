@@ -22,6 +22,8 @@ CONSUMER = Path(__file__).with_name("consumer")
 EIGEN = "/usr/include/eigen3"
 # Unoptimised builds keep every inline function as a symbol, which is the harder test of linking.
 UNOPTIMISED = {"CMAKE_BUILD_TYPE": "Debug", "CMAKE_CXX_FLAGS_DEBUG": "-O0"}
+# It takes a fraction of the time, and a parent project may ask for it.
+UNITY = {"CMAKE_UNITY_BUILD": "ON", "CMAKE_UNITY_BUILD_BATCH_SIZE": "0"}
 FLOORS = [
     "platform",
     "kernels",
@@ -359,7 +361,6 @@ def test_the_manuals_code_compiles(tmp_path):
 
 
 def test_add_subdirectory_shared_without_openmp_under_the_thread_sanitizer(tmp_path, cases):
-
     common = {
         "CMAKE_CXX_COMPILER": "clang++",
         "CMAKE_CXX_FLAGS": "-fsanitize=thread",
@@ -374,6 +375,7 @@ def test_add_subdirectory_shared_without_openmp_under_the_thread_sanitizer(tmp_p
         BUILD_SHARED_LIBS="ON",
         FASTBAYES_OPENMP="OFF",
         FASTBAYES_INSTALL="ON",
+        **UNITY,
         **common,
     )
     # The sanitizer's runtime cannot cope with the address randomisation of recent kernels.
@@ -400,6 +402,7 @@ def test_the_librarys_own_threads_on_llvms_openmp_under_the_thread_sanitizer(tmp
         CMAKE_CXX_FLAGS="-fsanitize=thread",
         EIGEN_HEADERS=EIGEN,
         **UNOPTIMISED,
+        **UNITY,
     )
     assert "libomp" in run("ldd", app / "own_threads")
     shown = run(
@@ -427,6 +430,7 @@ def test_fetch_content_for_arm_with_fetched_eigen(tmp_path, cases):
         CMAKE_DISABLE_FIND_PACKAGE_Eigen3="ON",
         FETCHCONTENT_SOURCE_DIR_FASTBAYES_EIGEN=EIGEN,
         EIGEN_HEADERS=EIGEN,
+        **UNITY,
     )
     check_examples(app, cases, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (app / "CMakeCache.txt").read_text()

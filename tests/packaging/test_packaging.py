@@ -16,7 +16,10 @@ ROOT = Path(__file__).parents[2]
 CORE_TESTS = ["model", "decisions", "streaming", "labels", "mixture_scores", "fast_paths", "host"]
 TEST_TOOLS = ["pytest", "hypothesis", "pandas", "scikit-learn", "narwhals"]
 # The kernels are optimised all the same.
-QUICK_BUILD = {"SKBUILD_CMAKE_BUILD_TYPE": "None"}
+QUICK_BUILD = {
+    "SKBUILD_CMAKE_BUILD_TYPE": "None",
+    "SKBUILD_CMAKE_DEFINE": "CMAKE_UNITY_BUILD=ON;CMAKE_UNITY_BUILD_BATCH_SIZE=0",
+}
 THREADED_JOB = """
 import numpy as np, fastbayes as fb
 X = np.random.default_rng(0).normal(size=(200_000, 20))
