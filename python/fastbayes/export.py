@@ -92,7 +92,7 @@ def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
     return onnx_graph.onnx_model(as_rule(model_or_rule), checked_dtype(dtype))
 
 
-if find_spec("skl2onnx") is not None:
+if find_spec("onnx") and find_spec("skl2onnx"):
     from ._export.converter import register
 
     register()
