@@ -90,7 +90,7 @@ def test_the_portable_wheel_has_the_notices_of_what_it_holds(wheel):
     assert all(name.startswith("fastbayes") for name in names)
     assert re.findall(r"\.libs/(\w+)", " ".join(names)) == ["libgomp"]
     for holder, words in [
-        ("Eigen", "Mozilla Public"),
+        ("Eigen", "MPL/2.0"),
         ("pybind11", "Redistribution and use"),
         ("gcc-libs", "RUNTIME LIBRARY EXCEPTION"),
         ("libstdc++", "RUNTIME LIBRARY EXCEPTION"),
@@ -135,7 +135,10 @@ def test_the_declared_minimum_versions(wheel, tmp_path):
         wheel,
         *least,
         *TEST_TOOLS,
+        # The last of these that suit the oldest NumPy and Matplotlib.
         "pandas<3",
+        "pyarrow<22",
+        "pyparsing<3.3",
         "polars",
         "onnxruntime",
         "skl2onnx",
