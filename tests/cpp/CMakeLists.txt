@@ -7,12 +7,13 @@ add_executable(fastbayes_tests
   kernels_test.cpp
   mixture_test.cpp
   moments_test.cpp
-  row_inputs_test.cpp
-  ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
+  row_inputs_test.cpp)
 target_include_directories(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
-# It calls private functions, which a shared library hides.
-if(NOT BUILD_SHARED_LIBS)
+# A shared library hides the private functions that some tests call.
+if(BUILD_SHARED_LIBS)
+  target_sources(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
+else()
   target_sources(fastbayes_tests PRIVATE screen_test.cpp)
 endif()
 if(FASTBAYES_OPENMP)
