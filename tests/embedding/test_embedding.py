@@ -112,10 +112,12 @@ def check_examples(folder, cases, *emulator):
 
 
 def check_nothing_leaks(folder):
-    commands = json.loads((folder / "compile_commands.json").read_text())
-    own = next(entry["command"] for entry in commands if entry["file"].endswith("decide_rows.cpp"))
+    entries = json.loads((folder / "compile_commands.json").read_text())
+    # A unity build hides the sources' names, but a command still names its target's folder.
+    commands = [entry["command"] for entry in entries]
+    own = next(command for command in commands if "/decide_rows.dir/" in command)
     assert not re.search(r"openmp|avx|fp-contract|math|eigen|cpp/src|-DFASTBAYES", own, re.I)
-    assert not [entry for entry in commands if re.search(r"bindings|_test\.cpp", entry["file"])]
+    assert not [command for command in commands if re.search(r"bindings|_tests\.dir", command)]
     assert not re.search("Python|pybind11|GTest", (folder / "CMakeCache.txt").read_text())
 
 
