@@ -208,6 +208,37 @@ void load_converted_rows(const Source& source, size_t strips, const T* centre, T
   }
 }
 
+// One vector of rows, into its lanes of a strip.
+template <class T>
+void load_part(const char* rows, ptrdiff_t row_bytes, size_t d, const T* centre, T* lines) {
+  for_each_run<piece_size<T>>(
+      d, [&](size_t first) __attribute__((always_inline)) {
+        Vector<T> columns[piece_size<T>];
+        read_columns<T, 1>(rows + first * sizeof(T), row_bytes, centre + first, columns);
+        for (size_t i = 0; i < piece_size<T>; ++i) {
+          write(lines + (first + i) * strip_rows<T>, columns[i]);
+        }
+      });
+}
+
+// The strip that the rows do not fill. They are copied, so that no vector reads past the last one.
+template <class T, class Input>
+void load_last_rows(const Source& source, const T* centre, T* staging, T* tile) {
+  const size_t d = source.columns;
+  const size_t s = source.rows / strip_rows<T>;
+  if (source.rows % strip_rows<T> == 0) return;
+  for (size_t lane = 0; lane < strip_rows<T>; lane += lanes<T>) {
+    const size_t first = s * strip_rows<T> + lane;
+    const bool is_spare = first >= source.rows;
+    for (size_t i = 0; i < (is_spare ? 1 : lanes<T>); ++i) {
+      const size_t row = smaller(first + i, source.rows - 1);
+      convert<T, Input>(source.data + times(row, source.row_bytes), d, 0, staging + i * d);
+    }
+    load_part(reinterpret_cast<const char*>(staging), is_spare ? 0 : times(d, sizeof(T)), d, centre,
+              strip_of(tile, d, s) + lane);
+  }
+}
+
 template <class T, class Input>
 void load_columns(const Source& source, size_t strips, const T* centre, T* tile) {
   constexpr size_t line_bytes = strip_rows<T> * sizeof(Input);
@@ -255,10 +286,13 @@ void load_as(const Source& source, const T* centre, T* staging, T* tile) {
     });
   } else if (source.column_bytes != item || source.columns < piece_size<T>) {
     whole_strips = 0;
-  } else if (source.type == native) {
-    load_rows(source, whole_strips, centre, tile);
   } else {
-    load_converted_rows<T, Input>(source, whole_strips, centre, staging, tile);
+    if (source.type == native) {
+      load_rows(source, whole_strips, centre, tile);
+    } else {
+      load_converted_rows<T, Input>(source, whole_strips, centre, staging, tile);
+    }
+    return load_last_rows<T, Input>(source, centre, staging, tile);
   }
   load_elements<T, Input>(source, whole_strips, centre, tile);
 }
