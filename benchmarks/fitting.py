@@ -7,7 +7,7 @@ import numpy as np
 from libraries import sklearn_solvers
 from machine import Limits, best_time
 from numpy_baseline import tuned_fit
-from tables import milliseconds, print_summary, print_table
+from tables import as_gain, milliseconds, print_summary, print_table
 from workloads import DTYPES, SHAPES, draw
 
 
@@ -50,7 +50,7 @@ def fit(limits: Limits) -> None:
                 milliseconds(ours),
                 milliseconds(theirs),
                 milliseconds(tuned),
-                f"{min(theirs, tuned) / ours:.1f}×",
+                as_gain(min(theirs, tuned) / ours),
                 f"{limit / ours:.0%}",
             ]
         )

@@ -12,7 +12,7 @@ from scipy.special import fdtrc
 import fastbayes as fb
 from machine import Limits, best_time
 from numpy_baseline import Parameters, at_each_block_size, log_densities, tuned_fit
-from tables import milliseconds, print_table
+from tables import as_gain, milliseconds, print_table
 from workloads import Array, Shape, draw, training_rows
 
 Call = Callable[[], object]
@@ -25,7 +25,7 @@ def _race(title: str, jobs: Iterator[Job]) -> None:
     for name, ours, settings in jobs:
         fastest = min(settings, key=lambda call: best_time(call, 0, 2))
         times = np.min([[best_time(call, 0.2) for call in (ours, fastest)] for _ in range(2)], 0)
-        rows.append([name, *map(milliseconds, times), f"{times[1] / times[0]:.2g}×"])
+        rows.append([name, *map(milliseconds, times), as_gain(times[1] / times[0])])
     print_table(f"{title}, in milliseconds", ["Work", "fastbayes", "NumPy", "Gain"], rows)
 
 
@@ -222,7 +222,7 @@ def gaps(_: Limits) -> None:
                 posteriors, model.marginal(present).predict_proba(row[present])
             )
         whole, gappy = (best_time(partial(rule.decide_index, each)) for each in (X, holes))
-        rows.append([shape, milliseconds(whole), milliseconds(gappy), f"{gappy / whole:.2g}×"])
+        rows.append([shape, milliseconds(whole), milliseconds(gappy), as_gain(gappy / whole)])
     print_table(
         "A tenth of the features missing at random, in milliseconds",
         ["Shape (n, d, K)", "Complete", "With gaps", "Cost"],

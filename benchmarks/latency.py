@@ -14,7 +14,7 @@ import numpy as np
 import fastbayes as fb
 import libraries
 from machine import BUILD, HERE, Limits, best_time
-from tables import print_table
+from tables import as_gain, print_table, two_digits
 from workloads import Array, Shape, draw, training_rows
 
 SHAPE = Shape("full", 2000, 16, 10)
@@ -70,7 +70,7 @@ def one_row(limits: Limits) -> None:
         "One row (full, d = 16, K = 10), in microseconds",
         ["", "Median", "99th percentile", "Median over fastbayes's"],
         [
-            [name, *(f"{t * 1e6:.3g}" for t in times), f"{times[0] / base[0]:.1f}×"]
+            [name, *(two_digits(t * 1e6) for t in times), as_gain(times[0] / base[0])]
             for name, times, base in timings
         ],
     )

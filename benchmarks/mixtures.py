@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import fastbayes as fb
 from fastbayes import _core
 from machine import Limits, best_time
-from tables import milliseconds, print_summary, print_table
+from tables import as_gain, milliseconds, print_summary, print_table
 from workloads import Array
 
 STEPS = 20
@@ -78,7 +78,7 @@ def mixtures(_: Limits) -> None:
                 shape,
                 milliseconds(ours),
                 milliseconds(theirs),
-                f"{gains[-1]:.1f}×",
+                as_gain(gains[-1]),
                 f"{own:.3f}",
                 f"{other:.3f}",
             ]

@@ -13,7 +13,7 @@ from sklearn.model_selection import GroupKFold, StratifiedKFold, cross_val_predi
 import fastbayes as fb
 from machine import Limits, best_time
 from real_data import COSTS, RealData, folder
-from tables import milliseconds, print_table
+from tables import as_gain, milliseconds, print_table
 from workloads import Array
 
 SEEDS = range(3)
@@ -106,5 +106,5 @@ def tuning_time(_: Limits) -> None:
         ours, theirs = np.min(
             [[best_time(call, 0.5, 1) for call in calls] for _ in range(2)], axis=0
         )
-        rows.append([name, milliseconds(ours), milliseconds(theirs), f"{theirs / ours:.1f}×"])
+        rows.append([name, milliseconds(ours), milliseconds(theirs), as_gain(theirs / ours)])
     return print_table("Letter, in milliseconds", ["Work", "fastbayes", "Boosting", "Gain"], rows)

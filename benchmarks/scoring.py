@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from contest import PEERS, Contest, without_shortcut
 from machine import BUILD, Limits
-from tables import milliseconds, print_summary, print_table
+from tables import as_gain, milliseconds, print_summary, print_table
 from workloads import DTYPES, SHAPES, draw, training_rows
 
 OTHER_QUERIES = ["predict_proba", "log_density", "decide"]
@@ -19,7 +19,7 @@ def _draw_chart(names: list[str], dense: list[float], ours: list[float]) -> None
     ax.axvline(1, color="0.2", linewidth=1)
     ax.invert_yaxis()
     ax.set_xlabel("speed of predict over the fastest peer's")
-    ax.legend()
+    figure.legend(loc="outside upper right", ncols=2)
     BUILD.mkdir(parents=True, exist_ok=True)
     figure.savefig(BUILD / "predict.png", dpi=90)
 
@@ -48,9 +48,9 @@ def predict(limits: Limits) -> None:
             [
                 shape,
                 dtype,
-                f"{gains[-1]:.1f}×",
+                as_gain(gains[-1]),
                 f"{limit / ours:.0%}",
-                f"{dense_gains[-1]:.1f}×",
+                as_gain(dense_gains[-1]),
                 f"{limit / dense:.0%}",
             ]
         )
@@ -81,7 +81,7 @@ def other_queries(limits: Limits) -> None:
             for query in OTHER_QUERIES:
                 (ours,), peers = contest.race(query, X, budget=0.1)
                 ratios[query].append(min(peers.values()) / ours)
-                rows[-1].append(f"{milliseconds(ours)} ({ratios[query][-1]:.1f}×)")
+                rows[-1].append(f"{milliseconds(ours)} ({as_gain(ratios[query][-1])})")
     print_table(
         "Other queries, in milliseconds (gain over the fastest peer)",
         ["Shape (n, d, K)", "dtype", *OTHER_QUERIES],

@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 import fastbayes as fb
 from contest import without_shortcut
 from machine import Limits, best_times_in_turn
-from tables import milliseconds, print_table
+from tables import as_gain, milliseconds, print_table
 from workloads import DTYPES, SHAPES, Array, Shape, draw, training_rows
 
 
@@ -51,8 +51,8 @@ def shortcuts(limits: Limits) -> None:
                 shape,
                 milliseconds(dense),
                 milliseconds(ours),
-                f"{dense / ours:.2f}×",
-                f"{limits.seconds(shape.flops, 0) / ours:.1f}×",
+                as_gain(dense / ours),
+                as_gain(limits.seconds(shape.flops, 0) / ours),
             ]
             for name, shape, dense, ours in results
         ],
@@ -86,4 +86,4 @@ def threads(limits: Limits) -> None:
         dense = without_shortcut(shape.fit(*training_rows(shape, np.float64)))
         one, two = best_times_in_turn(*(partial(dense.predict, X, threads=n) for n in (1, 2)))
         gains.append(one / two)
-    print(f"\nOn arithmetic-bound shapes, two threads give {min(gains):.2f} to {max(gains):.2f}×.")
+    print(f"\nOn arithmetic-bound shapes, two threads give {min(gains):.1f} to {max(gains):.1f}×.")

@@ -11,12 +11,18 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 
 def print_summary(what: str, ratios: Sequence[float]) -> None:
-    mean = geometric_mean(ratios)
-    print(f"\n{what}: {mean:.1f}× as a geometric mean, {min(ratios):.1f}× at worst.", flush=True)
+    mean, least = as_gain(geometric_mean(ratios)), as_gain(min(ratios))
+    print(f"\n{what}: {mean} as a geometric mean, {least} at worst.", flush=True)
+
+
+def two_digits(value: float) -> str:
+    """The noise supports no more."""
+    return f"{float(f'{value:.2g}'):g}"
+
+
+def as_gain(ratio: float) -> str:
+    return f"{two_digits(ratio)}×"
 
 
 def milliseconds(seconds: float | None) -> str:
-    """To two digits, which is all that the noise supports."""
-    if seconds is None:
-        return "-"
-    return f"{float(f'{seconds * 1e3:.2g}'):g}"
+    return "-" if seconds is None else two_digits(seconds * 1e3)
