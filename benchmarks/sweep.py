@@ -18,7 +18,7 @@ FEW_ROWS = 50
 
 
 def _contest(kind: Kind, d: int, classes: int, dtype: DTypeLike) -> tuple[Contest, Array]:
-    """NumPy and Numba alone. The others take minutes on the large models, and are slower."""
+    """NumPy and Numba alone. The others take minutes on the large models."""
     one = Shape(kind, 1, d, classes)
     shape = Shape(kind, int(np.clip(1e9 / one.flops, 400, 4e6 / d)), d, classes)
     rows = 2 * d * classes + 400 if kind == "full" else 20 * (d + classes)

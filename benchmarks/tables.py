@@ -21,7 +21,7 @@ def two_digits(value: float) -> str:
 
 
 def as_gain(ratio: float) -> str:
-    return f"{two_digits(ratio)}×"
+    return f"{ratio:.1f}×" if 1 <= ratio < 9.95 else f"{two_digits(ratio)}×"
 
 
 def milliseconds(seconds: float | None) -> str:
