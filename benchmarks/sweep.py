@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from contest import Contest
 from machine import Limits
-from tables import print_summary, print_table
+from tables import print_summary, print_table, two_digits
 from workloads import DTYPES, Array, Shape, draw
 
 Kind = Literal["full", "shared", "diag"]
@@ -47,7 +47,7 @@ def sweep(limits: Limits) -> None:
         "Gain of predict over the fastest peer, float64 / float32",
         ["", *KINDS],
         [
-            [name, *(" / ".join(f"{gain:.2g}" for gain in cell) for cell in row.values())]
+            [name, *(" / ".join(map(two_digits, cell)) for cell in row.values())]
             for name, row in gains.items()
         ],
     )
