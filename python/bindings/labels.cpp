@@ -35,7 +35,8 @@ class ItemEncoder {
   ItemEncoder(const char* items, py::ssize_t stride, size_t bytes)
       : items_(items), stride_(stride), bytes_(bytes) {}
 
-  // Returns the first row of each code. Stops at the first code past the limit on classes.
+  // Returns the first row of each code. It stops at the first code past the limit on classes, and
+  // the caller must then refuse the labels, since the later codes are not set.
   std::vector<size_t> encode(size_t rows, std::uint32_t* codes, const Execution& execution) {
     for (size_t row = 0; row < rows; ++row) {
       if (row % rows_per_poll == 0) execution.progress(row, rows);
@@ -80,6 +81,7 @@ class ItemEncoder {
     return hash;
   }
 
+  // Most slots are always vacant, so the search ends.
   Slot& find(std::uint64_t hash, size_t row) {
     for (size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
       Slot& slot = slots_[at];
@@ -132,7 +134,7 @@ std::pair<Codes, std::vector<size_t>> encode_items(const py::array& items) {
   }
 }
 
-// Also stops at an object that cannot be hashed or compared, as the last of the first rows.
+// As encode_items. Raises what Python does for an object that cannot be hashed or compared.
 std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
   Codes codes(objects.shape(0));
   std::uint32_t* out = codes.mutable_data();
@@ -145,13 +147,9 @@ std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
       out[row] = static_cast<std::uint32_t>(PyLong_AsLong(code));
       continue;
     }
+    if (PyErr_Occurred() != nullptr) throw py::error_already_set();
     out[row] = static_cast<std::uint32_t>(first_rows.size());
     first_rows.push_back(static_cast<size_t>(row));
-    if (PyErr_Occurred() != nullptr) {
-      if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) throw py::error_already_set();
-      PyErr_Clear();
-      break;
-    }
     code_of[object] = out[row];
   }
   return {codes, first_rows};

@@ -95,3 +95,15 @@ def test_no_rows_or_features():
         fb.fit(X[:0], [])
     with pytest.raises(ValueError, match="no features"):
         fb.fit(X[:, :0], INDEX)
+
+
+@pytest.mark.parametrize("labels", [np.array([7, 3, 5]), np.array(["b", "c", "a"])], ids=str)
+def test_labels_that_are_arrays_without_axes(labels):
+    every = [np.array(label) for label in labels[INDEX]]
+    for y in (every, [*labels[INDEX[:50]].tolist(), *every[50:]]):
+        assert fb.fit(X, y).predict(X).tolist() == labels[PREDICTED].tolist()
+
+
+def test_a_list_of_a_masked_arrays_labels_keeps_its_gaps():
+    with pytest.raises(ValueError, match="label of row 2 is missing"):
+        fb.fit(X[:4], list(np.ma.masked_equal([0, 1, 9, 1], 9)))

@@ -25,12 +25,10 @@ def plain(label: Any) -> Any:
         return str.__str__(label)
     if isinstance(label, np.generic) and label.dtype.kind in "biuf":
         return float(label) if isinstance(label, np.floating) else label.item()
-    # An array or tensor without axes.
-    return (
-        plain(label.item())
-        if getattr(label, "shape", None) == () and not isinstance(label, np.generic)
-        else label
-    )
+    if getattr(label, "shape", None) == () and not isinstance(label, np.generic):
+        # It is an array or tensor without axes. A masked one would give the number under its mask.
+        return None if getattr(label, "mask", False) else plain(label.item())
+    return label
 
 
 def spelled(labels: Sequence[Any] | Array) -> str:

@@ -126,14 +126,20 @@ def read_targets(
         )
 
     own = array if kept is None else array[kept]
+
+    def checked(at: int) -> _core.Label:
+        return to_core(own[at], f"the label of row {at if kept is None else kept[at]}", holder)
+
     if own.dtype.kind in "OT" or own.dtype == np.longdouble != np.float64:
-        codes, firsts = _core.encode_objects(own := _as_objects(own))
+        try:
+            codes, firsts = _core.encode_objects(own := _as_objects(own))
+        except TypeError:
+            # An array without axes cannot be hashed, but the value that it holds can.
+            values = np.array([checked(at).value for at in range(len(own))], object)
+            codes, firsts = _core.encode_objects(values)
     else:
         codes, firsts = _core.encode_items(own)
-    labels = [
-        to_core(own[at], f"the label of row {at if kept is None else kept[at]}", holder)
-        for at in firsts
-    ]
+    labels = list(map(checked, firsts))
     _core.check_class_count(len(labels))
     if {type(label.value) for label in labels} == {int, float}:
         labels = [to_core(float(label.value)) for label in labels]
