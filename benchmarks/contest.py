@@ -131,6 +131,7 @@ class Contest:
     ) -> Heat:
         self.check(name, query, X[:300], call(X[:300]))
         rows = 1024
+        # The rows grow until they are all of X, at the latest.
         while True:
             part = X[:rows]
             start = time.perf_counter()

@@ -159,5 +159,3 @@ def test_data_that_needs_a_threshold_beyond_any_prior():
     data = [[1000], [1001], [1003], [1004]], [0, 0, 1, 1]
     with pytest.warns(UserWarning, match="worst case of 0 needs .* ±700"):
         assert fb.minimax(on_a_line(0, 1), data=data).risk == 1
-    with pytest.warns(UserWarning, match="never rejects: .* ±700"):
-        fb.neyman_pearson(on_a_line(0, 1), 0, 0.1, data=data)

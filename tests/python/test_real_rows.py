@@ -106,3 +106,14 @@ def test_discrete_rows_at_the_outlier_distance_stay_inside_in_every_precision(dt
         rule = fb.Rule(model, outlier_distance=distance)
         corners = np.unique(X, axis=0).astype(np.float32)
         assert "outlier" not in [*rule.decide(corners), *map(rule.decide, corners)]
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.parametrize("shift", [0, 120])
+def test_a_test_on_rows_keeps_its_power_far_from_even_odds(dtype, shift):
+    """The model's border is at 50, so the threshold's log-odds are near 5000 or -7000."""
+    model, y = fb.Model([[0], [100]], [[1]], shared=True), np.repeat([0, 1], 100)
+    X = (np.random.default_rng(0).normal(size=200) + 20 * y + shift)[:, None].astype(dtype)
+    found = fb.neyman_pearson(model, 0, 0.05, data=(X, y))
+    assert (found.power, found.false_alarm_rate) == (1, 0.05)
+    assert np.mean(found.rule.decide(X[:100])) == 0.05

@@ -33,6 +33,7 @@ bool is_dependent(double unexplained, double rounding) {
 // drowns the short ones beside a long one, so those are found again from what is left.
 Matrix principal_rotation(Matrix matrix) {
   Matrix rotation = Matrix::Identity(matrix.rows(), matrix.rows());
+  // The longest row is never unclear, so each round leaves fewer rows.
   while (matrix.rows() > 1 && !matrix.isZero(0.0)) {
     const Index left = matrix.rows();
     matrix /= matrix.cwiseAbs().maxCoeff();

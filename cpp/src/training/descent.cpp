@@ -56,6 +56,7 @@ Point descend(const std::function<Slope(const Point&)>& function, Point point, d
     const double promise = dot(direction, here.gradient);
     double reach = 1.0;
     for (const double part : direction) reach = std::min(reach, 1.0 / std::abs(part));
+    // The reach shrinks toward 0, where the first test ends the loop even if a value is NaN.
     for (;; reach *= 0.3) {
       if (!(reach * promise > tolerance)) return point;
       Point next = plus(point, -reach, direction);

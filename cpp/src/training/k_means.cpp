@@ -65,6 +65,7 @@ class Clustering {
     std::vector<double> cumulative(count_);
     std::iota(cumulative.begin(), cumulative.end(), 1.0);
     const int trials = 2 + static_cast<int>(std::log(static_cast<double>(wanted)));
+    // Each round adds a centre. The total distance is 0 once every distinct point is one.
     while (centres_.size() < wanted * d_ && cumulative.back() > 0.0) {
       const double* best = nullptr;
       double least = 0.0;

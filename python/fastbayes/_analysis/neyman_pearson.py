@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,10 @@ from .evaluation import measure
 from .expected import expected_risk
 from .log_ratio import LogRatio
 from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, check_exact_law, priors_of
+
+# Growing fourfold so many times takes the least float64 past the greatest.
+_MOST_WIDENINGS = 1050
+_GREATEST_TEMPERATURE = 1e12
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,17 +50,32 @@ def _rule_for(model: Model, null: int, threshold: float) -> Rule:
     """Rejects the null class where ln p(x | null) - ln p(x | other) is below the threshold."""
     if threshold < -MOST_LOG_ODDS:
         cause = (
-            "the classes are identical"
+            "the classes are identical, or alpha is past what rounding allows"
             if threshold == -math.inf
             else f"alpha needs {BEYOND_PRIORS}"
         )
         warn(f"the rule never rejects: {cause}", UserWarning)
         threshold = -math.inf
-    # The other class has no mass to speak of beyond this, so stopping here costs no power.
+    # Under the model, the other class has no mass to speak of beyond this. Real rows may, and so
+    # their threshold comes divided by a temperature.
     log_odds = -min(threshold, MOST_LOG_ODDS)
     rule = Rule(model.with_priors(priors_of(-log_odds if null else log_odds)))
     null_class = _labels.plain(model.classes[null])
     return rule._made_for(f"a Neyman-Pearson test of the null class {null_class!r}")
+
+
+def _retreating(threshold: float, step: float) -> Iterator[float]:
+    """The threshold, and ever lower ones in case rounding makes it reject too much.
+
+    The last is minus infinity, which rejects nothing.
+    """
+    step = max(step, 1e-16 * max(1.0, abs(threshold)))
+    for _ in range(_MOST_WIDENINGS):
+        if not math.isfinite(threshold):
+            break
+        yield threshold
+        threshold, step = threshold - step, 4 * step
+    yield -math.inf
 
 
 def _quantile(ratio: LogRatio, alpha: float) -> float:
@@ -69,7 +89,9 @@ def _quantile(ratio: LogRatio, alpha: float) -> float:
         return math.tanh(below - above - math.log(alpha) + math.log1p(-alpha))
 
     reach = ratio.deviation
-    while excess(ratio.mean - reach) > 0 or excess(ratio.mean + reach) < 0:
+    for _ in range(_MOST_WIDENINGS):
+        if not (excess(ratio.mean - reach) > 0 or excess(ratio.mean + reach) < 0):
+            break
         reach *= 4
     tolerance = 1e-16 * min(ratio.deviation, 1)
     return float(
@@ -99,25 +121,24 @@ def _from_data(
 ) -> NeymanPearsonResult:
     X, truth = labelled.unpack(model, data)
     labels = model.classes[null], model.classes[1 - null]
-    ratios = np.ravel(model.log_likelihood_ratio(X, *labels, threads=threads))
+    ratios = np.ravel(model.log_likelihood_ratio(X, *labels, threads=threads)).astype(np.float64)
     own = np.sort(ratios[truth == null])
     allowed = min(math.floor(alpha * len(own) * (1 + 1e-12)), len(own) - 1)
     if confidence is not None:
         allowed = _allowed_with_confidence(len(own), alpha, confidence)
     first_kept = float(own[allowed])
     margin = (first_kept - float(ratios[ratios < first_kept].max(initial=first_kept - 2))) / 2
-    while True:
-        threshold = first_kept - margin if math.isfinite(margin) else first_kept
-        # A promise on real rows may need a threshold that priors can hold only with a temperature.
-        temperature = (
-            1.0 if confidence is None else min(max(2 * abs(threshold) / MOST_LOG_ODDS, 1), 1e12)
-        )
+    margin = margin if math.isfinite(margin) else 1.0
+    for threshold in _retreating(first_kept - margin, 3 * margin):
+        # Priors can hold a large threshold only with a temperature.
+        temperature = min(max(2 * abs(threshold) / MOST_LOG_ODDS, 1), _GREATEST_TEMPERATURE)
         rule = _rule_for(model.with_calibration(temperature), null, threshold / temperature)
         rejected = measure(rule, X, truth, threads).confusion[:, 1 - null]
         if rejected[null] <= allowed / len(own):
-            return NeymanPearsonResult(rule, float(rejected[1 - null]), float(rejected[null]))
-        # Rounding put a row on the wrong side.
-        margin *= 4
+            break
+    if threshold / temperature > MOST_LOG_ODDS:
+        warn(f"the rule may lack power: alpha allows {BEYOND_PRIORS}", UserWarning)
+    return NeymanPearsonResult(rule, float(rejected[1 - null]), float(rejected[null]))
 
 
 def neyman_pearson(
@@ -175,12 +196,10 @@ def neyman_pearson(
     if data is not None:
         return _from_data(model, null, alpha, confidence, data, threads)
     check_exact_law(model, "neyman_pearson")
-    threshold = _quantile(LogRatio(model, null, 1 - null), alpha)
-    margin = 1e-16 * max(1.0, abs(threshold))
-    while True:
+    # Near the ratio's extreme value, the last bit of the threshold moves the rate.
+    for threshold in _retreating(_quantile(LogRatio(model, null, 1 - null), alpha), 0):
         rule = _rule_for(model, null, threshold)
         rejected = expected_risk(rule).confusion[:, 1 - null]
         if rejected[null] <= alpha * (1 + 1e-9):
-            return NeymanPearsonResult(rule, float(rejected[1 - null]), float(rejected[null]))
-        # Near the ratio's extreme value, the last bit of the threshold moves the rate.
-        threshold, margin = threshold - margin, 4 * margin
+            break
+    return NeymanPearsonResult(rule, float(rejected[1 - null]), float(rejected[null]))

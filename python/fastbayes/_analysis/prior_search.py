@@ -109,10 +109,10 @@ class PriorSearch:
         self._drop_negligible_priors()
 
     def _equalise_class_by_class(self) -> None:
-        """Each log-prior's own step grows until it overshoots. Ends by raising _Reached."""
+        """Each log-prior's own step grows until it overshoots."""
         trial = self.best
         steps, last = np.full(len(trial.priors), 0.2), np.zeros(len(trial.priors))
-        while True:
+        for _ in range(self._trials_left + 1):
             free = (trial.priors > self._box.low) & (trial.priors < self._box.high)
             level = np.average(
                 trial.class_risks, weights=trial.priors * (free if free.any() else 1)

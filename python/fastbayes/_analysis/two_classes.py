@@ -32,6 +32,7 @@ def best_actions(costs: Doubles) -> tuple[list[int], Doubles]:
     """The best actions as the first class's posterior log-odds rise, and where they change."""
     actions = [int(np.lexsort((costs[:, 0], costs[:, 1]))[0])]
     changes = []
+    # Each action costs less for the first class than the last did, so none comes twice.
     while len(better := np.flatnonzero(costs[:, 0] < costs[actions[-1], 0])):
         saving, extra = (
             costs[actions[-1], 0] - costs[better, 0],

@@ -8,6 +8,10 @@ from .._types import Array, Data
 from .masks import realised
 
 
+def _first_item(values: Data) -> Data:
+    return _first_item(values[0]) if isinstance(values, list | tuple) and values else values
+
+
 def readable(values: Data) -> Data:
     """Tensors, or lists of them, in a form that NumPy takes."""
     if hasattr(values, "detach"):
@@ -15,10 +19,7 @@ def readable(values: Data) -> Data:
         return (
             values.float() if values.is_floating_point() and values.element_size() < 4 else values
         )
-    first = values
-    while isinstance(first, list | tuple) and first:
-        first = first[0]
-    return [readable(part) for part in values] if hasattr(first, "detach") else values
+    return list(map(readable, values)) if hasattr(_first_item(values), "detach") else values
 
 
 def _uneven(X: Data, name: str) -> ValueError:

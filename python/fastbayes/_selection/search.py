@@ -76,10 +76,12 @@ class Search:
 
     def _climb(self, best: Trial | None, name: str, values: tuple[Any, ...]) -> Trial | None:
         """Goes from value to neighbouring value while that helps by a per cent."""
-        while best and name not in self._fixed:
+        for _ in values:
+            if best is None or name in self._fixed:
+                break
             place = values.index(getattr(best.options, name))
             start, best = best, self._sweep(best, name, values[max(place - 1, 0) : place + 2])
-            if best and best.log_loss > 0.99 * start.log_loss:
+            if best and best.log_loss >= 0.99 * start.log_loss:
                 break
         return best
 
@@ -104,6 +106,7 @@ class Search:
             best,
             self._try(self._given, covariance_type=covariance_type, shared=True, shrinkage=0.05),
         )
+        # Each round lowers the log-loss, so no pair of values comes twice, and the loop ends.
         while best:
             start, best = best, self._sweep(best, "shrinkage", _SHRINKAGES)
             if best is start:
