@@ -279,3 +279,24 @@ def test_real_combinations_are_not_taken_for_repeated_rows():
     assert fb.fit(np.c_[rows, rows[:, 0], rows.sum(axis=1) + labels], labels).ignored_features == (
         10,
     )
+
+
+@pytest.mark.parametrize("target", ["diagonal", "identity"])
+@pytest.mark.parametrize("shrinkage", [None, 0.1, "auto"])
+@pytest.mark.parametrize("weight", [1, 3])
+def test_one_row_a_class_takes_the_variances_between_the_classes(
+    options, shrinkage, target, weight
+):
+    library = np.random.default_rng(0).normal(size=(30, 8)) * np.arange(1, 9)
+    settings = {"shrinkage": shrinkage, "shrinkage_target": target, **options}
+    model = fit_with_warning(
+        "no class has two different rows",
+        library,
+        range(30),
+        sample_weight=[weight] * 30,
+        **settings,
+    )
+    variances = library.var(axis=0)
+    if target == "identity" or options["covariance_type"] == "spherical":
+        variances[:] = variances.mean()
+    assert_allclose(oracle.covariances_of(model), [np.diag(variances)] * 30)

@@ -78,7 +78,7 @@ class Estimator {
       if (weak.empty() && singular.empty()) return finish(std::move(whitening));
       weak = whitening.shared() && !singular.empty() ? all_covariances() : united(weak, singular);
     }
-    if (!amount && !warns_) return shrunk(weak);
+    if (!amount && (!warns_ || shows_no_spread(spread_, used_))) return shrunk(weak);
     const std::string causes = describe_weak(spread_, parameters_, weak, pooling_ > 0.0);
     if (amount) {
       fail<SingularCovarianceError>("a covariance is singular: ", causes,
@@ -167,7 +167,12 @@ class Estimator {
                                       shrinker.confine(spread_, k, covariance));
     });
     provenance_.hides_correlations = std::count(hidden.begin(), hidden.end(), 1) != 0;
-    if (warns_ && std::count(narrowed.begin(), narrowed.end(), 1) != 0) {
+    if (warns_ && shows_no_spread(spread_, used_)) {
+      provenance_.warnings.push_back(
+          "no class has two different rows, so the variances between the classes stand in for "
+          "those within them, and the posteriors are only a ranking. Add rows, calibrate on "
+          "held-out ones, or put these means under a known covariance with with_means.");
+    } else if (warns_ && std::count(narrowed.begin(), narrowed.end(), 1) != 0) {
       provenance_.warnings.back() +=
           " A class of so few rows that lies within a larger one was also narrowed, as it may be a "
           "mistyped label.";

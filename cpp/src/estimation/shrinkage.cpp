@@ -48,12 +48,20 @@ bool has_hardly_any_variance(const Spread& spread) {
 
 }  // namespace
 
+bool shows_no_spread(const Spread& spread, const std::vector<size_t>& used) {
+  const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
+  const bool has_single_rows = spread.rows() == static_cast<double>(spread.sums().classes.size());
+  return (has_single_rows || has_hardly_any_variance(spread)) && !used.empty() &&
+         std::none_of(used.begin(), used.end(), varies);
+}
+
 Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarget target,
                    bool is_rescue)
     : type_(spread.sums().structure.type),
       features_(spread.sums().features),
       in_use_(std::move(used)),
-      used_(in_use_) {
+      used_(in_use_),
+      is_spread_unknown_(shows_no_spread(spread, in_use_)) {
   const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
   const bool spherical = type_ == CovarianceType::spherical;
   if ((spherical || target == ShrinkageTarget::identity) && !used_.empty()) {
@@ -65,7 +73,10 @@ Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarg
       overall += spread.overall_variance(j) / count;
     }
     if (spherical) used_.resize(1);
-    targets_.assign(used_.size(), pooled > 0.0 ? pooled : separating_share * overall);
+    const double share = is_spread_unknown_ ? 1.0 : separating_share;
+    targets_.assign(used_.size(), pooled > 0.0 ? pooled : share * overall);
+  } else if (is_spread_unknown_) {
+    for (const size_t j : used_) targets_.push_back(spread.overall_variance(j));
   } else if (std::none_of(used_.begin(), used_.end(), varies) ||
              (is_rescue && has_hardly_any_variance(spread))) {
     takes_target_ = is_rescue;
@@ -90,6 +101,7 @@ double Shrinker::shrink(double* covariance, std::optional<double> amount, double
     mean_variance += covariance[used_[i] * step] / targets_[i] / static_cast<double>(used_.size());
   }
   const bool is_zero = mean_variance == 0.0 || takes_target_;
+  if (is_spread_unknown_) amount = 1.0;
   if (!amount) amount = is_zero ? 1.0 : oracle_amount(covariance, mean_variance, rows);
   multiply(covariance, 1.0 - *amount);
   for (size_t i = 0; i < used_.size(); ++i) {

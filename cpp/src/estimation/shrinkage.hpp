@@ -11,6 +11,10 @@
 
 namespace fastbayes::detail {
 
+// Whether the classes have about one row each, and so nothing shows how far their rows vary. The
+// variances between the classes are then the only scale that there is.
+bool shows_no_spread(const Spread& spread, const std::vector<std::size_t>& used);
+
 class Shrinker {
  public:
   // A rescue is shrinkage that was not asked for.
@@ -35,6 +39,7 @@ class Shrinker {
   std::vector<std::size_t> in_use_;
   // Those with a variance of their own: all, or one if the covariance is spherical.
   std::vector<std::size_t> used_;
+  bool is_spread_unknown_;
   // Whether every covariance becomes D, since none rests on enough rows to differ from it.
   bool takes_target_ = false;
   // D, for each feature in use.
