@@ -25,6 +25,9 @@ constexpr double rows_per_component = 20.0;
 constexpr double least_rows = 2.0;
 // The least share of the class's covariance in a component's, whatever the prior and the rows.
 constexpr double least_prior_share = 1e-6;
+// In units of its deviation, any feature of two values looks like two perfect clusters, even if it
+// is noise. So the start takes its variance to be this many times greater.
+constexpr double two_valued_widening = 4.0;
 
 class Fitter {
  public:
@@ -54,8 +57,12 @@ class Fitter {
       const double room = classes_[k].weight * (1.0 + 1e-12) / rows_per_component;
       wanted_.push_back(used_.empty() ? 1 : static_cast<size_t>(std::clamp(room, 1.0, asked)));
     }
-    check_model_size(whole_.structure, std::accumulate(wanted_.begin(), wanted_.end(), size_t{0}),
-                     d_);
+    const size_t total = std::accumulate(wanted_.begin(), wanted_.end(), size_t{0});
+    if (total > max_classes) {
+      fail("the classes would have ", total, " components in all, past the limit of ", max_classes,
+           "; ask for fewer");
+    }
+    check_model_size(whole_.structure, total, d_);
   }
 
   SharedModel run() && {
@@ -118,6 +125,8 @@ class Fitter {
       for (const size_t j : used_)
         units.covariances[j] += plain_.counts()[k] / total * deviations[j] * deviations[j];
     }
+    for (const size_t j : two_valued_features(classes_, used_))
+      units.covariances[j] *= two_valued_widening;
     Whitening whitening(units, {}, Execution{1});
     const std::vector<double> scales(whitening.coefficients().begin(),
                                      whitening.coefficients().end());
@@ -233,16 +242,16 @@ class Fitter {
 
   // A component can lie in a plane along which its class is already all but singular.
   Whitening factored(size_t phase) {
-    for (double ridge = 1e-12;; ridge *= 100.0) {
+    for (double ridge = 1e-12; ridge < 1e3; ridge *= 100.0) {
       Whitening whitening(guess_.parameters, {}, during(phase, false));
       if (whitening.singular().empty()) return whitening;
-      if (ridge > 1.0) fail("a component's variances underflow; rescale very small features");
       for (const size_t m : whitening.singular()) {
         for (const size_t j : used_)
           guess_.parameters.covariances[m * size_ + j * diagonal_step(whole_.structure.type, d_)] *=
               1.0 + ridge;
       }
     }
+    fail("a component's variances underflow; rescale very small features");
   }
 
   SharedModel finish() {

@@ -24,31 +24,46 @@ constexpr int most_lloyd_steps = 30;
 // The standard distributions differ from one library to the next.
 double uniform(std::mt19937_64& engine) { return static_cast<double>(engine() >> 11) * 0x1p-53; }
 
-// One point from each of `count` equal shares of the weight, in scaled units.
-std::vector<double> sample(const ClassRows& members, const double* mean,
-                           const std::vector<double>& scales, size_t count,
-                           std::mt19937_64& engine) {
+// Rows in scaled units, each with the number of times that it was drawn.
+struct Sample {
+  std::vector<double> points;
+  std::vector<double> times;
+};
+
+// Draws one row from each of `count` equal shares of the weight. A row is kept once however often
+// it is drawn, so that large weights take no memory.
+Sample sample(const ClassRows& members, const double* mean, const std::vector<double>& scales,
+              size_t count, std::mt19937_64& engine) {
   const size_t d = scales.size();
-  std::vector<double> points(count * d);
+  Sample drawn;
+  drawn.points.reserve(std::min(count, members.rows.size()) * d);
   size_t next = 0;
   double passed = 0.0;
   for (size_t i = 0; i < count; ++i) {
     const double place =
         (static_cast<double>(i) + uniform(engine)) * members.weight / static_cast<double>(count);
+    const size_t last = next;
     while (next < members.rows.size() && passed <= place)
       passed += members.data->weight_of(members.rows[next++]);
-    double* point = &points[i * d];
+    if (next == last) {
+      ++drawn.times.back();
+      continue;
+    }
+    drawn.times.push_back(1.0);
+    drawn.points.resize(drawn.points.size() + d);
+    double* point = &drawn.points[drawn.points.size() - d];
     read_row(members.data->rows, members.rows[next - 1], point);
     for (size_t j = 0; j < d; ++j)
       point[j] = scales[j] == 0.0 ? 0.0 : (point[j] - mean[j]) * scales[j];
   }
-  return points;
+  return drawn;
 }
 
 class Clustering {
  public:
-  Clustering(std::vector<double> points, size_t d)
-      : points_(std::move(points)),
+  Clustering(Sample drawn, size_t d)
+      : points_(std::move(drawn.points)),
+        times_(std::move(drawn.times)),
         d_(d),
         count_(points_.size() / d),
         strips_(divide_up(count_, kernels_.strip_rows)),
@@ -63,7 +78,7 @@ class Clustering {
   void seed(size_t wanted, std::mt19937_64& engine) {
     std::vector<double> nearest(count_, std::numeric_limits<double>::infinity());
     std::vector<double> cumulative(count_);
-    std::iota(cumulative.begin(), cumulative.end(), 1.0);
+    std::partial_sum(times_.begin(), times_.end(), cumulative.begin());
     const int trials = 2 + static_cast<int>(std::log(static_cast<double>(wanted)));
     // Each round adds a centre. The total distance is 0 once every distinct point is one.
     while (centres_.size() < wanted * d_ && cumulative.back() > 0.0) {
@@ -75,13 +90,14 @@ class Clustering {
         const double* point = &points_[static_cast<size_t>(drawn - cumulative.begin()) * d_];
         measure_from(point);
         double total = 0.0;
-        for (size_t i = 0; i < count_; ++i) total += std::min(nearest[i], squared_[i]);
+        for (size_t i = 0; i < count_; ++i) total += std::min(nearest[i], times_[i] * squared_[i]);
         if (best != nullptr && total >= least) continue;
         best = point;
         least = total;
       }
       measure_from(best);
-      for (size_t i = 0; i < count_; ++i) nearest[i] = std::min(nearest[i], squared_[i]);
+      for (size_t i = 0; i < count_; ++i)
+        nearest[i] = std::min(nearest[i], times_[i] * squared_[i]);
       std::partial_sum(nearest.begin(), nearest.end(), cumulative.begin());
       centres_.insert(centres_.end(), best, best + d_);
       checkpoint();
@@ -107,15 +123,15 @@ class Clustering {
       std::vector<double> sizes(centres, 0.0);
       for (size_t i = 0; i < count_; ++i) {
         const auto m = static_cast<size_t>(std::max(nearest[i], 0));
-        ++sizes[m];
-        for (size_t j = 0; j < d_; ++j) sums[m * d_ + j] += points_[i * d_ + j];
+        sizes[m] += times_[i];
+        for (size_t j = 0; j < d_; ++j) sums[m * d_ + j] += times_[i] * points_[i * d_ + j];
       }
       for (size_t at = 0; at < sums.size(); ++at) {
         if (sizes[at / d_] > 0.0) centres_[at] = sums[at] / sizes[at / d_];
       }
     }
     return {std::exchange(centres_, {}),
-            -std::accumulate(squared_.data(), squared_.data() + count_, 0.0)};
+            -std::inner_product(times_.begin(), times_.end(), squared_.data(), 0.0)};
   }
 
  private:
@@ -128,6 +144,7 @@ class Clustering {
 
   const TileKernels<double>& kernels_ = tile_kernels<double>();
   const std::vector<double> points_;
+  const std::vector<double> times_;
   const size_t d_;
   const size_t count_;
   const size_t strips_;
@@ -137,6 +154,28 @@ class Clustering {
 };
 
 }  // namespace
+
+std::vector<size_t> two_valued_features(const std::vector<ClassRows>& classes,
+                                        std::vector<size_t> features) {
+  const MatrixView& rows = classes.front().data->rows;
+  std::vector<double> row(rows.columns());
+  read_row(rows, classes.front().rows.front(), row.data());
+  const std::vector<double> first = row;
+  std::vector<double> second = row;
+  const auto shows_third_value = [&](size_t j) {
+    if (second[j] == first[j]) second[j] = row[j];
+    return row[j] != first[j] && row[j] != second[j];
+  };
+  for (const ClassRows& members : classes) {
+    for (const size_t at : members.rows) {
+      if (features.empty()) return features;
+      read_row(rows, at, row.data());
+      features.erase(std::remove_if(features.begin(), features.end(), shows_third_value),
+                     features.end());
+    }
+  }
+  return features;
+}
 
 std::vector<double> k_means(const ClassRows& members, const double* mean,
                             const std::vector<double>& scales, size_t count,
