@@ -10,6 +10,22 @@ from .._rule import Rule
 from .._types import Array, Doubles
 
 
+def extremes_of(costs: Doubles) -> Doubles:
+    """Each class's least and greatest cost in tables of shape (n, actions, K), as shape (2, K).
+
+    An action that another beats or equals in every class is never taken, and does not count.
+    """
+    least = costs.min(axis=1, keepdims=True)
+    is_best = costs == least
+    # Being the one best action of some class settles it for most.
+    can_be_taken = (is_best & (is_best.sum(axis=1, keepdims=True) == 1)).any(axis=2)
+    for action in np.flatnonzero(~can_be_taken.all(axis=0)):
+        own = costs[:, action, None]
+        is_beaten = (costs <= own).all(axis=2) & (costs < own).any(axis=2)
+        can_be_taken[:, action] = ~is_beaten.any(axis=1)
+    return np.array([least.min(axis=(0, 1)), costs[can_be_taken].max(axis=0)])
+
+
 @dataclass(frozen=True)
 class Pricing:
     classes: Array
@@ -39,7 +55,7 @@ class Pricing:
         )
 
     def extremes(self) -> Doubles:
-        """Each class's least and greatest cost, shape (2, K)."""
+        """Each class's least and greatest cost that a rule can pay, shape (2, K)."""
         if self.matrix is None:
             return np.full((2, len(self.classes)), [[0.0], [len(self.classes) > 1]])
-        return np.array([self.matrix.min(axis=0), self.matrix.max(axis=0)])
+        return extremes_of(self.matrix[None])

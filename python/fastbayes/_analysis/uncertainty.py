@@ -1,5 +1,6 @@
 """How far the mean cost of new rows may be from that of the rows at hand."""
 
+import math
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,9 +9,12 @@ from numpy.typing import NDArray
 
 from .._types import Doubles
 
-# The least and greatest risk that there can be, and the mean and variance of the laws whose
-# quantiles are the low and the high end of an interval. Plain numbers, since reports pickle them.
-EndLaws: TypeAlias = tuple[float, float, tuple[float, float], tuple[float, float]]
+# The least and greatest risk that there can be, the mean and variance of the laws whose quantiles
+# are the low and the high end of an interval, and the unit of them all. They are plain numbers,
+# since reports pickle them, and a report from a release that had no unit lacks it.
+EndLaws: TypeAlias = tuple[
+    float, float, tuple[float, float], tuple[float, float], *tuple[float, ...]
+]
 
 
 @dataclass(frozen=True)
@@ -19,26 +23,36 @@ class Strata:
 
     of_cell: NDArray[np.intp]
     costs: Doubles
-    rows: Doubles
+    # Whole numbers count rows. Otherwise each cell is one row, and this is its importance.
+    weights: Doubles
     shares: Doubles
     # Each stratum's least and greatest possible cost, shape (2, strata).
     extremes: Doubles
 
+    @property
+    def _unit(self) -> float:
+        """A power of two near the largest cost, in which squares neither overflow nor vanish."""
+        return 2.0 ** math.frexp(np.abs(self.extremes).max())[1]
+
     def _sums(self) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles]:
-        """The share, extremes, rows, mean and sum of squares of each stratum that counts."""
-        count, kept = len(self.shares), self.shares > 0
-        sizes = np.bincount(self.of_cell, self.rows, count).astype(np.float64)
-        means = np.bincount(self.of_cell, self.rows * self.costs, count) / np.where(sizes, sizes, 1)
-        squares = np.bincount(
-            self.of_cell, self.rows * (self.costs - means[self.of_cell]) ** 2, count
-        )
-        return (
-            self.shares[kept],
-            self.extremes[:, kept],
-            sizes[kept],
-            means[kept],
-            squares[kept].astype(np.float64),
-        )
+        """The share, extremes, rows, mean and sum of squares of each stratum that counts.
+
+        Under importance weights the rows are Kish's effective number, and the squares are those
+        that give so many plain rows the variance of the weighted mean.
+        """
+        kept, costs = self.shares > 0, self.costs / self._unit
+
+        def summed(values: Doubles) -> Doubles:
+            return np.bincount(self.of_cell, values, len(kept)).astype(np.float64)
+
+        totals = summed(self.weights)
+        parts = self.weights / totals[self.of_cell]
+        means = summed(parts * costs)
+        is_counted = not (self.weights % 1).any()
+        squared_parts = parts / totals[self.of_cell] if is_counted else parts**2
+        sizes = totals[kept] if is_counted else 1 / summed(squared_parts)[kept]
+        squares = summed(squared_parts * (costs - means[self.of_cell]) ** 2)[kept] * sizes**2
+        return self.shares[kept], self.extremes[:, kept] / self._unit, sizes, means[kept], squares
 
     def standard_error(self) -> float:
         shares, extremes, sizes, means, squares = self._sums()
@@ -47,7 +61,7 @@ class Strata:
         # Equal costs do not show that no other can come. One row at the furthest cost stands in.
         is_flat = squares <= 1e-28 * sizes * means**2
         squares = np.where(is_flat, np.ptp(extremes, axis=0) ** 2 * (sizes - 1) / sizes, squares)
-        return float(np.sqrt(shares**2 @ (squares / (sizes * (sizes - 1)))))
+        return self._unit * float(np.sqrt(shares**2 @ (squares / (sizes * (sizes - 1)))))
 
     def end_laws(self) -> EndLaws:
         """Each is the Bayesian bootstrap of the rows and of one more, at the extreme cost.
@@ -64,14 +78,16 @@ class Strata:
             laws.append(
                 (float(shares @ (means + added * gaps / grown)), float(shares**2 @ variances))
             )
-        return float(shares @ extremes[0]), float(shares @ extremes[1]), laws[0], laws[1]
+        least, greatest = (extremes @ shares).tolist()
+        return least, greatest, laws[0], laws[1], self._unit
 
 
 def interval_from(laws: EndLaws, confidence: float) -> tuple[float, float]:
     """By the beta laws with those means and variances."""
     from scipy.special import betaincinv
 
-    least, greatest = laws[:2]
+    least, greatest, low, high = laws[:4]
+    unit = laws[4] if len(laws) > 4 else 1
 
     def quantile(mean: float, variance: float, level: float) -> float:
         room = (mean - least) * (greatest - mean)
@@ -82,4 +98,4 @@ def interval_from(laws: EndLaws, confidence: float) -> tuple[float, float]:
             least + (greatest - least) * betaincinv(size * place, size * (1 - place), level)
         )
 
-    return quantile(*laws[2], (1 - confidence) / 2), quantile(*laws[3], (1 + confidence) / 2)
+    return unit * quantile(*low, (1 - confidence) / 2), unit * quantile(*high, (1 + confidence) / 2)
