@@ -22,8 +22,8 @@ def cells() -> None:
         ("minimum error", fb.Loss.zero_one(states)),
         ("minimum risk", fb.Loss([[0, 6], [1, 0]], rows="action", classes=states)),
     ]:
-        show(f"{name}, risks", loss.risk(posteriors))
-        show(f"{name}, decision", loss.decide(posteriors))
+        show(f"{name}, risks", loss.risk(posteriors, states))
+        show(f"{name}, decision", loss.decide(posteriors, states))
         show(f"{name}, surface", f"9 p1 - {9 * fb.Rule(model, loss).threshold:g} p2 = 0")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
@@ -12,8 +13,8 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
-from ._data.loss_tables import column_like_labels, read_table, respelled
-from ._data.rows import Rows
+from ._data.loss_tables import read_table
+from ._data.rows import Rows, class_rows
 from ._data.table import Table
 from ._data.walk import Walk
 from ._errors import warn
@@ -76,12 +77,8 @@ def _from_matrix(
 
 def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
     """In one block, so that the core's errors count rows as the caller does."""
-    wanted = None if classes is None else [_labels.plain(label) for label in classes]
-    if wanted and _frames.is_frame(values):
-        wanted = respelled(
-            wanted, [_labels.plain(each) for each in _frames.wrapped(values).columns]
-        )
-    rows = Rows(values, wanted, name=name)
+    # A gap then becomes NaN, which is refused only in a row that counts.
+    rows = class_rows(values, classes, name, np.nan)
     _core.check_class_count(rows.width)
     rows.make_whole()
     return rows
@@ -198,38 +195,64 @@ class Loss:
 
     def _spelled_as(self, classes: Iterable[Any]) -> Loss:
         """With these labels, where a file changed their space or case, or made numbers text."""
-        wanted = [_labels.plain(label) for label in classes]
-        own = None if self._classes is None else [_labels.plain(each) for each in self._classes]
-        actions = None if self._actions is None else [_labels.plain(each) for each in self._actions]
-        changes = dict(zip(own or (), respelled(own or [], wanted), strict=True))
-        as_classes = respelled(actions or [], wanted)
-        if (
-            self._is_table
-            and self.matrix.shape == (len(wanted),) * 2
-            and set(wanted) == set(as_classes)
-        ):
+        wanted = list(map(_labels.plain, classes))
+        actions = [] if self._actions is None else list(map(_labels.plain, self._actions))
+        as_classes, matrix = _labels.respelled(actions, wanted), self.matrix
+        if self._is_table and matrix.shape == (len(wanted),) * 2 and set(wanted) == set(as_classes):
             # The rows of a square table are in the order of its header.
-            return Loss(self.matrix, rows="action", actions=as_classes, classes=as_classes)
-        if self._is_table and (odd := column_like_labels(self.matrix, wanted)) is not None:
-            warn(
-                f"the {'last' if odd else 'first'} column of the loss, "
-                f"{(actions or range(odd + 1))[odd]!r}, was taken as an action, but holds just "
-                "the class labels; if it is those, name it 'class', and if not, pass classes=",
-                UserWarning,
-            )
+            return Loss(matrix, rows="action", actions=as_classes, classes=as_classes)
+        for place in (0, len(matrix) - 1) if self._is_table and len(matrix) > 2 else ():
+            if len(wanted) > 1 and Counter(matrix[place].tolist()) == Counter(wanted):
+                warn(
+                    f"the {'last' if place else 'first'} column of the loss, "
+                    f"{(actions or range(place + 1))[place]!r}, was taken as an action, but holds "
+                    "just the class labels; if it is those, name it 'class', and if not, pass "
+                    "classes=",
+                    UserWarning,
+                )
+                break
+        own = [] if self._classes is None else list(map(_labels.plain, self._classes))
+        changes = dict(zip(own, _labels.respelled(own, wanted), strict=True))
         if set(wanted) <= set(as_classes):
             # Actions may well be "Yes" and "No" for the classes "yes" and "no".
             changes |= {
                 old: new
-                for old, new in zip(actions or (), as_classes, strict=True)
+                for old, new in zip(actions, as_classes, strict=True)
                 if isinstance(old, str) != isinstance(new, str)
             }
         if all(old == new for old, new in changes.items()):
             return self
-        actions, own = (
-            labels and [changes.get(each, each) for each in labels] for labels in (actions, own)
-        )
-        return Loss(self.matrix, rows="action", actions=actions, classes=own)
+        new_actions, new_classes = ([changes.get(x, x) for x in each] for each in (actions, own))
+        return Loss(matrix, rows="action", actions=new_actions or None, classes=new_classes or None)
+
+    def _with_posteriors(
+        self, posteriors: Data, classes: Iterable[Label] | None
+    ) -> tuple[Loss, Rows]:
+        """This loss with any labels that `classes` gives it, and the posteriors in its order."""
+        if classes is None:
+            rows = probability_rows(posteriors, "posteriors", self._classes)
+            own = [] if self._classes is None else list(map(_labels.plain, self._classes))
+            is_named = _labels.respelled(rows.columns or (), own) == own
+            if own != sorted(own) and not is_named and rows.width == len(own):
+                warn(
+                    f"the posteriors were read in the loss's order, {_labels.spelled(own)}, but a "
+                    "fitted model's are sorted; name their columns, as with classes=model.classes",
+                    UserWarning,
+                )
+            return self, rows
+        labels = _labels.list_to_core(classes, "classes")
+        named = _labels.from_core(labels)
+        loss, rows = self._spelled_as(named), probability_rows(posteriors, "posteriors", named)
+        rows.check_width(len(named), "classes=")
+        matched = Loss._from_core(loss._core.matched_to(labels))
+        if loss._classes is None:
+            return matched, rows
+        # The loss stays as it is, since matching may also reorder its actions.
+        places = dict(zip(map(_labels.plain, named), range(len(named)), strict=True))
+        rows.array = rows.array[
+            ..., _arguments.in_order_of(places, list(loss._classes), "posteriors")
+        ]
+        return loss, rows
 
     def __repr__(self) -> str:
         return self._table().text()
@@ -254,14 +277,22 @@ class Loss:
         self._adopt(_from_matrix(state[0], "action", *state[1:3]))
         self._is_table = len(state) > 3
 
-    def risk(self, posteriors: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+    def risk(
+        self,
+        posteriors: ArrayLike | DataFrame,
+        classes: Iterable[Label] | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Array:
         """The expected cost of each action, from class probabilities.
 
         Parameters
         ----------
         posteriors : array-like or data frame of shape (..., n_classes)
-            Any classifier's probabilities, in the order of the loss's classes. A data frame's
-            columns are matched by label.
+            Any classifier's probabilities. A data frame's columns are matched by label.
+        classes : iterable of labels, optional
+            The labels of an array's columns, such as `model.classes`. The default is the loss's
+            own order, with a warning if that is not the sorted one.
         threads : int, optional
             The most threads to use. The default is all.
 
@@ -279,20 +310,28 @@ class Loss:
         --------
         >>> import fastbayes as fb
         >>> loss = fb.Loss({"clear": {"well": 0, "ill": 20}, "treat": {"well": 1, "ill": 0}})
-        >>> loss.risk([0.9, 0.1]).tolist()
+        >>> loss.risk([0.9, 0.1], classes=["well", "ill"]).tolist()
         [2.0, 0.9]
         """
-        rows = probability_rows(posteriors, "posteriors", self._classes)
-        return Walk(rows, threads).reals(self._core.risk, len(self.matrix))
+        loss, rows = self._with_posteriors(posteriors, classes)
+        return Walk(rows, threads).reals(loss._core.risk, len(self.matrix))
 
-    def decide(self, posteriors: ArrayLike | DataFrame, *, threads: int | None = None) -> Any:
+    def decide(
+        self,
+        posteriors: ArrayLike | DataFrame,
+        classes: Iterable[Label] | None = None,
+        *,
+        threads: int | None = None,
+    ) -> Any:
         """The action of least expected cost, from class probabilities.
 
         Parameters
         ----------
         posteriors : array-like or data frame of shape (..., n_classes)
-            Any classifier's probabilities, in the order of the loss's classes. A data frame's
-            columns are matched by label.
+            Any classifier's probabilities. A data frame's columns are matched by label.
+        classes : iterable of labels, optional
+            The labels of an array's columns, such as `model.classes`. The default is the loss's
+            own order, with a warning if that is not the sorted one.
         threads : int, optional
             The most threads to use. The default is all.
 
@@ -310,12 +349,12 @@ class Loss:
         --------
         >>> import fastbayes as fb
         >>> loss = fb.Loss({"clear": {"well": 0, "ill": 20}, "treat": {"well": 1, "ill": 0}})
-        >>> loss.decide([[0.9, 0.1], [0.99, 0.01]]).tolist()
+        >>> loss.decide([[0.9, 0.1], [0.99, 0.01]], classes=["well", "ill"]).tolist()
         ['treat', 'clear']
         """
-        actions = np.arange(len(self.matrix)) if self._actions is None else self._actions
-        rows = probability_rows(posteriors, "posteriors", self._classes)
-        return Walk(rows, threads).labels(self._core.decide_index, actions)
+        loss, rows = self._with_posteriors(posteriors, classes)
+        actions = np.arange(len(loss.matrix)) if loss._actions is None else loss._actions
+        return Walk(rows, threads).labels(loss._core.decide_index, actions)
 
 
 def posterior(

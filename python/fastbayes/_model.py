@@ -14,7 +14,6 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
-from ._data.names import row_labels
 from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
 from ._data.small import Choices, small_indices, small_reals
@@ -39,7 +38,7 @@ def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
         ]
         if len(others) == 1:
             return list(others[0].to_list())
-    return row_labels(means)
+    return _frames.row_labels(means)
 
 
 class Model:
@@ -476,7 +475,7 @@ class Model:
         order = [label.value for label in labels] or list(self.classes)
         values = rows.whole().astype(np.float64)
         if (index := _labels_of_means(means, rows)) is not None:
-            if set(index) != set(map(_labels.plain, order)):
+            if set(_labels.respelled(index, order)) != set(map(_labels.plain, order)):
                 raise ValueError(
                     f"the rows of means are labelled {_labels.spelled(index)}, but the classes are "
                     f"{_labels.spelled(order)}; to take them as they stand, pass a plain array"
@@ -604,7 +603,10 @@ class Model:
         )
 
     def _rows(self, X: Data, mask_fill: float | None = None) -> Rows:
-        return rows_for(X, self._names, self.n_features, mask_fill)
+        rows = rows_for(X, self._names, self.n_features, mask_fill)
+        if rows.cube and rows is not X:
+            rows.cube.check_unpacked_suit(self.means)
+        return rows
 
     def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
         rows = self._rows(X)

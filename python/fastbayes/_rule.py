@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._data import arguments as _arguments
 from ._data import labels as _labels
+from ._data.cubes import is_cube
 from ._data.row_inputs import PerRow, row_costs, row_priors
 from ._data.rows import Rows
 from ._data.small import Choices, small_indices, small_reals
@@ -265,16 +266,20 @@ class Rule:
     def _costed_actions(self) -> int:
         return len(self._model.classes if self._loss is None else self._loss.matrix)
 
+    @property
+    def _mask_fill(self) -> float | None:
+        """What marks a missing feature for this rule, if it takes any."""
+        return math.nan if self.nodata is None and self._core.marginalize else self.nodata
+
     def _rows(self, X: Data) -> Rows:
-        marginalizes_alone = self.nodata is None and self._core.marginalize
-        rows = self._model._rows(X, math.nan if marginalizes_alone else self.nodata)
+        rows = self._model._rows(X, self._mask_fill)
         if rows is not X:
             rows.gap_cure = GAP_CURE
         return rows
 
     def _row_costs(self, costs: Data, rows: Rows) -> PerRow | None:
         given = row_costs(costs, self.actions[: self._costed_actions], self._model.classes, rows)
-        if given is not None and self._given_loss is not None and rows.count:
+        if given and self._given_loss is not None and rows.count and not is_cube(costs):
             best = given.of_rows(slice(0, 1))[0].argmin(axis=0).tolist()
             written, own = (
                 each.matrix.argmin(axis=0).tolist() for each in (self._given_loss, self.loss)

@@ -57,7 +57,13 @@ def fit(
     Raises
     ------
     ValueError
-        If rows cannot be paired with their labels for certain, or X holds NaN or infinity.
+        If rows cannot be paired with their labels, or X holds NaN or infinity.
+
+    Warns
+    -----
+    FitWarning
+        If X and y may have gone through shuffles of their own, as when either is a frame's
+        `.values` after a merge or a sort.
 
     Examples
     --------

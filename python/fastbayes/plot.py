@@ -293,7 +293,8 @@ def regions(
     points, truth = np.empty((0, 2)), np.empty(0, np.intp)
     if data is not None:
         rows = model._rows(data[0], mask_fill=np.nan)
-        points, truth = rows.whole(), labelled.true_classes(model.classes, rows, data[1])
+        is_labelled, truth = labelled.true_classes(model.classes, rows, data[1])
+        points = rows.whole()[is_labelled]
         shown = np.vstack([extent, points[np.isfinite(points).all(axis=1)]])
         extent = np.array([shown.min(axis=0), shown.max(axis=0)])
     ax = _axes(ax)

@@ -7,100 +7,33 @@ A cube's declared nodata value counts as masked.
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from . import _fit
+from ._data import grids as _grids
 from ._data import labels as _labels
-from ._data import names as _names
-from ._data.rows import Rows
+from ._data.cubes import Cube, rio
 from ._errors import missing_extra
 from ._model import Model
 from ._rule import Rule, as_rule
-from ._types import Data, Output
+from ._selection import tune as _tune
+from ._types import Array, Data, Output
 
 try:
     import xarray as xr
 except ModuleNotFoundError as _error:
     raise missing_extra("xarray", "xarray") from _error
 
-__all__ = ["fit", "predict"]
+__all__ = ["fit", "predict", "tune"]
 
 
-def _as_array(cube: Data, dim: Hashable) -> xr.DataArray:
-    if isinstance(cube, xr.Dataset):
-        bands = list(cube.data_vars.values())
-        cube = bands[0] if len(bands) == 1 and dim in cube.dims else _stacked(cube, dim)
-    if not isinstance(cube, xr.DataArray):
-        raise TypeError(f"the cube must be a DataArray or a Dataset, not {type(cube).__name__}")
-    if dim not in cube.dims:
-        raise ValueError(
-            f"the cube has no dimension {dim!r}; pass as dim= the one of "
-            f"{_labels.spelled(cube.dims)} that holds the features"
-        )
-    return cube
-
-
-def _nodata(array: xr.DataArray) -> Any:
-    value = array.attrs.get("_FillValue", array.attrs.get("nodata"))
-    return None if _labels.is_missing(value) else _labels.plain(value)
-
-
-def _stacked(bands: xr.Dataset, dim: Hashable) -> xr.DataArray:
-    nodata = {_nodata(band) for band in bands.data_vars.values()}
-    if len(nodata) > 1:
-        raise ValueError("the bands declare different nodata values; open them with masked=True")
-    # rioxarray calls the variables band_1 and so on, whatever their names in the file.
-    names = [
-        band.attrs.get("long_name", name) if re.fullmatch(r"band_\d+", str(name)) else name
-        for name, band in bands.data_vars.items()
-    ]
-    cube = bands.to_dataarray(dim).assign_coords({dim: names})
-    return cube.drop_attrs(deep=False).assign_attrs(_FillValue=nodata.pop())
-
-
-def _is_known(array: xr.DataArray) -> Data:
-    """False where it has the nodata value that it declares, or NaN in its place."""
-    if (nodata := _nodata(array)) is not None:
-        return array != nodata
-    return array.notnull() if "_FillValue" in array.encoding | array.attrs else None
-
-
-def _masked(cube: xr.DataArray) -> Data:
-    if (nodata := _nodata(cube)) is None:
-        return cube.data
-    if cube.chunks is None:
-        return np.ma.masked_equal(cube.data, nodata, copy=False)
-    return cube.data.map_blocks(np.ma.masked_equal, nodata)
-
-
-def _on_grid(values: Data, cube: xr.DataArray, name: str, *own: Hashable) -> Data:
-    """The data of an array, with the cube's leading dimensions and then its `own`."""
-    if not isinstance(values, xr.DataArray):
-        raise TypeError(f"{name} must be a DataArray, so that dimensions can be matched by name")
-    leading = cube.dims[:-1]
-    foreign = [each for each in values.dims if each not in (*leading, *own)]
-    # A raster of labels comes with one band.
-    if any(values.sizes[each] > 1 for each in foreign):
-        raise ValueError(
-            f"{name} have the dimensions {_labels.spelled(values.dims)}, but the cube's pixels "
-            f"have {_labels.spelled(leading)}"
-        )
-    values = values.squeeze(foreign, drop=True)
-    try:
-        xr.align(cube, values, join="exact", exclude=[cube.dims[-1], *own], copy=False)
-    except ValueError as error:
-        raise ValueError(
-            f"{name} are on another grid than the cube; put them on its coordinates, as with "
-            "reindex_like or rio.reproject_match"
-        ) from error
-    sizes = {each: cube.sizes[each] for each in leading} | {
-        each: values.sizes[each] for each in own
-    }
-    return values.variable.set_dims(sizes).data
+def _check_labelled(**given: Data) -> None:
+    for name, values in given.items():
+        if values is not None and not isinstance(values, xr.DataArray):
+            raise TypeError(f"{name} must be a DataArray, so that dimensions are matched by name")
 
 
 def fit(
@@ -147,39 +80,102 @@ def fit(
     >>> fb.xarray.fit(cube, xr.DataArray([1, 1, 2, 2], dims="x")).means.tolist()
     [[1.0], [5.0]]
     """
-    cube = _as_array(cube, dim).transpose(..., dim)
-    y = _on_grid(labels, cube, "the labels")
-    weights = None if sample_weight is None else _on_grid(sample_weight, cube, "the weights")
-    for each in (labels, sample_weight):
-        if each is not None and (known := _is_known(each)) is not None:
-            weights = np.where(_on_grid(known, cube, ""), 1 if weights is None else weights, 0)
-    names = _names.along(cube, dim)
-    if cube.chunks is None:
-        rows = Rows(_masked(cube))
-        rows.columns = None if names is None else tuple(names)
-        return _fit.fit(rows, y, sample_weight=weights, **fit_options)
+    _check_labelled(labels=labels, sample_weight=sample_weight)
+    pixels: Data = Cube(cube, None, dim)
+    if pixels.array.chunks is None:
+        return _fit.fit(pixels, labels, sample_weight=sample_weight, **fit_options)
     from ._dask import fitting
 
-    threads = fit_options.pop("threads", 1)
-    return fitting.fit(
-        _masked(cube), y, weights, threads, fit_options, _names.as_feature_names(names) or ()
-    )
+    return fitting.fit(pixels, labels, sample_weight, fit_options.pop("threads", 1), fit_options)
 
 
-def _priors_on_grid(priors: Data, cube: xr.DataArray, model: Model) -> Data:
-    if "class" not in getattr(priors, "dims", ()):
-        raise ValueError("priors must be a DataArray with the dimension 'class'")
-    labels = [_labels.plain(label) for label in model.classes]
-    if (names := _names.along(priors, "class")) and (places := _names.places_of(names, labels)):
-        priors = priors.isel({"class": places})
-    return _on_grid(priors, cube, "the priors", "class")
+def tune(
+    cube: xr.DataArray | xr.Dataset,
+    labels: xr.DataArray,
+    dim: Hashable = "band",
+    *,
+    sample_weight: xr.DataArray | None = None,
+    groups: xr.DataArray | None = None,
+    **tune_options: Any,
+) -> _tune.TuneResult:
+    """Choose a model for a labelled cube by cross-validation. The cube is read into memory.
+
+    Parameters
+    ----------
+    cube, labels, dim, sample_weight
+        As for `fit`.
+    groups : DataArray, optional
+        Each pixel's field or patch, laid out as `labels`. Pass them: neighbouring pixels are so
+        alike that folds which part them make the model overconfident.
+    **tune_options
+        Options of `fastbayes.tune`, such as `ignore_label`.
+
+    Returns
+    -------
+    TuneResult
+        Its posteriors have the cube's other dimensions, and then the classes.
+
+    Raises
+    ------
+    ValueError
+        As for `fit` and `fastbayes.tune`.
+
+    Examples
+    --------
+    >>> import numpy as np, xarray as xr
+    >>> import fastbayes as fb, fastbayes.xarray
+    >>> cube = xr.DataArray([np.r_[:10, 20:30]], dims=("band", "x"))
+    >>> fb.xarray.tune(cube, cube[0] > 15).error
+    0.0
+    """
+    _check_labelled(labels=labels, sample_weight=sample_weight, groups=groups)
+    pixels: Data = Cube(cube, None, dim)
+    return _tune.tune(pixels, labels, sample_weight=sample_weight, groups=groups, **tune_options)
+
+
+def _codes(rule: Rule) -> tuple[Array, dict[str, Any]]:
+    """Each action's code in the smallest type that holds them, and a map's attributes."""
+    actions = list(map(_labels.plain, rule.actions))
+    if not (numbers := [int(action) for action in actions if not isinstance(action, str)]):
+        raise ValueError(
+            f"output='code' is for actions that are whole numbers, not {_labels.spelled(actions)}; "
+            "use output='index'"
+        )
+    # Text takes the greatest codes of the type, with the last of all kept for nodata.
+    names = [action for action in actions if isinstance(action, str)]
+    names += ["nodata"] * (rule.nodata is None and "nodata" not in names)
+    kinds = [np.iinfo(kind) for kind in ("u1", "i1", "u2", "i2", "u4", "i4")]
+    fitting = (k for k in kinds if k.min <= min(numbers) and max(numbers) <= k.max - len(names))
+    kind = next(fitting, np.iinfo("i8"))
+    spare = dict(zip(names, range(kind.max + 1 - len(names), kind.max + 1), strict=True))
+    table = np.array([spare.get(action, action) for action in actions], kind.dtype)
+    return table, {"_FillValue": spare["nodata"], "codes": json.dumps(spare, ensure_ascii=False)}
+
+
+def _indices(rule: Rule) -> tuple[Array, dict[str, Any]]:
+    """As `_codes`, where each action's code is its place."""
+    last = len(rule.actions) - 1
+    attrs = {"actions": json.dumps(list(map(_labels.plain, rule.actions)), ensure_ascii=False)}
+    table = np.arange(last + 1, dtype=np.min_scalar_type(last))
+    return table, attrs if rule.nodata is None else attrs | {"_FillValue": last}
+
+
+def _georeferenced(result: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
+    if mapping := like.encoding.get("grid_mapping", like.attrs.get("grid_mapping")):
+        result.encoding["grid_mapping"] = mapping
+    # The coordinates bring both along, unless the cube has them in its attributes.
+    if (source := rio(like)) and source.crs != rio(result).crs:
+        result = result.rio.write_crs(source.crs)
+    if source and source.crs and source.transform() != result.rio.transform():
+        result = result.rio.write_transform(source.transform())
+    return result
 
 
 def predict(
     model_or_rule: Model | Rule,
     cube: xr.DataArray | xr.Dataset,
     dim: Hashable = "band",
-    output: Output = "index",
+    output: Output | Literal["code"] = "index",
     *,
     priors: xr.DataArray | None = None,
     threads: int | None = None,
@@ -195,9 +191,11 @@ def predict(
         missing.
     dim : hashable, default "band"
         The dimension of the features. They are matched by name if they have names.
-    output : {"index", "label", "posteriors"}, default "index"
+    output : {"index", "code", "label", "posteriors"}, default "index"
         "index" is the place in `rule.actions`, as the smallest unsigned integer that fits. The
         attribute "actions" lists those as JSON, and the index of "nodata" is declared as nodata.
+        "code" is the integer class itself. Actions that are text take the type's greatest values,
+        as the attribute "codes" lists, and the last of those is declared as nodata.
         "label" is the action itself. "posteriors" has the dimension "class".
     priors : DataArray, optional
         Each pixel's own priors, on the cube's grid and with the dimension "class".
@@ -207,7 +205,7 @@ def predict(
     Returns
     -------
     DataArray
-        The decisions, with the cube's coordinates.
+        The decisions, with the cube's coordinates and CRS.
 
     Raises
     ------
@@ -224,34 +222,32 @@ def predict(
     ['a', 'b']
     """
     rule = as_rule(model_or_rule)
-    cube = _as_array(cube, dim)
-    order = [each if each != dim else "class" for each in cube.dims]
-    bands = cube.transpose(..., dim) if cube.ndim > 1 else cube.compute()
-    names = _names.along(bands, dim)
-    if names and (places := _names.places_of(names, rule.model.feature_names)):
-        bands = bands.isel({dim: places})
-    shares = None if priors is None else _priors_on_grid(priors, bands, rule.model)
-    X = bands.data if _nodata(bands) == rule.nodata else _masked(bands)
-    if bands.chunks is None:
-        values = rule._answer(X, output, threads, shares)
+    if output not in (outputs := ("index", "code", "label", "posteriors")):
+        raise ValueError(f"output must be one of {_labels.spelled(outputs)}, not {output!r}")
+    _check_labelled(priors=priors)
+    pixels = Cube(cube, rule.model.feature_names, dim)
+    bands, asked = pixels.array, "index" if output == "code" else output
+    is_numbered = asked == "index"
+    table, attrs = (_codes if output == "code" else _indices)(rule) if is_numbered else (None, {})
+    if bands.chunks is None or bands.ndim == 1:
+        values = rule._answer(pixels, asked, threads, priors)
     else:
         from ._dask import deciding
 
-        values = deciding.of_array(rule, X, output, 1 if threads is None else threads, shares)
+        pixels.check_unpacked_suit(rule.model.means)
+        own = {"class": rule.model.classes}
+        shares = None if priors is None else _grids.paired(pixels, priors, "the priors", own)
+        X = pixels.values(rule._mask_fill)
+        values = deciding.of_array(rule, X, asked, 1 if threads is None else threads, shares)
 
     coords = {name: each.variable for name, each in bands.coords.items() if dim not in each.dims}
-    dims, attrs = list(bands.dims[:-1]), dict[str, Any]()
+    dims = list(bands.dims[:-1])
     if output == "posteriors":
         dims.append("class")
         coords["class"] = xr.Variable("class", rule.model.classes)
-    elif output == "index":
-        values = values.astype(np.min_scalar_type(len(rule.actions) - 1))
-        attrs["actions"] = json.dumps(
-            [_labels.plain(action) for action in rule.actions], ensure_ascii=False
-        )
-        if rule.nodata is not None:
-            attrs["_FillValue"] = len(rule.actions) - 1
+    elif table is not None:
+        is_lazy = hasattr(values, "map_blocks")
+        values = values.map_blocks(table.take, dtype=table.dtype) if is_lazy else table[values]
+    order = ["class" if each == dim else each for each in pixels.given_dims]
     result = xr.DataArray(values, coords, dims, name=output, attrs=attrs)
-    if mapping := bands.encoding.get("grid_mapping", bands.attrs.get("grid_mapping")):
-        result.encoding["grid_mapping"] = mapping
-    return result.transpose(*(each for each in order if each in dims))
+    return _georeferenced(result.transpose(*order, missing_dims="ignore"), bands)

@@ -242,3 +242,66 @@ def test_indices_posteriors_and_text_that_parquet_takes(tmp_path):
     written = pd.read_parquet(tmp_path)
     assert list(written.columns) == ["a", "b", "c", "label"]
     assert list(written["label"]) == list(model.predict(rows))
+
+
+def merged(kind):
+    frame = dd.from_pandas(FRAME.assign(code=INDEX, key=np.arange(6000) % 5), npartitions=6)
+    if kind == "sort":
+        return frame.sort_values("key")
+    lookup = dd.from_pandas(pd.DataFrame({"key": range(5), "other": range(5)}), npartitions=3)
+    return frame.merge(lookup, on="key", broadcast=False)
+
+
+AS_ARRAYS = {
+    "values": lambda part: part.values,
+    "known sizes": lambda part: part.to_dask_array(lengths=True),
+    "persisted": lambda part: part.values.persist(),
+}
+
+
+@pytest.mark.parametrize("kind", ["merge", "sort"])
+@pytest.mark.parametrize("form", AS_ARRAYS)
+def test_arrays_that_may_each_run_their_own_shuffle_are_warned_of(kind, form):
+    frame, as_array = merged(kind), AS_ARRAYS[form]
+    rows, labels = frame[["w"]], frame.code
+    for pair in [
+        (as_array(rows), as_array(labels)),
+        (as_array(rows), labels),
+        (rows, as_array(labels)),
+    ]:
+        with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
+            fb.dask.fit(*pair)
+    with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
+        fb.fit(as_array(rows), as_array(labels))
+
+
+@pytest.mark.parametrize("kind", ["merge", "sort"])
+@pytest.mark.parametrize("scheduler", [None, "threads"])
+def test_what_comes_from_one_shuffle_is_paired_without_a_warning(kind, scheduler):
+    expected = [X[k == INDEX, 0].mean() for k in range(3)]
+    local = {"scheduler": scheduler, "dataframe.shuffle.method": "disk"} if scheduler else {}
+    with dask.config.set(local):
+        frame = merged(kind)
+        both = frame[["w", "code"]].values
+        for pair in [(frame[["w"]], frame.code), (both[:, :1], both[:, 1])]:
+            assert_allclose(fb.dask.fit(*pair).means.ravel(), expected)
+
+
+@pytest.mark.parametrize("form", ["values", "known sizes"])
+def test_arrays_of_a_frame_that_was_never_shuffled_draw_no_warning(form):
+    frame = dd.from_pandas(FRAME.assign(code=INDEX), npartitions=6)
+    model = fb.dask.fit(AS_ARRAYS[form](frame[list("wxyz")]), AS_ARRAYS[form](frame.code))
+    assert_same_model(model, fb.fit(X, INDEX))
+
+
+def test_a_column_may_have_a_number_as_its_name():
+    frame = dd.from_pandas(pd.DataFrame(np.c_[X, INDEX, WEIGHTS]), npartitions=3)
+    expected = fb.fit(X, INDEX, sample_weight=WEIGHTS)
+    assert_same_model(fb.dask.fit(frame, 4, sample_weight=5), expected)
+
+
+def test_the_same_decisions_have_the_same_keys():
+    rows = da.from_array(X, chunks=(1000, 4))
+    models = fb.fit(X, Y), fb.fit(X, Y), fb.fit(X, Y, shared=True)
+    first, again, other = (fb.dask.predict(model, rows).name for model in models)
+    assert first == again != other

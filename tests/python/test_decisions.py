@@ -18,6 +18,7 @@ MAPPING = {
     "treat": {"benign": 1, "malignant": 0},
     "refer": 0.45,
 }
+SORTED = fb.Loss(MATRIX, rows="action", actions=ACTIONS, classes=MODEL.classes)
 
 
 @pytest.mark.parametrize(
@@ -114,10 +115,10 @@ def test_posterior():
         ),
         (lambda: fb.Rule(MODEL, fb.Loss(MATRIX, rows="class")), ValueError, "has 3 classes"),
         (lambda: fb.Rule(MODEL, MATRIX), TypeError, "fastbayes.Loss"),
-        (lambda: fb.Loss(MAPPING).risk([[0.5, 0.5], [0.5, 0.9]]), ValueError, "row 1 sum to 1.4"),
-        (lambda: fb.Loss(MAPPING).decide([-0.1, -2.3]), ValueError, "logarithms"),
-        (lambda: fb.Loss(MAPPING).decide([np.nan, 1]), ValueError, "NaN at row 0, column 0"),
-        (lambda: fb.Loss(MAPPING).decide([0.2, 0.3, 0.5]), ValueError, "3 columns"),
+        (lambda: SORTED.risk([[0.5, 0.5], [0.5, 0.9]]), ValueError, "row 1 sum to 1.4"),
+        (lambda: SORTED.decide([-0.1, -2.3]), ValueError, "logarithms"),
+        (lambda: SORTED.decide([np.nan, 1]), ValueError, "NaN at row 0, column 0"),
+        (lambda: SORTED.decide([0.2, 0.3, 0.5]), ValueError, "3 columns"),
         (lambda: fb.posterior([[1, 1], [0, 1]], [1, 0]), ValueError, "row 1 has zero likelihood"),
         (lambda: fb.posterior([1, 1], [0.5, 0.6]), ValueError, "sum to 1"),
     ],
@@ -162,3 +163,42 @@ def test_costs_decide_between_two_best_actions_however_far_the_row(copies):
     X = np.repeat(-np.geomspace(10, 1e30, 30), copies)[:, None]
     for rows in (X, X.astype(np.float32)):
         assert set(fb.Rule(model, loss).decide(rows)) == {"y"}
+
+
+TYPED = [
+    fb.Loss(MAPPING),
+    fb.Loss(MATRIX[:, ::-1], rows="action", actions=ACTIONS, classes=["malignant", "benign"]),
+]
+
+
+@pytest.mark.parametrize("loss", TYPED)
+def test_plain_posteriors_follow_a_loss_that_is_not_sorted_with_a_warning(loss):
+    risks, y = POSTERIORS[:, ::-1] @ MATRIX.T, MODEL.classes[np.arange(len(X)) % 2]
+    for call, expected in [
+        (lambda: loss.risk(POSTERIORS), risks),
+        (lambda: loss.decide(POSTERIORS) == ACTIONS[risks.argmin(axis=1)], True),
+        (lambda: fb.evaluate(loss, POSTERIORS, y).counts.sum(0), np.bincount(risks.argmin(axis=1))),
+    ]:
+        with pytest.warns(UserWarning, match="'malignant', 'benign'.*classes=model.classes"):
+            assert_allclose(call(), expected)
+
+
+@pytest.mark.parametrize("loss", [*TYPED, SORTED])
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_classes_name_the_columns_of_posteriors(loss, order):
+    risks, truth = POSTERIORS @ MATRIX.T, np.arange(len(X)) % 2
+    given, classes = POSTERIORS[:, order], MODEL.classes[order]
+    assert_allclose(loss.risk(given, classes), risks)
+    assert_array_equal(loss.decide(given, classes=classes), ACTIONS[risks.argmin(axis=1)])
+    report = fb.evaluate(loss, given, MODEL.classes[truth], classes=classes)
+    assert report.risk == pytest.approx(MATRIX[risks.argmin(axis=1), truth].mean())
+
+
+def test_classes_label_a_loss_that_has_none_and_must_fit_one_that_has():
+    assert fb.Loss(MATRIX[:2], rows="action").decide([0.1, 0.9], ["well", "ill"]) == "ill"
+    square = fb.Loss([[0, 5], [1, 0]], rows="action", classes=["b", "a"])
+    assert_allclose(square.risk([0.9, 0.1], ["a", "b"]), [4.5, 0.1])
+    with pytest.raises(ValueError, match="the loss's classes are 'b', 'a'"):
+        square.decide([0.5, 0.5], ["a", "c"])
+    with pytest.raises(TypeError, match="for a Loss alone"):
+        fb.evaluate(MODEL, X, ["benign"] * len(X), classes=MODEL.classes)

@@ -109,3 +109,12 @@ def test_rows_that_count_are_still_checked_and_named():
     y[9] = np.nan
     with pytest.raises(ValueError, match="label of row 9 is missing"):
         fb.fit(X, y, ignore_label=0)
+
+
+@pytest.mark.parametrize("spoiled", [np.nan, np.inf, np.ma.masked])
+def test_the_costs_of_a_row_without_weight(spoiled):
+    model, costs = fb.fit(X, Y), np.ma.array(np.arange(400.0)[:, None, None] * (1 - np.eye(3)))
+    costs[~KEPT] = spoiled
+    paid = np.arange(400) * (model.predict(X) != Y)
+    report = fb.evaluate(model, X, Y, sample_weight=KEPT, costs=costs)
+    assert report.risk == pytest.approx(paid[KEPT].mean())

@@ -34,7 +34,7 @@ def read(library, text, **options):
     ("classes", "text", "rows", "actions"),
     [
         ([0, 1], "class,clear,treat\n0,0,1\n1,5,0\n", "class", ["clear", "treat"]),
-        ([0, 1], "True Label,clear,treat\n1,5,0\n0,0,1\n", "class", ["clear", "treat"]),
+        ([0, 1], "Class,clear,treat\n1,5,0\n0,0,1\n", "class", ["clear", "treat"]),
         ([False, True], "ill,clear,treat\nTRUE,5,0\nFALSE,0,1\n", "class", ["clear", "treat"]),
         ([0, 1], "clear,treat,class\n5,0,1.0\n0,1,0.0\n", "class", ["clear", "treat"]),
         ([0, 1], "target,skip\n0,1\n5,0\n", "class", ["target", "skip"]),
@@ -74,9 +74,15 @@ def test_doubtful_loss_tables(library):
         loss = fb.Loss(read(library, f"churn,keep,call\n{costs}\n"), rows="class")
         with pytest.warns(UserWarning, match="first column of the loss, 'churn'"):
             fb.Rule(PLAIN, pickle.loads(pickle.dumps(loss)))
-    for costs in ("0,1,0.2\n1,0,0.2", "0,0,5\n50,10,0"):
-        honest = fb.Loss(read(library, f"keep,call,ask\n{costs}\n"), rows="class")
+    for costs, classes in (("0,1,0.2\n1,0,0.2", [0, 1]), ("0,0,5\n50,10,0", None)):
+        honest = fb.Loss(read(library, f"keep,call,ask\n{costs}\n"), rows="class", classes=classes)
         assert list(fb.Rule(PLAIN, honest).actions) == ["keep", "call", "ask"]
+    for name in ("label", "True Label", "y"):
+        with pytest.warns(UserWarning, match=f"'{name}' was taken as the labels.*name it 'class'"):
+            loss = fb.Loss(read(library, f"{name},clear,treat\n1,5,0\n0,0,1\n"), rows="class")
+        assert_array_equal(fb.Rule(PLAIN, loss).loss.matrix, [[0, 5], [1, 0]])
+    spelled_out = fb.Loss(read(library, "class,label,skip\n0,1,0\n1,0,5\n"), rows="class")
+    assert list(spelled_out.actions) == ["label", "skip"]
     with pytest.raises(ValueError, match="separator ';'"):
         fb.Loss(read(library, "truth;clear;treat\nno;0;1\nyes;5;0\n"), rows="class")
 
@@ -95,7 +101,7 @@ def test_names_are_matched_wherever_they_stand():
     tuples = list(shuffled.itertuples())
     for rows in (
         array,
-        titled.sel(band=[3, 1, 2]),
+        titled,
         titled.drop_attrs(),
         tuples,
         [row for _, row in shuffled.iterrows()],
@@ -130,7 +136,13 @@ def test_a_saved_index_is_warned_of(library):
 
 
 @pytest.mark.parametrize(
-    ("stray", "cause"), [("no ", "space or case"), ("No", "space or case"), (" ", "blank")]
+    ("stray", "cause"),
+    [
+        ("no ", "space or case"),
+        ("No", "space or case"),
+        (" ", "blank"),
+        ("\uff4eo", "Unicode form"),
+    ],
 )
 def test_stray_labels_are_warned_of(stray, cause):
     with pytest.warns(fb.FitWarning, match=cause):
@@ -286,3 +298,46 @@ def test_labels_and_priors_follow_the_dimensions_of_a_labelled_array():
     assert_allclose(fb.fit(cube, labels.T).means, fb.fit(X[:100], Y[:100]).means)
     priors = xr.DataArray(np.eye(2)[labels], dims=("y", "x", "class"))
     assert_array_equal(PLAIN.predict(cube, priors=priors.T), labels)
+
+
+@libraries
+def test_features_that_are_numbers_from_one_do_not_silently_take_other_names(library):
+    numbered = fb.fit(pd.DataFrame(X, columns=["1", "2", "3"]), Y)
+    for model, rows in [
+        (numbered, read(library, FRAME.to_csv(index=False))),
+        (NAMED, pd.DataFrame(X, columns=[1, 2, 3])),
+    ]:
+        with pytest.warns(UserWarning, match="taken by position.*pass a plain array"):
+            assert_allclose(model.predict_proba(rows), POSTERIORS)
+
+
+@pytest.mark.parametrize(
+    ("classes", "typed"),
+    [
+        ([0, 1], ["0", "1.0"]),
+        ([10.0, 20.0], ["10", "20"]),
+        ([False, True], ["FALSE", "TRUE"]),
+        (["caf\u00e9", "tea"], ["Cafe\u0301", " tea"]),
+    ],
+)
+def test_all_that_is_given_by_class_takes_the_spellings_of_a_loss(classes, typed):
+    y = np.array(classes)[Y]
+    model, shares = fb.fit(X, y), {typed[1]: 0.8, typed[0]: 0.2}
+    odds = POSTERIORS / PLAIN.priors * [0.2, 0.8]
+    for posteriors in (
+        fb.fit(X, y, priors=shares).predict_proba(X),
+        model.with_priors(pd.Series(shares)).predict_proba(X),
+        model.predict_proba(X, priors=shares),
+        model.predict_proba(X, priors=pd.DataFrame([shares] * len(X))),
+    ):
+        assert_allclose(posteriors, odds / odds.sum(axis=1, keepdims=True))
+    assert_array_equal(model.with_calibration(1, shares).biases, [0.2, 0.8])
+    assert_array_equal(fb.Rule(model, fb.Loss({"go": shares})).loss.matrix, [[0.2, 0.8]])
+    assert fb.fit(X, y, components={typed[1]: 2}).component_classes.tolist() == [0, 1, 1]
+
+
+def test_a_series_in_another_order_than_the_frame_is_paired_by_position_with_a_warning():
+    with pytest.warns(UserWarning, match=r"same index in different orders.*\.loc"):
+        model = fb.fit(FRAME, pd.Series(Y, index=FRAME.index[::-1]))
+    assert_array_equal(model.means, PLAIN.means)
+    assert_array_equal(fb.fit(FRAME, pd.Series(Y, index=FRAME.index + 1)).means, PLAIN.means)

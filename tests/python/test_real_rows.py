@@ -117,3 +117,57 @@ def test_a_test_on_rows_keeps_its_power_far_from_even_odds(dtype, shift):
     found = fb.neyman_pearson(model, 0, 0.05, data=(X, y))
     assert (found.power, found.false_alarm_rate) == (1, 0.05)
     assert np.mean(found.rule.decide(X[:100])) == 0.05
+
+
+REFERRAL = np.array([[0, 20], [1, 0], [0.3, 0.3]])
+
+
+@pytest.mark.parametrize("priors", [None, "uniform"])
+def test_a_constant_cost_has_no_uncertainty(priors):
+    y, X = np.arange(200) % 2, np.linspace(-3, 3, 200)[:, None]
+    model, beaten = fb.Model([[0], [1]], [[1]], shared=True), np.array([[0.3, 0.3], [9, 20]])
+    for report in (
+        fb.evaluate(fb.Loss(REFERRAL, rows="action"), [[0.6, 0.4]] * 200, y, priors=priors),
+        fb.evaluate(fb.Rule(model, fb.Loss(beaten, rows="action")), X, y, priors=priors),
+        fb.evaluate(model, X, y, costs=beaten, priors=priors),
+    ):
+        assert_allclose([*report.interval(), report.standard_error], [0.3, 0.3, 0], atol=1e-12)
+
+
+def test_an_action_that_was_not_taken_but_could_be_still_widens_the_interval():
+    posteriors = np.linspace([0.4, 0.6], [0.6, 0.4], 200)
+    report = fb.evaluate(fb.Loss(REFERRAL, rows="action"), posteriors, np.arange(200) % 2)
+    assert report.risk == pytest.approx(0.3)
+    assert report.interval()[1] > 0.5
+
+
+@pytest.mark.parametrize("scale", [1e-250, 1e250])
+def test_the_uncertainty_scales_with_the_costs(scale):
+    y = np.arange(50) % 2
+    said = y ^ (np.arange(50) < 9)
+    report = fb.evaluate(fb.Loss(scale * (1 - np.eye(2)), rows="action"), np.eye(2)[said], y)
+    assert_allclose(np.divide(report.interval(), scale), stats.binomtest(9, 50).proportion_ci())
+    assert report.standard_error / scale == pytest.approx(stats.sem(said != y))
+
+
+@pytest.mark.parametrize("priors", [None, "uniform"])
+def test_intervals_cover_under_importance_weights(priors):
+    """Rows from N(0, 1) stand for N(0.9, 1), and those above 1 are errors."""
+    rng, y, covered = np.random.default_rng(0), np.arange(300) % 2, []
+    for _ in range(500):
+        x = rng.normal(size=300)
+        weights, said = np.exp(0.9 * x - 0.9**2 / 2), y ^ (x > 1)
+        given = fb.Loss.zero_one([0, 1]), np.eye(2)[said], y
+        report = fb.evaluate(*given, sample_weight=weights, priors=priors)
+        low, high = report.interval()
+        covered.append(low <= stats.norm.sf(1, 0.9) <= high)
+    assert 0.93 < np.mean(covered) < 0.995
+    scaled = fb.evaluate(*given, sample_weight=weights / 300, priors=priors)
+    assert_allclose(scaled.interval(), report.interval())
+
+
+def test_whole_weights_give_the_interval_of_repeated_rows():
+    X, y, times = np.linspace(-1, 2, 40)[:, None], ["null", "other"] * 20, np.arange(40) % 4
+    model = fb.Model([[0], [1]], [[1]], shared=True, classes=["null", "other"])
+    repeated = fb.evaluate(model, X.repeat(times, axis=0), np.repeat(y, times))
+    assert_allclose(fb.evaluate(model, X, y, sample_weight=times).interval(), repeated.interval())

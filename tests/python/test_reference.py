@@ -25,10 +25,10 @@ def test_cells():
     posteriors = fb.posterior([0.2, 0.4], [0.9, 0.1])
     assert_allclose(posteriors, [9 / 11, 2 / 11])
     states = ["normal", "abnormal"]
-    assert fb.Loss.zero_one(states).decide(posteriors) == "normal"
+    assert fb.Loss.zero_one(states).decide(posteriors, states) == "normal"
     loss = fb.Loss([[0, 6], [1, 0]], rows="action", classes=states)
-    assert_allclose(loss.risk(posteriors), [12 / 11, 9 / 11])
-    assert loss.decide(posteriors) == "abnormal"
+    assert_allclose(loss.risk(posteriors, states), [12 / 11, 9 / 11])
+    assert loss.decide(posteriors, states) == "abnormal"
 
 
 def test_mahalanobis_distances():

@@ -197,3 +197,14 @@ def test_the_estimators_fit_and_tune_as_the_functions_do():
         tuned.predict(rows).tolist()
         == fb.Rule(expected.model, fb.Loss(costs)).decide(rows).tolist()
     )
+
+
+class Pooled(GaussianBayesClassifier):
+    def __init__(self, pooling):
+        super().__init__(pooling=pooling)
+
+
+def test_a_subclass_with_a_required_parameter():
+    rows, y = dataset()
+    fitted = pickle.loads(pickle.dumps(Pooled(0.5).fit(rows, y)))
+    assert_allclose(fitted.predict_proba(rows), fb.fit(rows, y, pooling=0.5).predict_proba(rows))

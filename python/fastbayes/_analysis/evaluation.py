@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -10,12 +12,12 @@ from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.row_inputs import PerRow
 from .._data.walk import IndexQuery, Walk
-from .._loss import Loss, probability_rows
+from .._loss import Loss
 from .._model import Model
 from .._rule import Rule, as_rule
-from .._types import Array, Data, DataFrame, Doubles, Priors
-from .pricing import Pricing
-from .report import Costed, Report, costed, report_of
+from .._types import Array, Data, DataFrame, Doubles, Label, Priors
+from .pricing import Pricing, extremes_of
+from .report import Cells, Costed, Report, costed, report_of
 from .uncertainty import Strata
 
 
@@ -32,8 +34,8 @@ def _paid_by_row(
         own = counted[span]
         if len(part := costs.of_rows(span)[own]):
             paid.append(part[np.arange(len(part)), taken[span][own], truth[span][own]])
-            extremes[0] = np.minimum(extremes[0], part.min(axis=(0, 1)))
-            extremes[1] = np.maximum(extremes[1], part.max(axis=(0, 1)))
+            least, greatest = extremes_of(part)
+            extremes = np.array([np.minimum(extremes[0], least), np.maximum(extremes[1], greatest)])
     return (truth[counted], np.concatenate(paid), amounts[counted]), extremes
 
 
@@ -44,20 +46,27 @@ def _tally(
     weights: Doubles,
     priors: Doubles | None,
     row_costs: PerRow | None = None,
+    is_constant: bool = False,
 ) -> Report:
+    """A classifier that `is_constant` cannot take any action but the one that it took."""
     width = len(pricing.actions)
     places = truth * width + np.ravel(taken)
+    # The uncertainty needs each row's own weight, which the cells' totals lose.
+    weighted: Cells | None = None
     if len(weights):
-        places, cell_of = np.unique(places[weights > 0], return_inverse=True)
-        totals: Array = np.bincount(cell_of, weights[weights > 0])
+        kept = weights > 0
+        weighted = truth[kept], np.ravel(taken)[kept], weights[kept]
+        places, cell_of = np.unique(places[kept], return_inverse=True)
+        totals: Array = np.bincount(cell_of, weights[kept])
     else:
         places, totals = np.unique(places, return_counts=True)
     cells = places // width, places % width, totals
-    paid, extremes = (
-        (costed(pricing, cells), pricing.extremes())
-        if row_costs is None
-        else _paid_by_row(pricing, row_costs, np.ravel(taken), truth, weights)
-    )
+    if row_costs is not None:
+        paid, extremes = _paid_by_row(pricing, row_costs, np.ravel(taken), truth, weights)
+    else:
+        paid, extremes = costed(pricing, weighted or cells), pricing.extremes()
+        if is_constant:
+            extremes[:] = pricing.costs(cells[1][0], np.arange(len(pricing.classes)))
     classes, costs, amounts = paid
     rows = np.bincount(classes, amounts, len(pricing.classes))
     if not rows.any():
@@ -78,6 +87,10 @@ def _tally(
     return report_of(pricing, cells, priors, strata.standard_error(), strata.end_laws(), paid)
 
 
+def _are_copies(rows: Array) -> bool:
+    return len(rows) > 1 and bool((rows == rows[0]).all())
+
+
 def measure(rule: Rule, X: Data, truth: NDArray[np.intp], threads: int | None) -> Report:
     taken = rule.decide_index(X, threads=threads)
     return _tally(Pricing.of_rule(rule), taken, truth, np.empty(0), None)
@@ -91,6 +104,7 @@ def evaluate(
     sample_weight: ArrayLike | None = None,
     priors: Priors | None = None,
     costs: ArrayLike | None = None,
+    classes: Iterable[Label] | None = None,
     threads: int | None = None,
 ) -> Report:
     """Measure what a rule, or any classifier's probabilities, cost on labelled rows.
@@ -100,16 +114,19 @@ def evaluate(
     rule : Rule, Model or Loss
         A model stands for its minimum-error rule. With a loss, X is probabilities.
     X : array-like or data frame of shape (..., n_features)
-        Held-out rows. With a loss: a column of probabilities for each of `loss.classes`, which are
-        0 to n_classes - 1 if it has none.
+        Held-out rows. With a loss: a column of probabilities for each class.
     y : array-like of shape (...)
         Each row's label: integers, text, booleans or whole-number floats.
     sample_weight : array-like of shape (...), optional
-        Frequency weights: 2 counts a row twice, and 0 leaves it out.
+        Frequency weights: 2 counts a row twice, and 0 leaves it out. If any is no whole number,
+        the uncertainty treats them as importance weights, whose scale does not matter.
     priors : "uniform", sequence or mapping by label, optional
         Reweights the classes from their shares of the rows. The rule does not change.
     costs : array-like of shape (..., n_actions, n_classes), optional
         Each row's own costs, laid out as `rule.loss.matrix`. They broadcast against the rows.
+    classes : iterable of labels, optional
+        With a loss: the labels of the columns of X, such as `model.classes`. The default is
+        `loss.classes`, with a warning if those are not sorted, or else 0 to n_classes - 1.
     threads : int, optional
         The most threads to use. The default is all.
 
@@ -137,8 +154,11 @@ def evaluate(
     if isinstance(rule, Loss):
         if costs is not None:
             raise TypeError("costs for each row need a Rule and its rows, not a Loss")
-        pricing, rows = Pricing.of_loss(rule), probability_rows(X, "posteriors", rule.classes)
+        rule, rows = rule._with_posteriors(X, classes)
+        pricing = Pricing.of_loss(rule)
         query: IndexQuery = rule._core.decide_index
+    elif classes is not None:
+        raise TypeError("classes names the columns of posteriors, and so is for a Loss alone")
     else:
         rule = as_rule(rule)
         pricing, rows = Pricing.of_rule(rule), rule._rows(X)
@@ -159,4 +179,6 @@ def evaluate(
         shares = np.array(
             _core.checked_priors(given, _labels.list_to_core(pricing.classes, "classes"))
         )
-    return _tally(pricing, taken, truth, targets.weights, shares, row_costs)
+    # The same posteriors for every row are those of a baseline that looks at no features.
+    is_constant = isinstance(rule, Loss) and _are_copies(rows.whole()[targets.counted])
+    return _tally(pricing, taken, truth, targets.weights, shares, row_costs, is_constant)

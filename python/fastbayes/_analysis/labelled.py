@@ -9,19 +9,24 @@ from .._model import Model
 from .._types import Array, Data
 
 
-def true_classes(classes: Array, rows: Rows, y: Data) -> NDArray[np.intp]:
-    """Each row's class index, flat."""
-    if not rows.count:
+def true_classes(classes: Array, rows: Rows, y: Data) -> tuple[Array, NDArray[np.intp]]:
+    """Which rows have a label that is not nodata, and the class indices of those, both flat."""
+    if not rows.count or not (targets := rows.targets(y)).labels:
         raise ValueError("there are no rows to measure on")
-    return rows.targets(y).indices_among(classes)
+    rows.pass_over(targets.weights, stand_in=0)
+    return targets.counted, targets.indices_among(classes)[targets.counted]
 
 
 def unpack(model: Model, data: Data, every_class: bool = True) -> tuple[Rows, NDArray[np.intp]]:
-    """The rows and their class indices, from a pair (X, y)."""
+    """The labelled rows and their class indices, from a pair (X, y)."""
     if not isinstance(data, tuple | list) or len(data) != 2:
         raise TypeError("data must be a pair (X, y)")
     rows = model._rows(data[0])
-    truth = true_classes(model.classes, rows, data[1])
+    is_labelled, truth = true_classes(model.classes, rows, data[1])
+    if not is_labelled.all():
+        # This finds any bad value while the rows still have the places that the caller knows.
+        model.predict_index(rows)
+        rows = Rows(rows.whole()[is_labelled])
     absent = model.classes[np.bincount(truth, minlength=len(model.classes)) == 0]
     if every_class and len(absent):
         raise ValueError(

@@ -29,13 +29,16 @@ def reliability_bins(posteriors: Data, y: Data, classes: Data) -> Bins:
 
     labels = _labels.from_core(_labels.list_to_core(classes, "classes"))
     rows = probability_rows(posteriors, "posteriors", labels)
-    values, truth = rows.whole(), true_classes(labels, rows, y)
+    is_labelled, truth = true_classes(labels, rows, y)
+    values = rows.whole()
     if rows.width != len(labels):
         raise ValueError(
             f"posteriors has {rows.width} columns, but there are {len(labels)} classes"
         )
-    if not (sound := (values >= 0).all(axis=1) & (np.abs(values.sum(axis=1) - 1) < 1e-2)).all():
-        raise ValueError(f"row {sound.argmin()} of posteriors is not probabilities that sum to 1")
+    sound = (values >= 0).all(axis=1) & (np.abs(values.sum(axis=1) - 1) < 1e-2)
+    if (bad := is_labelled & ~sound).any():
+        raise ValueError(f"row {bad.argmax()} of posteriors is not probabilities that sum to 1")
+    values = values[is_labelled]
     chosen = np.ones(len(truth), np.intp) if len(labels) == 2 else values.argmax(axis=1)
     predicted = values[np.arange(len(truth)), chosen]
     _, places = np.unique(np.minimum(predicted * _BINS // 1, _BINS - 1), return_inverse=True)

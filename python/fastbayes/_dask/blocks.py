@@ -3,12 +3,12 @@
 import dask
 import dask.array as da
 
-from .._data.names import is_labelled_array
+from .._data.cubes import is_cube
 from .._types import Data
 
 
 def is_frame(X: Data) -> bool:
-    if is_labelled_array(X):
+    if is_cube(X):
         raise TypeError("X is an xarray; use fastbayes.xarray, which is lazy on Dask too")
     if not dask.is_dask_collection(X):
         raise TypeError(

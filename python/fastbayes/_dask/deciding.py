@@ -6,6 +6,7 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
 
 from .._rule import Rule
 from .._types import Data, Output
@@ -45,7 +46,7 @@ def of_array(rule: Rule, X: Data, output: Output, threads: int | None, priors: D
         Rule._answer,
         (*rows, "classes") if output == "posteriors" else rows,
         # One node of the graph, so that each worker receives and factors the rule once.
-        *(dask.delayed(rule, traverse=False), None),
+        *(dask.delayed(rule, name=f"rule-{tokenize(rule.__getstate__())}", traverse=False), None),
         *(X, (*rows, "features")),
         *(output, None, threads, None),
         *(priors, None if priors is None else (*rows, "priors")),

@@ -10,9 +10,8 @@ import numpy as np
 from .. import _core
 from .._errors import FitWarning, warn
 from .._types import Array, CovarianceType, Data, Doubles, Priors
-from .arrays import is_narrow_float, readable
-from .labels import plain, spelled
-from .masks import is_masked, realised
+from .arrays import has_one_each, is_masked, is_narrow_float, readable, realised
+from .labels import plain, respelled, spelled
 
 COVARIANCE_TYPES: tuple[CovarianceType, ...] = get_args(CovarianceType)
 
@@ -102,7 +101,7 @@ def checked_weights(
         sample_weight = sample_weight.astype(np.float64).filled(np.nan)
     weights = doubles(sample_weight, "sample_weight")
     rows = int(np.prod(leading))
-    if weights.shape not in (leading, (rows,), (rows, 1)) and not weights.size == rows == 1:
+    if not has_one_each(weights, leading):
         raise ValueError(f"X has {rows} rows but sample_weight has shape {weights.shape}")
     weights = weights.reshape(-1) if ignored is None else np.where(ignored, 0, weights.reshape(-1))
     if rows and not (weights.min() >= 0 and weights.max() < np.inf):
@@ -131,12 +130,13 @@ def is_mapping(value: object) -> bool:
 def in_order_of(
     mapping: Any, classes: Sequence[Any], name: str, kind: str = "classes"
 ) -> list[Any]:
-    items = [(plain(label), value) for label, value in mapping.items()]
-    by_label = dict(items)
-    wanted = [plain(label) for label in classes]
-    if len(items) != len(wanted) or set(by_label) != set(wanted):
+    given, wanted = list(mapping.keys()), [plain(label) for label in classes]
+    by_label = dict(
+        zip(respelled(given, wanted), (each for _, each in mapping.items()), strict=True)
+    )
+    if len(given) != len(wanted) or set(by_label) != set(wanted):
         raise ValueError(
-            f"{name} are given for the {kind} {spelled([label for label, _ in items])}, "
+            f"{name} are given for the {kind} {spelled(given)}, "
             f"but the {kind} are {spelled(wanted)}"
         )
     return [by_label[label] for label in wanted]

@@ -1,11 +1,44 @@
-"""Lists, tensors, series and the like as NumPy arrays of numbers or objects."""
+"""Lists, tensors, series and the like as NumPy arrays of numbers or objects, with their masks."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from .._types import Array, Data
-from .masks import realised
+from .lazy import is_lazy
+
+
+def _holds_masked(values: Data) -> bool:
+    if not isinstance(values, list | tuple):
+        return isinstance(values, np.ndarray) and hasattr(values, "mask")
+    # A list of numbers is not searched: NumPy turns a masked number into NaN, which is refused.
+    return (
+        bool(values)
+        and isinstance(values[0], list | tuple | np.ndarray)
+        and any(map(_holds_masked, values))
+    )
+
+
+def realised(values: Data) -> Data:
+    """In a form whose mask, if it has one, can be seen. Anything else as it is.
+
+    A Dask array is computed, and a list of masked arrays is stacked.
+    """
+    if is_lazy(values):
+        return values.compute()
+    if isinstance(values, list | tuple) and _holds_masked(values):
+        return np.ma.stack([realised(part) for part in values])
+    return values
+
+
+def is_masked(values: Data) -> bool:
+    """Without loading numpy.ma for plain arrays."""
+    return (
+        isinstance(values, np.ndarray)
+        and type(values) is not np.ndarray
+        and np.ma.is_masked(values)
+    )
 
 
 def _first_item(values: Data) -> Data:
@@ -39,9 +72,7 @@ def to_array(X: Data, name: str) -> Array:
         raise TypeError(
             f"{name} is sparse; pass {name}.toarray(), a batch at a time if it is large"
         )
-    if isinstance(X[0] if isinstance(X, list | tuple) and X else X, Mapping) and not hasattr(
-        X, "dims"
-    ):
+    if isinstance(_first_item(X), Mapping):
         raise TypeError(
             f"{name} is made of dicts; pass a frame, such as pandas.DataFrame({name}), or "
             f"pandas.Series({name}) for one row"
@@ -55,6 +86,23 @@ def to_array(X: Data, name: str) -> Array:
         # As objects, the one value that is text can be pointed out.
         return np.array(X, dtype=object)
     return array
+
+
+def to_column(values: Data) -> Array:
+    """Labels or groups, each of its own type. It keeps a mask."""
+    if hasattr(values, "to_pylist") and getattr(values, "null_count", 0):
+        # Arrow would give NumPy some other label in place of a dictionary's null.
+        values = values.to_pylist()
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = [each.tolist() if hasattr(each, "detach") else each for each in values]
+    # Left to itself, NumPy would turn a list of 1 and 'a', or of NaN and 'a', into text.
+    return np.asanyarray(values) if hasattr(values, "__array__") else np.array(values, object)
+
+
+def has_one_each(column: Array, leading: tuple[int, ...]) -> bool:
+    """Whether it has a value for each row, in the rows' shape, flat, or as a column."""
+    rows = math.prod(leading)
+    return column.shape in (leading, (*leading, 1), (rows,), (rows, 1)) or column.size == rows == 1
 
 
 def check_dtype(array: Array, name: str) -> None:

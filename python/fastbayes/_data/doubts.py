@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .labels import spelled
+from .labels import loose_key, spelled
 from .names import is_saved_index
 
 
@@ -13,14 +13,14 @@ def doubts_about(feature_names: Sequence[str], classes: Sequence[Any]) -> Iterat
             f"the feature {spelled(indices)} looks like a saved index of row numbers; drop it, or "
             "rename it if it is a feature"
         )
-    spellings: dict[str, list[str]] = {}
+    spellings: dict[Any, list[str]] = {}
     for label in classes:
         if isinstance(label, str):
-            spellings.setdefault(" ".join(label.split()).casefold(), []).append(label)
+            spellings.setdefault(loose_key(label), []).append(label)
     if blank := spellings.pop("", None):
         yield f"the blank label {spelled(blank)} became a class; if it means none, drop its rows"
     if alike := [label for labels in spellings.values() if len(labels) > 1 for label in labels]:
         yield (
-            f"the labels {spelled(alike)} differ only in space or case, and each became a class; "
-            "if they mean the same, spell them alike"
+            f"the labels {spelled(alike)} differ only in Unicode form, space or case, and each "
+            "became a class; if they mean the same, spell them alike"
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._errors import import_extra
+from .._errors import import_extra, warn
 from .._types import Array, Data
 from .labels import plain
 from .names import places_of
@@ -18,6 +18,28 @@ _PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(N
 
 def is_frame(value: object) -> bool:
     return hasattr(type(value), "columns") or hasattr(type(value), "column_names")
+
+
+def is_default_index(index: Any) -> bool:
+    return type(index).__name__ == "RangeIndex" and (index.start, index.step) == (0, 1)
+
+
+def row_labels(frame: Data) -> list[Any] | None:
+    """A pandas frame's index, unless it merely counts from 0."""
+    is_labelled = hasattr(frame, "iloc") and not is_default_index(frame.index)
+    return [plain(label) for label in frame.index] if is_labelled else None
+
+
+def warn_if_reordered(frame: Data, values: Data, name: str) -> None:
+    """For a pandas frame and series with the same index in different orders."""
+    if is_frame(frame) and hasattr(frame, "iloc") and hasattr(values, "iloc"):
+        own, other = frame.index, values.index
+        if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
+            warn(
+                f"X and {name} have the same index in different orders, and were paired by "
+                "position; if that is right, pass .to_numpy(), and if not, .loc[X.index]",
+                UserWarning,
+            )
 
 
 def _narwhals() -> ModuleType:

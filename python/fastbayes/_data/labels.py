@@ -1,6 +1,8 @@
 """Labels on their way to the core and back, in the type that they came in."""
 
 import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence, Sized
 from typing import Any
 
@@ -13,6 +15,8 @@ from .._types import Array, Data
 _STORAGES = ("", "i1", "i2", "i4", "u1", "u2", "u4", "u8", "f2", "f4", "O", "S", "T")
 _STORAGE_OF = {code: index for index, code in enumerate(_STORAGES)}
 _DEFAULT_DTYPES = {bool: "?", int: "i8", float: "f8", str: "U"}
+
+UNLABELLED_CURE = "drop such rows, give them a class, or in a fit pass ignore_label=np.nan"
 
 
 def plain(label: Any) -> Any:
@@ -57,7 +61,7 @@ def to_core(label: Any, where: str = "a label", holder: np.dtype[Any] | None = N
         holder = np.dtype("S") if isinstance(label, bytes) else holder
         return _core.Label(value, 0 if holder is None else _storage(holder))
     if type(value) is not int and is_missing(value):
-        raise ValueError(f"{where} is missing ({value!r}); drop such rows or give them a class")
+        raise ValueError(f"{where} is missing ({value!r}); {UNLABELLED_CURE}")
     if not isinstance(value, int | float):
         raise TypeError(
             f"{where} is {label!r}; labels must be integers, text, booleans or whole-number floats"
@@ -120,13 +124,23 @@ def from_core(labels: Sequence[_core.Label]) -> Array:
 
 
 def loose_key(label: Any) -> Any:
-    """The same for labels that differ only as files make them differ: in space, case or type."""
+    """The same for labels that differ only in space, case, Unicode form or type, as in files."""
     if not isinstance(value := plain(label), str):
         return value
-    text = value.strip().casefold()
+    text = " ".join(unicodedata.normalize("NFKC", value).split()).casefold()
     if re.fullmatch(r"[+-]?(0|[1-9]\d*)(\.0*)?", text):
         return int(text.partition(".")[0])
     return {"true": True, "false": False}.get(text, text)
+
+
+def respelled(labels: Iterable[Any], like: Iterable[Any]) -> list[Any]:
+    """Each label as `like` has it, where just one of each has that `loose_key`."""
+    labels, like = list(map(plain, labels)), list(map(plain, like))
+    counts = Counter(map(loose_key, labels)), Counter(map(loose_key, like))
+    spelling = {
+        key: label for label in like if counts[0][key := loose_key(label)] == counts[1][key] == 1
+    }
+    return [spelling.get(loose_key(label), label) for label in labels]
 
 
 def index_among(label: Any, labels: Sequence[Any] | Array, name: str = "classes") -> int:

@@ -1,15 +1,15 @@
 """Loss tables as they come from spreadsheets and CSV files."""
 
 import re
-from collections import Counter
 from typing import Any
 
 import numpy as np
 
+from .._errors import warn
 from .._types import Data, Doubles
 from . import frames
-from .labels import is_missing, loose_key, plain
-from .names import is_default_index, is_saved_index, row_labels
+from .labels import is_missing, loose_key, plain, respelled
+from .names import is_saved_index
 
 Labels = list[Any] | None
 
@@ -20,7 +20,7 @@ _LABEL_HEADERS = {
 }
 
 
-def _cost(cell: Any) -> float | None:
+def _cost(cell: Any) -> Any:
     """None for text that is no number."""
     try:
         return np.nan if is_missing(cell) else float(cell)
@@ -37,19 +37,20 @@ def _is_text(cells: list[Any]) -> bool:
 
 
 def _are_numeric_labels(name: Any, cells: list[Any], header: list[Any], rows: str) -> bool:
-    if (
-        _is_text(cells)
-        or len(set(cells)) < len(cells)
-        or any(cell % 1 for cell in map(_cost, cells) if cell)
-    ):
+    """Warns if they are, but could as well be costs."""
+    key = loose_key(name)
+    if _is_text(cells) or len(set(cells)) < len(cells) or any(_cost(cell) % 1 for cell in cells):
         return False
-    if all(isinstance(cell, bool) for cell in cells):
+    repeats_header = isinstance(key, str) and set(cells) <= set(map(loose_key, header))
+    if key == rows or (repeats_header and len(cells) > 1) or set(map(type, cells)) == {bool}:
         return True
-    is_word = isinstance(name, str) and isinstance(loose_key(name), str)
-    return is_word and (
-        re.fullmatch(_LABEL_HEADERS[rows], loose_key(name)) is not None
-        or (len(cells) > 1 and set(cells) <= set(map(loose_key, header)))
-    )
+    if is_named_so := re.fullmatch(_LABEL_HEADERS[rows], str(key)) is not None:
+        warn(
+            f"the column {name!r} was taken as the labels of the loss's rows; if it is those, name "
+            f"it {rows!r}, and if it is costs, put the labels in the index or in a first column",
+            UserWarning,
+        )
+    return is_named_so
 
 
 def _take_row_labels(columns: list[tuple[Any, list[Any]]], index: Labels, rows: str) -> Labels:
@@ -70,21 +71,6 @@ def _take_row_labels(columns: list[tuple[Any, list[Any]]], index: Labels, rows: 
         if _are_numeric_labels(*columns[place], header, rows):
             return columns.pop(place)[1]
     return down
-
-
-def column_like_labels(costs: Doubles, classes: list[Any]) -> int | None:
-    """The first or last action, if its costs are just the classes and the rest do not need it.
-
-    Costs of 0 and 1 are common too, but then it is the one free action for some class, and the
-    other classes have theirs.
-    """
-    for action in (0, len(costs) - 1) if len(costs) > 2 and len(classes) > 1 else ():
-        if len(costs[action]) == len(classes) and set(costs[action].tolist()) == set(classes):
-            least = np.delete(costs, action, axis=0).min(axis=0)
-            is_best = (costs[action] == 0) & (least > 0)
-            if not is_best.any() or (least[~is_best] > 0).any():
-                return action
-    return None
 
 
 def _stripped(labels: Labels) -> Labels:
@@ -112,7 +98,7 @@ def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
 
 def read_table(frame: Data, rows: str) -> tuple[Doubles, Labels, Labels]:
     """The costs, row labels and column labels. Labels that merely count from 0 are none."""
-    columns, index, height = _columns(frame), row_labels(frame), len(frame)
+    columns, index, height = _columns(frame), frames.row_labels(frame), len(frame)
     while height and all(is_missing(cells[height - 1]) for _, cells in columns):
         height -= 1
     columns = [(name, cells[:height]) for name, cells in columns]
@@ -127,7 +113,7 @@ def read_table(frame: Data, rows: str) -> tuple[Doubles, Labels, Labels]:
             )
         matrix[:, j] = costs
 
-    across = None if is_default_index(frame.columns) and _counts(header) else header
+    across = None if frames.is_default_index(frame.columns) and _counts(header) else header
     counting = list(range(len(matrix)))
     # If the other axis has those very numbers, they are labels after all.
     if len(columns) == len(matrix) and set(map(loose_key, down or across or ())) == set(counting):
@@ -137,11 +123,3 @@ def read_table(frame: Data, rows: str) -> tuple[Doubles, Labels, Labels]:
     if down and across and set(map(loose_key, down)) <= set(map(loose_key, across)):
         across = respelled(across, down)
     return matrix, down, across
-
-
-def respelled(labels: list[Any], like: list[Any]) -> list[Any]:
-    """Each label as `like` has it, where just one of each differs only in space, case or type."""
-    counts = Counter(map(loose_key, like)), Counter(map(loose_key, labels))
-    keys = {key for key, count in counts[0].items() if count == counts[1][key] == 1}
-    spelling = {loose_key(label): label for label in like if loose_key(label) in keys}
-    return [spelling.get(loose_key(label), label) for label in labels]

@@ -7,17 +7,15 @@ import numpy as np
 from .._types import Array, Data
 from . import arguments
 from .frames import is_frame
-from .labels import plain, spelled
-from .rows import BLOCK_NUMBERS, Rows, has_one_row_stride, is_readable
+from .labels import spelled
+from .rows import BLOCK_NUMBERS, Rows, class_rows, has_one_row_stride, is_readable
 
 
 class PerRow:
     """Values of one shape for each row. They are read in place where the rows have one stride."""
 
-    def __init__(
-        self, given: Rows, own: tuple[int, ...], leading: tuple[int, ...], meaning: str
-    ) -> None:
-        array = given.array
+    def __init__(self, given: Rows, own: tuple[int, ...], rows: Rows, meaning: str) -> None:
+        array, leading = given.array, rows.leading
         shape = (*leading, *own)
         outer = array.shape[: -len(own)]
         fits = len(outer) <= len(leading) and all(
@@ -31,44 +29,50 @@ class PerRow:
         if given.is_masked or not is_readable(array):
             given.make_whole()
         self.block_rows = max(1, BLOCK_NUMBERS // math.prod(own))
-        self._own, self._leading = own, leading
+        self._own, self._rows = own, rows
         self._all = np.broadcast_to(given.array, shape)
-        self._in_place = has_one_row_stride(self._all, len(own))
 
     @property
     def most_rows(self) -> int | None:
-        return None if self._in_place else self.block_rows
+        """How many rows to take at a time, unless they can all be read in place."""
+        in_place = has_one_row_stride(self._all, len(self._own)) and not self._rows.passes_over
+        return None if in_place else self.block_rows
 
     def of_rows(self, span: slice) -> Array:
-        if self._in_place:
-            return self._all.reshape(math.prod(self._leading), *self._own)[span]
-        return self._all[np.unravel_index(np.arange(span.start, span.stop), self._leading)]
+        if self.most_rows is None:
+            return self._all.reshape(self._rows.count, *self._own)[span]
+        places = np.unravel_index(np.arange(span.start, span.stop), self._rows.leading or 1)
+        block: Array = self._all.reshape(*(self._rows.leading or [1]), *self._own)[places]
+        # A row without weight may hold anything, and ones pass for its costs.
+        block[self._rows.is_passed_over(span.start, len(block))] = 1
+        return block
 
 
 def row_priors(priors: Data, classes: Array, rows: Rows) -> PerRow | None:
     if priors is None:
         return None
-    labels = [plain(label) for label in classes]
     if isinstance(priors, str):
-        priors = arguments.priors_for(priors, labels)
+        priors = arguments.priors_for(priors, list(classes))
     elif arguments.is_mapping(priors) and not is_frame(priors):
-        columns = arguments.in_order_of(priors, labels, "priors")
-        priors = np.stack(
-            np.broadcast_arrays(*(arguments.doubles(each, "priors") for each in columns)), -1
-        )
-    given = Rows(rows.along_rows(priors), labels, math.nan, "priors")
-    return PerRow(given, (len(labels),), rows.leading, f"the classes {spelled(labels)}")
+        columns = [
+            arguments.doubles(rows.paired(each, "the priors", {}), "priors")
+            for each in arguments.in_order_of(priors, list(classes), "priors")
+        ]
+        priors = np.stack(np.broadcast_arrays(*columns), -1)
+    priors = rows.paired(priors, "the priors", {"class": classes})
+    given = class_rows(priors, classes, "priors", math.nan)
+    return PerRow(given, (len(classes),), rows, f"the classes {spelled(classes)}")
 
 
 def row_costs(costs: Data, actions: Array, classes: Array, rows: Rows) -> PerRow | None:
     if costs is None:
         return None
     meaning = f"the actions {spelled(actions)} by the classes {spelled(classes)}"
-    if not isinstance(costs, np.ndarray | list | tuple) and not hasattr(costs, "detach"):
+    if is_frame(costs) or arguments.is_mapping(costs):
         # Labels of their own would be ignored.
         raise TypeError(
             f"costs must be a plain array that ends in {meaning}, not a {type(costs).__name__}; "
             "for one labelled table, make a Rule with that Loss"
         )
-    given = Rows(costs, None, math.nan, "costs")
-    return PerRow(given, (len(actions), len(classes)), rows.leading, meaning)
+    costs = rows.paired(costs, "the costs", {"action": actions, "class": classes})
+    return PerRow(Rows(costs, None, math.nan, "costs"), (len(actions), len(classes)), rows, meaning)

@@ -1,7 +1,7 @@
 """X as users hold it, turned into 2-D arrays that the core reads where they lie."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from .._errors import NonFiniteError
 from .._types import Array, Data
-from . import arrays as _arrays
-from . import frames as _frames
-from . import names as _names
-from .masks import is_masked
+from . import arrays, frames, grids, lazy
+from .cubes import Cube, band_names, is_cube
+from .labels import is_missing, plain, respelled
+from .names import as_feature_names, places_of
 from .targets import Targets, read_targets
 
 # What the core cannot read in place is converted this many numbers at a time.
@@ -42,8 +42,23 @@ def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | sli
             yield from ((index, *rest) for rest in _slabs(leading[1:], most_rows))
 
 
+def columns_of(X: Data) -> list[Any] | None:
+    """The names of a frame, an xarray, a pandas row, a named tuple, or a list of such rows."""
+    if frames.is_frame(X):
+        return [plain(name) for name in frames.wrapped(X).columns]
+    if is_cube(X):
+        return band_names(X) if X.dims else None
+    if isinstance(X, list | tuple) and X and (first := columns_of(X[0])) is not None:
+        if any(columns_of(row) not in (first, None) for row in X):
+            raise ValueError("the rows differ in their names or their order; pass a frame of them")
+        return first
+    return (
+        list(X._fields) if isinstance(X, tuple) and hasattr(X, "_fields") else frames.row_labels(X)
+    )
+
+
 class Rows:
-    """Rows of features, with any leading axes.
+    """Rows of features, with any leading axes. All that belongs to the rows is read through them.
 
     `names` picks labelled columns. Masked entries become `mask_fill`, and raise if it is None.
     """
@@ -58,15 +73,16 @@ class Rows:
         self.name = name
         # A further cure for a gap, if the call at hand has one.
         self.gap_cure = ""
-        self.columns: tuple[Any, ...] | None = None
+        self.columns: Sequence[Any] | None = None
+        self.cube: Cube | None = None
+        self._given = X
         self._mask: Array | None = None
         self._mask_fill = mask_fill
-        self._dims = X.dims[:-1] if _names.is_labelled_array(X) else ()
         self._weights: Array | None = None
         self._stand_in: float | None = None
         is_plain = type(X) is np.ndarray and X.dtype.kind != "O"
         array = X if is_plain else self._unwrap(X, names)
-        _arrays.check_dtype(array, name)
+        arrays.check_dtype(array, name)
         if array.ndim == 0:
             raise ValueError(
                 f"{name} must have an axis of features, but is {type(X).__name__} {X!r:.60}"
@@ -78,40 +94,48 @@ class Rows:
         self.score_dtype = np.float32 if array.dtype.char == "f" else np.float64
 
     def _unwrap(self, X: Data, names: Sequence[Any] | None) -> Array:
-        if _frames.is_frame(X):
-            array, self.columns = _frames.to_rows(X, names)
+        if frames.is_frame(X):
+            array, self.columns = frames.to_rows(X, names)
             return array
-        array = _arrays.to_array(X, self.name)
-        if _arrays.holds_vectors(array):
-            array = _arrays.to_array(list(array), self.name)
-        elif (columns := _names.on_last_axis(X, names)) is not None:
-            if (
-                places := _names.places_of(columns, names, is_frame=hasattr(X, "iloc"))
-            ) is not None:
+        if is_cube(X) or isinstance(X, Cube):
+            self.cube = X if isinstance(X, Cube) else Cube(X, names)
+            X, self.columns = self.cube.values(self._mask_fill), self.cube.columns
+        array = arrays.to_array(X, self.name)
+        if arrays.holds_vectors(array):
+            array, self.columns = arrays.to_array(list(array), self.name), None
+        elif (columns := columns_of(X)) is not None:
+            if (places := places_of(columns, names, is_frame=hasattr(X, "iloc"))) is not None:
                 array, columns = array[..., places], [columns[place] for place in places]
-            self.columns = tuple(columns)
-        if is_masked(array):
+            self.columns = columns
+        if arrays.is_masked(array):
             self._mask = np.ma.getmaskarray(array)
         return np.asarray(array)
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
-        return _names.as_feature_names(self.columns)
+        return as_feature_names(self.columns)
 
     @property
     def is_masked(self) -> bool:
         return self._mask is not None
 
-    def along_rows(self, values: Data) -> Data:
-        """An xarray, with the dimensions that it shares with these rows first and in order."""
-        if not _names.is_labelled_array(values):
-            return values
-        return values.transpose(*(dim for dim in self._dims if dim in values.dims), ...)
+    def paired(self, values: Data, name: str, own: Mapping[str, Array] | None = None) -> Data:
+        """What is given for each row, in the rows' order and with its declared nodata masked.
+
+        `own` names the axes that follow those of the rows, and has their labels.
+        """
+        if is_cube(values):
+            return arrays.realised(grids.paired(self.cube, values, name, own))
+        frames.warn_if_reordered(self._given, values, name)
+        if values is not None and any(map(lazy.may_be_shuffled, (self._given, values))):
+            lazy.warn_of_pairing(name)
+        return values
 
     def targets(self, y: Data, sample_weight: Data = None, ignore_label: Any = None) -> Targets:
-        return read_targets(
-            self.along_rows(y), self.array.shape, self.along_rows(sample_weight), ignore_label
-        )
+        """Rows whose label or weight is its declared nodata get the weight 0."""
+        y, weights, is_unknown = grids.labelled_beside(self.cube, y, sample_weight)
+        y, weights = self.paired(y, "y"), self.paired(weights, "sample_weight")
+        return read_targets(y, self.array.shape, weights, ignore_label, is_unknown)
 
     def pass_over(self, weights: Array, stand_in: float | None = None) -> None:
         """Rows of weight 0 may hold anything. Their values become `stand_in`, for a caller that
@@ -120,7 +144,11 @@ class Rows:
         if len(weights) and not weights.all():
             self._weights, self._stand_in = weights, stand_in
 
-    def _is_passed_over(self, first: int, count: int) -> Array:
+    @property
+    def passes_over(self) -> bool:
+        return self._weights is not None
+
+    def is_passed_over(self, first: int, count: int) -> Array:
         return (
             np.zeros(count, bool) if self._weights is None else self._weights[first:][:count] == 0
         )
@@ -225,12 +253,12 @@ class Rows:
         if self._mask is not None:
             block = self._filled(block, self._mask[slab].reshape(shape), first)
         if self._stand_in is not None:
-            block[self._is_passed_over(first, len(block))] = self._stand_in
+            block[self.is_passed_over(first, len(block))] = self._stand_in
         return block
 
     def _filled(self, block: Array, mask: Array, first: int) -> Array:
         if self._mask_fill is None and (
-            (refused := mask & ~self._is_passed_over(first, len(mask))[:, None]).any()
+            (refused := mask & ~self.is_passed_over(first, len(mask))[:, None]).any()
         ):
             row, column = divmod(int(refused.argmax()), self.width)
             raise ValueError(
@@ -244,10 +272,10 @@ class Rows:
         return block
 
     def _from_objects(self, objects: Array, first: int) -> Array:
-        if (numbers := _frames.plain_numbers(objects)) is not None:
+        if (numbers := frames.plain_numbers(objects)) is not None:
             return numbers
         numbers = np.full(objects.shape, np.nan)
-        is_passed_over = self._is_passed_over(first, len(objects))
+        is_passed_over = self.is_passed_over(first, len(objects))
         for (row, column), value in np.ndenumerate(objects):
             if hasattr(value, "__float__") and not isinstance(
                 value, str | bytes | np.complexfloating
@@ -256,7 +284,7 @@ class Rows:
                 numbers[row, column] = (
                     np.inf if isinstance(value, int) and value.bit_length() > 1023 else float(value)
                 )
-            elif not (value is None or type(value).__name__ == "NAType" or is_passed_over[row]):
+            elif not (is_missing(value) or is_passed_over[row]):
                 raise TypeError(
                     f"{self.name} has {'the text ' * isinstance(value, str)}{value!r} at "
                     f"{self.place(first + row, column)}; features must be real numbers"
@@ -273,3 +301,12 @@ def rows_for(
     if names is None:
         rows.check_not_shuffled()
     return rows
+
+
+def class_rows(values: Data, classes: Array | None, name: str, fill: float | None = None) -> Rows:
+    """Rows with a number for each class. Named columns may spell the labels as a file does."""
+    if is_cube(values) and values.dims:
+        own = "class" if "class" in values.dims else values.dims[-1]
+        values = values.rename({own: "class"}).transpose(..., "class")
+    wanted = None if classes is None else respelled(classes, columns_of(values) or ())
+    return Rows(values, wanted, fill, name)

@@ -1,4 +1,4 @@
-"""Each row's label and weight. A row that is ignored, or has weight 0, may have any label."""
+"""Each row's label, weight and group. A row that is ignored, or has weight 0, may have any."""
 
 import math
 from typing import Any, NamedTuple
@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from .. import _core
 from .._types import Array, Data, Doubles
 from .arguments import checked_weights
-from .labels import is_missing, loose_key, plain, spelled, to_core
-from .masks import is_masked, realised
+from .arrays import has_one_each, is_masked, realised, to_column
+from .labels import UNLABELLED_CURE, is_missing, loose_key, plain, spelled, to_core
 
 _BLOCK_LABELS = 1 << 18
 
@@ -22,14 +22,18 @@ class Targets(NamedTuple):
     # None at all for unit weights.
     weights: Doubles
 
+    @property
+    def counted(self) -> NDArray[np.bool_]:
+        return self.weights > 0 if len(self.weights) else np.ones(len(self.codes), bool)
+
     def indices_among(self, classes: Array) -> NDArray[np.intp]:
         """Each row's place among known classes; any place for a row without weight."""
         index_of = {plain(label): index for index, label in enumerate(classes)}
         for code, label in enumerate(self.labels):
             if label.value not in index_of:
-                own = (self.codes == code) * (self.weights if len(self.weights) else 1)
+                row = np.argmax((self.codes == code) & self.counted)
                 raise ValueError(
-                    f"the label {label.value!r} of row {np.argmax(own > 0)} is not one of the "
+                    f"the label {label.value!r} of row {row} is not one of the "
                     f"classes {spelled(classes)}"
                 )
         places = [index_of[label.value] for label in self.labels]
@@ -59,16 +63,7 @@ def _column(y: Data, rows_shape: tuple[int, ...]) -> Array:
         raise TypeError("y is None; give each row's class label")
     if hasattr(y, "toarray"):
         raise _misfit(y.shape, rows_shape)
-    if hasattr(y, "to_pylist") and hasattr(y, "null_count") and y.null_count:
-        # Arrow would give NumPy some other label in place of a dictionary's null.
-        y = y.to_pylist()
-    if isinstance(y, list | tuple) and y and hasattr(y[0], "detach"):
-        y = [each.tolist() if hasattr(each, "detach") else each for each in y]
-    # Left to itself, NumPy would turn a list of 1 and 'a', or of NaN and 'a', into text.
-    array = np.asarray(y) if hasattr(y, "__array__") else np.array(y, dtype=object)
-    leading = rows_shape[:-1]
-    rows = math.prod(leading)
-    if array.shape not in (leading, (*leading, 1), (rows,)) and not array.size == rows == 1:
+    if not has_one_each(array := np.asarray(to_column(y)), rows_shape[:-1]):
         raise _misfit(array.shape, rows_shape)
     if array.dtype.kind not in "biufUSOT":
         raise TypeError(f"labels of dtype {array.dtype} name no classes; convert them to text")
@@ -108,22 +103,25 @@ def checked_ignore_label(label: Any) -> Any:
 
 
 def read_targets(
-    y: Data, rows_shape: tuple[int, ...], sample_weight: Data = None, ignore_label: Any = None
+    y: Data,
+    rows_shape: tuple[int, ...],
+    sample_weight: Data = None,
+    ignore_label: Any = None,
+    ignored: Data = None,
 ) -> Targets:
-    """For an X of this shape. With an `ignore_label`, masked labels are ignored too."""
+    """For an X of this shape, less its `ignored` rows. An `ignore_label` adds masked labels."""
     array = _column(y := realised(y), rows_shape)
     holder = array.dtype if hasattr(y, "__array__") else None
     mask = np.ma.getmaskarray(y).reshape(-1) if is_masked(y) else None
-    ignored = None
+    ignored = None if ignored is None else np.ravel(realised(ignored))
     if ignore_label is not None:
         ignore_label = checked_ignore_label(ignore_label)
-        ignored = _rows_labelled(array, ignore_label) | (False if mask is None else mask)
+        found = _rows_labelled(array, ignore_label), mask, ignored
+        ignored = np.any([each for each in found if each is not None], axis=0)
     weights = checked_weights(sample_weight, rows_shape[:-1], ignored)
     kept = None if weights.all() else np.flatnonzero(weights)
     if mask is not None and (mask := mask & (weights > 0) if len(weights) else mask).any():
-        raise ValueError(
-            f"the label of row {mask.argmax()} is masked; drop such rows or give them a class"
-        )
+        raise ValueError(f"the label of row {mask.argmax()} is masked; {UNLABELLED_CURE}")
 
     own = array if kept is None else array[kept]
 
@@ -154,3 +152,24 @@ def read_targets(
     all_codes = np.zeros(len(array), np.uint32)
     all_codes[kept] = codes
     return Targets(all_codes, labels, weights)
+
+
+def read_groups(groups: Data, leading: tuple[int, ...], counted: Array) -> Array:
+    """Unlike labels, groups may be dates or fractions, and any number of them.
+
+    A row that is not counted and has no group gets that of one that is.
+    """
+    if not has_one_each(given := to_column(realised(groups)), leading):
+        raise ValueError(
+            f"X has {len(counted)} rows but groups has shape {given.shape}; give one for each"
+        )
+    array = np.array(given).reshape(-1)
+    if array.dtype.kind == "O":
+        groups = (None if is_missing(each) else each for each in map(plain, array))
+        array = np.fromiter(groups, object, len(array))
+    missing = np.ma.getmaskarray(given).ravel() | (array != array) | _rows_labelled(array, None)
+    if (missing & counted).any():
+        row = (missing & counted).argmax()
+        raise ValueError(f"the group of row {row} is missing; give it one of its own")
+    array[missing] = array[counted.argmax()]
+    return array

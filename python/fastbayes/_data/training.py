@@ -4,6 +4,7 @@ from .. import _core
 from .._types import Array, CallOptions, Data, Label
 from . import arguments
 from .rows import Rows
+from .targets import read_groups
 from .walk import Walk
 
 
@@ -30,23 +31,27 @@ class TrainingRows:
             if names is None:
                 self.rows.check_not_shuffled()
 
-    def check_not_ids(self, structure: _core.Structure) -> None:
-        """A few thousand IDs pass the limit on classes, yet would each get a matrix.
+    def groups(self, groups: Data) -> Array:
+        return read_groups(
+            self.rows.paired(groups, "the groups"), self.rows.leading, self.targets.counted
+        )
+
+    def check_not_ids(self, structure: _core.Structure, keeps_scores: bool = False) -> None:
+        """A few thousand IDs pass the limit on classes, yet each would take much memory.
 
         A chunk of a stream may look just the same, so this is for whole data alone.
         """
-        rows, classes = self.rows, len(self.labels)
-        per_class_full = (
-            not structure.shared and arguments.COVARIANCE_TYPES[structure.type] == "full"
-        )
-        if (
-            per_class_full
-            and classes > max(100, rows.count / 2)
-            and classes * rows.width**2 > 1 << 24
-        ):
+        rows, classes = self.rows.count, len(self.labels)
+        if classes <= max(100, rows / 2):
+            return
+        problem = f"{rows} rows have {classes} distinct labels, too few rows"
+        is_full = not structure.shared and arguments.COVARIANCE_TYPES[structure.type] == "full"
+        if keeps_scores and rows * classes > 1 << 27:
+            raise ValueError(f"{problem} to tune on; was an ID column passed as the labels?")
+        if is_full and classes * self.rows.width**2 > 1 << 24:
             raise ValueError(
-                f"{rows.count} rows have {classes} distinct labels, too few rows for a full "
-                "covariance each; was an ID column passed as the labels? If not, set shared=True"
+                f"{problem} for a full covariance each; was an ID column passed as the labels? If "
+                "not, set shared=True"
             )
 
     def add_to(self, moments: _core.Moments, threads: int | None, progress: bool = False) -> None:

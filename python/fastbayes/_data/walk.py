@@ -9,7 +9,7 @@ from .. import _core
 from .._errors import NonFiniteError, RowInputError, import_extra
 from .._types import Array, CallOptions, Data
 from .arguments import thread_count
-from .masks import is_masked
+from .arrays import is_masked
 from .row_inputs import PerRow
 from .rows import Rows, rows_for
 

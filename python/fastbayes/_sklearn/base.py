@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Self
 
 import numpy as np
@@ -16,11 +17,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from .._data import labels as _labels
-from .._data.arrays import is_narrow_float
+from .._data.arrays import is_masked, is_narrow_float, realised
+from .._data.cubes import is_cube
 from .._data.frames import is_frame
-from .._data.masks import is_masked, realised
-from .._data.names import on_last_axis
-from .._data.rows import Rows
+from .._data.rows import Rows, columns_of
 from .._data.targets import read_targets
 from .._loss import Loss
 from .._model import Model
@@ -65,7 +65,12 @@ class Classifier(
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle from before a parameter existed gets that parameter's default.
-        defaults = type(self)().get_params(deep=False)
+        defaults = {
+            name: parameter.default
+            for kind in reversed(type(self).__mro__)
+            for name, parameter in inspect.signature(kind.__init__).parameters.items()  # type: ignore[misc]
+            if parameter.default is not parameter.empty
+        }
         super().__setstate__(defaults | state)
 
     def __sklearn_tags__(self) -> Any:
@@ -77,14 +82,20 @@ class Classifier(
         self.__dict__ = other.__dict__
         return self
 
-    def _validated_pair(self, X: Data, y: Data, weights: Data, reset: bool) -> tuple[Data, Array]:
+    def _validated_rows(
+        self, X: Data, y: Data, weights: Data, reset: bool
+    ) -> tuple[Data, Array, Data]:
+        if is_cube(y) or is_cube(weights):
+            # scikit-learn would drop their coordinates and their nodata.
+            codes, labels, weights = Rows(X).targets(y, weights)
+            y, weights = _labels.from_core(labels)[codes], weights if len(weights) else None
         # On an unfitted estimator, since a fitted one would miss the names of X.
-        y = validate_data(type(self)(), y=_plain_labels(y, weights))
+        y = validate_data(Classifier(), y=_plain_labels(y, weights))
         X = self._validated(X, reset=reset)
         check_consistent_length(X, y)
         if y.dtype.kind == "f" or (y.dtype.kind == "O" and not isinstance(y[0], str)):
             check_classification_targets(y)
-        return X, y
+        return X, y, weights
 
     def _with_loss(self, model: Model) -> Rule:
         if self.loss is None:
@@ -129,7 +140,7 @@ class Classifier(
         ):
             rows = Rows(X)
             X = rows.whole().reshape(rows.array.shape)
-        if not is_frame(X) and on_last_axis(X, None) is not None and np.ndim(X) == 2:
+        if not is_frame(X) and (is_cube(X) or columns_of(X) is not None) and np.ndim(X) == 2:
             validate_data(self, np.asarray(X), reset=reset, ensure_all_finite=False)
             return X
         if is_frame(X):

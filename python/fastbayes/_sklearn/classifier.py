@@ -233,7 +233,7 @@ class GaussianBayesClassifier(Classifier):
     ) -> TrainingRows:
         structure = self._options().structure()
         first = not hasattr(self, "moments_")
-        X, y = self._validated_pair(X, y, sample_weight, reset=first)
+        X, y, sample_weight = self._validated_rows(X, y, sample_weight, reset=first)
         declared: Array | None = self._declared if classes is None else np.unique(classes)
         if (
             not first

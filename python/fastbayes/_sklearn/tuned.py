@@ -127,7 +127,7 @@ class GaussianBayesClassifierCV(Classifier):
         [0]
         """
         fresh = copy.copy(self)
-        X, y = fresh._validated_pair(X, y, sample_weight, reset=True)
+        X, y, sample_weight = fresh._validated_rows(X, y, sample_weight, reset=True)
         fresh.result_ = tune(
             X,
             y,
