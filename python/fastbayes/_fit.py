@@ -38,7 +38,6 @@ def split_classes(
     """The mixture that the options ask for, if they do, from the plain fit of the same rows."""
     if not options.is_mixture:
         return plain
-    warn_of_light_weights(data.weights, "classes get few components or none")
     settings = options.for_mixture(list(plain.classes))
     return Model._from_core(
         Walk(data.rows, threads, progress).whole(
@@ -47,6 +46,19 @@ def split_classes(
             )
         )
     )
+
+
+def as_asked(
+    plain: Model, data: TrainingRows, options: FitOptions, threads: int | None, progress: bool
+) -> Model:
+    """As `split_classes`, with a warning if the model falls short of the caller's options."""
+    model = split_classes(plain, data, options, threads, progress)
+    if options.is_mixture:
+        warn_of_light_weights(data.weights, "classes get few components or none")
+        options.warn_of_fewer_components(model.classes, model.component_classes)
+    elif options.shrinkage == "auto":
+        warn_of_light_weights(data.weights, "shrinkage='auto' shrinks too much")
+    return model
 
 
 def _fitted(
@@ -146,8 +158,9 @@ def fit(
     Warns
     -----
     FitWarning
-        If features were left out, shrinkage was applied unasked, a feature is named like a saved
-        index, or labels are blank or nearly the same.
+        If features were left out, shrinkage was applied unasked, a class got fewer components than
+        were asked for, a feature is named like a saved index, or labels are blank or nearly the
+        same.
 
     Examples
     --------
@@ -170,7 +183,7 @@ def fit(
         seed=seed,
     )
     plain, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress)
-    return split_classes(plain, data, options, threads, progress)
+    return as_asked(plain, data, options, threads, progress)
 
 
 def leave_one_out(

@@ -1,5 +1,6 @@
 """Fitting mixtures."""
 
+import cProfile
 import pickle
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbayes as fb
 import oracle
+from fastbayes import _core
 from samples import LAYOUTS, clusters
 
 X, Y = clusters(3000, 3)
@@ -84,11 +86,12 @@ def test_counts_by_label_and_by_rows():
     assert model.component_classes.tolist() == [0, 1, 1, 1]
     assert (model.feature_names, model.priors.tolist()) == (tuple("uvw"), [0.2, 0.8])
     assert_array_equal(model.gaussian("even").covariance, fb.fit(frame, Y).covariances[0])
-    few = np.arange(100) < 65
-    assert np.bincount(fb.fit(X[:100], few, components=8).component_classes).tolist() == [1, 3]
-    assert (
-        fb.fit(X[:40], Y[:40], components=8).__getstate__() == fb.fit(X[:40], Y[:40]).__getstate__()
-    )
+    with pytest.warns(fb.FitWarning, match="classes False got fewer components.*for: 1\\."):
+        model = fb.fit(X[:100], np.arange(100) < 65, components=3)
+    assert np.bincount(model.component_classes).tolist() == [1, 3]
+    with pytest.warns(fb.FitWarning, match="'even', 'odd' got fewer components"):
+        model = fb.fit(X[:40], Y[:40], components=8)
+    assert model.__getstate__() == fb.fit(X[:40], Y[:40]).__getstate__()
 
 
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
@@ -138,6 +141,10 @@ def test_memory_does_not_grow_as_rows_times_components(peak_growth):
     [
         (lambda: fb.fit(X, Y, components=0), "components must be at least 1"),
         (lambda: fb.fit(X, Y, components=257), "limit of 256"),
+        (
+            lambda: fb.fit(X, np.arange(3000) % 300, sample_weight=[1e3] * 3000, components=256),
+            "76800 components in all",
+        ),
         (lambda: fb.fit(X, Y, components={"ode": 2}), "'ode' is not one of the classes"),
         (lambda: fb.fit(X, Y, components=2, component_prior=-1), "component_prior is -1"),
         (lambda: fb.fit(X, Y, shrinkage_target="unit"), "'diagonal' or 'identity'"),
@@ -170,3 +177,65 @@ def test_the_identity_as_the_target(structure, options, shrinkage):
     assert_allclose(
         fb.leave_one_out(rows, labels, **settings, **options)[0], without.predict_proba(rows[0])
     )
+
+
+def test_one_soft_step_follows_the_formulas(structure, options):
+    """From the model after n steps, the oracle takes step n + 1 by itself."""
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(500, 3)) * [1, 2, 0.5] + rng.integers(3, size=(500, 1))
+    y, weights = np.arange(500) % 2, rng.uniform(0.5, 2, 500)
+    plain = fb.fit(rows, y, sample_weight=weights, **options)
+
+    def after(steps):
+        settings = _core.MixtureOptions([3], 2.0, 0)
+        settings.steps, settings.tolerance = steps, 0
+        given = rows, y.astype(np.uint32), plain._core.classes(), weights, settings, (1, None)
+        return fb.Model._from_core(_core.fit_mixture(plain._core, *given)).components
+
+    before, stepped = after(1), after(2)
+    shares = oracle.model_scores(before, rows)["predict_proba"] * (y[:, None] == np.arange(6) // 3)
+    shares /= shares.sum(axis=1, keepdims=True)
+    assert np.mean(shares.max(axis=1) < 0.9) > 0.2
+    amounts = (weights[:, None] * shares).T
+    means, own, priors, _ = oracle.estimate(
+        np.tile(rows, (6, 1)), np.repeat(np.arange(6), 500), *structure, amounts.ravel()
+    )
+    n = (np.full(6, weights.sum()) if structure[1] else amounts.sum(axis=1))[:, None, None]
+    whole = np.repeat(oracle.estimate(rows, y, *structure, weights)[1], 3, axis=0)
+    expected = (n * own + 2.0 * 3 * whole / 3 ** (2 / 3)) / (n + 2.0 * 3)
+    # Responsibilities below 1e-8 are left out.
+    assert_allclose(stepped.means, means, atol=1e-8)
+    assert_allclose(stepped.priors, priors, atol=1e-8)
+    assert_allclose(oracle.covariances_of(stepped), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("flags", [2, 6])
+@pytest.mark.parametrize("kind", ["diag", "full"])
+def test_noise_columns_of_two_values_do_not_capture_the_components(kind, flags):
+    """A split on such a column leaves it no variance, which k-means and EM would both prefer."""
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        side = rng.choice([-1, 1], 400)
+        rows = np.c_[3.5 * side + rng.normal(size=400), 7 * (rng.random((400, flags)) < 0.3)]
+        parts = fb.fit(rows, [0] * 400, components=2, covariance_type=kind).components
+        assert_allclose(np.sort(parts.means[:, 0]), [-3.5, 3.5], atol=0.3)
+
+
+def test_memory_does_not_grow_with_the_weights(peak_growth):
+    setup = "X, weights = np.random.default_rng(0).normal(size=(100, 1000)), np.full(100, 1e4)"
+    work = "fb.fit(X, [0] * 100, sample_weight=weights, covariance_type='diag', components=4)"
+    # The rows take 0.8 MB, and a point for each unit of weight in the start's sample 380 MB.
+    assert peak_growth(setup, work) < 25e6
+
+
+def test_a_mapping_of_components_takes_work_in_proportion_to_the_classes():
+    def calls(classes):
+        y = np.arange(4 * classes) % classes
+        counts, profile = dict.fromkeys(range(classes), 1) | {0: 2}, cProfile.Profile()
+        weights = np.full(len(y), 10)
+        profile.runcall(
+            fb.fit, X[: len(y)], y, sample_weight=weights, shared=True, components=counts
+        )
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(600) < 15 * calls(60)

@@ -1,11 +1,14 @@
 """The options of a fit, for every call that takes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
+import numpy as np
+
 from .. import _core
-from .._types import Components, CovarianceType, Priors, Seed, Shrinkage, ShrinkageTarget
+from .._errors import FitWarning, warn
+from .._types import Array, Components, CovarianceType, Priors, Seed, Shrinkage, ShrinkageTarget
 from . import arguments, labels
 
 
@@ -72,23 +75,33 @@ class FitOptions:
     def is_mixture(self) -> bool:
         return max(self._counts(), default=1) > 1
 
+    def _counts_for(self, classes: Sequence[Any]) -> list[int]:
+        given: Any = self.components
+        if not arguments.is_mapping(given):
+            return self._counts() * len(classes)
+        count_of = dict(zip(labels.respelled(given.keys(), classes), self._counts(), strict=True))
+        counts = [count_of.pop(labels.plain(label), 1) for label in classes]
+        for unknown in count_of:
+            labels.index_among(unknown, classes)
+        return counts
+
     def for_mixture(
-        self, classes: Sequence[Any], among: Sequence[Any] | None = None
+        self, classes: Sequence[Any], among: Container[Any] | None = None
     ) -> _core.MixtureOptions:
         """For a model of these classes, or of just those that are `among` some."""
-        counts = self._counts()
-        given: Any = self.components
-        if arguments.is_mapping(given):
-            asked = {
-                labels.index_among(label, classes): count
-                for (label, _), count in zip(given.items(), counts, strict=True)
-            }
-            counts = [
-                asked.get(k, 1)
-                for k, label in enumerate(classes)
-                if among is None or label in among
-            ]
+        asked = zip(classes, self._counts_for(classes), strict=True)
+        counts = [count for label, count in asked if among is None or label in among]
         return self._mixture_options(counts, arguments.seed_number(self.seed))
+
+    def warn_of_fewer_components(self, classes: Array, component_classes: Array) -> None:
+        granted = np.bincount(component_classes)
+        if (is_short := granted < self._counts_for(list(classes))).any():
+            warn(
+                f"the classes {labels.spelled(classes[is_short])} got fewer components than were "
+                f"asked for: {labels.spelled(granted[is_short])}. A class gets at most one for "
+                "every 20 rows, and loses one that ends with under two; ask for fewer, or add rows",
+                FitWarning,
+            )
 
     def check_plain(self, what: str, way_out: str) -> None:
         if self.is_mixture:

@@ -17,7 +17,7 @@ from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.options import FitOptions
 from .._data.training import TrainingRows
-from .._fit import split_classes
+from .._fit import as_asked
 from .._loss import Loss
 from .._moments import Moments, estimate
 from .._rule import Rule
@@ -277,5 +277,5 @@ class GaussianBayesClassifier(Classifier):
             priors = np.array(_core.checked_priors(given.tolist(), labels))[self._seen(model)]
             model = model.with_priors(priors / (priors.sum() or 1))
         if data is not None:
-            model = split_classes(model, data, options, self.threads, self.progress)
+            model = as_asked(model, data, options, self.threads, self.progress)
         return self._with_loss(model)
