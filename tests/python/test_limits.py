@@ -23,6 +23,8 @@ def narrow(*shape):
         (lambda: fb.fit(zeros(10**5, 2), [f"id{i}" for i in range(10**5)]), "ID column"),
         (lambda: fb.fit(zeros(1000, 200), np.arange(1000)), "ID column"),
         (lambda: fb.fit(zeros(20_000, 100), np.arange(20_000)), "ID column"),
+        (lambda: fb.tune(zeros(20_000, 100), np.arange(20_000) % 15_000), "ID column"),
+        (lambda: fb.tune(zeros(20_000, 2), np.arange(20_000) % 15_000, shared=True), "ID column"),
         (lambda: fb.fit(zeros(10**6, 2), np.linspace(0, 1, 10**6)), "continuous"),
         (lambda: fb.fit(zeros(4, 20_000), [0, 0, 1, 1]), "make it diagonal"),
         (lambda: fb.fit(zeros(4, 10**6), [0, 0, 1, 1], covariance_type="diag"), "limit of 262144"),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
 
 import fastbayes as fb
 from samples import clusters, draw, random_model
@@ -150,9 +150,11 @@ def test_normalised_weights_are_warned_of():
         lambda: fb.tune(X, Y, sample_weight=weights, shrinkage=0.1),
         lambda: fb.fit(X, Y, sample_weight=weights, shrinkage=0.1, components=3),
         lambda: TUNED.model.calibrated(X, Y, weights),
+        lambda: fb.fit(X, Y, sample_weight=weights, shrinkage="auto"),
     ):
-        with pytest.warns(fb.FitWarning, match="800 rows sum to 1,"):
+        with pytest.warns(fb.FitWarning) as caught:
             call()
+        assert "800 rows sum to 1," in str(caught[0].message)
 
 
 def test_the_result_names_a_class_that_was_not_judged():
@@ -175,3 +177,78 @@ def test_few_shots_of_many_features_try_few_matrices_for_each_class():
 def test_an_unknown_option_is_named():
     with pytest.raises(TypeError, match="'colour' is no option of fit"):
         fb.tune(X, Y, colour=1)
+
+
+def oversampled(dtype=float):
+    """The labels are noise, so no rule errs on less than half of new rows."""
+    rng = np.random.default_rng(0)
+    rows = (100 * rng.normal(size=(320, 5))).astype(dtype)
+    kept = np.r_[:300, 300 + np.arange(300) % 20]
+    return rows[kept], kept >= 300
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
+def test_copies_of_a_row_stay_in_one_fold(dtype):
+    tuned = fb.tune(*oversampled(dtype))
+    assert_allclose(tuned.posteriors[320:340], tuned.posteriors[300:320])
+    assert tuned.error > 0.3
+
+
+@pytest.mark.parametrize("folds", [{"cv": KFold(5, shuffle=True)}, {"groups": np.arange(600) % 7}])
+def test_folds_of_the_callers_that_part_copies_are_warned_of(folds):
+    with pytest.warns(fb.FitWarning, match="100% of a class's rows have an identical copy"):
+        fb.tune(*oversampled(), components=1, **folds)
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+def test_rows_of_a_coarse_table_repeat_without_being_copies():
+    corners = np.random.default_rng(0).integers(2, size=(400, 2))
+    assert fb.tune(corners, corners.sum(axis=1) % 2).error == 0
+    level = np.arange(1200) % 40
+    noisy = (level % 2 == 0) ^ (np.arange(1200) // 40 % 10 == 0)
+    tuned = fb.tune(np.eye(40)[level][:, 1:], noisy, components=1)
+    assert tuned.error == pytest.approx(0.1)
+
+
+def test_a_class_of_one_row_and_its_copies_is_warned_of():
+    rows = np.r_[X, np.tile([0, 9], (30, 1))]
+    with pytest.warns(fb.FitWarning, match="all the rows of a class are copies of one"):
+        fb.tune(rows, [*Y, *["lone"] * 30], components=1, shrinkage=0.1)
+
+
+class Recorder(StratifiedKFold):
+    def split(self, X, y, groups=None):
+        self.seen = y.tolist(), None if groups is None else groups.tolist()
+        return super().split(X, y)
+
+
+def test_a_splitter_gets_the_callers_labels_and_groups_and_may_not_cut_one_silently():
+    groups, splitter = [f"site {row % 9}" for row in range(800)], Recorder()
+    with pytest.warns(fb.FitWarning, match="cv puts 9 of the groups in several folds"):
+        fb.tune(X, Y, groups=groups, cv=splitter, components=1)
+    assert splitter.seen == (Y.tolist(), groups)
+
+
+@pytest.mark.parametrize(
+    ("classes", "ignored"),
+    [([1, 2], 0), ([1.0, 2.0], np.nan), (["a", "b"], None), (["a", "b"], "")],
+)
+def test_a_splitter_sees_ignored_rows_as_one_more_class(classes, ignored):
+    y, splitter = [*np.array(classes)[(Y == "odd") * 1].tolist(), *[ignored] * 4000], Recorder()
+    rows, label = np.r_[X, np.zeros((4000, 2))], np.nan if ignored is None else ignored
+    tuned = fb.tune(rows, y, ignore_label=label, cv=splitter, components=1)
+    assert splitter.seen[0][:800] == y[:800]
+    assert len(set(splitter.seen[0][800:]) - set(classes)) == 1
+    assert tuned.log_loss == pytest.approx(fb.tune(X, Y, components=1).log_loss, abs=0.01)
+
+
+def test_fold_numbers_are_refused_with_the_cure():
+    with pytest.raises(TypeError, match=r"cv must be.*PredefinedSplit"):
+        fb.tune(X, Y, cv=np.arange(800) % 3)
+
+
+def test_components_that_tune_chose_draw_no_warning_but_fixed_ones_do():
+    kept = (Y == "even") | (np.arange(800) < 60)
+    assert fb.tune(X[kept], Y[kept]).options["components"] > 1
+    with pytest.warns(fb.FitWarning, match="'odd' got fewer components"):
+        fb.tune(X[kept], Y[kept], components=2)

@@ -6,31 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import arguments as _arguments
-from .._data.labels import is_missing
-from .._types import Array, Data
+from .._errors import FitWarning, warn
+from .._types import Array
+from .copies import originals
 
 Indices = NDArray[np.intp]
 
+# Folds that the caller settled draw a warning if more of a class than this has copies in others.
+_MOST_LEAKED = 0.25
 
-def group_codes(groups: Data, leading: tuple[int, ...], weights: Array) -> Indices:
-    """Unlike labels, groups may be dates or fractions, and any number of them."""
-    array = np.asarray(groups) if hasattr(groups, "__array__") else np.array(groups, dtype=object)
-    rows = int(np.prod(leading))
-    if array.shape not in (leading, (rows,), (rows, 1)):
-        raise ValueError(f"X has {rows} rows but groups has shape {array.shape}; give one for each")
-    array = array.reshape(-1)
-    missing = (
-        np.array([is_missing(each) or each != each for each in array])
-        if array.dtype.kind == "O"
-        else array != array
-    )
-    if np.ma.is_masked(groups):
-        missing |= np.ma.getmaskarray(groups).ravel()
-    if (refused := missing & (weights > 0) if len(weights) else missing).any():
-        raise ValueError(f"the group of row {refused.argmax()} is missing; give it one of its own")
-    # In order of appearance, so that the folds do not depend on the groups' type.
+
+def _group_codes(groups: Array) -> Indices:
+    """In order of appearance, so that the folds do not depend on the groups' type."""
     code_of: dict[Any, int] = {}
-    return np.array([code_of.setdefault(each, len(code_of)) for each in array.tolist()], np.intp)
+    return np.array([code_of.setdefault(each, len(code_of)) for each in groups.tolist()], np.intp)
 
 
 def _by_class(classes: Indices, count: int, rng: "np.random.Generator") -> Indices:
@@ -43,7 +32,6 @@ def _by_class(classes: Indices, count: int, rng: "np.random.Generator") -> Indic
 
 def _by_group(classes: Indices, groups: Indices, count: int, rng: "np.random.Generator") -> Indices:
     """The largest group first, each goes to the fold that has least of its classes."""
-    groups = np.unique(groups, return_inverse=True)[1]
     sizes = np.bincount(groups)
     if len(sizes) < 2:
         raise ValueError("all rows are in one group, so none can be held out; leave out groups")
@@ -60,9 +48,31 @@ def _by_group(classes: Indices, groups: Indices, count: int, rng: "np.random.Gen
     return fold_of[groups]
 
 
+def _by_original(
+    classes: Indices, first_copies: Indices, count: int, rng: "np.random.Generator"
+) -> Indices:
+    """Deals out the rows that are no copies, and each copy follows its original."""
+    rows = np.arange(len(classes))
+    distinct = np.bincount(classes[first_copies == rows], minlength=classes.max() + 1)
+    if (is_lone := (distinct == 1) & (np.bincount(classes) > 1)).any():
+        warn(
+            "all the rows of a class are copies of one, so they were spread over the folds, and "
+            "the out-of-fold figures are too good; add other rows of that class",
+            FitWarning,
+        )
+    dealt, places = np.unique(np.where(is_lone[classes], rows, first_copies), return_inverse=True)
+    return _by_class(classes[dealt], count, rng)[places]
+
+
 def _from_splits(splits: Any, rows: int) -> Indices:
     folds = np.full(rows, -1, np.intp)
-    for fold, (train, test) in enumerate(splits):
+    for fold, split in enumerate(splits):
+        if not hasattr(split, "__len__") or len(split) != 2:
+            raise TypeError(
+                "cv must be a number of folds, a splitter or (train, test) pairs; for a fold "
+                "number for each row, pass sklearn.model_selection.PredefinedSplit(numbers)"
+            )
+        train, test = split
         is_new = bool((folds[test] < 0).all())
         folds[test] = fold
         if not is_new or not np.array_equal(
@@ -75,27 +85,42 @@ def _from_splits(splits: Any, rows: int) -> Indices:
     raise ValueError("cv must hold each row out once and train on all the others, as KFold does")
 
 
+def _is_parted(sets: Indices, folds: Indices) -> NDArray[np.bool_]:
+    """For each row, whether its set has rows in another fold too."""
+    some_fold = np.empty(sets.max() + 1, np.intp)
+    some_fold[sets] = folds
+    return np.asarray(np.bincount(sets, folds != some_fold[sets])[sets] > 0)
+
+
 def assign_folds(
-    cv: Any,
-    X: Array,
-    classes: Indices,
-    groups: Indices | None,
-    counted: NDArray[np.bool_],
-    seed: int,
+    cv: Any, X: Array, classes: Indices, groups: Array | None, counted: Array, seed: int
 ) -> Indices:
-    """Folds are numbered from 0 without gaps. A row that is not `counted` has -1."""
-    folds = np.full(len(classes), -1, np.intp)
-    if hasattr(cv, "split") and not isinstance(cv, str):
-        cv = list(cv.split(X, classes, groups))
+    """The fold of each row that is `counted`, numbered from 0 without gaps.
+
+    `cv` is a number of folds, or (train, test) pairs over all the rows.
+    """
+    classes = classes[counted]
+    first_copies = originals(X[counted], classes)
+    codes = None if groups is None else _group_codes(groups[counted])
     if hasattr(cv, "__iter__") and not isinstance(cv, str):
-        folds[counted] = _from_splits(cv, len(classes))[counted]
+        folds = _from_splits(cv, len(X))[counted]
+        if codes is not None and (parted := _is_parted(codes, folds)).any():
+            warn(
+                f"cv puts {len(np.unique(codes[parted]))} of the groups in several folds, so the "
+                "model will be overconfident; pass a number of folds, or GroupKFold",
+                FitWarning,
+            )
     else:
         count, rng = _arguments.count(cv, "cv", least=2), np.random.default_rng(seed)
-        own = classes[counted]
-        folds[counted] = (
-            _by_class(own, count, rng)
-            if groups is None
-            else _by_group(own, groups[counted], count, rng)
+        if codes is None:
+            folds = _by_original(classes, first_copies, count, rng)
+            return np.unique(folds, return_inverse=True)[1]
+        folds = _by_group(classes, codes, count, rng)
+    leaked = np.bincount(classes, _is_parted(first_copies, folds)) / np.bincount(classes)
+    if leaked.max() > _MOST_LEAKED:
+        warn(
+            f"{leaked.max():.0%} of a class's rows have an identical copy in another fold, which "
+            "flatters the out-of-fold figures; if they were oversampled, use sample_weight instead",
+            FitWarning,
         )
-    folds[counted] = np.unique(folds[counted], return_inverse=True)[1]
-    return folds
+    return np.unique(folds, return_inverse=True)[1]

@@ -20,7 +20,7 @@ from .._fit import split_classes
 from .._model import Model
 from .._moments import estimate
 from .._types import Array, DataFrame, Doubles, Label, Priors, Seed
-from .folds import assign_folds, group_codes
+from .folds import assign_folds
 from .search import Search
 from .validation import Trial, Validation
 
@@ -118,6 +118,17 @@ def _unjudged(labels: Array, counted: Array, judged: Array) -> str:
     )
 
 
+def _labels_to_split(y: Array, counted: Array, ignore_label: Any) -> Array:
+    """The caller's labels, for a splitter. Rows that do not count share one that is no class."""
+    if counted.all():
+        return y
+    classes = set(map(_labels.plain, np.unique(y[counted])))
+    other, is_text = _labels.plain(ignore_label), isinstance(next(iter(classes)), str)
+    if not isinstance(other, str if is_text else int):
+        other = max(classes) + "~" if is_text else min(classes) - 1
+    return np.where(counted, y.astype(str) if is_text else y.astype(np.int64), other)
+
+
 def tune(
     X: ArrayLike | DataFrame,
     y: ArrayLike,
@@ -136,7 +147,7 @@ def tune(
 
     It tries full and diagonal covariances, pooling, shrinkage and its target, and mixtures, and
     judges each by its out-of-fold log-loss after temperature scaling. Candidates are judged under
-    the rows' own class shares, whatever the priors.
+    the rows' own class shares, whatever the priors. Copies of a row stay in one fold.
 
     Parameters
     ----------
@@ -177,6 +188,11 @@ def tune(
         If there is only one class, X holds NaN or infinity, or y, the weights or the groups do not
         fit it.
 
+    Warns
+    -----
+    FitWarning
+        As `fit` does, and if `cv` cuts a group, or if it or the groups part many copies of rows.
+
     Examples
     --------
     >>> import fastbayes as fb
@@ -190,7 +206,8 @@ def tune(
     # This cheapest of fits checks the rows and finds the classes.
     survey = _core.Moments(_arguments.structure("diag", True), [])
     data = TrainingRows(survey, X, y, sample_weight, ignore_label)
-    codes = None if groups is None else group_codes(groups, data.rows.leading, data.weights)
+    data.check_not_ids(given.structure(), keeps_scores=True)
+    groups = None if groups is None else data.groups(groups)
     data.rows.make_whole()
     data.add_to(survey, threads)
     labels = _labels.from_core(survey.classes())
@@ -205,16 +222,16 @@ def tune(
 
     _arguments.warn_of_light_weights(data.weights, "the search and the calibration are too timid")
     rows, classes = data.rows.whole(), data.targets.indices_among(labels)
-    weights = data.weights if len(data.weights) else np.ones(len(rows))
+    counted = data.targets.counted
+    weights = data.weights[counted] if len(data.weights) else np.ones(len(rows))
+    if hasattr(cv, "split") and not isinstance(cv, str):
+        cv = cv.split(rows, _labels_to_split(labels[classes], counted, ignore_label), groups)
     folds = assign_folds(
-        5 if cv is None else cv,
-        rows,
-        classes,
-        codes,
-        weights > 0,
-        _arguments.seed_number(given.seed),
+        5 if cv is None else cv, rows, classes, groups, counted, _arguments.seed_number(given.seed)
     )
-    validation = Validation(rows, classes, labels, weights, folds, call)
+    classes = classes[counted]
+    own_rows = rows if counted.all() else rows[counted]
+    validation = Validation(own_rows, classes, labels, weights, folds, call)
     bar = import_extra("tqdm.auto", "progress").tqdm(unit=" candidates") if progress else None
     with nullcontext() if bar is None else bar:
         search = Search(validation, given, fixed_options, lambda: bar is None or bar.update())
@@ -224,15 +241,17 @@ def tune(
     moments = _core.Moments(options.structure(), [])
     data.add_to(moments, threads)
     model = split_classes(estimate(moments, options, threads), data, options, threads)
+    if "components" in fixed_options:
+        given.warn_of_fewer_components(model.classes, model.component_classes)
     scores = validation.scores(chosen.options)
     temperature, biases, losses = validation.calibrate(scores, with_biases=True)
     model = model.with_calibration(temperature, biases)
 
-    posteriors = _posteriors(scores, model, model.priors)
-    if len(unused := np.flatnonzero(weights == 0)):
-        posteriors[unused] = np.nan
-        whole = unused[np.isfinite(rows[unused]).all(axis=1)]
-        posteriors[whole] = model.predict_proba(rows[whole], threads=threads)
+    posteriors = np.full((len(rows), len(labels)), np.nan)
+    posteriors[counted] = _posteriors(scores, model, model.priors)
+    unused = np.flatnonzero(~counted)
+    whole = unused[np.isfinite(rows[unused]).all(axis=1)]
+    posteriors[whole] = model.predict_proba(rows[whole], threads=threads)
     trials = sorted(search.trials, key=lambda trial: trial.log_loss)
     return TuneResult(
         model,
@@ -241,5 +260,5 @@ def tune(
         [_candidate(trial, priors) for trial in trials],
         float(np.average(losses, weights=validation.weights)),
         validation.error(scores, temperature, np.array(biases)),
-        _unjudged(labels, classes[weights > 0], classes[validation.scorable]),
+        _unjudged(labels, classes, classes[validation.scorable]),
     )

@@ -46,9 +46,9 @@ class Validation:
         self._held_out = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
         self._moments: dict[tuple[str, bool], list[_core.Moments]] = {}
         # A row cannot be scored if its fold holds all of its class.
-        pairs = np.unique((classes * len(self._held_out) + folds)[folds >= 0])
+        pairs = np.unique(classes * len(self._held_out) + folds)
         spread = np.bincount(pairs // len(self._held_out), minlength=len(labels))
-        self.scorable = np.flatnonzero((folds >= 0) & (spread[classes] > 1))
+        self.scorable = np.flatnonzero(spread[classes] > 1)
         if np.count_nonzero(spread > 1) < 2:
             raise ValueError(
                 "tune needs two classes that each have rows in two folds or more; add rows, use "
@@ -77,7 +77,7 @@ class Validation:
         model = moments.into_model(options.for_estimate(), self._call)
         if not options.is_mixture:
             return model
-        present = [label.value for label in model.classes()]
+        present = {label.value for label in model.classes()}
         settings = options.for_mixture(self._values, among=present)
         weights = np.where(self._folds == fold, 0, self._weights)
         return _core.fit_mixture(
