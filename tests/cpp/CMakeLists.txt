@@ -8,13 +8,18 @@ add_executable(fastbayes_tests
   mixture_test.cpp
   moments_test.cpp
   row_inputs_test.cpp)
-target_include_directories(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
+target_include_directories(fastbayes_tests PRIVATE . ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
 # A shared library hides the private functions that some tests call.
 if(BUILD_SHARED_LIBS)
   target_sources(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
 else()
-  target_sources(fastbayes_tests PRIVATE screen_test.cpp)
+  target_sources(fastbayes_tests PRIVATE
+    kernels/fused_test.cpp
+    kernels/products_test.cpp
+    kernels/reductions_test.cpp
+    kernels/transpose_test.cpp
+    screen_test.cpp)
 endif()
 if(FASTBAYES_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
