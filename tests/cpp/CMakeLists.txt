@@ -15,9 +15,14 @@ if(BUILD_SHARED_LIBS)
   target_sources(fastbayes_tests PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src/platform/cpu_limits.cpp)
 else()
   target_sources(fastbayes_tests PRIVATE
+    kernels/cholesky_test.cpp
     kernels/fused_test.cpp
+    kernels/gaps_test.cpp
+    kernels/one_row_test.cpp
     kernels/products_test.cpp
     kernels/reductions_test.cpp
+    kernels/scatter_test.cpp
+    kernels/tails_test.cpp
     kernels/transpose_test.cpp
     screen_test.cpp)
 endif()
