@@ -22,6 +22,7 @@ else()
     kernels/products_test.cpp
     kernels/reductions_test.cpp
     kernels/scatter_test.cpp
+    kernels/screen_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp
     screen_test.cpp)
