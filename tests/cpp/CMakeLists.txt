@@ -23,6 +23,7 @@ else()
     kernels/reductions_test.cpp
     kernels/scatter_test.cpp
     kernels/screen_test.cpp
+    kernels/table_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp
     screen_test.cpp)
