@@ -26,6 +26,7 @@ else()
     kernels/table_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp
+    screen/bounds_test.cpp
     screen_test.cpp)
 endif()
 if(FASTBAYES_OPENMP)
