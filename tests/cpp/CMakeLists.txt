@@ -27,6 +27,7 @@ else()
     kernels/tails_test.cpp
     kernels/transpose_test.cpp
     screen/bounds_test.cpp
+    screen/judge_test.cpp
     screen_test.cpp)
 endif()
 if(FASTBAYES_OPENMP)
