@@ -6,19 +6,7 @@ import fastbayes as fb
 from fastbayes import _core
 
 CONFIG = _core.config()
-KERNEL_TESTS = [
-    str(Path(__file__).with_name(name))
-    for name in [
-        "test_kernels.py",
-        "test_precision.py",
-        "test_shortcut.py",
-        "test_decisions.py",
-        "test_incomplete.py",
-        "test_p_values.py",
-        "test_mixture_scores.py",
-        "test_em.py",
-    ]
-]
+ARGUMENTS = ["-q", "-x", "-p", "no:cacheprovider", "-m", "kernels", str(Path(__file__).parent)]
 
 
 @pytest.mark.parametrize("isa", [isa for isa in CONFIG["available_isas"] if isa != CONFIG["isa"]])
@@ -26,7 +14,7 @@ def test_kernels_on_the_other_instruction_sets(run_python, isa):
     code = f"""
         import fastbayes, pytest
         fastbayes.show_config()
-        raise SystemExit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", *{KERNEL_TESTS!r}]))
+        raise SystemExit(pytest.main({ARGUMENTS!r}))
     """
     assert f"instruction set: {isa} " in run_python(code, FASTBAYES_ISA=isa)
 
