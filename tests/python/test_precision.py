@@ -4,6 +4,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import log_softmax, softmax
 
 import fastbayes as fb
 import oracle
@@ -173,3 +174,15 @@ def test_float64_distances_of_shared_classes_far_apart(apart, kind):
     rows = means[0] + rng.normal(size=(500, 2))
     exact = np.sum((rows - means[0]) ** 2 / variances, axis=1)
     assert_allclose(model.squared_mahalanobis(rows)[:, 0], exact, rtol=5e-12, atol=5e-12)
+
+
+def test_float32_posteriors_of_many_classes_serve_as_priors():
+    # Each of the other classes is too unlikely to change a float32 sum that starts with the first.
+    means = np.r_[0, np.full(2999, 5.8)][:, None]
+    model, rows = fb.Model(means, [[1]], shared=True), np.zeros((4, 1), np.float32)
+    posteriors = model.predict_proba(rows)
+    squares = softmax(-(means[:, 0] ** 2))
+    assert_allclose(model.predict_proba(rows, priors=posteriors), [squares] * 4, rtol=1e-3)
+    assert_allclose(model.with_priors(posteriors[0]).predict_proba(rows[0]), squares, rtol=1e-3)
+    with pytest.raises(ValueError, match="sum to 1"):
+        model.predict(rows, priors=1.001 * posteriors)

@@ -62,7 +62,7 @@ void check_row_inputs(const Query& query, const RowInputs& inputs, size_t row, d
 bool read_priors(const MatrixView& priors, size_t row, double* out) {
   read_row(priors, row, out);
   double* end = out + priors.columns();
-  return std::abs(std::accumulate(out, end, 0.0) - 1.0) <= prior_sum_tolerance &&
+  return std::abs(std::accumulate(out, end, 0.0) - 1.0) <= prior_sum_tolerance(priors.columns()) &&
          *std::min_element(out, end) >= 0.0;
 }
 

@@ -113,7 +113,7 @@ std::vector<double> checked_priors(std::vector<double> priors, const std::vector
     }
     sum += priors[k];
   }
-  if (std::abs(sum - 1.0) > prior_sum_tolerance) {
+  if (std::abs(sum - 1.0) > prior_sum_tolerance(priors.size())) {
     fail("priors must sum to 1, but sum to ", sum, "; divide them by their sum");
   }
   const double rounding_of_sum = 0x1p-51 * static_cast<double>(priors.size());

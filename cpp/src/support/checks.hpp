@@ -17,8 +17,12 @@ constexpr std::size_t max_model_numbers = std::size_t{1} << 28;
 constexpr std::size_t max_loss_numbers = std::size_t{1} << 26;
 // Sums of max_classes such numbers stay finite.
 constexpr double max_magnitude = 1e300;
-// Loose enough for priors that were held in float32.
-constexpr double prior_sum_tolerance = 1e-6;
+
+// Loose enough for priors that were held in float32, and divided by a sum that was taken in
+// float32, as posteriors are. Each addition may round that sum.
+inline double prior_sum_tolerance(std::size_t classes) {
+  return 1e-6 + 0x1p-24 * static_cast<double>(classes);
+}
 
 // Numbers in one covariance.
 std::size_t covariance_size(CovarianceType type, std::size_t features);
