@@ -238,3 +238,44 @@ def test_an_outlier_distance_keeps_its_tail_however_far_out(distance):
     slack = min(1e-6, 0.1 / half)
     rows = [[limit * (1 + side), 0, np.nan, np.nan] for side in (-slack, slack)]
     assert rule.decide([*rows, [distance, 0, 0, 0]]).tolist() == [0, "outlier", 0]
+
+
+def with_a_shareless_component(d, structure, far=1.0):
+    """Class a is components 0 and 1, of which 0 has no share. Rows come from all the components."""
+    parts = random_model(4, d, *structure, spread=6 * far, priors="uniform")
+    model = parts.with_priors([0, 0.3, 0.3, 0.4]).grouped({"a": [0, 1], "b": [2], "c": [3]})
+    return model, parts
+
+
+@pytest.mark.parametrize(("dtype", "far"), [("f8", 1), ("f4", 1), ("f8", 1e5), ("f8", 1e160)])
+def test_a_component_without_a_share_is_at_no_distance(structure, dtype, far):
+    model, parts = with_a_shareless_component(3, structure, far)
+    X = draw(parts, 40)[0].astype(dtype)
+    whitenings = np.linalg.inv(np.linalg.cholesky(oracle.covariances_of(parts)[1:]))
+    whitened = np.einsum("kij,nkj->nki", whitenings, X[:, None] - parts.means[1:])
+    distances = np.hypot.reduce(whitened, axis=2)
+    tails = stats.chi2.sf(np.minimum(distances, 1e3) ** 2, 3)
+    for rows in (slice(None), *range(8)):
+        assert_allclose(model.mahalanobis(X[rows]), distances[rows], rtol=1e-4)
+        assert_allclose(model.p_values(X[rows]), tails[rows], atol=1e-4)
+        index, least = model.nearest(X[rows])
+        assert_array_equal(index, distances[rows].argmin(axis=-1))
+        assert_allclose(least, distances[rows].min(axis=-1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("option", ["outlier_level", "outlier_distance"])
+@pytest.mark.parametrize("gaps", [0, 1, 13])
+def test_a_component_without_a_share_makes_no_row_typical(structure, option, gaps):
+    model, parts = with_a_shareless_component(40, structure, 2)
+    X, source = draw(parts, 5000)
+    covariances = oracle.covariances_of(parts)[1:, gaps:, gaps:]
+    each = oracle.scores(X[:, gaps:], parts.means[1:, gaps:], covariances, parts.priors[1:])
+    is_outlier = stats.chi2.sf(each["squared_mahalanobis"].min(axis=1), 40 - gaps) < 0.01
+    assert is_outlier[source == 0].mean() > 0.5
+    X[:, :gaps] = np.nan
+    setting = {option: 0.01 if option == "outlier_level" else stats.chi2.isf(0.01, 40) ** 0.5}
+    rule = fb.Rule(model, missing="marginalize", **setting)
+    assert_array_equal(rule.decide(X) == "outlier", is_outlier)
+    assert_array_equal([rule.decide(x) == "outlier" for x in X[:20]], is_outlier[:20])
+    if structure == ("full", False) and not gaps:
+        assert rule._core.route(X)["screened"] > 0

@@ -187,7 +187,9 @@ std::string Model::p_value_warning() const {
   }
   std::vector<Label> doubtful;
   std::set<size_t> indices;
-  for (const size_t m : state_->components->laws().doubtful) indices.insert(state_->class_of(m));
+  for (const size_t m : state_->components->laws().doubtful) {
+    if (state_->has_share(m)) indices.insert(state_->class_of(m));
+  }
   doubtful.reserve(indices.size());
   for (const size_t k : indices) doubtful.push_back(classes()[k]);
   if (doubtful.empty()) return {};

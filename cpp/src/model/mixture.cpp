@@ -74,14 +74,17 @@ ModelParameters moments_of(const Mixture& mixture, const ModelParameters& compon
 }  // namespace
 
 Mixture::Mixture(Membership given, const ModelParameters& components, const Provenance& provenance)
-    : Membership(std::move(given)), starts(classes.size() + 1, 0), members(class_of.size()) {
+    : Membership(std::move(given)), starts(classes.size() + 1, 0) {
   check(*this, provenance, components.classes.size());
-  for (const std::uint32_t k : class_of) ++starts[k + 1];
+  for (size_t m = 0; m < class_of.size(); ++m) {
+    if (shares[m] > 0.0) ++starts[class_of[m] + 1];
+  }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  members.resize(starts.back());
   std::vector<std::uint32_t> next = starts;
   counts.assign(provenance.counts.empty() ? 0 : classes.size(), 0.0);
   for (std::uint32_t m = 0; m < class_of.size(); ++m) {
-    members[next[class_of[m]]++] = m;
+    if (shares[m] > 0.0) members[next[class_of[m]]++] = m;
     if (!counts.empty()) counts[class_of[m]] += provenance.counts[m];
   }
   moments = moments_of(*this, components);

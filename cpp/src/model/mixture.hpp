@@ -25,7 +25,7 @@ struct Mixture : Membership {
 
   Groups groups() const { return {classes.size(), starts.data(), members.data()}; }
 
-  // The components, class by class.
+  // The components that have a share, class by class. Every class has some.
   std::vector<std::uint32_t> starts;
   std::vector<std::uint32_t> members;
   // Empty for known parameters.

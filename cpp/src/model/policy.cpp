@@ -9,6 +9,9 @@
 namespace fastbayes::detail {
 namespace {
 
+// It is finite, since the scorers would take infinity for overflow.
+constexpr double limit_that_no_row_meets = -1.0;
+
 double narrowed(double value) {
   const double narrow = static_cast<float>(value);
   return std::isinf(narrow) || narrow == 0.0 ? value : narrow;
@@ -42,17 +45,20 @@ Policy::Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,
 }
 
 void Policy::fit_to(const ModelState& model, const ModelState& whole) {
+  if (!finds_outliers()) return;
+  std::vector<double> limits;
   if (options.outlier_distance) {
     // The slack keeps a row at exactly that distance inside, whatever the rounding of the root.
     const double squared = std::pow(*options.outlier_distance, 2) * (1.0 + 1e-12);
-    outlier_limits =
-        Numbers(std::vector(model.components->densities.count,
-                            at_same_tail(squared, dimensions_of(whole), dimensions_of(model))));
+    limits.assign(model.components->densities.count,
+                  at_same_tail(squared, dimensions_of(whole), dimensions_of(model)));
+  } else {
+    for (const DistanceLaw& law : model.components->laws().of_component) {
+      limits.push_back(law.limit(*options.outlier_level));
+    }
   }
-  if (!options.outlier_level) return;
-  std::vector<double> limits;
-  for (const DistanceLaw& law : model.components->laws().of_component) {
-    limits.push_back(law.limit(*options.outlier_level));
+  for (std::size_t m = 0; m < limits.size(); ++m) {
+    if (!model.has_share(m)) limits[m] = limit_that_no_row_meets;
   }
   outlier_limits = Numbers(limits);
 }

@@ -36,7 +36,8 @@ struct Policy {
   // once, whatever they are now.
   double marker;
   double narrow_marker;
-  // The squared distance beyond which a row is atypical of each Gaussian.
+  // The squared distance beyond which a row is atypical of each Gaussian. It is negative for one
+  // without a share.
   Numbers outlier_limits;
 };
 

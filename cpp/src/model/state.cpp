@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <utility>
 
@@ -97,6 +98,11 @@ ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   bias_offsets = Numbers::over(biases);
 
   const Densities& densities = components->densities;
+  std::vector<double> nearest(densities.count, 0.0);
+  for (std::size_t m = 0; m < densities.count; ++m) {
+    if (!has_share(m)) nearest[m] = -std::numeric_limits<double>::infinity();
+  }
+  for_nearest = Numbers(nearest);
   const auto log_share = [&](std::size_t m) { return std::log(share_of(m)); };
   without_priors = offsets_with(densities, log_share);
   with_priors = offsets_with(

@@ -81,6 +81,8 @@ struct ModelState : ModelParts {
   double share_of(std::size_t component) const {
     return mixture ? mixture->shares[component] : 1.0;
   }
+  // A component without a share is no part of its class, for distances either.
+  bool has_share(std::size_t component) const { return share_of(component) > 0.0; }
   Groups groups() const {
     return mixture ? mixture->groups() : Groups{priors.size(), nullptr, nullptr};
   }
@@ -90,6 +92,8 @@ struct ModelState : ModelParts {
   std::size_t axis_count() const;
   const FisherAxes& axes() const;
 
+  // 0, or minus infinity for a component without a share, which is then never the nearest.
+  Numbers for_nearest;
   Offsets without_priors;
   Offsets with_priors;
   // With priors and biases. If it needs class scores, those come later, and these only leave out

@@ -64,7 +64,7 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
                                                          : &model.without_priors;
   const auto for_distances = [&](const Offsets& of) {
     const bool is_bare = needs.stage == Stage::distances || needs.stage == Stage::features;
-    return (is_bare ? densities.zeros : needs.relative ? of.for_odds : of.absolute).as<T>();
+    return (is_bare ? model.for_nearest : needs.relative ? of.for_odds : of.absolute).as<T>();
   };
   distance_offsets = for_distances(*offsets);
   if (is_posterior ? model.needs_class_scores() || query.row_priors
