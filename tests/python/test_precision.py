@@ -186,3 +186,29 @@ def test_float32_posteriors_of_many_classes_serve_as_priors():
     assert_allclose(model.with_priors(posteriors[0]).predict_proba(rows[0]), squares, rtol=1e-3)
     with pytest.raises(ValueError, match="sum to 1"):
         model.predict(rows, priors=1.001 * posteriors)
+
+
+@pytest.mark.parametrize("common", [1e6, -1e6, 1e11])
+@pytest.mark.parametrize("temperature", [1, 2])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("f8", 1e-11), ("f4", 1e-4)])
+def test_a_common_bias_costs_no_digits(structure, common, temperature, dtype, tolerance):
+    plain, biases = random_model(3, 4, *structure), np.array([0.5, 0, -0.25])
+    model = plain.with_calibration(temperature, common + biases)
+    rows = draw(plain, 50)[0].astype(dtype)
+    scores = oracle.model_scores(plain, rows)["log_density"] / temperature + biases
+    joint, priors = scores + np.log(plain.priors), np.tile([0.2, 0.3, 0.5], (50, 1))
+    for part in (slice(None), 0):
+        found = model.predict_log_proba(rows[part])
+        assert_allclose(found, log_softmax(joint, axis=1)[part], atol=tolerance)
+        found = model.predict_proba(rows[part], priors=priors[part])
+        assert_allclose(found, softmax(scores + np.log(priors), axis=1)[part], atol=tolerance)
+        assert_allclose(model.discriminants(rows[part]), joint[part] + common, rtol=tolerance / 100)
+    assert fb.Rule(model)._core.route(rows)["precision"] == np.dtype(dtype).name
+
+
+def test_float32_log_odds_beside_a_distant_class_with_a_large_bias():
+    plain = fb.Model([[0], [1], [3000]], [[[1]], [[2]], [[1]]])
+    rows = np.linspace(-2, 3, 50, dtype=np.float32)[:, None]
+    expected = log_softmax(oracle.model_scores(plain, rows)["log_density"][:, :2], axis=1)
+    found = plain.with_calibration(1, [0, 0, 1e6]).predict_log_proba(rows)
+    assert_allclose(found[:, :2], expected, atol=1e-3)

@@ -15,10 +15,7 @@ namespace {
 
 constexpr double log_two_pi = 1.8378770664093454836;
 
-// The rounding that a method may add to the log-odds of a typical row.
-constexpr double wide_tolerance = 1e-9;
-constexpr double narrow_tolerance = 1e-3;
-// And to half its squared distance.
+// The rounding that a method may add to half the squared distance of a typical row.
 constexpr double wide_distance_tolerance = 4e-12;
 // A typical row lies within this many deviations of a class mean, in every feature.
 constexpr double typical_deviations = 3.0;

@@ -14,6 +14,14 @@ namespace fastbayes::detail {
 constexpr double wide_roundoff = 0x1p-53;
 constexpr double narrow_roundoff = 0x1p-24;
 
+// The rounding that a method may add to the log-odds of a typical row.
+constexpr double wide_tolerance = 1e-9;
+constexpr double narrow_tolerance = 1e-3;
+
+// In roundoffs, what offsets of up to this size add to log-odds: each is rounded, and so is its sum
+// with a score.
+inline double offsets_growth(double largest_offset) { return 2.0 * largest_offset; }
+
 // Unlike std::max, keeps NaN, so that an estimate which overflowed rules its method out.
 inline void raise_to(double& worst, double value) {
   if (!std::isnan(worst) && !(value <= worst)) worst = value;

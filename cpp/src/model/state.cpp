@@ -25,12 +25,25 @@ std::vector<double> plus(std::vector<double> offsets, const std::vector<double>&
   return offsets;
 }
 
-// With term(m) added for each component m.
+std::vector<double> plus(std::vector<double> offsets, double term) {
+  for (double& offset : offsets) offset += term;
+  return offsets;
+}
+
+double greatest_possible_bias(const ModelParts& model) {
+  double greatest = -std::numeric_limits<double>::infinity();
+  for (std::size_t k = 0; k < model.priors.size(); ++k) {
+    if (model.priors[k] > 0.0) greatest = std::max(greatest, model.biases[k]);
+  }
+  return greatest;
+}
+
+// With term(m) + common added for each component m.
 template <class Term>
-Offsets offsets_with(const Densities& densities, Term term) {
+Offsets offsets_with(const Densities& densities, Term term, double common = 0.0) {
   std::vector<double> terms;
   for (std::size_t m = 0; m < densities.count; ++m) terms.push_back(term(m));
-  return {Numbers(plus(densities.log_peaks, terms)),
+  return {Numbers(plus(plus(densities.log_peaks, terms), common)),
           Numbers(relative_to_greatest(plus(relative_to_greatest(densities.log_peaks), terms))),
           Numbers(plus(densities.linear_offsets, terms))};
 }
@@ -91,11 +104,15 @@ ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   priors = checked_priors(std::move(priors), classes());
   if (biases.empty()) biases.assign(priors.size(), 0.0);
   check_calibration(*this);
+  // What the biases have in common is taken out before it can round the priors or the scores.
+  const double common_bias = greatest_possible_bias(*this);
   std::vector<double> of_class;
   for (std::size_t k = 0; k < priors.size(); ++k)
-    of_class.push_back(std::log(priors[k]) + biases[k]);
-  class_offsets = Numbers(of_class);
-  bias_offsets = Numbers::over(biases);
+    of_class.push_back(std::log(priors[k]) + (biases[k] - common_bias));
+  class_offsets = {Numbers(plus(of_class, common_bias)), Numbers(relative_to_greatest(of_class))};
+  bias_offsets = {Numbers::over(biases), Numbers(relative_to_greatest(biases))};
+  const auto [least, greatest] = std::minmax_element(biases.begin(), biases.end());
+  bias_range = *greatest - *least;
 
   const Densities& densities = components->densities;
   std::vector<double> nearest(densities.count, 0.0);
@@ -107,11 +124,15 @@ ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   without_priors = offsets_with(densities, log_share);
   with_priors = offsets_with(
       densities, [&](std::size_t m) { return log_share(m) + std::log(priors[class_of(m)]); });
-  for_posteriors =
-      !mixture && !is_calibrated() ? with_priors : offsets_with(densities, [&](std::size_t m) {
-        const double term = of_class[class_of(m)];
-        return needs_class_scores() && std::isfinite(term) ? log_share(m) : term;
-      });
+  const auto class_term = [&](std::size_t m) { return of_class[class_of(m)]; };
+  if (needs_class_scores()) {
+    for_posteriors = offsets_with(densities, [&](std::size_t m) {
+      return std::isfinite(class_term(m)) ? log_share(m) : class_term(m);
+    });
+  } else {
+    for_posteriors =
+        is_calibrated() ? offsets_with(densities, class_term, common_bias) : with_priors;
+  }
 }
 
 bool ModelState::is_calibrated() const {

@@ -61,6 +61,12 @@ struct Offsets {
   Numbers for_linear_odds;
 };
 
+// The same for each class's score.
+struct ClassOffsets {
+  Numbers absolute;
+  Numbers for_odds;
+};
+
 struct ModelState : ModelParts {
   explicit ModelState(ModelParts parts);
 
@@ -100,8 +106,10 @@ struct ModelState : ModelParts {
   // the classes of prior 0, so that a far row is measured against a class that can win.
   Offsets for_posteriors;
   // ln prior + bias, and the bias alone.
-  Numbers class_offsets;
-  Numbers bias_offsets;
+  ClassOffsets class_offsets;
+  ClassOffsets bias_offsets;
+  // The greatest bias less the least.
+  double bias_range = 0.0;
 
  private:
   Lazy<FisherAxes> axes_;

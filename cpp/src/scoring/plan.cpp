@@ -3,19 +3,30 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "model/rounding.hpp"
 #include "scoring/work.hpp"
 
 namespace fastbayes::detail {
 
 using std::size_t;
 
+namespace {
+
+// A low temperature magnifies rounding, and biases that lie far apart round the scores.
+bool calibration_suits_float(const Query& query) {
+  constexpr double least_temperature = 0.25;
+  if (query.model == nullptr || query.needs().stage != Stage::posteriors) return true;
+  return query.model->temperature >= least_temperature &&
+         narrow_roundoff * offsets_growth(query.model->bias_range) <= narrow_tolerance;
+}
+
+}  // namespace
+
 bool suits_float(const Query& query, const Batch& batch) {
-  // A low temperature magnifies rounding.
-  const bool is_cold = query.model != nullptr && query.needs().stage == Stage::posteriors &&
-                       query.model->temperature < 0.25;
-  return !is_cold && !query.row_costs && batch.rows.type() == ScalarType::float32 &&
-         query.needs().stage != Stage::features && (query.width() == 0 || batch.reals.single) &&
-         method_for<float>(query) && (query.costs() == nullptr || query.costs()->suits_float) &&
+  return calibration_suits_float(query) && !query.row_costs &&
+         batch.rows.type() == ScalarType::float32 && query.needs().stage != Stage::features &&
+         (query.width() == 0 || batch.reals.single) && method_for<float>(query) &&
+         (query.costs() == nullptr || query.costs()->suits_float) &&
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
 }
 

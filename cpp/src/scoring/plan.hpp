@@ -70,10 +70,9 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   if (is_posterior ? model.needs_class_scores() || query.row_priors
                    : needs.stage == Stage::likelihoods && model.mixture) {
     offsets = &model.without_priors;
-    class_offsets = (query.row_priors ? model.bias_offsets
-                     : is_posterior   ? model.class_offsets
-                                      : densities.zeros)
-                        .as<T>();
+    const ClassOffsets& of_class = query.row_priors ? model.bias_offsets : model.class_offsets;
+    const Numbers& added = needs.relative ? of_class.for_odds : of_class.absolute;
+    class_offsets = (is_posterior ? added : densities.zeros).as<T>();
     if (query.row_priors) distance_offsets = for_distances(*offsets);
     if (is_posterior) tempering = static_cast<T>(1.0 / model.temperature);
   }
