@@ -1,5 +1,7 @@
 """Units, offsets, distant classes and distant rows, against exact arithmetic where it matters."""
 
+import timeit
+
 import mpmath
 import numpy as np
 import pytest
@@ -212,3 +214,32 @@ def test_float32_log_odds_beside_a_distant_class_with_a_large_bias():
     expected = log_softmax(oracle.model_scores(plain, rows)["log_density"][:, :2], axis=1)
     found = plain.with_calibration(1, [0, 0, 1e6]).predict_log_proba(rows)
     assert_allclose(found[:, :2], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("temperature", [1e9, 1e12])
+@pytest.mark.parametrize("priors", ["uniform", [0.2, 0.2, 0.6], "for each row"])
+def test_a_high_temperature_makes_no_row_far(temperature, priors):
+    # The distant class rules out the linear form, which has no far rows.
+    means = np.random.default_rng(0).normal(size=(3, 16)) + np.array([[0], [0], [1e4]])
+    rows = np.random.default_rng(1).normal(size=(20_000, 16))
+    own = {"priors": np.full((len(rows), 3), 1 / 3)} if priors == "for each row" else {}
+    plain = fb.Model(means, np.eye(16), shared=True, priors="uniform" if own else priors)
+    mild, hot = plain.with_calibration(2), plain.with_calibration(temperature)
+
+    def seconds(model):
+        return min(timeit.repeat(lambda: model.predict(rows, threads=1, **own), number=1, repeat=9))
+
+    assert seconds(hot) < 4 * seconds(mild)
+    scores = oracle.model_scores(plain, rows)["log_density"] / temperature + np.log(plain.priors)
+    assert_allclose(hot.predict_proba(rows, **own), softmax(scores, axis=1), atol=1e-12)
+    # A row that is far still gets its digits.
+    far = fb.Model([[0, 0], [1, 0], [0, 1e9]], np.eye(2), shared=True, priors=plain.priors)
+    found = far.with_calibration(temperature).predict_log_proba([[temperature, -1e20]] * 2)
+    assert_allclose(found[:, 1] - found[:, 0], 1, rtol=1e-6)
+
+
+def test_a_high_temperature_changes_no_decision_between_equal_priors(structure):
+    plain = random_model(3, 4, *structure, priors="uniform")
+    rows = draw(plain, 200)[0].astype(np.float32)
+    scores = oracle.model_scores(plain, rows)["log_density"]
+    oracle.assert_picks_greatest(plain.with_calibration(1e9).predict(rows), scores, 1e-3)

@@ -113,6 +113,10 @@ ModelState::ModelState(ModelParts parts) : ModelParts(std::move(parts)) {
   bias_offsets = {Numbers::over(biases), Numbers(relative_to_greatest(biases))};
   const auto [least, greatest] = std::minmax_element(biases.begin(), biases.end());
   bias_range = *greatest - *least;
+  for (std::size_t k = 0; k < priors.size(); ++k) {
+    if (priors[k] > 0.0)
+      least_class_offset = std::min(least_class_offset, class_offsets.for_odds.as<double>()[k]);
+  }
 
   const Densities& densities = components->densities;
   std::vector<double> nearest(densities.count, 0.0);

@@ -110,6 +110,8 @@ struct ModelState : ModelParts {
   ClassOffsets bias_offsets;
   // The greatest bias less the least.
   double bias_range = 0.0;
+  // The least of the finite class_offsets.for_odds.
+  double least_class_offset = 0.0;
 
  private:
   Lazy<FisherAxes> axes_;

@@ -2,6 +2,7 @@
 // Whatever is faster than the differences in float64 is off unless shown here to be valid.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <type_traits>
 
@@ -45,6 +46,15 @@ std::optional<Method> method_for(const Query& query) {
   return query.needs().relative ? methods.odds : methods.distances;
 }
 
+// How much a prior and a bias may lower the best score of a row that is near. No temperature
+// divides them, so at a high one they are nearly all of that score. Biases get no more room than
+// priors need, since they could otherwise hide a far row.
+inline double least_prior_term(const Query& query) {
+  constexpr double least_log_prior = -745.0;
+  return query.row_priors ? least_log_prior
+                          : std::max(least_log_prior, query.model->least_class_offset);
+}
+
 // Inline, since on one row a call would show.
 template <class T>
 Plan<T>::Plan(const Query& query) : Plan(query, *method_for<T>(query)) {}
@@ -83,8 +93,10 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   }
   scores = {T(-0.5), for_distances(*offsets)};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
-    lowest_trusted = tempering * (-(std::is_same_v<T, float> ? T(1e4) : T(1e7)) -
-                                  static_cast<T>(densities.features));
+    constexpr T far_half_squared = std::is_same_v<T, float> ? T(1e4) : T(1e7);
+    lowest_trusted = -tempering * (far_half_squared + static_cast<T>(densities.features));
+    if (class_offsets != nullptr && is_posterior)
+      *lowest_trusted += static_cast<T>(least_prior_term(query));
   }
 }
 
