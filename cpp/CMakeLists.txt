@@ -38,6 +38,7 @@ add_library(fastbayes
   src/model/fitted_laws.cpp
   src/model/grouping.cpp
   src/model/marginals.cpp
+  src/model/method_rounding.cpp
   src/model/mixture.cpp
   src/model/parameters.cpp
   src/model/policy.cpp

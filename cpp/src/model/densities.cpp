@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <utility>
 
+#include "model/method_rounding.hpp"
 #include "model/rounding.hpp"
 #include "support/checks.hpp"
 #include "support/rows.hpp"
@@ -17,131 +17,8 @@ constexpr double log_two_pi = 1.8378770664093454836;
 
 // The rounding that a method may add to half the squared distance of a typical row.
 constexpr double wide_distance_tolerance = 4e-12;
-// A typical row lies within this many deviations of a class mean, in every feature.
-constexpr double typical_deviations = 3.0;
 // Beyond this, squares in float32 leave its range.
 constexpr double narrow_range = 1e15;
-
-// A method's rounding is roundoff * growth, plus in float32 the effect of rounding the point that
-// it subtracts.
-struct Rounding {
-  double growth = 0.0;
-  double narrow_shift = 0.0;
-  double likely_growth = std::numeric_limits<double>::infinity();
-
-  double wide() const { return wide_roundoff * growth; }
-  double narrow() const { return narrow_roundoff * std::min(growth, likely_growth) + narrow_shift; }
-};
-
-// Of |W (x - origin)|^2 / 2, where |x - origin| is at most `reach`. Errors e in the whitened row z
-// change it by z'e, which for errors of any sign is a few times |e|.
-Rounding whitening_rounding(const Whitening& whitening, std::size_t k,
-                            const std::vector<double>& reach, const std::vector<double>& shift) {
-  return {4.0 * norm(whitening.absolute_times(k, reach)),
-          4.0 * norm(whitening.absolute_times(k, shift))};
-}
-
-Rounding differences_rounding(const ModelParameters& parameters, const Whitening& whitening,
-                              std::size_t count) {
-  const std::size_t d = parameters.n_features;
-  Rounding worst;
-  std::vector<double> shift(d, 0.0);
-  for (std::size_t k = 0; k < count; ++k) {
-    for (std::size_t j = 0; j < d; ++j) {
-      const double error = narrowing_error(parameters.means[k * d + j]);
-      shift[j] = whitening.shared() ? std::max(shift[j], error) : error;
-    }
-    if (whitening.shared() && k + 1 < count) continue;
-    std::vector<double> reach = deviations_of(parameters, k);
-    for (double& value : reach) value *= typical_deviations;
-    const Rounding rounding = whitening_rounding(whitening, k, reach, shift);
-    raise_to(worst.growth, rounding.growth);
-    raise_to(worst.narrow_shift, rounding.narrow_shift);
-  }
-  return worst;
-}
-
-// The worst case for each term, or in float32 five deviations of the rounding of the partial sums
-// if that is less.
-Rounding linear_rounding(const Densities& densities, const std::vector<double>& reach,
-                         const std::vector<double>& shift, const std::vector<double>& deviations,
-                         const std::vector<double>& extents) {
-  const std::size_t d = reach.size();
-  const bool has_runs = longest_sum(densities) < d;
-  const auto runs = static_cast<double>(extents.size() - 1);
-  Rounding worst;
-  double likely = 0.0;
-  for (std::size_t k = 0; k < densities.count; ++k) {
-    const double* slopes = densities.linear_panels.as<double>() + panel_start(k, d);
-    Rounding rounding;
-    double steepness = 0.0;
-    double within_runs = 0.0;
-    for (std::size_t first = 0; first < d; first += features_per_run) {
-      double squares = 0.0;
-      for (std::size_t j = first; j < std::min(d, first + features_per_run); ++j) {
-        const double slope = std::abs(slopes[j * panel_rows]);
-        rounding.growth += slope * reach[j];
-        rounding.narrow_shift += slope * shift[j];
-        squares += (slope * deviations[j]) * (slope * deviations[j]);
-      }
-      steepness += squares;
-      within_runs += squares * std::pow(extents[first / features_per_run], 2);
-    }
-    const double whole = steepness * std::pow(extents.back(), 2);
-    raise_to(likely, 1.5 * std::sqrt(features_per_run * within_runs + (runs + 4.0) * whole));
-    raise_to(worst.growth, rounding.growth * (2.0 + std::sqrt(static_cast<double>(d))));
-    raise_to(worst.narrow_shift, rounding.narrow_shift);
-  }
-  if (has_runs) worst.likely_growth = likely;
-  return worst;
-}
-
-// A bound on the greatest eigenvalue of the correlation matrix of a run of features.
-double greatest_variance(const ModelParameters& parameters, const std::vector<double>& scales,
-                         std::size_t first) {
-  if (parameters.structure.type != CovarianceType::full) return 1.0;
-  const std::size_t d = scales.size();
-  double squares = 0.0;
-  for (std::size_t i = first; i < std::min(d, first + features_per_run); ++i) {
-    for (std::size_t j = first; j < i; ++j) {
-      const double correlation = parameters.covariances[i * d + j] * scales[i] * scales[j];
-      squares += correlation * correlation;
-    }
-  }
-  return 1.0 + std::sqrt(2.0 * squares);
-}
-
-// How far a typical standardised row lies from the centre along any direction: within each run of
-// features, and last over all of them.
-std::vector<double> extents_of(const ModelParameters& parameters, const std::vector<double>& centre,
-                               const std::vector<double>& deviations) {
-  const std::size_t d = centre.size();
-  std::vector<double> scales(d, 0.0);
-  for (const std::size_t j : features_in_use(d, parameters.ignored_features))
-    scales[j] = 1.0 / deviations[j];
-  std::vector<double> extents(divide_up(d, features_per_run) + 1, 0.0);
-  for (std::size_t at = 0; at < parameters.means.size(); at += d) {
-    double whole = 0.0;
-    for (std::size_t first = 0; first < d; first += features_per_run) {
-      double squares = 0.0;
-      for (std::size_t j = first; j < std::min(d, first + features_per_run); ++j) {
-        const double gap = (parameters.means[at + j] - centre[j]) * scales[j];
-        squares += gap * gap;
-      }
-      raise_to(extents[first / features_per_run], std::sqrt(squares));
-      whole += squares;
-    }
-    raise_to(extents.back(), std::sqrt(whole));
-  }
-  double total = 0.0;
-  for (std::size_t first = 0; first < d; first += features_per_run) {
-    const double variance = greatest_variance(parameters, scales, first);
-    extents[first / features_per_run] += typical_deviations * std::sqrt(variance);
-    total += variance;
-  }
-  extents.back() += typical_deviations * std::sqrt(total);
-  return extents;
-}
 
 // Some classes at a time, since temporaries for all of them would double the model's memory.
 void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
@@ -175,25 +52,14 @@ void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
 
 void add_shared_forms(Densities& densities, const ModelParameters& parameters,
                       const Rounding& differences) {
-  const std::size_t d = densities.features;
-  const std::vector<double> deviations = deviations_of(parameters, 0);
-  const std::vector<double> centre = common_centre(parameters.means, deviations);
-  std::vector<double> reach(d, 0.0);
-  for (std::size_t at = 0; at < parameters.means.size(); at += d) {
-    for (std::size_t j = 0; j < d; ++j) {
-      raise_to(reach[j],
-               std::abs(parameters.means[at + j] - centre[j]) + typical_deviations * deviations[j]);
-    }
-  }
-  std::vector<double> shift(d);
-  std::transform(centre.begin(), centre.end(), shift.begin(), narrowing_error);
+  const std::vector<double> centre = common_centre(parameters.means, deviations_of(parameters, 0));
 
   densities.centre = Numbers(centre);
   pack_shared_forms(densities, parameters.means);
 
   // Spherical differences cost no more than whitened ones.
   if (densities.whitening.type() != CovarianceType::spherical) {
-    const Rounding rounding = whitening_rounding(densities.whitening, 0, reach, shift);
+    const Rounding rounding = whitened_rounding(parameters, densities.whitening, centre);
     const auto is_within = [&](double tolerance) {
       return rounding.wide() <= std::max(tolerance, 8.0 * differences.wide());
     };
@@ -205,8 +71,9 @@ void add_shared_forms(Densities& densities, const ModelParameters& parameters,
       densities.narrow_methods = {};
     }
   }
-  const Rounding rounding = linear_rounding(densities, reach, shift, deviations,
-                                            extents_of(parameters, centre, deviations));
+  const Rounding rounding = linear_rounding(
+      parameters, densities.linear_panels.as<double>(), centre,
+      longest_sum(densities) < densities.features ? std::optional(features_per_run) : std::nullopt);
   if (rounding.wide() <= wide_tolerance) {
     densities.wide_methods.odds = Method::linear;
     // The linear form in float64 is faster than distances in float32, and exact far out.
@@ -246,7 +113,7 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
     whitening.raise_to_largest(k, largest_coefficients);
   }
 
-  const Rounding differences = differences_rounding(parameters, whitening, count);
+  const Rounding differences = differences_rounding(parameters, whitening);
   if (differences.narrow() <= narrow_tolerance) narrow_methods = wide_methods;
   if (whitening.shared()) add_shared_forms(*this, parameters, differences);
   in_narrow_range = fits_narrow_range(largest_coefficients, parameters, count);

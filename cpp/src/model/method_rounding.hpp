@@ -1,0 +1,42 @@
+// Estimates of what each way of scoring adds to the log-odds of a typical row. They are not bounds.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "fastbayes/model.hpp"
+#include "model/rounding.hpp"
+#include "model/whitening.hpp"
+
+namespace fastbayes::detail {
+
+// A typical row lies within this many deviations of a class mean, in every feature.
+constexpr double typical_deviations = 3.0;
+
+// A method's rounding is roundoff * growth, plus in float32 the effect of rounding the point that
+// it subtracts.
+struct Rounding {
+  double growth = 0.0;
+  double narrow_shift = 0.0;
+  double likely_growth = std::numeric_limits<double>::infinity();
+
+  double wide() const { return wide_roundoff * growth; }
+  double narrow() const { return narrow_roundoff * std::min(growth, likely_growth) + narrow_shift; }
+};
+
+// In roundoffs, of |W_k (x - origin)|^2 / 2, where |x - origin| is at most `reach`.
+double whitening_growth(const Whitening& whitening, std::size_t k,
+                        const std::vector<double>& reach);
+
+// Of each Method. `panels` holds the slopes, whose products are summed `run` features at a time.
+// Without a run, the estimate is the worst case for each term.
+Rounding differences_rounding(const ModelParameters& parameters, const Whitening& whitening);
+Rounding whitened_rounding(const ModelParameters& parameters, const Whitening& whitening,
+                           const std::vector<double>& centre);
+Rounding linear_rounding(const ModelParameters& parameters, const double* panels,
+                         const std::vector<double>& centre, std::optional<std::size_t> run);
+
+}  // namespace fastbayes::detail
