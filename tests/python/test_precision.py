@@ -6,6 +6,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from scipy.special import log_softmax, softmax
 
 import fastbayes as fb
@@ -243,3 +244,25 @@ def test_a_high_temperature_changes_no_decision_between_equal_priors(structure):
     rows = draw(plain, 200)[0].astype(np.float32)
     scores = oracle.model_scores(plain, rows)["log_density"]
     oracle.assert_picks_greatest(plain.with_calibration(1e9).predict(rows), scores, 1e-3)
+
+
+def wide_model(d, kind, shared):
+    """Two close classes, float32 rows of the first, and those rows' log-densities."""
+    rng = np.random.default_rng(0)
+    means, variances = rng.normal(size=(2, 2, d)) / np.sqrt(d)
+    variances = 1 + variances[: 1 if shared else 2, : d if kind == "diag" else 1]
+    model = fb.Model(means, variances.squeeze(), covariance_type=kind, shared=shared)
+    rows = rng.normal(size=(200, d)).astype(np.float32)
+    return model, rows, stats.norm.logpdf(rows[:, None], means, np.sqrt(variances)).sum(axis=2)
+
+
+@pytest.mark.parametrize("d", [784, 3000, 8000])
+@pytest.mark.parametrize("kind", ["diag", "spherical"])
+@pytest.mark.parametrize("shared", [False, True])
+def test_float32_scores_of_many_features(d, kind, shared):
+    model, rows, expected = wide_model(d, kind, shared)
+    assert_allclose(np.diff(model.predict_log_proba(rows)), np.diff(expected), atol=1e-3)
+    assert_allclose(model.log_density(rows), expected, atol=1e-3)
+    # A shared covariance has the linear form, which adds up no squares.
+    if d <= (3000 if shared else 784):
+        assert fb.Rule(model)._core.route(rows)["precision"] == "float32"

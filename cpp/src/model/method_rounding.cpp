@@ -83,10 +83,24 @@ double whitening_growth(const Whitening& whitening, std::size_t k,
   return 4.0 * norm(whitening.absolute_times(k, reach));
 }
 
+// The j-th partial sum is about j, and its rounding has a deviation of about 0.42 j roundoffs. Over
+// d features that makes 0.17 d^1.5 for half the difference of two sums, of which this allows four.
+double summing_growth(const ModelParameters& parameters, const Whitening& whitening) {
+  const auto d = static_cast<double>(parameters.n_features - parameters.ignored_features.size());
+  double least = whitening.log_determinant(0);
+  double greatest = least;
+  for (std::size_t k = 1; k < parameters.classes.size(); ++k) {
+    least = std::min(least, whitening.log_determinant(k));
+    greatest = std::max(greatest, whitening.log_determinant(k));
+  }
+  return 0.7 * d * std::sqrt(d) + offsets_growth(0.5 * (greatest - least));
+}
+
 Rounding differences_rounding(const ModelParameters& parameters, const Whitening& whitening) {
   const std::size_t count = parameters.classes.size();
   const std::size_t d = parameters.n_features;
   Rounding worst;
+  worst.summing_growth = summing_growth(parameters, whitening);
   std::vector<double> shift(d, 0.0);
   for (std::size_t k = 0; k < count; ++k) {
     for (std::size_t j = 0; j < d; ++j) {
@@ -105,7 +119,8 @@ Rounding differences_rounding(const ModelParameters& parameters, const Whitening
 Rounding whitened_rounding(const ModelParameters& parameters, const Whitening& whitening,
                            const std::vector<double>& centre) {
   return {whitening_growth(whitening, 0, reach_from(centre, parameters)),
-          whitening_growth(whitening, 0, narrowing_errors(centre))};
+          whitening_growth(whitening, 0, narrowing_errors(centre)),
+          summing_growth(parameters, whitening)};
 }
 
 // The worst case for each term, or in float32 five deviations of the rounding of the partial sums

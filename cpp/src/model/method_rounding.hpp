@@ -16,20 +16,26 @@ namespace fastbayes::detail {
 // A typical row lies within this many deviations of a class mean, in every feature.
 constexpr double typical_deviations = 3.0;
 
-// A method's rounding is roundoff * growth, plus in float32 the effect of rounding the point that
-// it subtracts.
+// A method's rounding is roundoff * growth. In float32 it also has the effect of rounding the point
+// that it subtracts, and that of adding up a score, which is alike for all that find distances.
 struct Rounding {
   double growth = 0.0;
   double narrow_shift = 0.0;
+  double summing_growth = 0.0;
   double likely_growth = std::numeric_limits<double>::infinity();
 
   double wide() const { return wide_roundoff * growth; }
-  double narrow() const { return narrow_roundoff * std::min(growth, likely_growth) + narrow_shift; }
+  double narrow() const {
+    return narrow_roundoff * (std::min(growth, likely_growth) + summing_growth) + narrow_shift;
+  }
 };
 
 // In roundoffs, of |W_k (x - origin)|^2 / 2, where |x - origin| is at most `reach`.
 double whitening_growth(const Whitening& whitening, std::size_t k,
                         const std::vector<double>& reach);
+
+// In roundoffs, of adding up the squares of a whitened row, and adding the Gaussian's peak to that.
+double summing_growth(const ModelParameters& parameters, const Whitening& whitening);
 
 // Of each Method. `panels` holds the slopes, whose products are summed `run` features at a time.
 // Without a run, the estimate is the worst case for each term.
