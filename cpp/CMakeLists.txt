@@ -43,6 +43,7 @@ add_library(fastbayes
   src/model/parameters.cpp
   src/model/policy.cpp
   src/model/precisions.cpp
+  src/model/recipe.cpp
   src/model/screen.cpp
   src/model/state.cpp
   src/model/whitening.cpp

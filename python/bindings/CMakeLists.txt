@@ -10,6 +10,7 @@ pybind11_add_module(_core NO_EXTRAS
   model.cpp
   module.cpp
   moments.cpp
+  recipe.cpp
   rule.cpp
   training.cpp)
 target_link_libraries(_core PRIVATE fastbayes::fastbayes)

@@ -23,6 +23,7 @@ void bind_labels(py::module_& module);
 void bind_loss(py::module_& module);
 void bind_model(py::module_& module);
 void bind_moments(py::module_& module);
+void bind_recipe(py::module_& module);
 void bind_rule(py::module_& module);
 void bind_training(py::module_& module);
 

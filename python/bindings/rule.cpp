@@ -30,12 +30,6 @@ void bind_rule(py::module_& module) {
                              py::arg("abandoned") = route.abandoned,
                              py::arg("redone") = route.redone);
            })
-      .def("choices",
-           [](const Rule& self) {
-             const internal::Choices choices = internal::choices_of(self);
-             return py::make_tuple(choices.outlier_limits, choices.undominated,
-                                   choices.has_shared_best);
-           })
       .def("decide_small", small_index_query<Rule>(&Rule::decide_index, &Rule::decide_index))
       .def("decide_index", index_query<Rule>(&Rule::decide_index))
       .def("posteriors", real_query(&Rule::posteriors))

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from ._export import c_header, onnx_graph
-from ._export.tables import Tables, checked_dtype
+from ._export.precision import checked_dtype
 from ._model import Model
 from ._rule import Rule, as_rule
 
@@ -38,7 +38,7 @@ def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64"
     Raises
     ------
     ValueError
-        For `missing="marginalize"`, or if float32 is too coarse for the model.
+        For `missing="marginalize"`, or if `dtype` is too coarse for the model or for its rows.
 
     Examples
     --------
@@ -48,14 +48,7 @@ def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64"
     >>> "int demo_decide(const double *x)" in export.to_c(model, name="demo")
     True
     """
-    tables = Tables(as_rule(model_or_rule), checked_dtype(dtype))
-    if not tables.is_exact:
-        raise ValueError(
-            "float32 is too coarse for this model, whose features are nearly dependent, extreme in "
-            "scale, or far apart between classes; export with dtype='float64', or refit with "
-            "standardised features and some shrinkage"
-        )
-    return c_header.header(tables, name)
+    return c_header.header(as_rule(model_or_rule), name, checked_dtype(dtype))
 
 
 def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
@@ -79,7 +72,13 @@ def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
     Raises
     ------
     ValueError
-        For `missing="marginalize"`.
+        For `missing="marginalize"`, or if even float64 cannot hold the model's scales.
+
+    Warns
+    -----
+    UserWarning
+        If the graph works in float64 between float32 rows and posteriors, which not every runtime
+        honours, or if rounding the rows to float32 costs too many digits, as with a large offset.
 
     Examples
     --------

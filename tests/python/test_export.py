@@ -1,6 +1,9 @@
 import ctypes
 import json
+import platform
+import re
 import subprocess
+from fractions import Fraction
 
 import numpy as np
 import onnx
@@ -9,6 +12,7 @@ import pandas as pd
 import pytest
 import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import StackingClassifier
@@ -16,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fastbayes as fb
+import oracle
 from fastbayes.export import to_c, to_onnx
 from fastbayes.sklearn import GaussianBayesClassifier, GaussianBayesClassifierCV
 from rules import assert_answers_as, rows_for, rules_for
@@ -25,12 +30,12 @@ dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
 STRICT = "-std=c99 -pedantic -Wall -Wextra -Wconversion -Wshadow -Wdouble-promotion -Werror"
 
 
-def compiled(folder, headers, code):
+def compiled(folder, headers, code, *flags):
     for name, header in headers.items():
         (folder / f"{name}.h").write_text(header, "ascii")
     (folder / "all.c").write_text("".join(f'#include "{name}.h"\n' for name in headers) + code)
     command = ["cc", *STRICT.split(), "-O1", "-shared", "-fPIC", "all.c", "-lm", "-o", "all.so"]
-    subprocess.run(command, cwd=folder, check=True)
+    subprocess.run([*command, *flags], cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "all.so"))
 
 
@@ -38,6 +43,23 @@ def run(model, X):
     onnx.checker.check_model(model, full_check=True)
     session = onnxruntime.InferenceSession(model.SerializeToString())
     return session.run(None, {session.get_inputs()[0].name: X})
+
+
+def run_header(rule, X, folder, *flags):
+    real = "float" if X.dtype == np.float32 else "double"
+    code = f"int both(const {real} *x, {real} *p) {{ r_posteriors(x, p); return r_decide(x); }}\n"
+    both = compiled(folder, {"r": to_c(rule, "r", X.dtype)}, code, *flags).both
+    posteriors = np.empty((len(X), len(rule.model.classes)), X.dtype)
+    index = [both(x.ctypes, out.ctypes) for x, out in zip(X, posteriors, strict=True)]
+    return np.array(index), posteriors
+
+
+@pytest.fixture(params=["c", "onnx"])
+def exported(request, tmp_path_factory):
+    """A function from a rule and rows to an export's indices and posteriors."""
+    if request.param == "c":
+        return lambda rule, X: run_header(rule, X, tmp_path_factory.mktemp("header"))
+    return lambda rule, X: run(to_onnx(rule, X.dtype), X)
 
 
 @dtypes
@@ -99,7 +121,9 @@ def test_a_model_that_float32_is_too_coarse_for(shared):
     X = draw(near, 100)[0].astype(np.float32)
     with pytest.raises(ValueError, match="dtype='float64'"):
         to_c(model, dtype="float32")
-    assert_allclose(run(to_onnx(model), X)[1], model.predict_proba(X.astype(float)), atol=1e-6)
+    with pytest.warns(UserWarning, match="float64 inside.*OpenVINO"):
+        graph = to_onnx(model)
+    assert_allclose(run(graph, X)[1], model.predict_proba(X.astype(float)), atol=1e-6)
 
 
 @pytest.mark.parametrize("opset", [13, None])
@@ -151,3 +175,137 @@ def test_huge_biases_and_outlier_distances_in_float32():
     assert_allclose(run(to_onnx(model), np.float32([[2.01]]))[1], [[0.490001, 0.509999]], atol=1e-5)
     far = to_onnx(fb.Rule(model, outlier_distance=1e15))
     assert run(far, np.float32([[1e14], [1e16]]))[0].tolist() == [1, 2]
+
+
+def exact_posteriors(means, priors, X):
+    """Under the identity covariance, from scores that are exact fractions."""
+    posteriors = []
+    for x in X.tolist():
+        scores = [
+            -sum((Fraction(a) - Fraction(b)) ** 2 for a, b in zip(x, mean, strict=True)) / 2
+            for mean in means
+        ]
+        best = max(score for score, prior in zip(scores, priors, strict=True) if prior > 0)
+        odds = priors * np.exp([float(min(max(score - best, -1000), 0)) for score in scores])
+        posteriors.append(odds / odds.sum())
+    return np.array(posteriors)
+
+
+@pytest.mark.parametrize("kind", ["full", "diag"])
+@pytest.mark.parametrize(
+    ("dtype", "third"), [("f4", 2), ("f8", 2), ("f8", 1e6), ("f8", 1e20), ("f8", 1e120)]
+)
+@pytest.mark.parametrize("priors", [[0.2, 0.3, 0.4, 0.1], [0.4, 0.3, 0.3, 0]])
+def test_fill_values_under_a_shared_covariance(exported, kind, dtype, third, priors):
+    # Classes 0 and 1 agree in the second feature, so the first still decides beside a fill value.
+    means = [[0, 0, 0], [1, 0, 0], [0, 0, third], [0, 1, 0]]
+    covariance = np.eye(3) if kind == "full" else np.ones(3)
+    model = fb.Model(means, covariance, covariance_type=kind, shared=True, priors=priors)
+    fills = [0.4, 1e17, 1e20, 9.97e36, np.finfo("f4").max, np.finfo(dtype).max]
+    X = [[x, sign * fill, -1] for fill in fills for sign in (1, -1) for x in (-0.7, 1.9)]
+    X = np.array(X + [[fill, 0, 0] for fill in fills] + [[0.3, 0.2, third]], dtype)
+    expected = exact_posteriors(means, priors, X)
+    # A class of prior 0 is grouped alone, or it would have no share.
+    grouped = model.grouped({"a": [0, 2], "b": [1], "c": [3]})
+    for each, wanted in ((model, expected), (grouped, expected @ np.eye(3)[[0, 1, 0, 2]])):
+        index, posteriors = exported(fb.Rule(each), X)
+        assert_allclose(posteriors, wanted, atol=1e-6 if dtype == "f4" else 1e-12)
+        assert_array_equal(index, wanted.argmax(axis=1))
+
+
+@dtypes
+def test_the_unlikely_classes_decide_on_the_greatest_fill_value(exported, dtype):
+    model = fb.Model([[0], [10], [20]], [[1]], shared=True)
+    # Both actions are right for the last class, and the middle class is the next most probable.
+    loss = fb.Loss([[0, 1, 0], [1, 0, 0]], rows="action", actions=["x", "y"])
+    X = np.array([[30], [1e20], [np.finfo(dtype).max]], dtype)
+    assert exported(fb.Rule(model, loss), X)[0].tolist() == [1, 1, 1]
+
+
+@dtypes
+def test_a_row_whose_distance_overflows_is_an_outlier(exported, dtype):
+    model = fb.Model([[0, 0], [0.1, 0]], [[0.01, 0.009], [0.009, 0.01]], shared=True)
+    X = np.array([[0, 0], [np.finfo(dtype).max] * 2], dtype)
+    assert exported(fb.Rule(model, outlier_distance=5), X)[0].tolist() == [0, 2]
+
+
+def test_a_class_of_fill_values_costs_the_others_no_digits(exported):
+    model = fb.Model([[0], [1], [1e20]], [[[1]], [[2]], [[1]]])
+    X = np.linspace(-2, 3, 11)[:, None]
+    expected = oracle.model_scores(model, X)["predict_proba"]
+    assert_allclose(exported(fb.Rule(model), X)[1], expected, atol=1e-12)
+
+
+def test_scales_that_no_export_can_hold_are_refused():
+    model = fb.Model([[0], [1], [2]], [[[1e-280]], [[1]], [[2]]])
+    for export in (to_c, to_onnx):
+        with pytest.raises(ValueError, match="even in float64"):
+            export(model, dtype="float64")
+
+
+@dtypes
+def test_a_component_without_a_share_is_not_exported(exported, structure, dtype):
+    parts = random_model(3, 4, *structure, spread=8)
+    model = parts.with_priors([0, 0.5, 0.5]).grouped({"a": [0, 1], "b": [2]})
+    X = draw(parts, 60)[0].astype(dtype)
+    others = oracle.scores(X, parts.means[1:], oracle.covariances_of(parts)[1:], [0.5, 0.5])
+    is_outlier = others["mahalanobis"].min(axis=1) > 3
+    index, posteriors = exported(fb.Rule(model, outlier_distance=3), X)
+    assert_array_equal(index, np.where(is_outlier, 2, others["predict_proba"].argmax(axis=1)))
+    assert_allclose(posteriors, others["predict_proba"], atol=1e-4)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize(("offset", "is_coarse"), [(3e3, False), (5.3e6, True)])
+def test_float32_rows_with_an_offset(shared, offset, is_coarse, tmp_path):
+    near = random_model(2, 2, shared=shared)
+    model = fb.Model(near.means + offset, near.covariances, shared=shared, priors=near.priors)
+    X = draw(near, 200)[0]
+    exact = np.diff(oracle.model_scores(near, X)["predict_log_proba"])
+    narrow = (X + offset).astype(np.float32)
+    rounded = np.diff(oracle.model_scores(model, narrow)["predict_log_proba"])
+    assert (np.abs(rounded - exact).max() > 5e-3) == is_coarse
+    if is_coarse:
+        with pytest.raises(ValueError, match="float32.*large offset"):
+            to_c(model, dtype="float32")
+        with pytest.warns(UserWarning, match="float32.*large offset"):
+            to_onnx(model)
+    else:
+        for _, posteriors in (
+            run_header(fb.Rule(model), narrow, tmp_path),
+            run(to_onnx(model), narrow),
+        ):
+            assert_allclose(np.diff(np.log(posteriors)), exact, atol=5e-3)
+
+
+@pytest.mark.parametrize(("d", "is_coarse"), [(2000, False), (8000, True)])
+def test_float32_headers_of_many_features(d, is_coarse, tmp_path):
+    rng = np.random.default_rng(0)
+    means, variances = rng.normal(size=(2, 2, d)) / np.sqrt(d) + [[[0]], [[1]]]
+    rule = fb.Rule(fb.Model(means, variances, covariance_type="diag"))
+    if is_coarse:
+        with pytest.raises(ValueError, match="dtype='float64'"):
+            to_c(rule, dtype="float32")
+    else:
+        X = rng.normal(size=(100, d)).astype(np.float32)
+        exact = np.diff(stats.norm.logpdf(X[:, None], means, np.sqrt(variances)).sum(axis=2))
+        assert_allclose(np.diff(np.log(run_header(rule, X, tmp_path)[1])), exact, atol=5e-3)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x87")
+@dtypes
+@pytest.mark.parametrize("marker", [-9999.9, 1e20, 9.97e36, float(np.finfo("f4").min), 1e-30])
+def test_nodata_under_excess_precision(dtype, marker, tmp_path):
+    rule = fb.Rule(fb.Model([[0], [4]], [[1]], shared=True), nodata=marker)
+    X = np.array([[marker], [float(np.float32(marker))], [3]], dtype)
+    assert run_header(rule, X, tmp_path, "-mfpmath=387")[0].tolist() == [2, 2, 1]
+
+
+def test_a_header_keeps_its_names():
+    common = "centre gains starts offsets class_offsets read score log_sum log_odds posteriors "
+    common += "decide classes actions means whitening distance limits choices regrets"
+    for shared, own in ((False, []), (True, ["slopes"])):
+        model = random_model(3, 4, shared=shared)
+        rule = fb.Rule(model, fb.Loss.zero_one(model.classes, 0.2), outlier_distance=3)
+        defined = re.findall(r"^static .*?rule_(\w+)", to_c(rule), re.MULTILINE)
+        assert {*common.split(), *own} <= set(defined)

@@ -64,17 +64,6 @@ std::vector<double> fisher_axes(const Model& model);
 // diagonal. Ignored features have zeros.
 std::vector<double> whitening(const Model& model, std::size_t k);
 
-// For exports: how a rule turns odds into actions.
-struct Choices {
-  // Each Gaussian's squared distance, if there are outliers.
-  std::vector<double> outlier_limits;
-  // The actions that may be taken; none if the most probable class is the decision.
-  std::vector<std::size_t> undominated;
-  // Whether the unlikely classes alone can tell some of them apart.
-  bool has_shared_best = false;
-};
-Choices choices_of(const Rule& rule);
-
 // For benchmarks and tests: the model on the dense path alone, and which way a call goes.
 Model without_shortcut(const Model& model);
 struct Route {

@@ -7,6 +7,7 @@
 #include "api/access.hpp"
 #include "fastbayes/internal.hpp"
 #include "model/marginals.hpp"
+#include "model/recipe.hpp"
 #include "scoring/answer.hpp"
 #include "support/rows.hpp"
 #include "support/text.hpp"
@@ -124,17 +125,8 @@ void Rule::risk_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
   detail::answer(state_->query(Quantity::risk), {rows, Access::sink(out), {}, &inputs}, execution);
 }
 
-internal::Choices internal::choices_of(const Rule& rule) {
-  const detail::Query query = Access::state(rule).query(Quantity::decision);
-  Choices choices;
-  if (const double* limits = query.policy->outlier_limits.as<double>())
-    choices.outlier_limits.assign(limits, limits + query.gaussians());
-  if (!query.weighs_losses()) return choices;
-  for (std::size_t a = 0; a < query.costs()->actions; ++a) {
-    if (query.costs()->action_offsets.as<double>()[a] == 0.0) choices.undominated.push_back(a);
-  }
-  choices.has_shared_best = query.costs()->has_shared_best;
-  return choices;
+internal::Recipe internal::recipe_of(const Rule& rule, bool is_narrow) {
+  return detail::make_recipe(Access::state(rule.model()), Access::state(rule).policy, is_narrow);
 }
 
 internal::Route internal::route_of(const Rule& rule, MatrixView rows) {

@@ -3,14 +3,20 @@
 import re
 import textwrap
 from collections.abc import Iterable
+from decimal import Decimal
 from string import Template
 from typing import Any
 
 import numpy as np
 
+from .._core import Recipe
 from .._data.labels import plain
+from .._rule import Rule
 from .._types import Array
-from .tables import NEVER, Tables
+from .precision import ROOT_FACTORS, recipe_for_header
+
+# Stands for the logarithm of 0, so that no sum meets infinity.
+_NEVER = -1e30
 
 _HEAD = """\
 /* A decision rule that fastbayes exported. It needs no heap and keeps no state.
@@ -83,6 +89,66 @@ static inline $T ${p}_score(const $T *v, int m) {
 }
 """
 
+_QUADRATIC_IN_UNITS = """
+static inline $T ${p}_score_in_units(const $T *v, int m) { return ${p}_score(v, m); }
+"""
+_LINEAR_IN_UNITS = """
+/* The score in units of a power of two so large that no row overflows. */
+static inline $T ${p}_score_in_units(const $T *v, int m) {
+  $T sum = ${p}_score(v, m) * $shrink;
+  if (isfinite(sum)) return sum;
+  sum = 0;
+  for (int j = 0; j < ${P}_FEATURES; ++j) sum += ${p}_slopes[m][j] * (v[j] * $shrink);
+  return sum + ${p}_offsets[m] * $shrink;
+}
+"""
+_PAIRWISE_IN_UNITS = """
+/* Component m's score less the anchor's, in units of a power of two so large that no row
+ * overflows. Their gap does not involve the row, and so keeps its digits at any distance. */
+static inline $T ${p}_score_in_units(const $T *v, int m, int anchor) {
+  const $T *w = ${p}_whitening[0];
+  const $T *origin = ${p}_means[anchor];
+  $T sum = 0;
+  for (int i = 0; i < ${P}_FEATURES; ++i) {
+    $T gap = 0;
+    $T z = 0;
+    for (int j = $first_column; j <= i; ++j, ++w) {
+      gap += *w * (${p}_means[m][j] - origin[j]);
+      z += *w * (v[j] * $shrink - origin[j] * $shrink);
+    }
+    sum += gap * (z - gap * $shrink / 2);
+  }
+  return sum + (${p}_offsets[m] - ${p}_offsets[anchor]) * $shrink;
+}
+
+/* The best component of a class that can win. */
+static inline int ${p}_anchor(const $T *v) {
+  int best = -1;
+  for (int k = 0; k < ${P}_CLASSES; ++k) {
+    if (${p}_class_offsets[k] < $never) continue;
+    for (int m = ${p}_starts[k]; m < ${p}_starts[k + 1]; ++m) {
+      if (best < 0 || ${p}_score_in_units(v, m, best) > 0) best = m;
+    }
+  }
+  return best;
+}
+"""
+_SCORES = {
+    "quadratic": _DISTANCE_SCORE + _QUADRATIC_IN_UNITS,
+    "linear": _LINEAR_SCORE + _LINEAR_IN_UNITS,
+    "pairwise": _DISTANCE_SCORE + _PAIRWISE_IN_UNITS,
+}
+_FIND_ANCHOR = "  const int anchor = ${p}_anchor(v);\n"
+
+_FROM_UNITS = "  for (int k = 0; k < ${P}_CLASSES; ++k) out[k] = (out[k] - greatest) * $unit;"
+_FROM_UNITS_IN_ORDER = """\
+  /* Log-odds near overflow go on as a square root, since their order may still decide. */
+  for (int k = 0; k < ${P}_CLASSES; ++k) {
+    const $T gap = greatest - out[k];
+    out[k] = -gap * $unit;
+    if (out[k] < -$root * sqrt$f(gap)) out[k] = -$root * sqrt$f(gap);
+  }"""
+
 _LOG_ODDS = """
 /* ln(exp(a) + exp(b)) */
 static inline $T ${p}_log_sum($T a, $T b) {
@@ -91,17 +157,20 @@ static inline $T ${p}_log_sum($T a, $T b) {
 
 /* Writes each class's log-odds against the most probable, and returns that one. */
 static inline int ${p}_log_odds(const $T *v, $T *out) {
-  int best = 0;
+$find_anchor  int best = 0;
   for (int k = 0; k < ${P}_CLASSES; ++k) {
-    $T score = ${p}_score(v, ${p}_starts[k]);
+    $T score = ${p}_score_in_units(v, ${p}_starts[k]$anchor);
     for (int m = ${p}_starts[k] + 1; m < ${p}_starts[k + 1]; ++m) {
-      score = ${p}_log_sum(score, ${p}_score(v, m));
+      const $T other = ${p}_score_in_units(v, m$anchor);
+      const $T gap = fabs$f(score - other) * $unit;
+      score = (score > other ? score : other) + ${p}_log_sum(0, -gap) * $shrink;
     }
-    out[k] = ${p}_class_offsets[k] > $never ? $tempering * score + ${p}_class_offsets[k] : -$huge;
+    score = $tempering * score + ${p}_class_offsets[k] * $shrink;
+    out[k] = ${p}_class_offsets[k] > $never ? score : -$huge;
     if (out[k] > out[best]) best = k;
   }
   const $T greatest = out[best];
-  for (int k = 0; k < ${P}_CLASSES; ++k) out[k] -= greatest;
+$from_units
   return best;
 }
 
@@ -126,7 +195,8 @@ static inline int ${p}_decide(const $T *x) {
 
 _OUTLIERS = """\
   int m = 0;
-  while (m < $components && ${p}_distance(v, m) > ${p}_limits[m]) ++m;
+  /* A distance that overflows may be NaN. */
+  while (m < $components && !(${p}_distance(v, m) <= ${p}_limits[m])) ++m;
   if (m == $components) return $outlier; /* outlier */
 """
 _MOST_PROBABLE = "  return ${p}_log_odds(v, odds);\n}\n"
@@ -179,10 +249,21 @@ def _text(label: Any) -> str:
     )
 
 
-def _number(value: float, dtype: str) -> str:
-    if np.isinf(value):
-        return f"({'float' if dtype == 'float32' else 'double'}){'-' * (value < 0)}INFINITY"
-    return repr(float(value)) if dtype == "float64" else f"{np.float32(value)!s}f"
+def _literal(digits: str, dtype: str) -> str:
+    if "inf" in digits.lower():
+        return f"({'float' if dtype == 'float32' else 'double'}){'-' * ('-' in digits)}INFINITY"
+    return digits + ".0" * digits.lstrip("-").isdigit() + "f" * (dtype == "float32")
+
+
+def _stored(value: float, dtype: str) -> str:
+    """For a table. These digits give the value even if they are rounded to a wider type first."""
+    digits = f"{value:.17g}" if dtype == "float64" else f"{float(np.float32(value)):.9g}"
+    return _literal(digits, dtype)
+
+
+def _exact(value: float, dtype: str) -> str:
+    """For an expression, in which a compiler may keep every digit, as it does for the x87."""
+    return _literal(str(Decimal(float(np.dtype(dtype).type(value)))), dtype)
 
 
 def _list(items: Iterable[str], indent: str) -> str:
@@ -193,42 +274,42 @@ def _table(comment: str, name: str, values: Array, dtype: str) -> str:
     if values.dtype.kind != "f":
         kind, body = "int", _list(map(str, values), "  ")
     elif values.ndim == 1:
-        kind, body = "$T", _list((_number(each, dtype) for each in values), "  ")
+        kind, body = "$T", _list((_stored(each, dtype) for each in values), "  ")
     else:
-        rows = (_list((_number(each, dtype) for each in row), "   ")[3:] for row in values)
+        rows = (_list((_stored(each, dtype) for each in row), "   ")[3:] for row in values)
         kind, body = "$T", ",\n".join(f"  {{{row}}}" for row in rows)
     sizes = "".join(f"[{size}]" for size in values.shape)
     return f"\n/* {comment} */\nstatic const {kind} ${{p}}_{name}{sizes} = {{\n{body}\n}};\n"
 
 
-def _arrays(tables: Tables) -> Iterable[tuple[str, str, Array]]:
-    order = np.argsort(tables.classes, kind="stable")
-    starts = np.r_[0, np.cumsum(np.bincount(tables.classes))]
-    yield "Subtracted first, so that an offset costs no digits.", "centre", tables.centre
-    yield "One over how far each feature may go.", "gains", tables.gains
-    yield "Each class's first component.", "starts", starts
-    if tables.needs_distances:
-        own = tables.whitenings[order] if len(tables.whitenings) > 1 else tables.whitenings
-        packed = own[:, *np.tril_indices(own.shape[1])] if tables.is_full else own
-        yield "Each component's mean, less the centre.", "means", tables.means[order]
+def _without_infinity(logs: Array) -> Array:
+    return np.asarray(np.maximum(logs, _NEVER))
+
+
+def _arrays(recipe: Recipe) -> Iterable[tuple[str, str, Array]]:
+    yield "Subtracted first, so that an offset costs no digits.", "centre", recipe.centre
+    yield "One over how far each feature may go.", "gains", recipe.gains
+    yield "Each class's first component.", "starts", np.array(recipe.starts)
+    if len(recipe.means):
+        own = recipe.whitenings
+        packed = own[:, *np.tril_indices(own.shape[1])] if recipe.is_full else own
+        yield "Each component's mean, less the centre.", "means", recipe.means
         yield "Inverse Cholesky factors: lower triangles, or diagonals.", "whitening", packed
-    if tables.slopes is not None:
-        yield "Each component's linear score.", "slopes", tables.slopes[order]
-    yield "The constant in each component's score.", "offsets", tables.offsets[order]
-    yield "Each class's log-prior and bias.", "class_offsets", tables.class_offsets
-    if len(tables.limits):
-        yield (
-            "The squared distances beyond which a row is atypical.",
-            "limits",
-            tables.limits[order],
-        )
-    if tables.undominated:
-        yield "The actions that no other dominates.", "choices", np.array(tables.undominated)
-        yield "Their costs above each class's least, rescaled.", "regrets", tables.regrets
+    if len(recipe.slopes):
+        yield "Each component's linear score.", "slopes", recipe.slopes
+    yield "The constant in each component's score.", "offsets", recipe.offsets
+    class_offsets = _without_infinity(recipe.class_offsets)
+    yield "Each class's log-prior and bias.", "class_offsets", class_offsets
+    if len(limits := recipe.outlier_limits):
+        yield "The squared distances beyond which a row is atypical.", "limits", limits
+    if recipe.choices:
+        regrets = _without_infinity(recipe.regrets)
+        yield "The actions that no other dominates.", "choices", np.array(recipe.choices)
+        yield "Their costs above each class's least, rescaled.", "regrets", regrets
 
 
-def _names(tables: Tables, name: str) -> str:
-    rule, model = tables.rule, tables.rule.model
+def _names(rule: Rule, name: str) -> str:
+    model = rule.model
     sizes = {
         "FEATURES": model.n_features,
         "CLASSES": len(model.classes),
@@ -243,32 +324,49 @@ def _names(tables: Tables, name: str) -> str:
     return text
 
 
-def header(tables: Tables, name: str) -> str:
+def _functions(recipe: Recipe) -> str:
+    code = _READ
+    if len(recipe.means):
+        code += _DISTANCE.replace("$whitened", _TRIANGLE if recipe.is_full else _DIAGONAL)
+    may_overflow = recipe.weighs_in_logs and recipe.score_unit > 1
+    log_odds = _LOG_ODDS.replace(
+        "$from_units", _FROM_UNITS_IN_ORDER if may_overflow else _FROM_UNITS
+    )
+    code += _SCORES[recipe.form]
+    code += log_odds.replace("$find_anchor", _FIND_ANCHOR if recipe.form == "pairwise" else "")
+    code += _OUTLIERS if len(recipe.outlier_limits) else ""
+    steps = (_SHIFT, _LOG_REGRET) if recipe.weighs_in_logs else (_EXPONENTIALS, _REGRET)
+    least_risk = _LEAST_RISK.replace("$prepare", steps[0]).replace("$regret\n", steps[1] + "\n")
+    return code + (least_risk if recipe.choices else _MOST_PROBABLE)
+
+
+def header(rule: Rule, name: str, dtype: str) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a C identifier, such as 'rule', not {name!r}")
-    dtype, is_narrow = tables.dtype, tables.dtype == "float32"
-    code = "".join(_table(*each, dtype) for each in _arrays(tables)) + _READ
-    if tables.needs_distances:
-        code += _DISTANCE.replace("$whitened", _TRIANGLE if tables.is_full else _DIAGONAL)
-    code += (_DISTANCE_SCORE if tables.slopes is None else _LINEAR_SCORE) + _LOG_ODDS
-    code += _OUTLIERS if len(tables.limits) else ""
-    steps = (_SHIFT, _LOG_REGRET) if tables.weighs_in_logs else (_EXPONENTIALS, _REGRET)
-    least_risk = _LEAST_RISK.replace("$prepare", steps[0]).replace("$regret\n", steps[1] + "\n")
-    code += least_risk if tables.undominated else _MOST_PROBABLE
-    tests = [f"x[j] == {_number(value, dtype)}" for value in tables.markers(dtype)]
+    recipe, is_narrow = recipe_for_header(rule, dtype), dtype == "float32"
+    code = "".join(_table(*each, dtype) for each in _arrays(recipe)) + _functions(recipe)
+    tests = [
+        "isnan(x[j])" if np.isnan(marker) else f"x[j] == {_exact(marker, dtype)}"
+        for marker in recipe.markers
+    ]
     fields = {
         "p": name,
         "P": name.upper(),
         "T": "float" if is_narrow else "double",
         "f": "f" * is_narrow,
         "huge": "HUGE_VALF" if is_narrow else "HUGE_VAL",
-        "never": _number(NEVER / 2, dtype),
-        "tempering": _number(tables.tempering, dtype),
-        "is_nodata": "isnan(x[j])" if tables.takes_nan else " || ".join(tests) or "0",
-        "whitening": "m" if len(tables.whitenings) > 1 else "0",
-        "components": len(tables.classes),
-        "choices": len(tables.undominated),
-        "outlier": tables.rule._costed_actions,
+        "never": _exact(_NEVER / 2, dtype),
+        "tempering": _exact(recipe.tempering, dtype),
+        "unit": _exact(recipe.score_unit, dtype),
+        "shrink": _exact(1 / recipe.score_unit, dtype),
+        "root": _exact(ROOT_FACTORS[dtype], dtype),
+        "is_nodata": " || ".join(tests) or "0",
+        "whitening": "m" if len(recipe.whitenings) > 1 else "0",
+        "first_column": "0" if recipe.is_full else "i",
+        "anchor": ", anchor" if recipe.form == "pairwise" else "",
+        "components": len(recipe.offsets),
+        "choices": len(recipe.choices),
+        "outlier": recipe.outlier_action,
     }
     head, body = (Template(part).substitute(fields) for part in (_HEAD, code))
-    return f"{head}{_names(tables, name)}{body}\n#endif\n"
+    return f"{head}{_names(rule, name)}{body}\n#endif\n"

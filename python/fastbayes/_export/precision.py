@@ -1,0 +1,84 @@
+"""The precision of an export: when float32 will do, and what to tell the user when it will not."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core import Recipe
+from .._errors import warn
+from .._rule import Rule
+
+# The most that float32 may add to a typical row's log-odds.
+_TOLERANCE = 5e-3
+# Log-odds that would overflow go on as this times the square root of their size in score units.
+# That keeps their order, and stays well within the type's range.
+ROOT_FACTORS = {"float32": 2.0**60, "float64": 2.0**508}
+
+_COARSE_ARITHMETIC = (
+    "float32 is too coarse for this model, whose features are very many, nearly dependent, extreme "
+    "in scale or far apart between classes, or whose calibration is extreme"
+)
+
+
+def checked_dtype(dtype: Any) -> str:
+    if (name := np.dtype(dtype).name) not in ("float32", "float64"):
+        raise ValueError(f"dtype must be 'float32' or 'float64', not {name!r}")
+    return str(name)
+
+
+def _wide_recipe(rule: Rule) -> Recipe:
+    recipe = Recipe(rule._core, False)
+    if not recipe.is_in_range:
+        raise ValueError(
+            "the scales of this model's classes lie too far apart for an export, even in float64; "
+            "refit with standardised features and some shrinkage, or use the C interface"
+        )
+    return recipe
+
+
+def _suits_arithmetic(narrow: Recipe) -> bool:
+    return narrow.is_in_range and narrow.arithmetic_rounding <= _TOLERANCE
+
+
+def _coarse_rows(rounding: float) -> str:
+    return (
+        "float32 is too coarse for this model's rows, as when a feature has a large offset: it "
+        f"could change a typical row's log-odds by {rounding:.2g}; export for float64 rows, or "
+        "subtract the offset before the fit and before rows are rounded to float32"
+    )
+
+
+def recipe_for_header(rule: Rule, dtype: str) -> Recipe:
+    """For rows and arithmetic of one type, which is refused if it is too coarse."""
+    if dtype == "float64":
+        return _wide_recipe(rule)
+    recipe = Recipe(rule._core, True)
+    if not _suits_arithmetic(recipe):
+        raise ValueError(
+            f"{_COARSE_ARITHMETIC}; export with dtype='float64', or refit with standardised "
+            "features and some shrinkage"
+        )
+    if not (rounding := recipe.arithmetic_rounding + recipe.row_rounding) <= _TOLERANCE:
+        raise ValueError(_coarse_rows(rounding))
+    return recipe
+
+
+def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
+    """For rows of this type. It comes with the type of its arithmetic, which may be wider."""
+    if dtype == "float64":
+        return _wide_recipe(rule), dtype
+    narrow = Recipe(rule._core, True)
+    if _suits_arithmetic(narrow):
+        if not (rounding := narrow.arithmetic_rounding + narrow.row_rounding) <= _TOLERANCE:
+            warn(_coarse_rows(rounding), UserWarning)
+        return narrow, dtype
+    wide = _wide_recipe(rule)
+    message = (
+        f"{_COARSE_ARITHMETIC}, so the graph works in float64 inside; run it with ONNX Runtime, "
+        "and not with a runtime that computes float64 as float32, such as OpenVINO"
+    )
+    # Wider arithmetic cannot bring back the digits that the rows have lost.
+    if not narrow.row_rounding <= _TOLERANCE:
+        message += f". Besides, {_coarse_rows(narrow.row_rounding)}"
+    warn(message, UserWarning)
+    return wide, "float64"
