@@ -309,3 +309,34 @@ def test_a_header_keeps_its_names():
         rule = fb.Rule(model, fb.Loss.zero_one(model.classes, 0.2), outlier_distance=3)
         defined = re.findall(r"^static .*?rule_(\w+)", to_c(rule), re.MULTILINE)
         assert {*common.split(), *own} <= set(defined)
+
+
+def with_lenient_look_ups(model):
+    """As in a runtime whose Gather gives 0 or a neighbour for an index that is out of range."""
+    sizes = {each.name: each.dims[0] for each in model.graph.initializer if each.dims}
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type == "Gather" and node.input[0] in sizes:
+            size, within = f"{node.name}_size", f"{node.name}_within"
+            length = onnx.numpy_helper.from_array(np.array(sizes[node.input[0]]), size)
+            model.graph.initializer.append(length)
+            nodes.append(onnx.helper.make_node("Mod", [node.input[1], size], [within]))
+            node.input[1] = within
+        nodes.append(node)
+    model.graph.ClearField("node")
+    model.graph.node.extend(nodes)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("labels", "stranger"), [([0, 1, 2], -1), ([-1, 0, 1], -2), (["a", "b", "c"], "")]
+)
+@pytest.mark.parametrize("raw_scores", [False, True])
+def test_a_bad_row_gets_no_class_where_the_run_goes_on(labels, stranger, raw_scores):
+    X, y = dataset(d=3)
+    estimator = GaussianBayesClassifier(shared=True).fit(X, np.array(labels)[y])
+    rows = np.float32([[np.nan, 0, 0], [np.inf, 0, 0], X[0]])
+    model = skl2onnx.to_onnx(estimator, rows, options={"zipmap": False, "raw_scores": raw_scores})
+    label, scores = run(with_lenient_look_ups(model), rows)
+    assert label.tolist() == [stranger, stranger, estimator.predict(X[:1])[0]]
+    assert np.isnan(scores[:2]).all()

@@ -1,5 +1,6 @@
 """The estimators as steps of a pipeline that skl2onnx converts."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,27 @@ from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_
 from .._data.labels import spelled
 from .._sklearn.classifier import GaussianBayesClassifier
 from .._sklearn.tuned import GaussianBayesClassifierCV
+from .._types import Array
 from .onnx_graph import Graph, add_rule
+
+
+def _stranger_to(labels: Array) -> int | str:
+    """A value of the labels' type that is none of them: -1 or the empty text, unless that is one."""
+    is_text, taken = labels.dtype.kind == "U", set(labels.tolist())
+    candidates: Iterator[int | str] = (
+        "?" * i if is_text else -1 - i for i in range(len(taken) + 1)
+    )
+    return next(each for each in candidates if each not in taken)
+
+
+def _add_labels(graph: Graph, labels: Array, index: str, output: str) -> None:
+    """Where the index is -1, the estimator would raise an error, and so no class may come out."""
+    is_refused = graph.add("Less", index, 0)
+    # ONNX has no operator that fails. This look-up is out of range for such a row, which stops some
+    # runtimes. The others go on to a label that is no class's.
+    zeros = graph.add("Gather", [0], graph.cast(is_refused, "int64"))
+    place = graph.add("Where", is_refused, len(labels), graph.add("Add", index, zeros))
+    graph.add("Gather", np.array([*labels.tolist(), _stranger_to(labels)]), place, output=output)
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
@@ -33,10 +54,8 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         scores = logs
         if len(classes) == 2:
             scores = graph.add("Sub", logs, graph.add("Gather", logs, [1, 0], axis=1))
-    # The estimator raises for such a row, and -1 would pick the last class. Past the end, it fails.
-    index = graph.add("Where", graph.add("Less", index, 0), len(classes), index)
     labels = classes.astype(np.int64 if classes.dtype.kind in "biuf" else str)
-    graph.add("Gather", labels, index, output=label.full_name)
+    _add_labels(graph, labels, index, label.full_name)
     is_wide = isinstance(X.type, DoubleTensorType)
     graph.cast(scores, "float64" if is_wide else "float32", output=probabilities.full_name)
     content: Any

@@ -199,7 +199,8 @@ def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str, st
         posteriors = graph.add("Where", is_nodata, np.nan, posteriors)
     index = graph.add("Squeeze", graph.add("Where", is_sound, index, -1), [1])
     logs = graph.add("Sub", log_odds, graph.add("Log", total))
-    return index, graph.add("Where", is_sound, posteriors, np.nan), logs
+    posteriors, logs = (graph.add("Where", is_sound, each, np.nan) for each in (posteriors, logs))
+    return index, posteriors, logs
 
 
 def onnx_model(rule: Rule, dtype: str) -> Any:
