@@ -340,3 +340,16 @@ def test_a_bad_row_gets_no_class_where_the_run_goes_on(labels, stranger, raw_sco
     label, scores = run(with_lenient_look_ups(model), rows)
     assert label.tolist() == [stranger, stranger, estimator.predict(X[:1])[0]]
     assert np.isnan(scores[:2]).all()
+
+
+@pytest.mark.parametrize("labels", [[30, 10, 20], ["c", "a", "b"]])
+@pytest.mark.parametrize("zipmap", [False, True])
+def test_nocl_gives_the_places_of_the_classes(labels, zipmap):
+    X, y = dataset(d=3)
+    X, estimator = X.astype(np.float32), GaussianBayesClassifier().fit(X, np.array(labels)[y])
+    model = skl2onnx.to_onnx(estimator, X[:1], options={"nocl": True, "zipmap": zipmap})
+    label, probabilities = run(model, X)
+    assert_array_equal(estimator.classes_[label], estimator.predict(X))
+    assert_allclose(
+        [probabilities[0][k] for k in range(3)], estimator.predict_proba(X)[0], atol=1e-5
+    )

@@ -49,13 +49,17 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     graph = Graph(container.target_opset, scope.get_unique_variable_name("fastbayes") + "_")
     is_narrow = isinstance(X.type, FloatTensorType)
     index, scores, logs = add_rule(graph, rule, X.full_name, "float32" if is_narrow else "float64")
+    options = container.get_options(estimator, {"raw_scores": False, "nocl": False})
     # Calibration and stacking ask for decision_function, and of two classes as (-score, score).
-    if container.get_options(estimator, {"raw_scores": False})["raw_scores"]:
+    if options["raw_scores"]:
         scores = logs
         if len(classes) == 2:
             scores = graph.add("Sub", logs, graph.add("Gather", logs, [1, 0], axis=1))
     labels = classes.astype(np.int64 if classes.dtype.kind in "biuf" else str)
-    _add_labels(graph, labels, index, label.full_name)
+    # With nocl, a class is known by its place alone.
+    _add_labels(
+        graph, np.arange(len(labels)) if options["nocl"] else labels, index, label.full_name
+    )
     is_wide = isinstance(X.type, DoubleTensorType)
     graph.cast(scores, "float64" if is_wide else "float32", output=probabilities.full_name)
     content: Any
@@ -73,7 +77,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
 def register() -> None:
     options = {
         "zipmap": [True, False, "columns"],
-        "nocl": [False],
+        "nocl": [False, True],
         "raw_scores": [False, True],
         "output_class_labels": [False, True],
     }
