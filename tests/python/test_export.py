@@ -353,3 +353,11 @@ def test_nocl_gives_the_places_of_the_classes(labels, zipmap):
     assert_allclose(
         [probabilities[0][k] for k in range(3)], estimator.predict_proba(X)[0], atol=1e-5
     )
+
+
+def test_float32_serves_close_classes_far_from_the_first(exported):
+    means = np.array([[-30], [0], [30], [31]]) * np.full(16, 0.25) * 1.6
+    model = fb.Model(means, np.eye(16), shared=True)
+    X = (means[2] + np.random.default_rng(0).normal(size=(200, 16))).astype(np.float32)
+    expected = np.diff(oracle.model_scores(model, X)["predict_log_proba"][:, 2:])
+    assert_allclose(np.diff(np.log(exported(fb.Rule(model), X)[1][:, 2:])), expected, atol=5e-3)

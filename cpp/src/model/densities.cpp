@@ -72,7 +72,7 @@ void add_shared_forms(Densities& densities, const ModelParameters& parameters,
     }
   }
   const Rounding rounding = linear_rounding(
-      parameters, densities.linear_panels.as<double>(), centre,
+      parameters, densities.linear_panels.as<double>(), densities.count, centre,
       longest_sum(densities) < densities.features ? std::optional(features_per_run) : std::nullopt);
   if (rounding.wide() <= wide_tolerance) {
     densities.wide_methods.odds = Method::linear;

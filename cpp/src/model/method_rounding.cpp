@@ -125,7 +125,7 @@ Rounding whitened_rounding(const ModelParameters& parameters, const Whitening& w
 
 // The worst case for each term, or in float32 five deviations of the rounding of the partial sums
 // if that is less.
-Rounding linear_rounding(const ModelParameters& parameters, const double* panels,
+Rounding linear_rounding(const ModelParameters& parameters, const double* panels, std::size_t count,
                          const std::vector<double>& centre, std::optional<std::size_t> run) {
   const std::size_t d = centre.size();
   const std::size_t length = run.value_or(features_per_run);
@@ -136,7 +136,7 @@ Rounding linear_rounding(const ModelParameters& parameters, const double* panels
   const auto runs = static_cast<double>(extents.size() - 1);
   Rounding worst;
   double likely = 0.0;
-  for (std::size_t k = 0; k < parameters.classes.size(); ++k) {
+  for (std::size_t k = 0; k < count; ++k) {
     const double* slopes = panels + panel_start(k, d);
     Rounding rounding;
     double steepness = 0.0;

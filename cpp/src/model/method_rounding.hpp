@@ -37,12 +37,12 @@ double whitening_growth(const Whitening& whitening, std::size_t k,
 // In roundoffs, of adding up the squares of a whitened row, and adding the Gaussian's peak to that.
 double summing_growth(const ModelParameters& parameters, const Whitening& whitening);
 
-// Of each Method. `panels` holds the slopes, whose products are summed `run` features at a time.
-// Without a run, the estimate is the worst case for each term.
+// Of each Method. `panels` holds `count` rows of slopes, whose products are summed `run` features
+// at a time. Without a run, the estimate is the worst case for each term.
 Rounding differences_rounding(const ModelParameters& parameters, const Whitening& whitening);
 Rounding whitened_rounding(const ModelParameters& parameters, const Whitening& whitening,
                            const std::vector<double>& centre);
-Rounding linear_rounding(const ModelParameters& parameters, const double* panels,
+Rounding linear_rounding(const ModelParameters& parameters, const double* panels, std::size_t count,
                          const std::vector<double>& centre, std::optional<std::size_t> run);
 
 }  // namespace fastbayes::detail

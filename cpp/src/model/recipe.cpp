@@ -76,6 +76,22 @@ void add_choices(Recipe& recipe, const Costs& costs) {
     regret = recipe.weighs_in_logs ? std::log(regret) - std::log(scale) : regret / scale;
 }
 
+// Odds need only differences of slopes, and those about their mean round the least. But where
+// several are 0 they stay so, since a fill value in that feature then leaves their odds alone.
+void centre_slopes(std::vector<double>& slopes, size_t d) {
+  const size_t count = slopes.size() / d;
+  for (size_t j = 0; j < d; ++j) {
+    double sum = 0.0;
+    size_t zeros = 0;
+    for (size_t at = j; at < slopes.size(); at += d) {
+      sum += slopes[at];
+      if (slopes[at] == 0.0) ++zeros;
+    }
+    if (zeros > 1) continue;
+    for (size_t at = j; at < slopes.size(); at += d) slopes[at] -= sum / static_cast<double>(count);
+  }
+}
+
 class RecipeWriter {
  public:
   RecipeWriter(const ModelState& model, const Policy& policy, bool is_narrow)
@@ -97,6 +113,7 @@ class RecipeWriter {
     add_classes();
     add_centre();
     add_scores();
+    if (is_narrow_) centre_slopes(recipe_.slopes, d_);
     if (needs_distances()) add_gaussians();
     add_overflow_guards();
     add_markers(recipe_, policy_, is_narrow_);
@@ -260,14 +277,14 @@ class RecipeWriter {
     return worst;
   }
 
-  // Slopes are differences already.
+  // Two classes' slopes differ by at most twice the steeper.
   double row_rounding_of_slopes() const {
     const std::vector<double> errors = worst_row_errors();
     std::vector<double> effects(d_);
     double worst = 0.0;
     for (size_t at = 0; at < recipe_.slopes.size(); at += d_) {
       for (size_t j = 0; j < d_; ++j) effects[j] = recipe_.slopes[at + j] * errors[j];
-      raise_to(worst, 3.0 * norm(effects));
+      raise_to(worst, 2.0 * 3.0 * norm(effects));
     }
     return worst;
   }
@@ -293,9 +310,10 @@ class RecipeWriter {
     // A model that needs the pairwise form is too much for the linear one even in float64.
     if (recipe_.form == Form::pairwise) arithmetic = endless;
     if (recipe_.form == Form::linear) {
+      const Aligned<double> panels = pack_panels(recipe_.slopes, d_);
       // An export adds up all the features in one run.
       const double* centre = densities_.centre.as<double>();
-      raise_to(arithmetic, linear_rounding(parameters_, densities_.linear_panels.as<double>(),
+      raise_to(arithmetic, linear_rounding(parameters_, panels.data(), members_.size(),
                                            {centre, centre + d_}, d_)
                                .narrow());
       raise_to(rows, row_rounding_of_slopes());
