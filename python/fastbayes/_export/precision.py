@@ -1,5 +1,6 @@
 """The precision of an export: when float32 will do, and what to tell the user when it will not."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,15 +37,22 @@ def _wide_recipe(rule: Rule) -> Recipe:
     return recipe
 
 
+def _rounding(narrow: Recipe) -> float:
+    """That of the arithmetic and that of the rows are independent."""
+    return math.hypot(narrow.arithmetic_rounding, narrow.row_rounding)
+
+
 def _suits_arithmetic(narrow: Recipe) -> bool:
-    return narrow.is_in_range and narrow.arithmetic_rounding <= _TOLERANCE
+    """Where only the two roundings together are too much, the greater is held to blame."""
+    is_lesser = narrow.arithmetic_rounding <= min(narrow.row_rounding, _TOLERANCE)
+    return narrow.is_in_range and (is_lesser or _rounding(narrow) <= _TOLERANCE)
 
 
-def _coarse_rows(rounding: float) -> str:
+def _coarse_rows(narrow: Recipe) -> str:
     return (
-        "float32 is too coarse for this model's rows, as when a feature has a large offset: it "
-        f"could change a typical row's log-odds by {rounding:.2g}; export for float64 rows, or "
-        "subtract the offset before the fit and before rows are rounded to float32"
+        "float32 is too coarse for this model's rows, as when a feature has a large offset: their "
+        f"rounding could change typical log-odds by {narrow.row_rounding:.2g}; export with "
+        "dtype='float64', or subtract the offset before the fit and before rows become float32"
     )
 
 
@@ -52,15 +60,15 @@ def recipe_for_header(rule: Rule, dtype: str) -> Recipe:
     """For rows and arithmetic of one type, which is refused if it is too coarse."""
     if dtype == "float64":
         return _wide_recipe(rule)
-    recipe = Recipe(rule._core, True)
-    if not _suits_arithmetic(recipe):
+    narrow = Recipe(rule._core, True)
+    if not _suits_arithmetic(narrow):
         raise ValueError(
             f"{_COARSE_ARITHMETIC}; export with dtype='float64', or refit with standardised "
             "features and some shrinkage"
         )
-    if not (rounding := recipe.arithmetic_rounding + recipe.row_rounding) <= _TOLERANCE:
-        raise ValueError(_coarse_rows(rounding))
-    return recipe
+    if _rounding(narrow) > _TOLERANCE:
+        raise ValueError(_coarse_rows(narrow))
+    return narrow
 
 
 def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
@@ -69,8 +77,8 @@ def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
         return _wide_recipe(rule), dtype
     narrow = Recipe(rule._core, True)
     if _suits_arithmetic(narrow):
-        if not (rounding := narrow.arithmetic_rounding + narrow.row_rounding) <= _TOLERANCE:
-            warn(_coarse_rows(rounding), UserWarning)
+        if _rounding(narrow) > _TOLERANCE:
+            warn(_coarse_rows(narrow), UserWarning)
         return narrow, dtype
     wide = _wide_recipe(rule)
     message = (
@@ -78,7 +86,7 @@ def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
         "and not with a runtime that computes float64 as float32, such as OpenVINO"
     )
     # Wider arithmetic cannot bring back the digits that the rows have lost.
-    if not narrow.row_rounding <= _TOLERANCE:
-        message += f". Besides, {_coarse_rows(narrow.row_rounding)}"
+    if narrow.row_rounding > _TOLERANCE:
+        message += f". Besides, {_coarse_rows(narrow)}"
     warn(message, UserWarning)
     return wide, "float64"
