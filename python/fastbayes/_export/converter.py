@@ -47,14 +47,12 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
             f"the classes {spelled(unseen)} have no rows yet; add some before the export"
         )
     graph = Graph(container.target_opset, scope.get_unique_variable_name("fastbayes") + "_")
-    is_narrow = isinstance(X.type, FloatTensorType)
-    index, scores, logs = add_rule(graph, rule, X.full_name, "float32" if is_narrow else "float64")
+    dtype = "float32" if isinstance(X.type, FloatTensorType) else "float64"
     options = container.get_options(estimator, {"raw_scores": False, "nocl": False})
     # Calibration and stacking ask for decision_function, and of two classes as (-score, score).
-    if options["raw_scores"]:
-        scores = logs
-        if len(classes) == 2:
-            scores = graph.add("Sub", logs, graph.add("Gather", logs, [1, 0], axis=1))
+    index, scores = add_rule(graph, rule, X.full_name, dtype, in_logs=options["raw_scores"])
+    if options["raw_scores"] and len(classes) == 2:
+        scores = graph.add("Sub", scores, graph.add("Gather", scores, [1, 0], axis=1))
     labels = classes.astype(np.int64 if classes.dtype.kind in "biuf" else str)
     # With nocl, a class is known by its place alone.
     _add_labels(

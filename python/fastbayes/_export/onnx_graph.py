@@ -160,8 +160,10 @@ def _actions(graph: Graph, recipe: Recipe, log_odds: str, odds: str) -> str:
     return graph.add("Gather", choices, graph.add("ArgMin", regrets, axis=1))
 
 
-def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str, str]:
-    """The names of the indices, shape (n,), and of the posteriors and their logarithms.
+def add_rule(
+    graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool = False
+) -> tuple[str, str]:
+    """The names of the indices, shape (n,), and of the posteriors or else their logarithms.
 
     `dtype` is the least precision that holds the rows. The results are in `graph.dtype`.
     """
@@ -189,7 +191,10 @@ def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str, st
     log_odds = _log_odds(graph, recipe, _scores(graph, recipe, v, distances))
     odds = graph.add("Exp", log_odds)
     total = graph.reduce("ReduceSum", odds)
-    posteriors = graph.add("Div", odds, total)
+    if in_logs:
+        posteriors = graph.add("Sub", log_odds, graph.add("Log", total))
+    else:
+        posteriors = graph.add("Div", odds, total)
     index = _actions(graph, recipe, log_odds, odds)
     if len(recipe.outlier_limits):
         is_typical = graph.any(graph.add("LessOrEqual", distances, recipe.outlier_limits))
@@ -198,15 +203,13 @@ def add_rule(graph: Graph, rule: Rule, X: str, dtype: str) -> tuple[str, str, st
         index = graph.add("Where", is_nodata, len(rule.actions) - 1, index)
         posteriors = graph.add("Where", is_nodata, np.nan, posteriors)
     index = graph.add("Squeeze", graph.add("Where", is_sound, index, -1), [1])
-    logs = graph.add("Sub", log_odds, graph.add("Log", total))
-    posteriors, logs = (graph.add("Where", is_sound, each, np.nan) for each in (posteriors, logs))
-    return index, posteriors, logs
+    return index, graph.add("Where", is_sound, posteriors, np.nan)
 
 
 def onnx_model(rule: Rule, dtype: str) -> Any:
     onnx = import_extra("onnx", "onnx")
     graph, helper, model = Graph(OPSET), onnx.helper, rule.model
-    index, posteriors, _ = add_rule(graph, rule, "X", dtype)
+    index, posteriors = add_rule(graph, rule, "X", dtype)
     graph.add("Identity", index, output="index")
     graph.cast(posteriors, dtype, output="posteriors")
     real = _TYPE_CODES[dtype]
