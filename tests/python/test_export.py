@@ -356,7 +356,7 @@ def test_nocl_gives_the_places_of_the_classes(labels, zipmap):
 
 
 def test_float32_serves_close_classes_far_from_the_first(exported):
-    means = np.array([[-30], [0], [30], [31]]) * np.full(16, 0.25) * 1.6
+    means = np.array([[-20], [0], [20], [20.4]]) * np.ones(16)
     model = fb.Model(means, np.eye(16), shared=True)
     X = (means[2] + np.random.default_rng(0).normal(size=(200, 16))).astype(np.float32)
     expected = np.diff(oracle.model_scores(model, X)["predict_log_proba"][:, 2:])
