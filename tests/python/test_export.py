@@ -121,7 +121,7 @@ def test_a_model_that_float32_is_too_coarse_for(shared):
     X = draw(near, 100)[0].astype(np.float32)
     with pytest.raises(ValueError, match="dtype='float64'"):
         to_c(model, dtype="float32")
-    with pytest.warns(UserWarning, match="float64 inside.*OpenVINO"):
+    with pytest.warns(UserWarning, match=r"float64 inside.*OpenVINO"):
         graph = to_onnx(model)
     assert_allclose(run(graph, X)[1], model.predict_proba(X.astype(float)), atol=1e-6)
 
@@ -266,9 +266,9 @@ def test_float32_rows_with_an_offset(shared, offset, is_coarse, tmp_path):
     rounded = np.diff(oracle.model_scores(model, narrow)["predict_log_proba"])
     assert (np.abs(rounded - exact).max() > 5e-3) == is_coarse
     if is_coarse:
-        with pytest.raises(ValueError, match="float32.*large offset"):
+        with pytest.raises(ValueError, match=r"float32.*large offset"):
             to_c(model, dtype="float32")
-        with pytest.warns(UserWarning, match="float32.*large offset"):
+        with pytest.warns(UserWarning, match=r"float32.*large offset"):
             to_onnx(model)
     else:
         for _, posteriors in (

@@ -26,10 +26,10 @@ struct Range {
   double greatest_limit_within_horizon;
   double greatest_limit;
 };
-constexpr double endless = std::numeric_limits<double>::infinity();
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 constexpr Range narrow_export{1e12, std::numeric_limits<float>::min(), 1e-15, 1e12, 1e18, 1e36};
-constexpr Range wide_export{1e100,  std::numeric_limits<double>::min(), 0, endless, endless,
-                            endless};
+constexpr Range wide_export{1e100,    std::numeric_limits<double>::min(), 0, unbounded, unbounded,
+                            unbounded};
 
 // Typical rows must lie within this share of the horizon.
 constexpr double typical_share_of_horizon = 0.1;
@@ -308,7 +308,7 @@ class RecipeWriter {
       rows = row_rounding_of_distances();
     }
     // A model that needs the pairwise form is too much for the linear one even in float64.
-    if (recipe_.form == Form::pairwise) arithmetic = endless;
+    if (recipe_.form == Form::pairwise) arithmetic = unbounded;
     if (recipe_.form == Form::linear) {
       const Aligned<double> panels = pack_panels(recipe_.slopes, d_);
       // An export adds up all the features in one run.

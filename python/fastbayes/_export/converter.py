@@ -17,7 +17,7 @@ from .onnx_graph import Graph, add_rule
 
 
 def _stranger_to(labels: Array) -> int | str:
-    """A value of the labels' type that is none of them: -1 or the empty text, unless that is one."""
+    """A value that is none of the labels: -1 or the empty text, unless that is taken."""
     is_text, taken = labels.dtype.kind == "U", set(labels.tolist())
     candidates: Iterator[int | str] = (
         "?" * i if is_text else -1 - i for i in range(len(taken) + 1)
