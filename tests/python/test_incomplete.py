@@ -11,6 +11,8 @@ import fastbayes as fb
 import oracle
 from samples import dataset, draw, random_model
 
+pytestmark = pytest.mark.kernels
+
 X, Y = dataset(600, 3, 5)
 COUNTS = np.clip(X * 15 + 90, 1, 250).round()
 MODEL = fb.fit(COUNTS, Y)
@@ -156,3 +158,23 @@ def test_many_patterns_stay_within_bounded_memory(peak_growth):
 def test_bad_options(model, settings, words):
     with pytest.raises(ValueError, match=words):
         fb.Rule(model, **settings)
+
+
+@pytest.mark.parametrize("is_fitted", [True, False])
+@pytest.mark.parametrize("gaps", [1, 20, 100])
+def test_an_outlier_distance_holds_with_gaps_where_shrinkage_makes_distances_small(gaps, is_fitted):
+    """As in embeddings, a few directions hold most of the variance of 200 features."""
+    rng = np.random.default_rng(0)
+    directions = rng.normal(size=(12, 200))
+
+    def drawn(count, noise):
+        return rng.normal(size=(count, 12)) @ directions + rng.normal(0, noise, (count, 200))
+
+    model = fb.fit(drawn(1500, 0.1), [0] * 1500, shrinkage=0.2)
+    model = model if is_fitted else fb.Model(model.means, model.covariances)
+    distance = fb.outlier_distance(model, drawn(2000, 0.1), 0.05)
+    rule = fb.Rule(model, outlier_distance=distance, missing="marginalize")
+    genuine, strange = drawn(2000, 0.1), drawn(300, 1.0)
+    genuine[:, :gaps] = strange[:, :gaps] = np.nan
+    assert 0.025 < np.mean(rule.decide_index(genuine) == 1) < 0.07
+    assert np.mean(rule.decide_index(strange) == 1) > 0.98

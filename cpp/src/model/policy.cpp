@@ -1,5 +1,6 @@
 #include "model/policy.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -19,6 +20,27 @@ double narrowed(double value) {
 
 double dimensions_of(const ModelState& model) {
   return static_cast<double>(model.moments().n_features - model.moments().ignored_features.size());
+}
+
+// Whether a limit on squared distances shows that each feature adds less than 1 to them. Without
+// shrinkage, it does so only if the chi-square law would have all but no row within it.
+bool shows_overlapping_features(double squared, const ModelState& whole) {
+  constexpr double implausible_tail = 1.0 - 1e-6;
+  const std::vector<double>& amounts = whole.shrinkage();
+  const bool is_shrunk =
+      std::any_of(amounts.begin(), amounts.end(), [](double amount) { return amount > 0.0; });
+  const double d = dimensions_of(whole);
+  return squared < d && (is_shrunk || DistanceLaw::chi_square(d).tail(squared) > implausible_tail);
+}
+
+// The squared distance over a marginal's features that about as many rows pass as pass `squared`.
+double limit_for_marginal(double squared, const ModelState& whole, const ModelState& marginal) {
+  const double d = dimensions_of(whole);
+  const double present = dimensions_of(marginal);
+  if (!shows_overlapping_features(squared, whole)) return at_same_tail(squared, d, present);
+  // The features that are present make up for part of the others. The lower the limit is beside the
+  // chi-square's mean, the more they do, and the less of it the gaps take away.
+  return squared * (1.0 - (squared / d) * (1.0 - present / d));
 }
 
 }  // namespace
@@ -50,8 +72,7 @@ void Policy::fit_to(const ModelState& model, const ModelState& whole) {
   if (options.outlier_distance) {
     // The slack keeps a row at exactly that distance inside, whatever the rounding of the root.
     const double squared = std::pow(*options.outlier_distance, 2) * (1.0 + 1e-12);
-    limits.assign(model.components->densities.count,
-                  at_same_tail(squared, dimensions_of(whole), dimensions_of(model)));
+    limits.assign(model.components->densities.count, limit_for_marginal(squared, whole, model));
   } else {
     for (const DistanceLaw& law : model.components->laws().of_component) {
       limits.push_back(law.limit(*options.outlier_level));
