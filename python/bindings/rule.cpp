@@ -22,13 +22,15 @@ void bind_rule(py::module_& module) {
       .def_property_readonly("nodata", [](const Rule& self) { return self.options().nodata; })
       .def_property_readonly("outlier_distance",
                              [](const Rule& self) { return self.options().outlier_distance; })
+      .def_property_readonly("purpose", &internal::purpose_of)
+      .def("with_purpose", &internal::with_purpose)
       .def("route",
            [](const Rule& self, const py::array& rows) {
              const internal::Route route = internal::route_of(self, view_of(rows));
-             return py::dict(py::arg("precision") = route.precision,
-                             py::arg("method") = route.method, py::arg("screened") = route.screened,
-                             py::arg("abandoned") = route.abandoned,
-                             py::arg("redone") = route.redone);
+             return py::dict(
+                 py::arg("precision") = route.precision, py::arg("method") = route.method,
+                 py::arg("screened") = route.screened, py::arg("abandoned") = route.abandoned,
+                 py::arg("redone") = route.redone, py::arg("one_by_one") = route.one_by_one);
            })
       .def("decide_small", small_index_query<Rule>(&Rule::decide_index, &Rule::decide_index))
       .def("decide_index", index_query<Rule>(&Rule::decide_index))

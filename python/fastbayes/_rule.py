@@ -36,7 +36,8 @@ class Rule:
     loss : Loss, optional
         The costs. By default every error costs 1.
     outlier_level : float between 0 and 1, optional
-        Adds the action "outlier", for rows whose p-value is below this in every class.
+        Adds the action "outlier", for rows whose p-value is below this in every class. It flags
+        far more than that of real rows, whose tails are heavy, so prefer `outlier_distance`.
     missing : {"raise", "marginalize"}, default "raise"
         Refuse NaN, or decide from the features that are present.
     nodata : float, optional
@@ -66,7 +67,7 @@ class Rule:
     ['a', 'reject', 'b']
     """
 
-    __slots__ = ("__weakref__", "_actions", "_core", "_given_loss", "_loss", "_model", "_purpose")
+    __slots__ = ("__weakref__", "_actions", "_core", "_given_loss", "_loss", "_model")
 
     def __init__(
         self,
@@ -100,7 +101,6 @@ class Rule:
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:
         self._core = core
-        self._purpose = ""
         self._given_loss = None
         self._model = model
         self._actions = Choices(_labels.from_core(core.actions()))
@@ -115,18 +115,18 @@ class Rule:
 
     def _made_for(self, purpose: str) -> Self:
         """Marks a new rule whose priors were chosen to move its decisions."""
-        self._purpose = purpose
+        self._core = self._core.with_purpose(purpose)
         return self
 
-    def __getstate__(self) -> bytes | tuple[bytes, str]:
-        saved = _core.to_bytes(self._core)
-        return (saved, self._purpose) if self._purpose else saved
+    def __getstate__(self) -> bytes:
+        return _core.to_bytes(self._core)
 
     def __setstate__(self, state: bytes | tuple[bytes, str]) -> None:
-        saved, purpose = (state, "") if isinstance(state, bytes) else state
-        core = _core.from_bytes(saved, (0, None))
+        # Before the file held a rule's purpose, a pickle had it beside the file's bytes.
+        core = _core.from_bytes(state if isinstance(state, bytes) else state[0], (0, None))
         self._adopt(core, Model._from_core(core.model()))
-        self._purpose = purpose
+        if not isinstance(state, bytes):
+            self._made_for(state[1])
 
     @property
     def model(self) -> Model:
@@ -177,10 +177,10 @@ class Rule:
         )
         head = f"Rule({self._model!r}{options})"
         priors = _labels.spelled([float(f"{prior:.4g}") for prior in self._model.priors])
-        if self._purpose:
+        if self._core.purpose:
             head += (
-                f", {self._purpose}. Its priors ({priors}) are made up to give its decisions, so "
-                "its posteriors are not the classes' probabilities."
+                f", {self._core.purpose}. Its priors ({priors}) are made up to give its "
+                "decisions, so its posteriors are not the classes' probabilities."
             )
             return head if self._loss is None else f"{head} Its loss is\n{self._loss!r}"
         if self._loss is None:

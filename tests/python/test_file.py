@@ -22,7 +22,7 @@ X, Y = dataset()
 
 
 def test_there_are_fixtures():
-    assert [folder.name for folder in VERSIONS] == ["v1", "v2"]
+    assert [folder.name for folder in VERSIONS] == ["v1", "v2", "v3"]
 
 
 @pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
@@ -176,7 +176,7 @@ def test_the_format_is_as_documented_and_pickle_carries_it(tmp_path):
         (sealed(PAYLOAD)[:-1], "truncated: 1 bytes"),
         (sealed(PAYLOAD) + b"\0", "altered"),
         (sealed(PAYLOAD)[:-1] + b"\1", "altered: its checksum"),
-        (sealed(PAYLOAD, version=3), "newer.*version 3.*upgrade"),
+        (sealed(PAYLOAD, version=4), "newer.*version 4.*upgrade"),
         (sealed(PAYLOAD.replace(b"\0a", b"\0\xe9")), "not UTF-8"),
         (pickle.dumps([1, 2]), "not a fastbayes file"),
         (
@@ -320,8 +320,10 @@ def test_sections_are_as_documented(tmp_path):
         (section(3, struct.pack("<d", -2) + numbers()), 2, "must be positive"),
         (mixture_section(0, 1), 2, "do not make up"),
         (mixture_section(0), 2, "do not make up"),
+        (section(5, struct.pack("<QB", 0, 1)), 2, "newer than the file's version"),
+        (section(6, struct.pack("<Q1s", 1, b"x")), 3, "section of a rule"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_bad_sections(tmp_path, sections, version, words):
     (tmp_path / "bad").write_bytes(sealed(PAYLOAD + sections, version))
@@ -342,3 +344,38 @@ def test_pickles_of_tuning_load(folder):
         == ["even", "odd"] * 2
     )
     assert_allclose(report.interval(), [0, 1 - 0.025**0.25])
+
+
+def test_a_rule_keeps_what_it_was_made_for(tmp_path):
+    model = fb.Model([[0], [2]], [[1]], shared=True, classes=["a", "é"])
+    for rule, words in [
+        (fb.neyman_pearson(model, "é", 0.05).rule, "a Neyman-Pearson test of the null class 'é'"),
+        (fb.minimax(model).rule, "a minimax rule"),
+    ]:
+        assert words in repr(through_file(rule, tmp_path / "rule"))
+        text = words.encode()
+        assert rule.__getstate__().endswith(section(6, struct.pack("<Q", len(text)) + text))
+
+
+@pytest.mark.parametrize("folder", VERSIONS[1:], ids=lambda folder: folder.name)
+def test_pickled_rules_of_releases_keep_what_they_were_made_for(folder, tmp_path):
+    minimax, test = pickle.loads((folder / "objects.pickle").read_bytes())[7:9]
+    assert "a minimax rule" in repr(minimax.rule)
+    assert "Neyman-Pearson" in repr(through_file(test.rule, tmp_path / "rule"))
+
+
+def test_a_model_keeps_its_warnings(tmp_path):
+    rows = np.c_[X[:, :1] + 0.1 * X, np.ones(300)]
+    with pytest.warns(fb.FitWarning, match="feature 4 is constant") as caught:
+        model = fb.fit(rows, Y, shrinkage=1)
+    text = str(caught[0].message).encode()
+    assert model.__getstate__().endswith(
+        section(5, struct.pack("<QQ", 1, len(text)) + text + b"\1")
+    )
+    for loaded in (
+        through_file(model, tmp_path / "m"),
+        through_file(fb.Rule(model), tmp_path / "r").model,
+    ):
+        assert loaded._core.warnings() == [text.decode()]
+        with pytest.warns(fb.FitWarning, match="took away the features' correlations"):
+            loaded.p_values(rows)

@@ -1,7 +1,5 @@
 """Units, offsets, distant classes and distant rows, against exact arithmetic where it matters."""
 
-import timeit
-
 import mpmath
 import numpy as np
 import pytest
@@ -12,6 +10,8 @@ from scipy.special import log_softmax, softmax
 import fastbayes as fb
 import oracle
 from samples import dataset, draw, random_model
+
+pytestmark = pytest.mark.kernels
 
 X, Y = dataset(900, 3, 5)
 
@@ -225,12 +225,8 @@ def test_a_high_temperature_makes_no_row_far(temperature, priors):
     rows = np.random.default_rng(1).normal(size=(20_000, 16))
     own = {"priors": np.full((len(rows), 3), 1 / 3)} if priors == "for each row" else {}
     plain = fb.Model(means, np.eye(16), shared=True, priors="uniform" if own else priors)
-    mild, hot = plain.with_calibration(2), plain.with_calibration(temperature)
-
-    def seconds(model):
-        return min(timeit.repeat(lambda: model.predict(rows, threads=1, **own), number=1, repeat=9))
-
-    assert seconds(hot) < 4 * seconds(mild)
+    hot = plain.with_calibration(temperature)
+    assert fb.Rule(hot)._core.route(rows)["one_by_one"] == 0
     scores = oracle.model_scores(plain, rows)["log_density"] / temperature + np.log(plain.priors)
     assert_allclose(hot.predict_proba(rows, **own), softmax(scores, axis=1), atol=1e-12)
     # A row that is far still gets its digits.

@@ -77,7 +77,7 @@ class FASTBAYES_API Model {
   const std::vector<double>& counts() const noexcept;
   /// The shrinkage applied to each class; empty for known parameters.
   const std::vector<double>& shrinkage() const noexcept;
-  /// What estimation did about singular data, in words. Not saved with the model.
+  /// What estimation did about singular data, in words. They are saved with the model.
   const std::vector<std::string>& warnings() const noexcept;
 
   /// The plain model of all M Gaussians. Its priors are each class's times the component's share.

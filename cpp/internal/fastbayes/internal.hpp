@@ -26,6 +26,10 @@ std::vector<double> checked_priors(std::vector<double> priors, const std::vector
 // Fully labelled, and in the order of these classes.
 Loss matched_to(const std::vector<Label>& classes, const Loss& loss);
 
+// What a rule is for, in words, if its priors were made up to move its decisions. It is saved.
+const std::string& purpose_of(const Rule& rule);
+Rule with_purpose(const Rule& rule, std::string purpose);
+
 // Which array type Python held a label in.
 unsigned char storage_of(const Label& label);
 Label stored_as(const Label& label, unsigned char storage);
@@ -72,6 +76,7 @@ struct Route {
   std::size_t screened;
   std::size_t abandoned;
   std::size_t redone;
+  std::size_t one_by_one;
 };
 Route route_of(const Rule& rule, MatrixView rows);
 

@@ -77,10 +77,21 @@ struct detail::RuleState {
   std::vector<Label> actions;
   Policy policy;
   mutable Marginals marginals;
+  std::string purpose;
 };
 
 Rule::Rule(const Model& model, const std::optional<Loss>& loss, const RuleOptions& options)
     : state_(std::make_shared<const detail::RuleState>(model, loss, options)) {}
+
+const std::string& internal::purpose_of(const Rule& rule) { return Access::state(rule).purpose; }
+
+Rule internal::with_purpose(const Rule& rule, std::string purpose) {
+  auto state = std::make_shared<detail::RuleState>(rule.model(), rule.loss(), rule.options());
+  state->purpose = std::move(purpose);
+  Rule made = rule;
+  Access::set_state(made, std::move(state));
+  return made;
+}
 
 const Model& Rule::model() const noexcept { return state_->model; }
 const std::optional<Loss>& Rule::loss() const noexcept { return state_->loss; }
@@ -136,8 +147,12 @@ internal::Route internal::route_of(const Rule& rule, MatrixView rows) {
   std::vector<std::int32_t> indices(rows.rows());
   detail::answer(query, {rows, {}, Access::sink(IndexOutput(indices))}, {});
   constexpr std::array methods = {"differences", "whitened", "linear", "stored"};
-  return {trace.in_float32 ? "float32" : "float64", methods[static_cast<std::size_t>(trace.method)],
-          trace.screened, trace.abandoned, trace.redone};
+  return {trace.in_float32 ? "float32" : "float64",
+          methods[static_cast<std::size_t>(trace.method)],
+          trace.screened,
+          trace.abandoned,
+          trace.redone,
+          trace.one_by_one};
 }
 
 void Rule::least_risk(MatrixView rows, IndexOutput actions, RealOutput risks,

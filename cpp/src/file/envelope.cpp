@@ -12,7 +12,7 @@ using Reason = FileFormatError::Reason;
 using std::size_t;
 using std::uint32_t;
 
-constexpr uint32_t format_version = 2;
+constexpr uint32_t format_version = 3;
 
 struct Header {
   // The high byte and the line feed show a transfer in text mode.

@@ -7,6 +7,7 @@
 
 #include "api/access.hpp"
 #include "estimation/stream.hpp"
+#include "fastbayes/internal.hpp"
 #include "file/labels.hpp"
 #include "file/sections.hpp"
 #include "model/grouping.hpp"
@@ -146,6 +147,8 @@ Body read_body(Reader& in) {
 Model assemble(Body body, const Sections& sections, const Execution& execution) {
   body.provenance.identity_target = sections.identity_target;
   body.provenance.prior_rows = sections.prior_rows;
+  body.provenance.warnings = sections.warnings;
+  body.provenance.hides_correlations = sections.hides_correlations;
   ModelParts parts{nullptr, sections.membership ? sections.priors : body.parameters.priors};
   parts.components =
       make_components(std::move(body.parameters), std::move(body.provenance), execution);
@@ -202,7 +205,8 @@ void write(Writer& out, const Model& model) {
 Model read_model(Reader& in, const Execution& execution) {
   Body body = read_body(in);
   const Sections sections = read_sections(in);
-  if (sections.outlier_distance) fail("a model has a section of a rule");
+  if (sections.outlier_distance || !sections.purpose.empty())
+    fail("a model has a section of a rule");
   return assemble(std::move(body), sections, execution);
 }
 
@@ -218,6 +222,7 @@ void write(Writer& out, const Rule& rule) {
   write_optional(out, rule.options().nodata);
   Sections sections(Access::state(rule.model()));
   sections.outlier_distance = rule.options().outlier_distance;
+  sections.purpose = internal::purpose_of(rule);
   write_sections(out, sections);
 }
 
@@ -234,7 +239,8 @@ Rule read_rule(Reader& in, const Execution& execution) {
   if (has_loss)
     loss.emplace(MatrixView(costs, model.classes().size()), LossRows::actions, std::move(actions),
                  model.classes());
-  return Rule(model, loss, options);
+  const Rule rule(model, loss, options);
+  return sections.purpose.empty() ? rule : internal::with_purpose(rule, sections.purpose);
 }
 
 }  // namespace fastbayes::detail

@@ -1,5 +1,6 @@
 #include "file/sections.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "file/labels.hpp"
@@ -11,7 +12,17 @@ namespace {
 using Doubles = std::vector<double>;
 
 // In the order in which they are written.
-enum class Tag : std::uint32_t { estimation = 1, mixture, calibration, outlier_distance };
+enum class Tag : std::uint32_t {
+  estimation = 1,
+  mixture,
+  calibration,
+  outlier_distance,
+  warnings,
+  purpose
+};
+
+// The format version that brought the section.
+std::uint32_t version_of(Tag tag) { return tag >= Tag::warnings ? 3 : 2; }
 
 template <class WriteBody>
 void write_section(Writer& out, Tag tag, WriteBody write_body) {
@@ -19,7 +30,7 @@ void write_section(Writer& out, Tag tag, WriteBody write_body) {
   write_body(body);
   out.value(tag);
   out.list(body.bytes);
-  out.version = 2;
+  out.version = std::max(out.version, version_of(tag));
 }
 
 void read_section(Tag tag, Reader& in, Sections& sections) {
@@ -40,6 +51,11 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
       sections.biases = in.list<Doubles>();
       return;
     case Tag::outlier_distance: sections.outlier_distance = in.value<double>(); return;
+    case Tag::warnings:
+      sections.warnings = read_each(in, 8, [](Reader& from) { return from.list<std::string>(); });
+      sections.hides_correlations = in.flag();
+      return;
+    case Tag::purpose: sections.purpose = in.list<std::string>(); return;
   }
   fail("a section is of an unknown kind");
 }
@@ -49,7 +65,9 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
 Sections::Sections(const ModelState& model)
     : identity_target(model.components->provenance.identity_target),
       prior_rows(model.components->provenance.prior_rows),
-      temperature(model.temperature) {
+      temperature(model.temperature),
+      warnings(model.components->provenance.warnings),
+      hides_correlations(model.components->provenance.hides_correlations) {
   if (model.mixture) {
     membership = *model.mixture;
     priors = model.priors;
@@ -83,6 +101,15 @@ void write_sections(Writer& out, const Sections& sections) {
     write_section(out, Tag::outlier_distance,
                   [&](Writer& body) { body.value(*sections.outlier_distance); });
   }
+  if (!sections.warnings.empty() || sections.hides_correlations) {
+    write_section(out, Tag::warnings, [&](Writer& body) {
+      write_each(body, sections.warnings,
+                 [](Writer& to, const std::string& each) { to.list(each); });
+      body.flag(sections.hides_correlations);
+    });
+  }
+  if (!sections.purpose.empty())
+    write_section(out, Tag::purpose, [&](Writer& body) { body.list(sections.purpose); });
 }
 
 Sections read_sections(Reader& in) {
@@ -93,6 +120,7 @@ Sections read_sections(Reader& in) {
     const auto bytes = in.list<Bytes>();
     Reader body(bytes, in.version());
     read_section(tag, body, sections);
+    if (version_of(tag) > in.version()) fail("a section is newer than the file's version");
     if (!body.at_end()) fail("bytes follow a section's last value");
   }
   return sections;

@@ -1,7 +1,8 @@
-// What format version 2 adds to a Model or Rule: tagged sections, after version 1's body.
+// What format versions 2 and 3 add to a Model or Rule: tagged sections, after version 1's body.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "file/bytes.hpp"
@@ -22,6 +23,9 @@ struct Sections {
   double temperature = 1.0;
   std::vector<double> biases;
   std::optional<double> outlier_distance;
+  std::vector<std::string> warnings;
+  bool hides_correlations = false;
+  std::string purpose;
 };
 
 void write_sections(Writer& out, const Sections& sections);

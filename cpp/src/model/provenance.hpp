@@ -12,7 +12,7 @@ struct Provenance {
   double pooling = 0.0;
   bool unbiased = false;
   std::vector<std::string> warnings;
-  // Whether total shrinkage took away correlations that matter. Like the warnings, it is not saved.
+  // Whether total shrinkage took away correlations that matter.
   bool hides_correlations = false;
   // Whether shrinkage was toward the identity.
   bool identity_target = false;

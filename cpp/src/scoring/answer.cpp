@@ -50,6 +50,7 @@ RowNumbers score_one_by_one(const Query& query, const Batch& batch, const RowNum
       1 + (size_t{1} << 20) / products_per_row(query, plan.method == Method::stored
                                                           ? plan.method
                                                           : Method::differences);
+  if (query.trace != nullptr) query.trace->one_by_one += rows.size();
   RowNumbers incomplete;
   for (size_t i = 0; i < rows.size(); ++i) {
     if (!score_row(query, plan, batch, rows[i])) incomplete.push_back(rows[i]);

@@ -77,6 +77,8 @@ struct Trace {
   std::atomic<std::size_t> screened{0};
   std::atomic<std::size_t> abandoned{0};
   std::atomic<std::size_t> redone{0};
+  // Rows that no tile could settle, such as far ones.
+  std::atomic<std::size_t> one_by_one{0};
 };
 
 struct Query {
