@@ -8,6 +8,8 @@ import fastbayes as fb
 import oracle
 from samples import draw, random_model
 
+pytestmark = pytest.mark.kernels
+
 MODEL = random_model(2, 3, classes=["benign", "malignant"])
 X = draw(MODEL, 400)[0]
 POSTERIORS = oracle.model_scores(MODEL, X)["predict_proba"]

@@ -13,6 +13,8 @@ import oracle
 from fastbayes import _core
 from samples import LAYOUTS, clusters
 
+pytestmark = pytest.mark.kernels
+
 X, Y = clusters(3000, 3)
 
 

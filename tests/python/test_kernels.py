@@ -8,6 +8,8 @@ import fastbayes as fb
 import oracle
 from samples import LAYOUTS, dataset, draw, random_model
 
+pytestmark = pytest.mark.kernels
+
 # Around every multiple of a vector, a panel and a strip, at each width.
 FEATURES = [*range(1, 19), 23, 24, 25, 31, 32, 33, 47, 49, 64, 65, 130]
 CLASSES = [*range(1, 14), 16, 17, 33]

@@ -12,6 +12,8 @@ import fastbayes as fb
 import oracle
 from samples import LAYOUTS, draw, random_mixture, random_model
 
+pytestmark = pytest.mark.kernels
+
 BIASES = [0.3, -0.5, 0]
 COSTS = np.array([[0, 1, 4], [1, 0, 1], [3, 1, 0], [0.45, 0.45, 0.45]])
 

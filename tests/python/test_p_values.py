@@ -11,6 +11,8 @@ import fastbayes as fb
 import oracle
 from samples import dataset
 
+pytestmark = pytest.mark.kernels
+
 X, Y = dataset(600, 3, 5)
 
 

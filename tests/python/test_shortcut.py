@@ -8,6 +8,8 @@ import fastbayes as fb
 import oracle
 from samples import LAYOUTS, draw, random_model
 
+pytestmark = pytest.mark.kernels
+
 
 def dense(model):
     return fb.Model._from_core(model._core.without_shortcut())
