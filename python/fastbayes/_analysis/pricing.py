@@ -21,7 +21,7 @@ def extremes_of(costs: Doubles) -> Doubles:
     can_be_taken = (is_best & (is_best.sum(axis=1, keepdims=True) == 1)).any(axis=2)
     for action in np.flatnonzero(~can_be_taken.all(axis=0)):
         own = costs[:, action, None]
-        is_beaten = (costs <= own).all(axis=2) & (costs < own).any(axis=2)
+        is_beaten = np.asarray((costs <= own).all(axis=2) & (costs < own).any(axis=2))
         can_be_taken[:, action] = ~is_beaten.any(axis=1)
     return np.array([least.min(axis=(0, 1)), costs[can_be_taken].max(axis=0)])
 

@@ -90,7 +90,7 @@ def to_array(X: Data, name: str) -> Array:
 
 def to_column(values: Data) -> Array:
     """Labels or groups, each of its own type. It keeps a mask."""
-    if hasattr(values, "to_pylist") and getattr(values, "null_count", 0):
+    if hasattr(values, "to_pylist") and hasattr(values, "null_count") and values.null_count:
         # Arrow would give NumPy some other label in place of a dictionary's null.
         values = values.to_pylist()
     if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
