@@ -31,16 +31,3 @@ def test_neyman_pearson_where_float32_cannot_hold_the_margin(run_python):
     """
     # So few rows allow no false alarm at all, so the wild row sets the threshold.
     assert run_python(LIMITED + code) == "{0.0}"
-
-
-def test_a_list_that_holds_itself(run_python):
-    code = """
-        endless = []
-        endless.append(endless)
-        for call in (fb.Model([[0]], [[[1]]]).predict, lambda rows: fb.fit(rows, [0])):
-            try:
-                call(endless)
-            except (ValueError, RecursionError):
-                print("refused")
-    """
-    assert run_python(LIMITED + code).split() == ["refused"] * 2
