@@ -13,6 +13,7 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
+from ._data.cubes import is_cube
 from ._data.loss_tables import read_table
 from ._data.rows import Rows, class_rows
 from ._data.table import Table
@@ -59,7 +60,9 @@ def _from_matrix(
         height, width = shape[0], max(shape[1] - _frames.is_frame(costs), 1)
         _core.check_loss_size(*((height, width) if rows == "action" else (width, height)))
     if _frames.is_frame(costs):
-        costs, down, across = read_table(costs, rows)
+        costs, down, across = read_table(
+            costs, rows, (actions if rows == "action" else classes) is not None
+        )
         own_actions, own_classes = (down, across) if rows == "action" else (across, down)
         if (actions is not None and own_actions) or (classes is not None and own_classes):
             raise TypeError("the frame has its own labels; leave out actions= and classes=")
@@ -115,8 +118,9 @@ class Loss:
     [[0.0, 20.0], [1.0, 0.0]]
     """
 
-    __slots__ = ("__weakref__", "_actions", "_classes", "_core", "_is_table")
+    __slots__ = ("__weakref__", "_actions", "_classes", "_core", "_table_rows")
     _classes: Array | None
+    _table_rows: str | None
 
     def __init__(
         self,
@@ -126,9 +130,12 @@ class Loss:
         actions: Iterable[Label] | None = None,
         classes: Iterable[Label] | None = None,
     ) -> None:
+        given: Data = matrix
+        if is_cube(given) and given.indexes and actions is None and classes is None:
+            matrix = given.to_pandas()
         if not _arguments.is_mapping(matrix) or _frames.is_frame(matrix):
             self._adopt(_from_matrix(matrix, rows, actions, classes))
-            self._is_table = _frames.is_frame(matrix) and self._classes is None
+            self._table_rows = rows if _frames.is_frame(matrix) and self._classes is None else None
         elif rows not in (None, "action") or actions is not None or classes is not None:
             raise TypeError("a mapping is {action: {class: cost}}, and takes no other argument")
         else:
@@ -136,8 +143,8 @@ class Loss:
 
     def _adopt(self, core: _core.Loss) -> None:
         self._core = core
-        # Whether it is a frame whose classes have no labels.
-        self._is_table = False
+        # What the rows stood for, if it came from a frame whose classes have no labels.
+        self._table_rows = None
         self._actions = _labels.from_core(labels) if (labels := core.actions()) else None
         self._classes = _labels.from_core(labels) if (labels := core.classes()) else None
 
@@ -198,10 +205,16 @@ class Loss:
         wanted = list(map(_labels.plain, classes))
         actions = [] if self._actions is None else list(map(_labels.plain, self._actions))
         as_classes, matrix = _labels.respelled(actions, wanted), self.matrix
-        if self._is_table and matrix.shape == (len(wanted),) * 2 and set(wanted) == set(as_classes):
+        if (
+            self._table_rows
+            and matrix.shape == (len(wanted),) * 2
+            and set(wanted) == set(as_classes)
+        ):
             # The rows of a square table are in the order of its header.
             return Loss(matrix, rows="action", actions=as_classes, classes=as_classes)
-        for place in (0, len(matrix) - 1) if self._is_table and len(matrix) > 2 else ():
+        for place in (
+            (0, len(matrix) - 1) if self._table_rows == "class" and len(matrix) > 2 else ()
+        ):
             if len(wanted) > 1 and Counter(matrix[place].tolist()) == Counter(wanted):
                 warn(
                     f"the {'last' if place else 'first'} column of the loss, "
@@ -271,11 +284,12 @@ class Loss:
         )
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.matrix, self._actions, self._classes, *[True] * self._is_table
+        return self.matrix, self._actions, self._classes, *filter(None, [self._table_rows])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._adopt(_from_matrix(state[0], "action", *state[1:3]))
-        self._is_table = len(state) > 3
+        # A release kept only whether it was such a frame.
+        self._table_rows = None if len(state) == 3 else "class" if state[3] is True else state[3]
 
     def risk(
         self,

@@ -15,7 +15,7 @@ import numpy as np
 from . import _fit
 from ._data import grids as _grids
 from ._data import labels as _labels
-from ._data.cubes import Cube, rio
+from ._data.cubes import Cube, placed
 from ._errors import missing_extra
 from ._model import Model
 from ._rule import Rule, as_rule
@@ -164,9 +164,9 @@ def _georeferenced(result: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
     if mapping := like.encoding.get("grid_mapping", like.attrs.get("grid_mapping")):
         result.encoding["grid_mapping"] = mapping
     # The coordinates bring both along, unless the cube has them in its attributes.
-    if (source := rio(like)) and source.crs != rio(result).crs:
+    if (source := placed(like)) and source.crs != result.rio.crs:
         result = result.rio.write_crs(source.crs)
-    if source and source.crs and source.transform() != result.rio.transform():
+    if source and source.transform() != result.rio.transform():
         result = result.rio.write_transform(source.transform())
     return result
 

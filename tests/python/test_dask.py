@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbayes as fb
 import fastbayes.dask
+from fastbayes.sklearn import GaussianBayesClassifier
 from samples import dataset
 
 # Sorted, so that most blocks lack most classes.
@@ -271,8 +272,10 @@ def test_arrays_that_may_each_run_their_own_shuffle_are_warned_of(kind, form):
     ]:
         with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
             fb.dask.fit(*pair)
-    with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
-        fb.fit(as_array(rows), as_array(labels))
+    for fit in (fb.fit, GaussianBayesClassifier().fit):
+        for pair in [(as_array(rows), as_array(labels)), (rows.compute(), labels)]:
+            with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
+                fit(*pair)
 
 
 @pytest.mark.parametrize("kind", ["merge", "sort"])
@@ -305,3 +308,15 @@ def test_the_same_decisions_have_the_same_keys():
     models = fb.fit(X, Y), fb.fit(X, Y), fb.fit(X, Y, shared=True)
     first, again, other = (fb.dask.predict(model, rows).name for model in models)
     assert first == again != other
+
+
+def test_steps_that_leave_the_rows_in_place_draw_no_warning():
+    expected = fb.fit(X - X.mean(axis=0), INDEX)
+    frame = repeating_index()
+    rows = frame[list("wxyz")]
+    assert_allclose(fb.dask.fit(rows - rows.mean(), frame.label).means, expected.means)
+    whole, labels = da.from_array(X, chunks=(1000, 4)), da.from_array(INDEX, chunks=1000)
+    kept = labels >= 0
+    assert_allclose(
+        fb.dask.fit((whole - whole.mean(axis=0))[kept], labels[kept]).means, expected.means
+    )

@@ -247,3 +247,15 @@ def test_all_else_that_belongs_to_the_rows_must_be_on_their_grid(call, part):
     flipped = getattr(CUBES, part).sortby("x", ascending=False)
     with pytest.raises(ValueError, match=f"{part} are on another grid"):
         CALLS[call](CUBES._replace(**{part: flipped}))
+
+
+def test_the_estimator_scores_and_streams_through_the_same_door():
+    given = CONTAINERS["labelled rows"]
+    rows = given.X.where(given.X.row > given.X.row[9])
+    y = given.y.where(rows[:, 0].notnull(), 255).assign_attrs(_FillValue=255)
+    estimator = GaussianBayesClassifier().partial_fit(rows[:10], y[:10]).partial_fit(rows, y)
+    assert estimator.score(rows, y) == np.mean(
+        fb.fit(X[10:], INDEX[10:]).predict(X[10:]) == INDEX[10:]
+    )
+    with pytest.raises(ValueError, match="another grid"):
+        estimator.score(rows, y[::-1])

@@ -341,3 +341,12 @@ def test_a_series_in_another_order_than_the_frame_is_paired_by_position_with_a_w
         model = fb.fit(FRAME, pd.Series(Y, index=FRAME.index[::-1]))
     assert_array_equal(model.means, PLAIN.means)
     assert_array_equal(fb.fit(FRAME, pd.Series(Y, index=FRAME.index + 1)).means, PLAIN.means)
+
+
+def test_an_action_named_label_where_the_classes_are_known_otherwise():
+    indexed = read(pd, "class,label,skip,refer\n0,0,5,1\n1,1,0,1\n", index_col=0)
+    plain = indexed.reset_index(drop=True)
+    for loss in (fb.Loss(indexed, rows="class"), fb.Loss(plain, rows="class", classes=[0, 1])):
+        assert list(fb.Rule(PLAIN, loss).actions) == ["label", "skip", "refer"]
+    by_action = pd.DataFrame([[0, 1], [5, 0], [0.2, 0.2]], index=["a", "b", "refer"])
+    assert list(fb.Rule(PLAIN, fb.Loss(by_action, rows="action")).actions) == ["a", "b", "refer"]

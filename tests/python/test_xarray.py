@@ -224,10 +224,18 @@ def test_a_model_of_some_numbered_bands_finds_them_in_the_whole_cube_or_takes_a_
 ):
     picked = NUMBERED.sel(band=[4, 2])
     model = fb.xarray.fit(picked, LABELS, ignore_label=0)
-    for cube in (picked, NUMBERED, reopened(picked)):
+    for cube in (picked, NUMBERED):
         assert_array_equal(
             decided(model, cube).ravel(), MODEL.marginal([3, 1]).predict(X[:, [3, 1]])
         )
+    with pytest.warns(UserWarning, match="numbered 1, 2 were taken in the order"):
+        assert_array_equal(decided(model, reopened(picked)), decided(model, picked))
+
+
+def test_numbers_on_another_dimension_than_band_are_names():
+    months = NUMBERED.rename(band="month")
+    model = fb.xarray.fit(months, LABELS, "month", ignore_label=0)
+    assert_array_equal(fb.xarray.predict(model, months[::-1], "month") + 1, DECIDED)
 
 
 def test_a_model_that_has_band_numbers_as_its_names():
@@ -295,6 +303,11 @@ def test_bounds_and_the_grid_mapping_of_a_netcdf_file_are_no_bands(tmp_path):
     assert model.feature_names == tuple(BANDS)
     assert_array_equal(model.counts, MODEL.counts)
     assert fb.xarray.predict(model, opened).rio.crs == "EPSG:32633"
+    assert_array_equal(decided(model, opened[BANDS]), DECIDED)
+    # A release took the grid mapping for a feature.
+    with pytest.warns(fb.FitWarning, match="'crs' is constant"):
+        released = fb.fit(opened[[*BANDS, "crs"]].to_dataframe()[LABELLED], Y[LABELLED] + 1)
+    assert_array_equal(decided(released, opened), DECIDED)
 
 
 @pytest.mark.parametrize("output", ["index", "posteriors"])
@@ -340,3 +353,34 @@ def test_a_cubes_own_posteriors_pass_as_priors_for_float_classes():
     priors = fb.xarray.predict(model, CUBE, output="posteriors")
     expected = MODEL.predict_index(X, priors=MODEL.predict_proba(X))
     assert_array_equal(fb.xarray.predict(model, CUBE, priors=priors).values.ravel(), expected)
+
+
+def test_dimensions_of_other_names_are_refused_where_the_features_are_named():
+    with pytest.raises(ValueError, match="dimensions 'q', and the rows 'p'"):
+        fb.xarray.fit(CUBE.stack(p=("y", "x")), LABELS.stack(q=("x", "y")))
+
+
+def test_a_masked_dataset_with_a_derived_band(reopened):
+    scene = NUMBERED.assign_attrs(scale_factor=1e-4).rio.write_nodata(0)
+    bands = reopened(scene, band_as_variable=True, mask_and_scale=True)
+    bands["ratio"] = (1e3 * bands.band_1 / bands.band_2).drop_attrs()
+    model = fb.xarray.fit(bands, LABELS, ignore_label=0)
+    assert_allclose(model.means[:, :4], 1e-4 * MODEL.means, rtol=1e-6)
+    assert np.mean(decided(model, bands) == DECIDED) > 0.8
+
+
+def test_one_crs_in_two_spellings_and_attributes_of_free_text():
+    for spelling in ("OGC:CRS84", "+proj=longlat +datum=WGS84"):
+        labels = LABELS.rio.write_crs(spelling)
+        model = fb.xarray.fit(CUBE.rio.write_crs(4326), labels, ignore_label=0)
+        assert_array_equal(model.counts, MODEL.counts)
+    described = CUBE.assign_attrs(crs="zone 50, north", missing_value="NA", nodata="none")
+    assert_array_equal(decided(NAMED, described), DECIDED)
+
+
+def test_labelled_priors_and_losses_are_matched_by_label():
+    priors = xr.DataArray([0.2, 0.3, 0.5], {"class": [3, 1, 2]})
+    assert_array_equal(MODEL.with_priors(priors).priors, [0.3, 0.5, 0.2])
+    costs = xr.DataArray([[5, 6, 7]], {"action": ["go"], "class": [3, 1, 2]})
+    rule = fb.Rule(MODEL, fb.Loss(costs, rows="action"))
+    assert (rule.actions.tolist(), rule.loss.matrix.tolist()) == (["go"], [[6, 7, 5]])

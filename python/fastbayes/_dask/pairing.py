@@ -55,11 +55,9 @@ def is_in_doubt(X: Data, values: Data) -> bool:
     """Whether nothing proves that the blocks of both have their rows in one order."""
     if values is None or is_column_name(values):
         return False
-    if not any(_is_series(each) or lazy.may_be_shuffled(each) for each in (X, values)):
+    if not any(map(lazy.may_be_shuffled, (X, values))):
         return False
-    if all(map(lazy.keeps_order, filter(lazy.is_lazy, (X, values)))) or (
-        lazy.is_lazy(values) and lazy.share_order(X, values)
-    ):
+    if lazy.is_lazy(values) and lazy.share_order(X, values):
         return False
     # An index that does not repeat shows whether the rows are the same.
     return not (_is_series(X) and _is_series(values)) or _index_repeats(X)
@@ -94,7 +92,7 @@ def _blocks_beside(X: Data, rows: list[Any], values: Data, name: str, fused: boo
     if _is_series(values) and is_frame(X):
         if len(blocks) != len(rows):
             raise Unpaired
-        ordered = lazy.keeps_order(X) and lazy.keeps_order(values)
+        ordered = not any(map(lazy.may_be_shuffled, (X, values)))
         return list(map(partial(dask.delayed(_checked_partition), ordered=ordered), rows, blocks))
     if len(blocks) != len(rows):
         raise ValueError(

@@ -1,9 +1,12 @@
 """xarray's labelled arrays: their bands, and what their attributes declare."""
 
 import re
+import warnings
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -28,17 +31,28 @@ def rio(array: Data) -> Any:
     return array.rio if find_spec("rioxarray") and import_module("rioxarray") else None
 
 
+def placed(array: Data) -> Any:
+    """That view, if it finds a CRS. An attribute "crs" of free text is none."""
+    with suppress(ValueError, RuntimeError):
+        return view if (view := rio(array)) and view.crs else None
+    return None
+
+
 def nodata_values(array: Data) -> set[float]:
     # A comparison such as labels == 2 inherits the attributes, which no longer describe it.
     if array.dtype.kind not in "iuf" or not (array.attrs or array.encoding):
         return set()
-    # rioxarray is asked about a float64, since it raises an error for a value that the array's own
-    # type holds only roughly. It names one value, whereas CF allows several.
-    probe = array.__class__(0.0, attrs=array.attrs)
-    probe.attrs.pop("missing_value", None)
-    values = [view.nodata if (view := rio(probe)) else array.attrs.get("nodata")]
-    for name in ("_FillValue", "missing_value"):
-        values += [*np.ravel(array.attrs.get(name)), np.nan if name in array.encoding else None]
+    numbers = {
+        name: value
+        for name, value in array.attrs.items()
+        if all(isinstance(each, Real) for each in np.ravel(np.array(value, object)))
+    }
+    # CF allows several values, and rioxarray reports one.
+    values = [*np.ravel(numbers.pop("missing_value", None)), numbers.get("_FillValue")]
+    values += [np.nan for name in ("_FillValue", "missing_value") if name in array.encoding]
+    # It is asked about a float64, as it refuses a value that the array's type holds only roughly.
+    view = rio(array.__class__(0.0, attrs=numbers))
+    values.append(view.nodata if view else numbers.get("nodata"))
     return {np.nan if value != value else plain(value) for value in values if value is not None}
 
 
@@ -59,12 +73,16 @@ def masked(data: Data, mask: Data) -> Data:
     return (import_module("dask.array").ma if is_lazy(mask) else np.ma).masked_array(data, mask)
 
 
-def warn_if_packed(array: Data, name: str) -> None:
-    if any(np.any(np.ravel(array.attrs.get(key, same)) != same) for key, same in _PACKING.items()):
+def _warn_if_packed(arrays: Sequence[Data]) -> None:
+    if found := [
+        key
+        for key, same in _PACKING.items()
+        if any(np.any(np.ravel(array.attrs.get(key, same)) != same) for array in arrays)
+    ]:
         warn(
-            f"a scale or offset is declared for {name} but not applied, so the packed values were "
+            "the cube declares a scale or offset that was not applied, so its packed values were "
             "used; to apply it, open the file with mask_and_scale=True, or if the model is for "
-            "packed values, drop the attributes scale_factor and add_offset",
+            f"packed values, drop the attributes {spelled(found)}",
             UserWarning,
         )
 
@@ -92,13 +110,17 @@ def band_names(array: Data, wanted: Sequence[Any] | None = None) -> list[Any] | 
                 UserWarning,
             )
         return [titles[number - 1] for number in names]
-    if set(names) != set(counting) or (dim == "class" and dim in array.coords):
+    if dim != "band" or set(names) != set(counting):
+        return names if dim in array.coords else None
+    # A model that was fitted on a selection of a file's bands has their numbers as its names.
+    expected = (
+        list(map(int, wanted))
+        if wanted and all(str(name).isdecimal() for name in wanted)
+        else counting
+    )
+    if set(expected) < set(names):
         return names
-    # A model that was fitted on a selection of bands has their numbers as its names.
-    has_numbers = wanted is not None and set(wanted) <= set(map(str, names))
-    if has_numbers and len(wanted or ()) < count:
-        return names
-    if list(map(str, names)) != list((wanted or ()) if has_numbers else map(str, counting)):
+    if names != expected and dim in array.coords:
         warn(
             f"the bands numbered {spelled(names)} were taken in the order in which they stand, "
             "which may not be the model's; if it is, drop their numbers, or else name them",
@@ -110,24 +132,28 @@ def band_names(array: Data, wanted: Sequence[Any] | None = None) -> list[Any] | 
 def _stacked(bands: Data, dim: Hashable, wanted: Sequence[Any] | None) -> Data:
     """A Dataset's variables along `dim`, but for those that CF makes bounds or a grid mapping."""
     only_coordinates = dict.fromkeys(("mask_and_scale", "decode_times", "decode_timedelta"), False)
-    kept = import_module("xarray").decode_cf(bands, decode_coords="all", **only_coordinates)
-    names = list(kept.data_vars)
-    bands = bands.set_coords([name for name in bands.data_vars if name not in names])
-    if len(names) == 1 and dim in bands.dims:
+    # xarray warns of a grid mapping that a selection of the variables has left behind.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        decoded = import_module("xarray").decode_cf(bands, decode_coords="all", **only_coordinates)
+    names = list(wanted if wanted and set(wanted) <= set(bands) else decoded.data_vars)
+    bands = bands.set_coords(
+        [name for name in bands if name in decoded.coords and name not in names]
+    )
+    if len(names) == 1 and dim in bands[names[0]].dims:
         return bands[names[0]]
-    bands = bands[list(wanted) if wanted and set(wanted) <= set(names) else names]
-    each = list(bands.data_vars.values())
-    if len({frozenset(nodata_values(band)) for band in each}) > 1:
+    each = list((bands := bands[names]).data_vars.values())
+    if len({frozenset(nodata_values(band) - {np.nan}) for band in each}) > 1:
         raise ValueError("the bands declare different nodata values; open them with masked=True")
-    for band in each[1:]:
-        warn_if_packed(band, f"the band {band.name!r}")
     # rioxarray calls the variables band_1 and so on, whatever their names in the file.
     names = [
         band.attrs.get("long_name", name) if re.fullmatch(r"band_\d+", str(name)) else name
         for name, band in bands.data_vars.items()
     ]
     cube = bands.to_dataarray(dim).assign_coords({dim: names})
-    cube.attrs, cube.encoding = bands.attrs | each[0].attrs, each[0].encoding
+    # What one band says of its packing does not hold for them all.
+    _warn_if_packed(each)
+    cube.attrs = {k: v for k, v in (bands.attrs | each[0].attrs).items() if k not in _PACKING}
+    cube.encoding = {k: v for band in each for k, v in band.encoding.items() if k not in _PACKING}
     return cube
 
 
@@ -137,6 +163,8 @@ class Cube:
     def __init__(self, X: Data, wanted: Sequence[Any] | None, dim: Hashable | None = None) -> None:
         if not is_cube(X):
             raise TypeError(f"the cube must be a DataArray or a Dataset, not {type(X).__name__}")
+        # A caller that names the dimension of the features matches all the others by name too.
+        self.is_strict = dim is not None
         if hasattr(type(X), "data_vars"):
             X = _stacked(X, dim := "band" if dim is None else dim, wanted)
         if dim is None:
@@ -148,7 +176,7 @@ class Cube:
             )
         self.given_dims: tuple[Hashable, ...] = X.dims
         self.array = X if dim is None else X.transpose(..., dim)
-        warn_if_packed(X, "the cube")
+        _warn_if_packed([X])
         self._nodata = nodata_values(X)
         self.columns = band_names(self.array, wanted) if X.dims else None
         if self.columns and (places := places_of(self.columns, wanted, is_frame=False)):

@@ -34,7 +34,7 @@ def warn_if_reordered(frame: Data, values: Data, name: str) -> None:
     """For a pandas frame and series with the same index in different orders."""
     if is_frame(frame) and hasattr(frame, "iloc") and hasattr(values, "iloc"):
         own, other = frame.index, values.index
-        if len(own) == len(other) and not own.equals(other) and own.isin(other).all():
+        if not own.equals(other) and own.isin(other).all() and other.isin(own).all():
             warn(
                 f"X and {name} have the same index in different orders, and were paired by "
                 "position; if that is right, pass .to_numpy(), and if not, .loc[X.index]",

@@ -1,12 +1,13 @@
 """Labels, weights and the like as DataArrays, matched to a cube by dimensions and coordinates."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from importlib import import_module
 
 import numpy as np
 
 from .._errors import warn
 from .._types import Array, Data
-from .cubes import Cube, is_cube, is_nodata, masked, nodata_values, rio, warn_if_packed
+from .cubes import Cube, is_cube, is_nodata, masked, nodata_values, placed
 from .labels import plain, respelled, spelled
 from .names import places_of
 
@@ -31,9 +32,10 @@ def _grid_difference(grid: Data, values: Data, dims: Sequence[Hashable]) -> str 
             dim in indexed and not _are_same_places(grid[dim].values, values[dim].values)
         ):
             return f"the coordinate {dim!r}"
-    if len(dims) < 2 or not (own := rio(grid)) or not own.crs or not (other := rio(values)).crs:
+    if len(dims) < 2 or not (own := placed(grid)) or not (other := placed(values)):
         return None
-    if own.crs != other.crs:
+    # rioxarray depends on pyproj, which sees through the spellings of one CRS.
+    if not import_module("pyproj").CRS(own.crs).equals(other.crs, ignore_axis_order=True):
         return "the CRS"
     # A raster that is rotated, or was opened without coordinates, has only its transform.
     if len(indexed) < 2 and not (own.transform().is_identity or other.transform().is_identity):
@@ -55,7 +57,6 @@ def _beside(
     # A prior or a cost of 0 is a common one, whatever the attributes that it inherited.
     nodata = nodata_values(values) - (set() if own is None else {0})
     own, leading = own or {}, cube.array.dims[:-1] if cube else ()
-    warn_if_packed(values, name)
     last = list(own)
     if not set(own) <= set(values.dims):
         last = list(values.transpose(*leading, ..., missing_dims="ignore").dims[-len(own) :])
@@ -70,11 +71,12 @@ def _beside(
     foreign = [dim for dim in outer if dim not in leading]
     # A raster of labels comes with one band.
     is_foreign = any(values.sizes[dim] > 1 for dim in foreign)
-    if is_foreign and len(leading) > 1:
+    if is_foreign and cube:
         problem = f"{name} have the dimensions {spelled(outer)}, and the rows {spelled(leading)}"
-        if shared:
-            raise ValueError(f"{problem}; rename them to match")
-        warn(f"{problem}, so they were paired by position; rename them to match", UserWarning)
+        if shared or cube.is_strict:
+            raise ValueError(f"{problem}; rename them to match, or put the features last")
+        if len(leading) > 1 or all(dim in values.indexes for dim in foreign):
+            warn(f"{problem}, so they were paired by position; rename them to match", UserWarning)
     data = values.data
     if cube and (shared or not (is_foreign or set(last) & set(leading))):
         if difference := _grid_difference(cube.array, values, shared):

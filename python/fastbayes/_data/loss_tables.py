@@ -36,7 +36,9 @@ def _is_text(cells: list[Any]) -> bool:
     return any(isinstance(cell, str | bytes) or _cost(cell) is None for cell in cells)
 
 
-def _are_numeric_labels(name: Any, cells: list[Any], header: list[Any], rows: str) -> bool:
+def _are_numeric_labels(
+    name: Any, cells: list[Any], header: list[Any], rows: str, are_given: bool
+) -> bool:
     """Warns if they are, but could as well be costs."""
     key = loose_key(name)
     if _is_text(cells) or len(set(cells)) < len(cells) or any(_cost(cell) % 1 for cell in cells):
@@ -44,16 +46,18 @@ def _are_numeric_labels(name: Any, cells: list[Any], header: list[Any], rows: st
     repeats_header = isinstance(key, str) and set(cells) <= set(map(loose_key, header))
     if key == rows or (repeats_header and len(cells) > 1) or set(map(type, cells)) == {bool}:
         return True
-    if is_named_so := re.fullmatch(_LABEL_HEADERS[rows], str(key)) is not None:
+    if is_named_so := not are_given and bool(re.fullmatch(_LABEL_HEADERS[rows], str(key))):
         warn(
             f"the column {name!r} was taken as the labels of the loss's rows; if it is those, name "
-            f"it {rows!r}, and if it is costs, put the labels in the index or in a first column",
+            f"it {rows!r}, and if it is costs, pass classes= or actions= for the rows",
             UserWarning,
         )
     return is_named_so
 
 
-def _take_row_labels(columns: list[tuple[Any, list[Any]]], index: Labels, rows: str) -> Labels:
+def _take_row_labels(
+    columns: list[tuple[Any, list[Any]]], index: Labels, rows: str, are_given: bool
+) -> Labels:
     """Removes their column, and those of a saved index."""
     down = index
     while len(columns) > 1 and is_saved_index(columns[0][0]):
@@ -68,7 +72,7 @@ def _take_row_labels(columns: list[tuple[Any, list[Any]]], index: Labels, rows: 
         return columns.pop(0)[1]
     header = [name for name, _ in columns]
     for place in (0, -1) if index is None and len(columns) > 2 else ():
-        if _are_numeric_labels(*columns[place], header, rows):
+        if _are_numeric_labels(*columns[place], header, rows, are_given):
             return columns.pop(place)[1]
     return down
 
@@ -96,13 +100,18 @@ def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
     ]
 
 
-def read_table(frame: Data, rows: str) -> tuple[Doubles, Labels, Labels]:
-    """The costs, row labels and column labels. Labels that merely count from 0 are none."""
+def read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Labels, Labels]:
+    """The costs, row labels and column labels. Labels that merely count from 0 are none.
+
+    `are_given` says whether the caller passed the rows' labels beside the table.
+    """
     columns, index, height = _columns(frame), frames.row_labels(frame), len(frame)
+    if index is None and not are_given and getattr(getattr(frame, "index", None), "name", None):
+        index = list(range(height))
     while height and all(is_missing(cells[height - 1]) for _, cells in columns):
         height -= 1
     columns = [(name, cells[:height]) for name, cells in columns]
-    down = _take_row_labels(columns, index and index[:height], rows)
+    down = _take_row_labels(columns, index and index[:height], rows, are_given)
     header = [name for name, _ in columns]
     matrix = np.empty((height, len(columns)))
     for j, (name, cells) in enumerate(columns):

@@ -57,6 +57,13 @@ def columns_of(X: Data) -> list[Any] | None:
     )
 
 
+def warn_of_order(X: Data, values: Data, name: str) -> None:
+    """For values that are paired with X by position, but may be in another order."""
+    frames.warn_if_reordered(X, values, name)
+    if values is not None and any(map(lazy.may_be_shuffled, (X, values))):
+        lazy.warn_of_pairing(name)
+
+
 class Rows:
     """Rows of features, with any leading axes. All that belongs to the rows is read through them.
 
@@ -126,9 +133,7 @@ class Rows:
         """
         if is_cube(values):
             return arrays.realised(grids.paired(self.cube, values, name, own))
-        frames.warn_if_reordered(self._given, values, name)
-        if values is not None and any(map(lazy.may_be_shuffled, (self._given, values))):
-            lazy.warn_of_pairing(name)
+        warn_of_order(self._given, values, name)
         return values
 
     def targets(self, y: Data, sample_weight: Data = None, ignore_label: Any = None) -> Targets:

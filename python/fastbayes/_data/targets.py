@@ -170,6 +170,6 @@ def read_groups(groups: Data, leading: tuple[int, ...], counted: Array) -> Array
     missing = np.ma.getmaskarray(given).ravel() | (array != array) | _rows_labelled(array, None)
     if (missing & counted).any():
         row = (missing & counted).argmax()
-        raise ValueError(f"the group of row {row} is missing; give it one of its own")
+        raise ValueError(f"the group of row {row} is missing or nodata; give it one of its own")
     array[missing] = array[counted.argmax()]
     return array

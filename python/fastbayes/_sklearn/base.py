@@ -20,7 +20,7 @@ from .._data import labels as _labels
 from .._data.arrays import is_masked, is_narrow_float, realised
 from .._data.cubes import is_cube
 from .._data.frames import is_frame
-from .._data.rows import Rows, columns_of
+from .._data.rows import Rows, columns_of, warn_of_order
 from .._data.targets import read_targets
 from .._loss import Loss
 from .._model import Model
@@ -48,6 +48,16 @@ def _plain_labels(y: Data, weights: Data) -> Data:
             return _labels.from_core(labels)[codes].reshape(array.shape)
     # As an array, or scikit-learn would turn nullable integers and booleans into floats.
     return array
+
+
+def _paired(X: Data, y: Data, weights: Data) -> tuple[Data, Data]:
+    """Matched to X as `fit` matches them, where scikit-learn would drop coordinates and nodata."""
+    if not (is_cube(y) or is_cube(weights)):
+        warn_of_order(X, y, "y")
+        warn_of_order(X, weights, "sample_weight")
+        return y, weights
+    codes, labels, weights = Rows(X).targets(y, weights)
+    return _labels.from_core(labels)[codes] if labels else codes, weights if len(weights) else None
 
 
 class Classifier(
@@ -85,10 +95,7 @@ class Classifier(
     def _validated_rows(
         self, X: Data, y: Data, weights: Data, reset: bool
     ) -> tuple[Data, Array, Data]:
-        if is_cube(y) or is_cube(weights):
-            # scikit-learn would drop their coordinates and their nodata.
-            codes, labels, weights = Rows(X).targets(y, weights)
-            y, weights = _labels.from_core(labels)[codes], weights if len(weights) else None
+        y, weights = _paired(X, y, weights)
         # On an unfitted estimator, since a fitted one would miss the names of X.
         y = validate_data(Classifier(), y=_plain_labels(y, weights))
         X = self._validated(X, reset=reset)
@@ -185,6 +192,40 @@ class Classifier(
             self._validated(X, reset=False), threads=self.threads, progress=self.progress
         )
         return np.asarray(labels, self.classes_.dtype)
+
+    def score(
+        self, X: ArrayLike | DataFrame, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The share of rows that `predict` gets right.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+            The accuracy.
+
+        Raises
+        ------
+        ValueError
+            If X is invalid, or y does not fit it.
+
+        Examples
+        --------
+        >>> from fastbayes.sklearn import GaussianBayesClassifier
+        >>> X, y = [[0], [2], [4], [6]], ["a", "a", "b", "b"]
+        >>> GaussianBayesClassifier().fit(X, y).score(X, y)
+        1.0
+        """
+        rows: Data = X
+        labels, weights = _paired(X, y, sample_weight)
+        if is_cube(X) and is_cube(y) and weights is not None:
+            # A pixel without a label may well have no data either.
+            rows, labels, weights = (each[weights > 0] for each in (rows, labels, weights))
+        return float(super().score(rows, labels, weights))
 
     def predict_proba(self, X: ArrayLike | DataFrame) -> Array:
         """The posterior probability of each class.
