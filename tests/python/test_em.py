@@ -211,14 +211,18 @@ def test_one_soft_step_follows_the_formulas(structure, options):
     assert_allclose(oracle.covariances_of(stepped), expected, atol=1e-8)
 
 
-@pytest.mark.parametrize("flags", [2, 6])
+@pytest.mark.parametrize(
+    ("flags", "chance", "most"), [(2, 0.3, 1), (6, 0.3, 1), (3, 0.5, 2), (4, 0.1, 1)]
+)
 @pytest.mark.parametrize("kind", ["diag", "full"])
-def test_noise_columns_of_two_values_do_not_capture_the_components(kind, flags):
+def test_noise_columns_of_few_values_do_not_capture_the_components(kind, flags, chance, most):
     """A split on such a column leaves it no variance, which k-means and EM would both prefer."""
     for seed in range(30):
         rng = np.random.default_rng(seed)
         side = rng.choice([-1, 1], 400)
-        rows = np.c_[3.5 * side + rng.normal(size=400), 7 * (rng.random((400, flags)) < 0.3)]
+        rows = np.c_[
+            3.5 * side + rng.normal(size=400), 7 * rng.binomial(most, chance, (400, flags))
+        ]
         parts = fb.fit(rows, [0] * 400, components=2, covariance_type=kind).components
         assert_allclose(np.sort(parts.means[:, 0]), [-3.5, 3.5], atol=0.3)
 

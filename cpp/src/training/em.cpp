@@ -25,9 +25,8 @@ constexpr double rows_per_component = 20.0;
 constexpr double least_rows = 2.0;
 // The least share of the class's covariance in a component's, whatever the prior and the rows.
 constexpr double least_prior_share = 1e-6;
-// In units of its deviation, any feature of two values looks like two perfect clusters, even if it
-// is noise. So the start takes its variance to be this many times greater.
-constexpr double two_valued_widening = 4.0;
+// For the start, the unit of a feature of few values is this many times its range.
+constexpr double ranges_per_unit = 3.0;
 
 class Fitter {
  public:
@@ -125,8 +124,12 @@ class Fitter {
       for (const size_t j : used_)
         units.covariances[j] += plain_.counts()[k] / total * deviations[j] * deviations[j];
     }
-    for (const size_t j : two_valued_features(classes_, used_))
-      units.covariances[j] *= two_valued_widening;
+    // In units of its deviation, a feature of few values looks like perfect clusters even if it is
+    // noise. In a larger unit, it decides only where no other feature does.
+    const std::vector<double> ranges = ranges_of_few_values(classes_, used_);
+    for (const size_t j : used_)
+      units.covariances[j] =
+          std::max(units.covariances[j], std::pow(ranges_per_unit * ranges[j], 2));
     Whitening whitening(units, {}, Execution{1});
     const std::vector<double> scales(whitening.coefficients().begin(),
                                      whitening.coefficients().end());

@@ -20,6 +20,7 @@ using std::size_t;
 constexpr size_t least_points_per_centre = 250;
 constexpr size_t points_per_centre_and_feature = 12;
 constexpr int most_lloyd_steps = 30;
+constexpr size_t few_values = 5;
 
 // The standard distributions differ from one library to the next.
 double uniform(std::mt19937_64& engine) { return static_cast<double>(engine() >> 11) * 0x1p-53; }
@@ -155,26 +156,29 @@ class Clustering {
 
 }  // namespace
 
-std::vector<size_t> two_valued_features(const std::vector<ClassRows>& classes,
-                                        std::vector<size_t> features) {
+std::vector<double> ranges_of_few_values(const std::vector<ClassRows>& classes,
+                                         std::vector<size_t> features) {
   const MatrixView& rows = classes.front().data->rows;
   std::vector<double> row(rows.columns());
-  read_row(rows, classes.front().rows.front(), row.data());
-  const std::vector<double> first = row;
-  std::vector<double> second = row;
-  const auto shows_third_value = [&](size_t j) {
-    if (second[j] == first[j]) second[j] = row[j];
-    return row[j] != first[j] && row[j] != second[j];
+  std::vector<std::vector<double>> values(row.size());
+  const auto has_many = [&](size_t j) {
+    if (std::find(values[j].begin(), values[j].end(), row[j]) == values[j].end())
+      values[j].push_back(row[j]);
+    return values[j].size() > few_values;
   };
   for (const ClassRows& members : classes) {
     for (const size_t at : members.rows) {
-      if (features.empty()) return features;
+      if (features.empty()) break;
       read_row(rows, at, row.data());
-      features.erase(std::remove_if(features.begin(), features.end(), shows_third_value),
-                     features.end());
+      features.erase(std::remove_if(features.begin(), features.end(), has_many), features.end());
     }
   }
-  return features;
+  std::vector<double> ranges(row.size(), 0.0);
+  for (const size_t j : features) {
+    const auto [least, greatest] = std::minmax_element(values[j].begin(), values[j].end());
+    ranges[j] = *greatest - *least;
+  }
+  return ranges;
 }
 
 std::vector<double> k_means(const ClassRows& members, const double* mean,

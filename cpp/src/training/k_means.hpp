@@ -15,8 +15,9 @@ std::vector<double> k_means(const ClassRows& members, const double* mean,
                             const std::vector<double>& scales, std::size_t count,
                             std::mt19937_64& engine);
 
-// Those of the `features` that take no more than two values in all the classes' rows.
-std::vector<std::size_t> two_valued_features(const std::vector<ClassRows>& classes,
-                                             std::vector<std::size_t> features);
+// For each feature, its range if it is among the `features` and takes only a few values in all the
+// classes' rows, as a flag or a rating does, and else 0.
+std::vector<double> ranges_of_few_values(const std::vector<ClassRows>& classes,
+                                         std::vector<std::size_t> features);
 
 }  // namespace fastbayes::detail

@@ -99,7 +99,8 @@ class FitOptions:
             warn(
                 f"the classes {labels.spelled(classes[is_short])} got fewer components than were "
                 f"asked for: {labels.spelled(granted[is_short])}. A class gets at most one for "
-                "every 20 rows, and loses one that ends with under two; ask for fewer, or add rows",
+                "every 20 rows, and fewer if its rows take few values or form few clusters; ask "
+                "for fewer, or add rows",
                 FitWarning,
             )
 
