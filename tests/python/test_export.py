@@ -361,3 +361,12 @@ def test_float32_serves_close_classes_far_from_the_first(exported):
     X = (means[2] + np.random.default_rng(0).normal(size=(200, 16))).astype(np.float32)
     expected = np.diff(oracle.model_scores(model, X)["predict_log_proba"][:, 2:])
     assert_allclose(np.diff(np.log(exported(fb.Rule(model), X)[1][:, 2:])), expected, atol=5e-3)
+
+
+def test_a_class_that_a_bias_switches_off_does_not_rule_out_float32(exported):
+    model = random_model(3, 4)
+    rows = draw(model, 200)[0].astype(np.float32)
+    index, _ = exported(fb.Rule(model.with_calibration(1, [0, 0, -1e6])), rows)
+    oracle.assert_picks_greatest(
+        index, oracle.model_scores(model, rows)["discriminants"][:, :2], 1e-3
+    )

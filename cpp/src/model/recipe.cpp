@@ -298,6 +298,25 @@ class RecipeWriter {
     return worst;
   }
 
+  // A class whose offset is too low for any typical row to make up takes no part in the odds.
+  double largest_competing_offset() const {
+    std::vector<double> span(d_, 0.0);
+    for (const size_t m : members_) {
+      const std::vector<double> reach = reach_of(m, recipe_.centre.data());
+      for (const size_t j : used_) raise_to(span[j], 2.0 * reach[j]);
+    }
+    double widest_lead = largest_finite(recipe_.offsets);
+    for (const size_t m : members_) {
+      if (whitening_.shared() && m != members_.front()) continue;
+      raise_to(widest_lead, std::pow(norm(whitening_.absolute_times(m, span)), 2));
+    }
+    double largest = 0.0;
+    for (const double offset : recipe_.class_offsets) {
+      if (-offset <= recipe_.tempering * widest_lead) largest = std::max(largest, -offset);
+    }
+    return largest;
+  }
+
   void add_rounding() {
     double arithmetic = 0.0;
     double rows = 0.0;
@@ -319,8 +338,7 @@ class RecipeWriter {
       raise_to(rows, row_rounding_of_slopes());
     }
     recipe_.arithmetic_rounding =
-        magnification() * arithmetic +
-        narrow_roundoff * offsets_growth(largest_finite(recipe_.class_offsets));
+        magnification() * arithmetic + narrow_roundoff * offsets_growth(largest_competing_offset());
     recipe_.row_rounding = magnification() * rows;
   }
 
