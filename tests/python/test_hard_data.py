@@ -296,6 +296,10 @@ def test_one_row_a_class_takes_the_variances_between_the_classes(
         sample_weight=[weight] * 30,
         **settings,
     )
+    twice = fit_with_warning(
+        "no class has", library.repeat(2, axis=0), np.arange(60) // 2, **settings
+    )
+    assert_allclose(twice.covariances, model.covariances)
     variances = library.var(axis=0)
     if target == "identity" or options["covariance_type"] == "spherical":
         variances[:] = variances.mean()

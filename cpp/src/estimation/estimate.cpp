@@ -168,7 +168,7 @@ class Estimator {
     });
     provenance_.hides_correlations = std::count(hidden.begin(), hidden.end(), 1) != 0;
     if (warns_ && shows_no_spread(spread_, used_)) {
-      provenance_.warnings.push_back(
+      provenance_.warnings.emplace_back(
           "no class has two different rows, so the variances between the classes stand in for "
           "those within them, and the posteriors are only a ranking. Add rows, calibrate on "
           "held-out ones, or put these means under a known covariance with with_means.");

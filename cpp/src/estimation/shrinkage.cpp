@@ -50,9 +50,8 @@ bool has_hardly_any_variance(const Spread& spread) {
 
 bool shows_no_spread(const Spread& spread, const std::vector<size_t>& used) {
   const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
-  const bool has_single_rows = spread.rows() == static_cast<double>(spread.sums().classes.size());
-  return (has_single_rows || has_hardly_any_variance(spread)) && !used.empty() &&
-         std::none_of(used.begin(), used.end(), varies);
+  return spread.rows() <= 2.0 * static_cast<double>(spread.sums().classes.size()) &&
+         !used.empty() && std::none_of(used.begin(), used.end(), varies);
 }
 
 Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarget target,

@@ -11,8 +11,8 @@
 
 namespace fastbayes::detail {
 
-// Whether the classes have about one row each, and so nothing shows how far their rows vary. The
-// variances between the classes are then the only scale that there is.
+// Whether the classes have a row or two each, with none different, and so nothing shows how far
+// their rows vary. The variances between the classes are then the only scale that there is.
 bool shows_no_spread(const Spread& spread, const std::vector<std::size_t>& used);
 
 class Shrinker {
