@@ -170,4 +170,6 @@ def test_whole_weights_give_the_interval_of_repeated_rows():
     X, y, times = np.linspace(-1, 2, 40)[:, None], ["null", "other"] * 20, np.arange(40) % 4
     model = fb.Model([[0], [1]], [[1]], shared=True, classes=["null", "other"])
     repeated = fb.evaluate(model, X.repeat(times, axis=0), np.repeat(y, times))
-    assert_allclose(fb.evaluate(model, X, y, sample_weight=times).interval(), repeated.interval())
+    for weights in (times, times * (0.07 * 100) / 7):
+        report = fb.evaluate(model, X, y, sample_weight=weights)
+        assert_allclose(report.interval(), repeated.interval())

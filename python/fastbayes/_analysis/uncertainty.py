@@ -48,7 +48,7 @@ class Strata:
         totals = summed(self.weights)
         parts = self.weights / totals[self.of_cell]
         means = summed(parts * costs)
-        is_counted = not (self.weights % 1).any()
+        is_counted = np.allclose(self.weights, np.round(self.weights), rtol=1e-9, atol=0)
         squared_parts = parts / totals[self.of_cell] if is_counted else parts**2
         sizes = totals[kept] if is_counted else 1 / summed(squared_parts)[kept]
         squares = summed(squared_parts * (costs - means[self.of_cell]) ** 2)[kept] * sizes**2
