@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
+from sklearn.datasets import load_iris
+from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
 
 import fastbayes as fb
 from samples import clusters, draw, random_model
@@ -252,3 +253,31 @@ def test_components_that_tune_chose_draw_no_warning_but_fixed_ones_do():
     assert fb.tune(X[kept], Y[kept]).options["components"] > 1
     with pytest.warns(fb.FitWarning, match="'odd' got fewer components"):
         fb.tune(X[kept], Y[kept], components=2)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.4])
+def test_a_common_reading_is_no_set_of_copies(share):
+    rng, y = np.random.default_rng(0), np.arange(2000) % 2
+    rows = rng.normal(size=(2000, 3)) + 2 * y[:, None] + 3
+    rows[(y == 1) & (rng.random(2000) < share)] = 0
+    # The two Gaussians alone have an error of 4.2%.
+    model = fb.tune(rows[:1000], y[:1000]).model
+    assert np.mean(model.predict(rows[1000:]) != y[1000:]) < 0.06
+    assert model.temperature < 1.5
+
+
+def test_copies_are_told_from_chance_by_how_many_rows_there_could_be():
+    rng = np.random.default_rng(0)
+    ratings = rng.integers(1, 6, (60, 20)).repeat(10, axis=0)
+    assert fb.tune(ratings, np.arange(600) // 10 % 2).error > 0.3
+    # These have the same values by rounding, which draws no warning.
+    flowers, species = load_iris(return_X_y=True)
+    assert fb.tune(flowers[:, 2:], species, cv=StratifiedKFold(5)).error < 0.06
+
+
+@pytest.mark.parametrize("names", [[(k, "a") for k in range(5)], [0, 1, 2, "three", "four"]])
+@pytest.mark.parametrize("cv", [5, GroupKFold(5)], ids=str)
+def test_groups_may_be_any_values_that_can_be_hashed(names, cv):
+    codes = np.arange(800) % 5
+    tuned = fb.tune(X, Y, groups=pd.Series([names[k] for k in codes]), cv=cv, components=1)
+    assert_allclose(tuned.posteriors, fb.tune(X, Y, groups=codes, components=1).posteriors)

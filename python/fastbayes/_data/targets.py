@@ -171,5 +171,5 @@ def read_groups(groups: Data, leading: tuple[int, ...], counted: Array) -> Array
     if (missing & counted).any():
         row = (missing & counted).argmax()
         raise ValueError(f"the group of row {row} is missing or nodata; give it one of its own")
-    array[missing] = array[counted.argmax()]
+    array[missing] = array[[counted.argmax()]]
     return array

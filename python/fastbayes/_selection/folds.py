@@ -16,7 +16,7 @@ Indices = NDArray[np.intp]
 _MOST_LEAKED = 0.25
 
 
-def _group_codes(groups: Array) -> Indices:
+def group_codes(groups: Array) -> Indices:
     """In order of appearance, so that the folds do not depend on the groups' type."""
     code_of: dict[Any, int] = {}
     return np.array([code_of.setdefault(each, len(code_of)) for each in groups.tolist()], np.intp)
@@ -101,7 +101,7 @@ def assign_folds(
     """
     classes = classes[counted]
     first_copies = originals(X[counted], classes)
-    codes = None if groups is None else _group_codes(groups[counted])
+    codes = None if groups is None else group_codes(groups[counted])
     if hasattr(cv, "__iter__") and not isinstance(cv, str):
         folds = _from_splits(cv, len(X))[counted]
         if codes is not None and (parted := _is_parted(codes, folds)).any():

@@ -20,7 +20,7 @@ from .._fit import split_classes
 from .._model import Model
 from .._moments import estimate
 from .._types import Array, DataFrame, Doubles, Label, Priors, Seed
-from .folds import assign_folds
+from .folds import assign_folds, group_codes
 from .search import Search
 from .validation import Trial, Validation
 
@@ -129,6 +129,15 @@ def _labels_to_split(y: Array, counted: Array, ignore_label: Any) -> Array:
     return np.where(counted, y.astype(str) if is_text else y.astype(np.int64), other)
 
 
+def _sortable(groups: Array | None) -> Array | None:
+    """The caller's groups, or codes for them if they have no order, which splitters need."""
+    try:
+        np.sort([] if groups is None else groups)
+    except TypeError:
+        return group_codes(np.asarray(groups))
+    return groups
+
+
 def tune(
     X: ArrayLike | DataFrame,
     y: ArrayLike,
@@ -225,7 +234,9 @@ def tune(
     counted = data.targets.counted
     weights = data.weights[counted] if len(data.weights) else np.ones(len(rows))
     if hasattr(cv, "split") and not isinstance(cv, str):
-        cv = cv.split(rows, _labels_to_split(labels[classes], counted, ignore_label), groups)
+        cv = cv.split(
+            rows, _labels_to_split(labels[classes], counted, ignore_label), _sortable(groups)
+        )
     folds = assign_folds(
         5 if cv is None else cv, rows, classes, groups, counted, _arguments.seed_number(given.seed)
     )
