@@ -149,7 +149,9 @@ def _codes(rule: Rule) -> tuple[Array, dict[str, Any]]:
     kind = next(fitting, np.iinfo("i8"))
     spare = dict(zip(names, range(kind.max + 1 - len(names), kind.max + 1), strict=True))
     table = np.array([spare.get(action, action) for action in actions], kind.dtype)
-    return table, {"_FillValue": spare["nodata"], "codes": json.dumps(spare, ensure_ascii=False)}
+    # These are pairs and not an object, because rioxarray reads a tag in braces as numbers.
+    pairs = json.dumps(list(spare.items()), ensure_ascii=False)
+    return table, {"_FillValue": spare["nodata"], "codes": pairs}
 
 
 def _indices(rule: Rule) -> tuple[Array, dict[str, Any]]:
@@ -195,7 +197,7 @@ def predict(
         "index" is the place in `rule.actions`, as the smallest unsigned integer that fits. The
         attribute "actions" lists those as JSON, and the index of "nodata" is declared as nodata.
         "code" is the integer class itself. Actions that are text take the type's greatest values,
-        as the attribute "codes" lists, and the last of those is declared as nodata.
+        and the last of those is declared as nodata. The attribute "codes" lists them as JSON pairs.
         "label" is the action itself. "posteriors" has the dimension "class".
     priors : DataArray, optional
         Each pixel's own priors, on the cube's grid and with the dimension "class".

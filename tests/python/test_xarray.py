@@ -336,8 +336,8 @@ def test_codes_are_the_classes_themselves(held, reopened, classes, dtype, spare)
         fb.Rule(model, outlier_distance=50, nodata=0), held(cube), output="code"
     )
     expected = np.r_[spare + 1, spare, np.array(classes)[DECIDED.ravel()[2:] - 1]]
-    assert json.loads(codes.attrs["codes"]) == {"outlier": spare, "nodata": spare + 1}
     written = reopened(codes)
+    assert json.loads(written.attrs["codes"]) == [["outlier", spare], ["nodata", spare + 1]]
     assert_array_equal(written.values.ravel(), expected.astype(dtype), strict=True)
     assert written.rio.nodata == spare + 1
 
