@@ -281,3 +281,14 @@ def test_groups_may_be_any_values_that_can_be_hashed(names, cv):
     codes = np.arange(800) % 5
     tuned = fb.tune(X, Y, groups=pd.Series([names[k] for k in codes]), cv=cv, components=1)
     assert_allclose(tuned.posteriors, fb.tune(X, Y, groups=codes, components=1).posteriors)
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+@pytest.mark.parametrize(("values", "features"), [(2, 10), (5, 4), (10**6, 1)])
+def test_an_oversampled_class_is_found_where_rows_also_repeat_by_chance(values, features):
+    """The labels are noise, so no rule errs on less than half of new rows."""
+    rows = np.random.default_rng(0).integers(values, size=(420, features))
+    kept = np.r_[:400, 400 + np.arange(400) % 20]
+    tuned = fb.tune(rows[kept], kept >= 400)
+    assert_allclose(tuned.posteriors[420:440], tuned.posteriors[400:420])
+    assert tuned.error > 0.3

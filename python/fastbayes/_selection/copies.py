@@ -15,6 +15,9 @@ _CHANCE_FACTOR = 30
 # such as all zeros, if it is this many times its class's median set, and has one in this many of
 # the class's repeated rows.
 _DOMINANCE = 5
+# Chance repeats the rows of all classes. It does not explain a class whose median set is this many
+# times that of the class with the most distinct rows.
+_OVERSAMPLING = 5
 
 
 def _log_chances(distinct: Array) -> Doubles:
@@ -36,6 +39,15 @@ def _are_dominant(sizes: Array, classes: Array) -> Array:
     return found
 
 
+def _are_oversampled(sizes: Array, classes: Array) -> Array:
+    """Whether the set's class repeats its rows far more than the most varied class does."""
+    usual = np.median(sizes[classes == np.bincount(classes).argmax()])
+    suspects = np.unique(classes[sizes >= _OVERSAMPLING * usual])
+    return np.isin(
+        classes, [k for k in suspects if np.median(sizes[classes == k]) >= _OVERSAMPLING * usual]
+    )
+
+
 def originals(X: Array, classes: NDArray[np.intp]) -> NDArray[np.intp]:
     """For each row, the first row that it is a copy of, or else itself.
 
@@ -43,12 +55,20 @@ def originals(X: Array, classes: NDArray[np.intp]) -> NDArray[np.intp]:
     """
     # Adding 0 gives -0.0 the bytes of 0.0.
     items = np.ascontiguousarray(X + 0).view(f"V{X.shape[1] * X.itemsize}").ravel()
-    _, firsts, sets, sizes = np.unique(
-        items, return_index=True, return_inverse=True, return_counts=True
-    )
-    if len(firsts) == len(X):
+    _, distinct, readings = np.unique(items, return_index=True, return_inverse=True)
+    if len(distinct) == len(X):
         return np.arange(len(X))
-    differ_in_label = np.bincount(sets, classes != classes[firsts[sets]]) > 0
-    are_chance = sizes - 1 <= _CHANCE_FACTOR * len(X) * np.exp(_log_chances(X[firsts]))
-    were_observed = differ_in_label | are_chance | _are_dominant(sizes, classes[firsts])
+    # A set is the rows of one class that have one reading.
+    _, firsts, sets, sizes = np.unique(
+        classes * len(distinct) + readings,
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    set_readings, set_classes = readings[firsts], classes[firsts]
+    differ_in_label = np.bincount(set_readings)[set_readings] > 1
+    expected = len(X) * np.exp(_log_chances(X[distinct]))[set_readings]
+    were_observed = differ_in_label | (sizes - 1 <= _CHANCE_FACTOR * expected)
+    were_observed &= ~_are_oversampled(sizes, set_classes)
+    were_observed |= _are_dominant(sizes, set_classes)
     return np.where(were_observed[sets], np.arange(len(X)), firsts[sets])
