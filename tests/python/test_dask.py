@@ -250,6 +250,8 @@ def merged(kind):
     if kind == "sort":
         return frame.sort_values("key")
     lookup = dd.from_pandas(pd.DataFrame({"key": range(5), "other": range(5)}), npartitions=3)
+    if kind == "merge of one partition":
+        return lookup.merge(frame.shuffle("key").repartition(npartitions=1), on="key")
     return frame.merge(lookup, on="key", broadcast=False)
 
 
@@ -260,7 +262,7 @@ AS_ARRAYS = {
 }
 
 
-@pytest.mark.parametrize("kind", ["merge", "sort"])
+@pytest.mark.parametrize("kind", ["merge", "merge of one partition", "sort"])
 @pytest.mark.parametrize("form", AS_ARRAYS)
 def test_arrays_that_may_each_run_their_own_shuffle_are_warned_of(kind, form):
     frame, as_array = merged(kind), AS_ARRAYS[form]
@@ -320,3 +322,20 @@ def test_steps_that_leave_the_rows_in_place_draw_no_warning():
     assert_allclose(
         fb.dask.fit((whole - whole.mean(axis=0))[kept], labels[kept]).means, expected.means
     )
+
+
+def test_arrays_built_from_the_delayed_partitions_of_a_shuffle_are_warned_of():
+    def as_array(part, shape):
+        blocks = [da.from_delayed(each.values, shape, float) for each in part.to_delayed()]
+        return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+    frame = merged("merge")
+    with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
+        fb.dask.fit(as_array(frame[["w"]], (np.nan, 1)), as_array(frame.code, (np.nan,)))
+
+
+def test_arrays_mapped_from_a_shuffle_that_was_persisted_twice_are_warned_of():
+    frame = merged("merge")
+    parts = [part.persist() for part in (frame[["w"]], frame.code)]
+    with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
+        fb.dask.fit(*(part.map_partitions(np.asarray) for part in parts))

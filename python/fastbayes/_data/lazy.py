@@ -29,19 +29,23 @@ def _origins(keys: Iterable[Any], graph: Mapping[Any, Any], known: Container[Any
     core = import_module("dask.core")
     # The blocks of one collection have its name at the start of their keys.
     blocks = Counter(key[0] for key in graph)
-    waiting, seen, kinds = list(core.flatten(list(keys))), set(), set()
+    waiting, seen, kinds = [(key, False) for key in core.flatten(list(keys))], set(), set()
     while waiting:
-        if (key := waiting.pop()) not in known and key not in seen:
-            seen.add(key)
-            inputs = core.get_dependencies(graph, key) - {key} if key in graph else ()
-            # A lone value that joins each block, such as a mean, leaves the rows where they are.
-            inputs = [each for each in inputs if blocks[each[0]] > 1] or inputs
-            waiting += inputs
-            if not inputs:
-                task = graph.get(key)
-                kinds.add("read" if callable(task) or type(task) is tuple else "hold")
-            elif len({each[0] for each in inputs}) < len(inputs):
-                kinds.add("mix")
+        key, is_aside = step = waiting.pop()
+        if key in known or step in seen:
+            continue
+        seen.add(step)
+        inputs = core.get_dependencies(graph, key) - {key} if key in graph else ()
+        # A lone value that joins each block, such as a mean, is aside from the rows. It may gather
+        # many blocks into one, but dealing that out into blocks again is how a shuffle works.
+        has_blocks, is_lone = any(blocks[each[0]] > 1 for each in inputs), blocks[key[0]] == 1
+        stays_aside = is_aside and (is_lone or has_blocks)
+        waiting += [(each, stays_aside or (has_blocks and blocks[each[0]] == 1)) for each in inputs]
+        if not inputs and not is_aside:
+            task = graph.get(key)
+            kinds.add("read" if callable(task) or type(task) is tuple else "hold")
+        elif len({each[0] for each in inputs}) < len(inputs) and not (is_aside and is_lone):
+            kinds.add("mix")
     return kinds
 
 
@@ -62,8 +66,10 @@ def may_be_shuffled(values: Data) -> bool:
     # Steps on arrays keep the order. All that happened to a frame is in a layer without inputs.
     for name, layer in values.dask.layers.items():
         if not values.dask.dependencies[name]:
-            kinds = _origins([key for key in layer if key[0] == name], dict(layer))
-            if "mix" in kinds or ("hold" in kinds and re.search("values-", str(name))):
+            kinds = _origins([key for key in layer if key[0] == name] or layer, dict(layer))
+            # A persisted array is a layer of its own, unlike a persisted frame.
+            is_of_frame = len({key[0] for key in layer}) > 1 or re.search("values-", str(name))
+            if "mix" in kinds or ("hold" in kinds and is_of_frame):
                 return True
     return False
 
