@@ -347,6 +347,17 @@ def test_an_action_named_label_where_the_classes_are_known_otherwise():
     indexed = read(pd, "class,label,skip,refer\n0,0,5,1\n1,1,0,1\n", index_col=0)
     plain = indexed.reset_index(drop=True)
     for loss in (fb.Loss(indexed, rows="class"), fb.Loss(plain, rows="class", classes=[0, 1])):
-        assert list(fb.Rule(PLAIN, loss).actions) == ["label", "skip", "refer"]
+        assert list(loss.actions) == ["label", "skip", "refer"]
     by_action = pd.DataFrame([[0, 1], [5, 0], [0.2, 0.2]], index=["a", "b", "refer"])
     assert list(fb.Rule(PLAIN, fb.Loss(by_action, rows="action")).actions) == ["a", "b", "refer"]
+
+
+def test_a_name_does_not_make_a_default_index_labels():
+    model = fb.Model([[0], [4]], [[1]], shared=True, classes=[1, 2])
+    square = pd.DataFrame(1 - np.eye(2), columns=[1, 2])
+    for rows, name in [("action", "predicted"), ("action", "action"), ("class", "class")]:
+        loss = fb.Loss(square.rename_axis(index=name), rows=rows)
+        assert fb.Rule(model, loss).decide([[0], [4]]).tolist() == [1, 2]
+    numbered = read(pd, "id,class,go,stop\n0,2,3,1\n1,1,2,4\n", index_col=0)
+    rule = fb.Rule(model, fb.Loss(numbered, rows="class"))
+    assert rule.decide([[0], [4]]).tolist() == ["go", "stop"]
