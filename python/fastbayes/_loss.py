@@ -67,6 +67,12 @@ def _from_matrix(
         if (actions is not None and own_actions) or (classes is not None and own_classes):
             raise TypeError("the frame has its own labels; leave out actions= and classes=")
         actions, classes = own_actions or actions, own_classes or classes
+    elif is_cube(costs) and costs.indexes and classes is None:
+        warn(
+            "the coordinates of the loss were ignored, and its costs taken by position; to match "
+            "them by label, pass its .to_pandas(), or else its .values",
+            UserWarning,
+        )
     matrix = _arguments.doubles(costs, "costs")
     if matrix.ndim != 2:
         raise ValueError(f"a loss matrix has two axes, but this has shape {matrix.shape}")
@@ -130,9 +136,6 @@ class Loss:
         actions: Iterable[Label] | None = None,
         classes: Iterable[Label] | None = None,
     ) -> None:
-        given: Data = matrix
-        if is_cube(given) and given.indexes and actions is None and classes is None:
-            matrix = given.to_pandas()
         if not _arguments.is_mapping(matrix) or _frames.is_frame(matrix):
             self._adopt(_from_matrix(matrix, rows, actions, classes))
             self._table_rows = rows if _frames.is_frame(matrix) and self._classes is None else None

@@ -148,6 +148,10 @@ def decided(model, cube):
         ("u2", 0, {"missing_value": 0}),
         ("u2", 0, {"fill_value": 0}),
         ("u2", 0, {"nodata": 0}),
+        ("u2", 0, {"nodata": "0"}),
+        ("u2", 0, {"nodata": [0]}),
+        ("f4", -9999.5, {"_FillValue": "-9999.5"}),
+        ("u2", 0, {"_FillValue": np.array([0])}),
         ("u2", 0, {"nodatavals": (0, 0, 0, 0)}),
         ("i2", -2, {"_FillValue": -1, "missing_value": [-3, -2]}),
         ("f4", -3.4e38, {"_FillValue": np.float64(-3.4e38)}),
@@ -378,9 +382,30 @@ def test_one_crs_in_two_spellings_and_attributes_of_free_text():
     assert_array_equal(decided(NAMED, described), DECIDED)
 
 
-def test_labelled_priors_and_losses_are_matched_by_label():
-    priors = xr.DataArray([0.2, 0.3, 0.5], {"class": [3, 1, 2]})
-    assert_array_equal(MODEL.with_priors(priors).priors, [0.3, 0.5, 0.2])
+def test_labelled_priors_are_matched_by_label_if_they_have_the_classes():
+    def priors(labels):
+        return MODEL.with_priors(xr.DataArray([0.2, 0.3, 0.5], {"class": labels})).priors.tolist()
+
+    assert priors([3, 1, 2]) == priors(["3", "1", "2"]) == [0.3, 0.5, 0.2]
+    assert priors([0, 1, 2]) == [0.2, 0.3, 0.5]
+    with pytest.warns(UserWarning, match="'water', 'crop', 'town'.*taken by position"):
+        assert priors(["water", "crop", "town"]) == [0.2, 0.3, 0.5]
+
+
+def test_a_loss_with_coordinates_is_taken_by_position_with_a_warning():
     costs = xr.DataArray([[5, 6, 7]], {"action": ["go"], "class": [3, 1, 2]})
-    rule = fb.Rule(MODEL, fb.Loss(costs, rows="action"))
+    with pytest.warns(UserWarning, match="coordinates of the loss.*to_pandas"):
+        assert fb.Rule(MODEL, fb.Loss(costs, rows="action")).loss.matrix.tolist() == [[5, 6, 7]]
+    rule = fb.Rule(MODEL, fb.Loss(costs.to_pandas(), rows="action"))
     assert (rule.actions.tolist(), rule.loss.matrix.tolist()) == (["go"], [[6, 7, 5]])
+
+
+def test_a_dataset_whose_scale_was_applied_under_a_model_of_packed_values(reopened):
+    scene = NUMBERED.assign_attrs(scale_factor=1e-4)
+    with pytest.warns(UserWarning, match="scale was applied"):
+        decided(MODEL, reopened(scene, band_as_variable=True, mask_and_scale=True))
+
+
+def test_other_attributes_may_hold_anything():
+    odd = {"parts": [np.zeros((2, 2)), np.zeros((2, 3))], "source": CUBE.to_dataset("band")}
+    assert_array_equal(decided(NAMED, CUBE.assign_attrs(odd)), DECIDED)

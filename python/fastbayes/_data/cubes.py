@@ -20,6 +20,7 @@ from .names import places_of
 # CF and rioxarray unpack values by these, which move from the attributes to the encoding once they
 # are applied. Each has the value that changes nothing.
 _PACKING = {"scale_factor": 1, "add_offset": 0, "scales": 1, "offsets": 0}
+_CF_NODATA = ("_FillValue", "missing_value")
 
 
 def is_cube(value: object) -> bool:
@@ -42,18 +43,25 @@ def nodata_values(array: Data) -> set[float]:
     # A comparison such as labels == 2 inherits the attributes, which no longer describe it.
     if array.dtype.kind not in "iuf" or not (array.attrs or array.encoding):
         return set()
-    numbers = {
-        name: value
-        for name, value in array.attrs.items()
-        if all(isinstance(each, Real) for each in np.ravel(np.array(value, object)))
-    }
     # CF allows several values, and rioxarray reports one.
-    values = [*np.ravel(numbers.pop("missing_value", None)), numbers.get("_FillValue")]
-    values += [np.nan for name in ("_FillValue", "missing_value") if name in array.encoding]
-    # It is asked about a float64, as it refuses a value that the array's type holds only roughly.
-    view = rio(array.__class__(0.0, attrs=numbers))
-    values.append(view.nodata if view else numbers.get("nodata"))
-    return {np.nan if value != value else plain(value) for value in values if value is not None}
+    others = dict(array.attrs)
+    values = [value for name in _CF_NODATA for value in np.ravel(others.pop(name, None))]
+    values += [np.nan for name in _CF_NODATA if name in array.encoding]
+    if array.attrs.get("_FillValue") is None:
+        reported: Any = others.get("nodata")
+        # It is asked about a float64, as it refuses a value that the array's type holds roughly.
+        with suppress(TypeError, ValueError):
+            reported = (
+                view.nodata if (view := rio(array.__class__(0.0, attrs=others))) else reported
+            )
+        values += list(np.ravel(reported))
+    found = set()
+    for value in values:
+        # A file may hold the number as text. Other text, such as "NA", matches no pixel.
+        with suppress(TypeError, ValueError):
+            number = plain(value) if isinstance(value, Real) else float(value)
+            found.add(np.nan if number != number else number)
+    return found
 
 
 def is_nodata(data: Data, values: set[float]) -> Data:
@@ -153,7 +161,9 @@ def _stacked(bands: Data, dim: Hashable, wanted: Sequence[Any] | None) -> Data:
     # What one band says of its packing does not hold for them all.
     _warn_if_packed(each)
     cube.attrs = {k: v for k, v in (bands.attrs | each[0].attrs).items() if k not in _PACKING}
-    cube.encoding = {k: v for band in each for k, v in band.encoding.items() if k not in _PACKING}
+    cube.encoding = {k: v for band in each for k, v in band.encoding.items()}
+    for key in _PACKING.keys() & cube.encoding.keys():
+        cube.encoding[key] = np.hstack([band.encoding.get(key, _PACKING[key]) for band in each])
     return cube
 
 

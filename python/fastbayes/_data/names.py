@@ -34,7 +34,7 @@ def places_of(
     ):
         warn(
             f"the data has the names {spelled(columns)}, and the model {spelled(wanted)}, so "
-            "features were taken by position; if that is right, pass a plain array",
+            "they were taken by position; if that is right, pass a plain array",
             UserWarning,
         )
         return None
