@@ -346,8 +346,10 @@ def test_a_series_in_another_order_than_the_frame_is_paired_by_position_with_a_w
 def test_an_action_named_label_where_the_classes_are_known_otherwise():
     indexed = read(pd, "class,label,skip,refer\n0,0,5,1\n1,1,0,1\n", index_col=0)
     plain = indexed.reset_index(drop=True)
-    for loss in (fb.Loss(indexed, rows="class"), fb.Loss(plain, rows="class", classes=[0, 1])):
-        assert list(loss.actions) == ["label", "skip", "refer"]
+    actions = ["label", "skip", "refer"]
+    assert list(fb.Rule(PLAIN, fb.Loss(plain, rows="class", classes=[0, 1])).actions) == actions
+    with pytest.warns(UserWarning, match="'label', was taken as an action.*pass classes="):
+        assert list(fb.Rule(PLAIN, fb.Loss(indexed, rows="class")).actions) == actions
     by_action = pd.DataFrame([[0, 1], [5, 0], [0.2, 0.2]], index=["a", "b", "refer"])
     assert list(fb.Rule(PLAIN, fb.Loss(by_action, rows="action")).actions) == ["a", "b", "refer"]
 
