@@ -13,7 +13,7 @@ from .._types import Array, CovarianceType, Data, Doubles, Priors
 from .arrays import has_one_each, is_masked, is_narrow_float, readable, realised
 from .cubes import is_cube
 from .labels import plain, respelled, spelled
-from .names import places_of
+from .names import places_of_labels
 
 COVARIANCE_TYPES: tuple[CovarianceType, ...] = get_args(CovarianceType)
 
@@ -157,8 +157,7 @@ def for_each_class(given: Data, classes: Sequence[Any], name: str) -> Doubles:
     """From a sequence, or a mapping by label."""
     _core.check_class_count(math.prod(shape_of(given)))
     if is_cube(given) and given.shape == (len(classes),) and given.indexes:
-        labels = respelled(given.to_series().index, classes)
-        given = given[places_of(labels, list(map(plain, classes)), is_frame=False) or ...]
+        given = given[places_of_labels(given[given.dims[0]].values, classes, is_frame=False)]
     values = doubles(in_order_of(given, classes, name) if is_mapping(given) else given, name)
     if values.shape != (len(classes),):
         raise ValueError(

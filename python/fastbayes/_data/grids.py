@@ -8,8 +8,8 @@ import numpy as np
 from .._errors import warn
 from .._types import Array, Data
 from .cubes import Cube, is_cube, is_nodata, masked, nodata_values, placed
-from .labels import plain, respelled, spelled
-from .names import places_of
+from .labels import spelled
+from .names import places_of_labels
 
 # Coordinates are the same if they differ by less than this share of a pixel, beyond rounding.
 _GRID_SLACK = 0.01
@@ -62,9 +62,7 @@ def _beside(
         last = list(values.transpose(*leading, ..., missing_dims="ignore").dims[-len(own) :])
     for dim, labels in zip(last, own.values(), strict=False):
         if dim in values.coords:
-            wanted = list(map(plain, labels))
-            places = places_of(respelled(values[dim].values, wanted), wanted)
-            values = values.isel({dim: places or slice(None)})
+            values = values.isel({dim: places_of_labels(values[dim].values, labels)})
     values = values.transpose(..., *last)
     outer = values.dims[: values.ndim - len(last)]
     shared = [dim for dim in outer if dim in leading]

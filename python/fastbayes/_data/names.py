@@ -1,11 +1,11 @@
 """The names that data gives its features, and their places among a model's."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._errors import warn
-from .labels import spelled
+from .labels import plain, respelled, spelled
 
 
 def places_of(
@@ -42,6 +42,14 @@ def places_of(
         f"the data lacks the column{'s' * (len(absent) > 1)} {spelled(absent)}; "
         f"it has {spelled(columns)}"
     )
+
+
+def places_of_labels(
+    given: Iterable[Any], labels: Iterable[Any], is_frame: bool = True
+) -> list[int] | slice:
+    """An index that puts `given`, which may spell the labels as a file does, in their order."""
+    wanted = list(map(plain, labels))
+    return places_of(respelled(given, wanted), wanted, is_frame) or slice(None)
 
 
 def as_feature_names(columns: Sequence[Any] | None) -> tuple[str, ...] | None:
