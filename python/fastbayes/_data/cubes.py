@@ -39,22 +39,26 @@ def placed(array: Data) -> Any:
     return None
 
 
+def _nodata_outside_cf(array: Data) -> Any:
+    """What rioxarray finds under its other names for nodata, or else the attribute "nodata"."""
+    attrs = {name: value for name, value in array.attrs.items() if name not in _CF_NODATA}
+    # rioxarray refuses a value that the array's type holds only roughly, so it is given a float64
+    # with the same attributes. It also refuses a list, and text that is no number.
+    with suppress(TypeError, ValueError):
+        if view := rio(array.__class__(0.0, attrs=attrs)):
+            return view.nodata
+    return attrs.get("nodata")
+
+
 def nodata_values(array: Data) -> set[float]:
     # A comparison such as labels == 2 inherits the attributes, which no longer describe it.
     if array.dtype.kind not in "iuf" or not (array.attrs or array.encoding):
         return set()
-    # CF allows several values, and rioxarray reports one.
-    others = dict(array.attrs)
-    values = [value for name in _CF_NODATA for value in np.ravel(others.pop(name, None))]
+    # CF's attributes are read here, because they may hold several values and rioxarray reports one.
+    values = [value for name in _CF_NODATA for value in np.ravel(array.attrs.get(name))]
     values += [np.nan for name in _CF_NODATA if name in array.encoding]
     if array.attrs.get("_FillValue") is None:
-        reported: Any = others.get("nodata")
-        # It is asked about a float64, as it refuses a value that the array's type holds roughly.
-        with suppress(TypeError, ValueError):
-            reported = (
-                view.nodata if (view := rio(array.__class__(0.0, attrs=others))) else reported
-            )
-        values += list(np.ravel(reported))
+        values += list(np.ravel(_nodata_outside_cf(array)))
     found = set()
     for value in values:
         # A file may hold the number as text. Other text, such as "NA", matches no pixel.

@@ -36,8 +36,9 @@ def _origins(keys: Iterable[Any], graph: Mapping[Any, Any], known: Container[Any
             continue
         seen.add(step)
         inputs = core.get_dependencies(graph, key) - {key} if key in graph else ()
-        # A lone value that joins each block, such as a mean, is aside from the rows. It may gather
-        # many blocks into one, but dealing that out into blocks again is how a shuffle works.
+        # A single value that every block takes in, such as a mean, is "aside": the tasks behind it
+        # may gather many blocks into one without moving any row. A task that deals a single result
+        # out into several blocks ends that, because it is the last step of a shuffle.
         has_blocks, is_lone = any(blocks[each[0]] > 1 for each in inputs), blocks[key[0]] == 1
         stays_aside = is_aside and (is_lone or has_blocks)
         waiting += [(each, stays_aside or (has_blocks and blocks[each[0]] == 1)) for each in inputs]
@@ -67,7 +68,8 @@ def may_be_shuffled(values: Data) -> bool:
     for name, layer in values.dask.layers.items():
         if not values.dask.dependencies[name]:
             kinds = _origins([key for key in layer if key[0] == name] or layer, dict(layer))
-            # A persisted array is a layer of its own, unlike a persisted frame.
+            # A persisted array's layer holds only its own blocks. An array that was made from a
+            # persisted frame has that frame's partitions in its layer too.
             is_of_frame = len({key[0] for key in layer}) > 1 or re.search("values-", str(name))
             if "mix" in kinds or ("hold" in kinds and is_of_frame):
                 return True

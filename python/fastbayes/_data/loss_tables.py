@@ -106,7 +106,8 @@ def read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Labels
     `are_given` says whether the caller passed the rows' labels beside the table.
     """
     columns, index, height = _columns(frame), frames.row_labels(frame), len(frame)
-    # pandas makes the labels 0, 1 and so on a default index, which only its name tells apart.
+    # pandas reads the labels 0, 1 and so on as a default index. If that index is named "class" or
+    # "action", as `rows` is, it holds the labels, so no column is taken for them by its name.
     are_given |= loose_key(getattr(getattr(frame, "index", None), "name", None)) == rows
     while height and all(is_missing(cells[height - 1]) for _, cells in columns):
         height -= 1
