@@ -57,6 +57,7 @@ add_library(fastbayes
   src/scoring/far_row.cpp
   src/scoring/gap_filler.cpp
   src/scoring/plan.cpp
+  src/scoring/raw_scores.cpp
   src/scoring/row_inputs.cpp
   src/scoring/row_scorer.cpp
   src/scoring/shortcut/judge.cpp

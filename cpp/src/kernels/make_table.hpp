@@ -18,37 +18,54 @@ namespace {
 
 template <class T>
 constexpr TileKernels<T> make_tile_kernels() {
-  return {strip_rows<T>,
-          load<T>,
-          blank<T>,
-          full_distances<T>,
-          separable_distances<T, true>,
-          separable_distances<T, false>,
-          triangular_product<T>,
-          diagonal_product<T>,
-          product<T>,
-          product_lines<T>,
-          argmax<T>,
-          fused_linear<T>,
-          affine<T>,
-          sum_groups<T>,
-          softmax<T>,
-          square_root<T>,
-          store<T>};
+  TileKernels<T> slots{};
+  slots.strip_rows = strip_rows<T>;
+  slots.load = load<T>;
+  slots.blank = blank<T>;
+  slots.full_distances = full_distances<T>;
+  slots.diagonal_distances = separable_distances<T, true>;
+  slots.spherical_distances = separable_distances<T, false>;
+  slots.triangular_product = triangular_product<T>;
+  slots.diagonal_product = diagonal_product<T>;
+  slots.product = product<T>;
+  slots.argmax = argmax<T>;
+  slots.fused_linear = fused_linear<T>;
+  slots.affine = affine<T>;
+  slots.sum_groups = sum_groups<T>;
+  slots.softmax = softmax<T>;
+  slots.square_root = square_root<T>;
+  slots.store = store<T>;
+  return slots;
 }
 
-constexpr KernelTable make_table(const char* name, Tuning tuning) {
-  return {name,
-          tuning,
-          make_tile_kernels<double>(),
-          make_tile_kernels<float>(),
-          {row_full_distances, row_separable_distances<true>, row_separable_distances<false>,
-           row_triangular_product, row_product},
-          {gather, centre, add_outer_products, add_squares, weigh, cholesky},
-          {narrow, norms, quadratic, mark_doubtful, mark_doubtful_actions, abandoning_distances},
-          {factor_gaps, impute, explained},
-          tails,
-          widen_indices};
+constexpr KernelTable make_table(const char* name) {
+  KernelTable table{};
+  table.name = name;
+  table.tile64 = make_tile_kernels<double>();
+  table.tile32 = make_tile_kernels<float>();
+  table.row.full_distances = row_full_distances;
+  table.row.diagonal_distances = row_separable_distances<true>;
+  table.row.spherical_distances = row_separable_distances<false>;
+  table.row.triangular_product = row_triangular_product;
+  table.row.product = row_product;
+  table.scatter.gather = gather;
+  table.scatter.centre = centre;
+  table.scatter.add_outer_products = add_outer_products;
+  table.scatter.add_squares = add_squares;
+  table.scatter.weigh = weigh;
+  table.scatter.cholesky = cholesky;
+  table.screen.narrow = narrow;
+  table.screen.norms = norms;
+  table.screen.quadratic = quadratic;
+  table.screen.mark_doubtful = mark_doubtful;
+  table.screen.mark_doubtful_actions = mark_doubtful_actions;
+  table.screen.abandoning_distances = abandoning_distances;
+  table.gaps.factor = factor_gaps;
+  table.gaps.impute = impute;
+  table.gaps.explained = explained;
+  table.tails = tails;
+  table.widen_indices = widen_indices;
+  return table;
 }
 
 }  // namespace

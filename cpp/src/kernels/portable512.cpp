@@ -3,6 +3,5 @@
 #include "kernels/make_table.hpp"
 
 namespace fastbayes::detail {
-constexpr Tuning portable512_tuning = {16 << 10, 384 << 10, 18, 6, 40, 600};
-constexpr KernelTable portable512_kernels = make_table("portable512", portable512_tuning);
+constexpr KernelTable portable512_kernels = make_table("portable512");
 }  // namespace fastbayes::detail

@@ -215,13 +215,13 @@ FASTBAYES_INLINE void add_run(const T* strip, const T* panel, size_t length, boo
 // A band of panels stays in the second-level cache for all the strips, and a run of one strip in
 // the first for all of the band.
 template <class T>
-void product_lines(Tile<T> x, const T* panels, size_t first, size_t end, Tile<T> out,
-                   Upcoming next) {
+void product_in_runs(Tile<T> x, const T* panels, Tile<T> out, Upcoming next) {
   constexpr size_t band_lines = 128;
+  const size_t end = out.lines;
   const size_t d = x.lines;
   const size_t runs = (d + features_per_run - 1) / features_per_run;
-  Prefetcher prefetcher(next, (end - first + panel_rows - 1) / panel_rows * runs * x.strips);
-  for (size_t band = first; band < end; band += band_lines) {
+  Prefetcher prefetcher(next, (end + panel_rows - 1) / panel_rows * runs * x.strips);
+  for (size_t band = 0; band < end; band += band_lines) {
     for (size_t left = 0; left < d; left += features_per_run) {
       for (size_t s = 0; s < x.strips; ++s) {
         const T* strip = strip_of(x.data, d, s) + left * strip_rows<T>;
@@ -244,7 +244,7 @@ void product_lines(Tile<T> x, const T* panels, size_t first, size_t end, Tile<T>
 template <class T>
 void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcoming next) {
   if (out.lines >= least_lines_for_runs && x.lines > features_per_run)
-    return product_lines(x, panels, 0, out.lines, out, next);
+    return product_in_runs(x, panels, out, next);
   const size_t zero_rows = first_is_zero && out.lines > 1 ? 1 : 0;
   for (size_t s = 0; s < x.strips && zero_rows != 0; ++s) {
     Accumulators<T, 1>().write_lines(strip_of(out.data, out.lines, s));

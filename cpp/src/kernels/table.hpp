@@ -108,9 +108,6 @@ struct TileKernels {
   void (*diagonal_product)(Tile<T> x, const T* coefficients, T* out);
   // A first row that is known to be zero is skipped.
   void (*product)(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcoming);
-  // Lines `first` up to `end` of that, in runs. `first` is a multiple of panel_rows.
-  void (*product_lines)(Tile<T> x, const T* panels, std::size_t first, std::size_t end, Tile<T> out,
-                        Upcoming);
   // The first line of the greatest score, or `no_winner`, and that score. Returns whether every
   // row was scored.
   bool (*argmax)(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best);
@@ -240,17 +237,17 @@ struct ScreenKernels {
                                  float* centred, float* out);
 };
 
-// What suits the CPUs of one instruction set.
+// What suits today's CPUs, as measured on Zen 2, Zen 3 and Zen 5.
 struct Tuning {
   // The bytes of a tile's buffers, and of a model that stays in the second-level cache beside them.
-  std::size_t tile_bytes;
-  std::size_t near_model_bytes;
+  std::size_t tile_bytes = 16 << 10;
+  std::size_t near_model_bytes = 384 << 10;
   // Overheads in float32 multiply-adds, rounded up, so that a close call goes to the dense path:
   // rounding a feature to float32, checking a class's lead, and copying a feature or a row.
-  double narrowing;
-  double checking;
-  double gathering_feature;
-  double gathering_row;
+  double narrowing = 18;
+  double checking = 6;
+  double gathering_feature = 40;
+  double gathering_row = 600;
 };
 
 struct KernelTable {

@@ -42,6 +42,12 @@ struct Densities {
     return {count, means.as<T>(), coefficients.as<T>(), whitening.stride()};
   }
 
+  // What a method subtracts from each row before all else.
+  template <class T>
+  const T* origin(Method method) const {
+    return (method == Method::differences ? zeros : centre).as<T>();
+  }
+
   // Unit spheres around the whitened means.
   template <class T>
   Gaussians<T> whitened_gaussians() const {

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "scoring/filled_scores.hpp"
 #include "scoring/plan.hpp"
 #include "scoring/row_inputs.hpp"
 #include "scoring/row_scorer.hpp"
@@ -95,8 +96,9 @@ RowNumbers score_by_filling(const Query& query, const Batch& batch, const RowNum
   const size_t step =
       std::clamp<size_t>((size_t{1} << 22) / products_per_row(query, Method::differences), 24, 480);
   GapFiller filler(query);
-  TileScorer<double> scorer(query, plan, batch);
-  scorer.fill_gaps_by(&filler);
+  const size_t tile_rows = TileScorer<double>::shape_for(query, plan, batch.rows.rows()).rows;
+  TileScorer<double> scorer(query, plan, batch,
+                            std::make_unique<FilledScores>(query, plan, tile_rows, filler));
   Gathered gathered;
   RowNumbers left;
   for (size_t first = 0; first < rows.size(); first += step) {
@@ -150,12 +152,7 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
     query.trace->in_float32 = std::is_same_v<T, float>;
     query.trace->method = plan.method;
   }
-  if (suits_splitting(query, plan.method, batch.rows)) {
-    RowNumbers deferred;
-    TileScorer<T>(query, plan, batch, &execution).score(batch, 0, batch.rows.rows(), deferred);
-    run_tasks(1, 1, execution, batch.rows.rows(),
-              [&](size_t, size_t) { score_deferred(query, batch, std::move(deferred)); });
-  } else if (const std::optional<ErrorBound> bound = shortcut_bound(query, plan, batch.rows)) {
+  if (const std::optional<ErrorBound> bound = shortcut_bound(query, plan, batch.rows)) {
     score_in_tasks(query, batch, Shortcut<T>::shape_for(query, plan, batch.rows), execution,
                    [&] { return std::make_unique<Shortcut<T>>(query, plan, batch, *bound); });
   } else {

@@ -20,6 +20,17 @@ bool calibration_suits_float(const Query& query) {
          narrow_roundoff * offsets_growth(query.model->bias_range) <= narrow_tolerance;
 }
 
+// With many classes and few features, the tile's product reuses each coefficient better.
+template <class T>
+bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
+  constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
+  const size_t d = query.features();
+  const size_t count = query.gaussians();
+  return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 &&
+         count <= (d < 32 ? 7 : most_fused_classes) && d * sizeof(T) >= least_fused_row_bytes &&
+         rows.type() == native && rows.column_bytes() == sizeof(T) && !query.marks_missing();
+}
+
 }  // namespace
 
 bool suits_float(const Query& query, const Batch& batch) {
@@ -30,21 +41,11 @@ bool suits_float(const Query& query, const Batch& batch) {
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
 }
 
-bool suits_splitting(const Query& query, Method method, const MatrixView& rows) {
-  return method == Method::linear && query.needs().stage != Stage::features && rows.rows() <= 192 &&
-         query.gaussians() >= 128 && query.features() > features_per_run &&
-         query.gaussians() + query.features() <= 16384;
-}
-
-// With many classes and few features, the tile's product reuses each coefficient better.
 template <class T>
-bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
-  constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
-  const size_t d = query.features();
-  const size_t count = query.gaussians();
-  return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 &&
-         count <= (d < 32 ? 7 : most_fused_classes) && d * sizeof(T) >= least_fused_row_bytes &&
-         rows.type() == native && rows.column_bytes() == sizeof(T) && !query.marks_missing();
+TileSource tile_source_for(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
+  if (plan.method == Method::stored) return TileSource::stored;
+  if (query.needs().stage == Stage::features) return TileSource::projected;
+  return suits_fusing(query, plan, rows) ? TileSource::fused : TileSource::dense;
 }
 
 template <class T>
@@ -76,8 +77,8 @@ std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan
   return std::is_same_v<T, float> ? screen.narrow_bound : screen.wide_bound;
 }
 
-template bool suits_fusing(const Query&, const Plan<float>&, const MatrixView&);
-template bool suits_fusing(const Query&, const Plan<double>&, const MatrixView&);
+template TileSource tile_source_for(const Query&, const Plan<float>&, const MatrixView&);
+template TileSource tile_source_for(const Query&, const Plan<double>&, const MatrixView&);
 template std::optional<ErrorBound> shortcut_bound(const Query&, const Plan<float>&,
                                                   const MatrixView&);
 template std::optional<ErrorBound> shortcut_bound(const Query&, const Plan<double>&,

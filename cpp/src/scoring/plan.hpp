@@ -59,6 +59,31 @@ inline double least_prior_term(const Query& query) {
 template <class T>
 Plan<T>::Plan(const Query& query) : Plan(query, *method_for<T>(query)) {}
 
+// What is added to the Gaussians' scores at a stage.
+inline const Offsets& offsets_at(Stage stage, const ModelState& model) {
+  if (stage == Stage::posteriors) return model.for_posteriors;
+  return stage == Stage::joint ? model.with_priors : model.without_priors;
+}
+
+// Those of them that go with squared distances.
+inline const Numbers& offsets_for_distances(const Offsets& offsets, const Query& query) {
+  const Needs needs = query.needs();
+  if (needs.stage == Stage::distances || needs.stage == Stage::features)
+    return query.model->for_nearest;
+  return needs.relative ? offsets.for_odds : offsets.absolute;
+}
+
+// What is added to the classes' scores, or null if the Gaussians' scores serve as they are.
+inline const Numbers* offsets_for_classes(const Query& query) {
+  const Needs needs = query.needs();
+  const ModelState& model = *query.model;
+  if (needs.stage == Stage::likelihoods && model.mixture) return &query.densities().zeros;
+  if (needs.stage != Stage::posteriors || !(model.needs_class_scores() || query.row_priors))
+    return nullptr;
+  const ClassOffsets& offsets = query.row_priors ? model.bias_offsets : model.class_offsets;
+  return needs.relative ? &offsets.for_odds : &offsets.absolute;
+}
+
 template <class T>
 Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method(given) {
   if (method == Method::stored) {
@@ -69,21 +94,13 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   const Densities& densities = query.densities();
   const ModelState& model = *query.model;
   const bool is_posterior = needs.stage == Stage::posteriors;
-  const Offsets* offsets = is_posterior                  ? &model.for_posteriors
-                           : needs.stage == Stage::joint ? &model.with_priors
-                                                         : &model.without_priors;
-  const auto for_distances = [&](const Offsets& of) {
-    const bool is_bare = needs.stage == Stage::distances || needs.stage == Stage::features;
-    return (is_bare ? model.for_nearest : needs.relative ? of.for_odds : of.absolute).as<T>();
-  };
-  distance_offsets = for_distances(*offsets);
-  if (is_posterior ? model.needs_class_scores() || query.row_priors
-                   : needs.stage == Stage::likelihoods && model.mixture) {
+  const Offsets* offsets = &offsets_at(needs.stage, model);
+  distance_offsets =
+      offsets_for_distances(query.row_priors ? model.without_priors : *offsets, query).as<T>();
+  if (const Numbers* of_classes = offsets_for_classes(query)) {
+    // The priors are then among the classes' offsets.
     offsets = &model.without_priors;
-    const ClassOffsets& of_class = query.row_priors ? model.bias_offsets : model.class_offsets;
-    const Numbers& added = needs.relative ? of_class.for_odds : of_class.absolute;
-    class_offsets = (is_posterior ? added : densities.zeros).as<T>();
-    if (query.row_priors) distance_offsets = for_distances(*offsets);
+    class_offsets = of_classes->as<T>();
     if (is_posterior) tempering = static_cast<T>(1.0 / model.temperature);
   }
   if (method == Method::linear) {
@@ -91,7 +108,7 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
     if (query.finds_outliers()) distance_method = *densities.methods<T>().distances;
     return;
   }
-  scores = {T(-0.5), for_distances(*offsets)};
+  scores = {T(-0.5), offsets_for_distances(*offsets, query).as<T>()};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
     constexpr T far_half_squared = std::is_same_v<T, float> ? T(1e4) : T(1e7);
     lowest_trusted = -tempering * (far_half_squared + static_cast<T>(densities.features));
@@ -102,12 +119,11 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
 
 bool suits_float(const Query& query, const Batch& batch);
 
-// Whether threads should share the classes, since the rows are too few to share evenly.
-bool suits_splitting(const Query& query, Method method, const MatrixView& rows);
+// Where a tile's raw scores come from (raw_scores.hpp).
+enum class TileSource : unsigned char { dense, fused, stored, projected };
 
-// Whether whole strips of these rows may go through fused_linear.
 template <class T>
-bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows);
+TileSource tile_source_for(const Query& query, const Plan<T>& plan, const MatrixView& rows);
 
 // The bound on the screen's error, if the shortcut is valid and can pay.
 template <class T>

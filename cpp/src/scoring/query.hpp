@@ -106,6 +106,8 @@ struct Query {
   std::size_t features() const { return model != nullptr ? densities().features : stored_classes; }
   std::size_t gaussians() const { return model != nullptr ? densities().count : stored_classes; }
   std::size_t classes() const { return model != nullptr ? model->priors.size() : stored_classes; }
+  // A row has a raw score for each Gaussian, or a coordinate for each axis of a projection.
+  std::size_t raw_scores() const { return quantity == Quantity::projection ? asked : gaussians(); }
   // Null without a loss.
   const Costs* costs() const { return policy != nullptr ? policy->costs.get() : nullptr; }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "scoring/reduce.hpp"
 #include "scoring/work.hpp"
-#include "support/parallel.hpp"
 #include "support/rows.hpp"
 
 namespace fastbayes::detail {
@@ -45,20 +45,23 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
 }
 
 template <class T>
+TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& like)
+    : TileScorer(
+          query, plan, like,
+          make_raw_scores(query, plan, like.rows, shape_for(query, plan, like.rows.rows()).rows)) {}
+
+template <class T>
 TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& like,
-                          const Execution* team)
+                          std::unique_ptr<RawScores<T>> source)
     : query_(query),
       plan_(plan),
       kernels_(tile_kernels<T>()),
-      team_(team),
-      tile_rows_(team != nullptr ? round_up(like.rows.rows(), kernels_.strip_rows)
-                                 : shape_for(query, plan, like.rows.rows()).rows),
+      source_(std::move(source)),
+      tile_rows_(shape_for(query, plan, like.rows.rows()).rows),
       ranking_(plan.class_offsets != nullptr ? Affine<T>{1, plan.class_offsets} : plan.scores) {
   const bool narrows = like.reals.single && sizeof(T) > sizeof(float);
-  raw_.lines = query.gaussians();
+  raw_.lines = query.raw_scores();
   arena_.allocate([&](auto place) {
-    place(features_, tile_rows_ * query.features());
-    place(work_, tile_rows_ * query.features());
     place(raw_.data, tile_rows_ * raw_.lines);
     place(class_scores_,
           query.row_priors || (query.model != nullptr && query.model->needs_class_scores())
@@ -69,7 +72,6 @@ TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& 
     place(best_, tile_rows_);
     place(row_major_, narrows ? tile_rows_ * query.width() : 0);
     place(winners_, tile_rows_);
-    place(distances_, plan.distance_method != plan.method ? tile_rows_ * raw_.lines : 0);
     place(margins_, tile_rows_);
     place(margin_winners_, tile_rows_);
   });
@@ -80,13 +82,12 @@ void TileScorer<T>::score(const Batch& batch, size_t first, size_t end,
                           std::vector<size_t>& deferred) {
   batch_ = &batch;
   deferred_ = &deferred;
-  fuses_ = filler_ == nullptr && suits_fusing(query_, plan_, batch.rows);
   const size_t whole_strips = tile_rows_ / stride();
   for (first_ = first; first_ < end; first_ += tile_rows_) {
     rows_ = std::min(tile_rows_, end - first_);
     raw_.strips = rows_ == tile_rows_ ? whole_strips : divide_up(rows_, stride());
     const auto earlier = static_cast<std::ptrdiff_t>(deferred.size());
-    if (query_.needs().stage != Stage::features) score_tile();
+    score_tile();
     reduce(query_, *this);
     if (deferred.begin() + earlier == deferred.end()) continue;
     std::sort(deferred.begin() + earlier, deferred.end());
@@ -98,19 +99,9 @@ void TileScorer<T>::score(const Batch& batch, size_t first, size_t end,
 template <class T>
 void TileScorer<T>::score_tile() {
   ranked_ = raw_;
-  if (fuses_ && rows_ == raw_.strips * stride()) {
-    const Densities& densities = query_.densities();
-    return defer_unsettled(kernels_.fused_linear(
-        source_of(batch_->rows, first_, rows_), densities.centre.as<T>(),
-        densities.linear_panels.as<T>(), {raw_, plan_.scores, winners_, best_}));
-  }
-  if constexpr (std::is_same_v<T, double>) {
-    if (filler_ != nullptr) filler_->start_tile(first_, rows_);
-  }
-  find_raw_scores(plan_.method, raw_.data);
-  if constexpr (std::is_same_v<T, double>) {
-    if (filler_ != nullptr) filler_->correct(plan_.method, raw_);
-  }
+  const std::optional<bool> all_won =
+      source_->find(tile_rows(), {raw_, plan_.scores, winners_, best_});
+  if (all_won) return defer_unsettled(*all_won);
   if (plan_.class_offsets != nullptr) {
     ranked_ = room_for_classes();
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
@@ -132,65 +123,6 @@ void TileScorer<T>::add_row_priors() {
       *score = scratch_[k] > 0.0 ? *score + static_cast<T>(std::log(scratch_[k])) : ruled_out;
     }
     if (!is_sound) defer(row);
-  }
-}
-
-template <class T>
-Upcoming TileScorer<T>::upcoming() const {
-  return upcoming_rows(batch_->rows, first_, tile_rows_);
-}
-
-template <class T>
-Tile<T> TileScorer<T>::load(const T* centre) {
-  const Source source = source_of(batch_->rows, first_, rows_);
-  const Tile<T> x{features_, raw_.strips, source.columns};
-  if (query_.marks_missing() && filler_ == nullptr) {
-    const Policy& policy = *query_.policy;
-    kernels_.load(source, query_.densities().zeros.template as<T>(), work_, x.data);
-    kernels_.blank(x, static_cast<T>(policy.marker), static_cast<T>(policy.narrow_marker), centre);
-  } else {
-    kernels_.load(source, centre, work_, x.data);
-  }
-  return x;
-}
-
-template <class T>
-void TileScorer<T>::find_linear_scores(Tile<T> x, Tile<T> out) {
-  const T* panels = query_.densities().linear_panels.template as<T>();
-  if (team_ == nullptr) return kernels_.product(x, panels, true, out, upcoming());
-  constexpr size_t task_lines = 8 * panel_rows;
-  const size_t tasks = divide_up(out.lines, task_lines);
-  const auto operations = static_cast<double>(2 * tile_rows_ * x.lines * out.lines);
-  run_tasks(tasks, count_workers(*team_, tasks, operations), unreported(*team_), rows_,
-            [&](size_t task, size_t) {
-              kernels_.product_lines(x, panels, task * task_lines,
-                                     std::min(out.lines, (task + 1) * task_lines), out, {});
-            });
-}
-
-template <class T>
-void TileScorer<T>::find_raw_scores(Method method, T* out) {
-  if (method == Method::stored) {
-    std::fill_n(features_, raw_.lines, T{0});
-    return kernels_.load(source_of(batch_->rows, first_, rows_), features_, work_, out);
-  }
-  const Densities& densities = query_.densities();
-  const CovarianceType type = densities.whitening.type();
-  const Tile<T> x =
-      load((method == Method::differences ? densities.zeros : densities.centre).as<T>());
-  if (method == Method::linear) {
-    find_linear_scores(x, {out, x.strips, raw_.lines});
-  } else if (method == Method::whitened) {
-    (type == CovarianceType::full ? kernels_.triangular_product : kernels_.diagonal_product)(
-        x, densities.coefficients.as<T>(), work_);
-    kernels_.spherical_distances({work_, x.strips, x.lines}, densities.whitened_gaussians<T>(), out,
-                                 upcoming());
-  } else {
-    if constexpr (std::is_same_v<T, double>) {
-      if (filler_ != nullptr && !densities.whitening.shared())
-        return filler_->distances(x, work_, out);
-    }
-    tile_distances(kernels_, type, x, densities.gaussians<T>(), work_, out, upcoming());
   }
 }
 
@@ -257,18 +189,8 @@ Tile<T> TileScorer<T>::weigh(Tile<T> odds, const Numbers& panels) {
 
 template <class T>
 const T* TileScorer<T>::outlier_margins() {
-  Tile<T> squared = raw_;
-  if (plan_.distance_method != plan_.method)
-    find_raw_scores(plan_.distance_method, squared.data = distances_);
-  const T* limits = query_.policy->outlier_limits.template as<T>();
-  if constexpr (std::is_same_v<T, double>) {
-    if (filler_ != nullptr) {
-      if (squared.data != raw_.data) filler_->correct(plan_.distance_method, squared);
-      squared = filler_->beyond_limits(squared);
-      limits = query_.densities().zeros.template as<T>();
-    }
-  }
-  if (!kernels_.argmax(squared, {-1, limits}, margin_winners_, margins_)) {
+  const OutlierTest<T> test = source_->outlier_test(tile_rows(), raw_);
+  if (!kernels_.argmax(test.values, {-1, test.limits}, margin_winners_, margins_)) {
     for (size_t row = 0; row < rows_; ++row) {
       if (margin_winners_[row] == no_winner) defer(row);
     }
@@ -306,19 +228,6 @@ void TileScorer<T>::defer_faint_ties(Tile<T> regrets, const Costs& costs) {
     }
     if (faint > 1) defer(row);
   }
-}
-
-template <class T>
-Tile<T> TileScorer<T>::projections() {
-  const Tile<T> coordinates{raw_.data, raw_.strips, query_.asked};
-  if constexpr (std::is_same_v<T, double>) {
-    const FisherAxes& axes = query_.model->axes();
-    kernels_.product(load(axes.centre.data()), axes.panels.data(), false, coordinates, upcoming());
-    // For its check of the input alone.
-    defer_unsettled(kernels_.argmax(coordinates, {1, query_.densities().zeros.template as<T>()},
-                                    winners_, best_));
-  }
-  return coordinates;
 }
 
 template <class T>

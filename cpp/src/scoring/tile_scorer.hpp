@@ -3,12 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <vector>
 
 #include "scoring/batch.hpp"
-#include "scoring/gap_filler.hpp"
 #include "scoring/plan.hpp"
+#include "scoring/raw_scores.hpp"
 #include "scoring/tiles.hpp"
 #include "support/arena.hpp"
 
@@ -22,12 +23,11 @@ class TileScorer {
 
   static TileShape shape_for(const Query& query, const Plan<T>& plan, std::size_t rows);
 
-  // With a `team`, the whole batch is one tile, and the team shares its classes.
+  // With the source that the plan picks for rows like these.
+  TileScorer(const Query& query, const Plan<T>& plan, const Batch& like);
+  // The source must have room for the rows of shape_for().
   TileScorer(const Query& query, const Plan<T>& plan, const Batch& like,
-             const Execution* team = nullptr);
-
-  // For rows with gaps, in float64.
-  void fill_gaps_by(GapFiller* filler) { filler_ = filler; }
+             std::unique_ptr<RawScores<T>> source);
 
   // Answers rows `first` up to `end`, but for those that it appends to `deferred`, in order.
   void score(const Batch& batch, std::size_t first, std::size_t end,
@@ -61,31 +61,26 @@ class TileScorer {
   const T* outlier_margins();
   // Makes the winners the actions of least risk.
   void rank_actions(Tile<T> odds, const Costs& costs);
-  Tile<T> projections();
+  Tile<T> projections() const { return raw_; }
   void store(Tile<T> values);
   void store_winners();
 
  private:
   void score_tile();
-  void find_linear_scores(Tile<T> x, Tile<T> out);
   void add_row_priors();
-  Tile<T> load(const T* centre);
-  void find_raw_scores(Method method, T* out);
+  TileRows tile_rows() const { return {batch_->rows, first_, rows_}; }
   void defer_unsettled(bool all_won, std::optional<T> lowest_trusted = std::nullopt);
   void defer_faint_ties(Tile<T> regrets, const Costs& costs);
-  Upcoming upcoming() const;
 
   const Query& query_;
   const Plan<T>& plan_;
   const TileKernels<T>& kernels_;
-  const Execution* team_;
+  const std::unique_ptr<RawScores<T>> source_;
   const std::size_t tile_rows_;
-  GapFiller* filler_ = nullptr;
 
   // The current tile.
   const Batch* batch_ = nullptr;
   std::vector<std::size_t>* deferred_ = nullptr;
-  bool fuses_ = false;
   std::size_t first_ = 0;
   std::size_t rows_ = 0;
   Tile<T> raw_{};
@@ -94,15 +89,12 @@ class TileScorer {
   const Affine<T> ranking_;
 
   Arena arena_;
-  T* features_ = nullptr;
-  T* work_ = nullptr;
   T* class_scores_ = nullptr;
   double* scratch_ = nullptr;
   T* risks_ = nullptr;
   T* best_ = nullptr;
   T* row_major_ = nullptr;
   std::int32_t* winners_ = nullptr;
-  T* distances_ = nullptr;
   T* margins_ = nullptr;
   std::int32_t* margin_winners_ = nullptr;
 };

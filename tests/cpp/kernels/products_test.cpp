@@ -84,27 +84,11 @@ TYPED_TEST(TileKernel, Product) {
   }
 }
 
-TYPED_TEST(TileKernel, ProductLines) {
-  using T = TypeParam;
-  constexpr size_t run = features_per_run;
+TYPED_TEST(TileKernel, ProductInRuns) {
   Draws draws;
-  // The last of these spans two of the kernel's bands of 128 lines.
-  const size_t sizes[][4] = {{1, 1, 0, 1},       {5, 11, 4, 8},          {run, 6, 4, 6},
-                             {run + 1, 7, 0, 7}, {2 * run + 3, 9, 4, 9}, {3, 139, 4, 137}};
-  for (const auto& [d, lines, first, end] : sizes) {
-    const Matrix a = draws.matrix<T>(lines, d);
-    const Matrix x = draws.matrix<T>(rows_of_strips<T>(2), d);
-    Strips<T> out(x.rows, lines);
-    tile_kernels<T>().product_lines(Strips<T>(x).tile(), panels_of<T>(a).data(), first, end,
-                                    out.tile(), nowhere);
-    // Other threads own the other lines, so those must stay unwritten.
-    Matrix expected = applied(a, x);
-    for (size_t i = 0; i < x.rows; ++i) {
-      std::fill(expected[i], expected[i] + first, not_a_number);
-      std::fill(expected[i] + end, expected[i] + lines, not_a_number);
-    }
-    EXPECT_TRUE(agree(out.matrix(), expected, rounding<T>)) << "d " << d << ", lines " << lines;
-  }
+  expect_product<TypeParam>(draws, 2 * features_per_run + 3, least_lines_for_runs + 1, false);
+  // This spans two of the kernel's bands of 128 lines.
+  expect_product<TypeParam>(draws, features_per_run + 1, 139, false);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t slot_bytes = sizeof(void (*)());
 
 // Raise a count only once the new slot has a test.
-static_assert(sizeof(TileKernels<float>) == sizeof(size_t) + 16 * slot_bytes,
+static_assert(sizeof(TileKernels<float>) == sizeof(size_t) + 15 * slot_bytes,
               "Add a test of the new tile kernel to tests/cpp/kernels.");
 static_assert(sizeof(RowKernels) == 5 * slot_bytes,
               "Add a test of the new kernel to tests/cpp/kernels/one_row_test.cpp.");
