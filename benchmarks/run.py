@@ -26,6 +26,7 @@ SUITES = {
     "shortcut": "shortcuts:shortcuts",
     "threads": "shortcuts:threads",
     "sweep": "sweep:sweep",
+    "busy": "busy:busy",
     "row": "latency:one_row",
     "interrupt": "latency:interrupts",
     "memory": "memory:memory",

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <ctime>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -24,6 +25,19 @@ extern "C" FASTBAYES_WEAK int kmp_get_blocktime();  // NOLINT(readability-redund
 #endif
 
 namespace fastbayes::detail {
+
+TeamLedger& team_ledger() {
+  static TeamLedger ledger;
+  return ledger;
+}
+
+TeamLedger::Duration thread_time() {
+  std::timespec time{};
+#ifdef CLOCK_THREAD_CPUTIME_ID
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+#endif
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
 
 #ifdef _OPENMP
 namespace {
@@ -55,6 +69,7 @@ struct Runtime {
     proven_size = 1;
   }
   static void in_child() {
+    team_ledger().clear();
     if (kmp_get_blocktime != nullptr && std::getenv("KMP_INIT_AT_FORK") != nullptr) {
       pool_is_stale = true;
     }

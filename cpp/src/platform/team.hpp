@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <functional>
 
+#include "platform/team_ledger.hpp"
+
 namespace fastbayes::detail {
 
 bool has_openmp();
@@ -14,5 +16,10 @@ int usable_threads(int asked);
 // There are fewer if the system has no more to give. All compute in the caller's floating-point
 // modes. `work` must not throw.
 void run_team(std::size_t size, const std::function<void(std::size_t)>& work);
+
+// That of the whole process. The child of a fork starts with a clean one.
+TeamLedger& team_ledger();
+// The processor time that this thread has had. It may stand still for milliseconds, or for good.
+TeamLedger::Duration thread_time();
 
 }  // namespace fastbayes::detail

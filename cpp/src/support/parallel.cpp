@@ -17,21 +17,30 @@ namespace {
 
 // About 10 microseconds of arithmetic: several times the cost of engaging a thread that is awake.
 constexpr double operations_per_worker = 4e5;
+// About 50 milliseconds. Work this long gains from a team even if its threads must share cores.
+constexpr double operations_worth_a_wait = 4e9;
+
+using Clock = TeamLedger::Clock;
 
 // One call of run_tasks. Worker 0 is the calling thread, which alone may report.
 class TaskQueue {
  public:
-  TaskQueue(std::size_t tasks, const Execution& execution, std::size_t units)
-      : tasks_(tasks), units_(units), execution_(execution) {}
+  TaskQueue(std::size_t tasks, const Execution& execution, std::size_t units, bool is_timed)
+      : tasks_(tasks), units_(units), execution_(execution), is_timed_(is_timed) {}
+
+  // The processor time that the tasks took, if they were timed.
+  Clock::duration work_time() const { return Clock::duration(work_ticks_); }
 
   void work(std::size_t worker,
             const std::function<void(std::size_t, std::size_t)>& body) noexcept {
     std::size_t task = 0;
     try {
+      const Clock::duration start = is_timed_ ? thread_time() : Clock::duration();
       while (!failed_ && (task = next_++) < tasks_) {
         body(task, worker);
         if (++finished_ < tasks_) checkpoint(worker);
       }
+      if (is_timed_) work_ticks_ += (thread_time() - start).count();
       if (worker == 0 && execution_.progress) watch_others();
     } catch (const Abandoned& abandoned) {
       // The calling thread records why. An enclosing queue's is passed on to it.
@@ -78,9 +87,13 @@ class TaskQueue {
   // The last tasks usually end at once. One that does not must still be cancellable.
   void watch_others() {
     using namespace std::chrono_literals;
-    const auto patience = std::chrono::steady_clock::now() + 10ms;
+    if (finished_ == tasks_) return;
+    const Clock::time_point start = Clock::now();
     while (!failed_ && finished_ < tasks_) {
-      if (std::chrono::steady_clock::now() < patience) {
+      const Clock::duration waited = Clock::now() - start;
+      // On a busy machine, to yield is to lose the core for a whole time slice.
+      if (waited < 200us) continue;
+      if (waited < 10ms) {
         std::this_thread::yield();
       } else {
         checkpoint(0);
@@ -92,6 +105,8 @@ class TaskQueue {
   const std::size_t tasks_;
   const std::size_t units_;
   const Execution& execution_;
+  const bool is_timed_;
+  std::atomic<Clock::rep> work_ticks_{0};
   std::atomic<std::size_t> next_{0};
   std::atomic<std::size_t> finished_{0};
   std::atomic<bool> failed_{false};
@@ -126,17 +141,29 @@ std::size_t count_workers(const Execution& execution, std::size_t tasks, double 
   const auto worthwhile = static_cast<std::size_t>(
       std::min(static_cast<double>(tasks), operations / operations_per_worker));
   if (worthwhile < 2) return 1;
+  // A count that the call names is kept to.
+  if (execution.threads == 0 && operations < operations_worth_a_wait &&
+      team_ledger().is_resting(Clock::now())) {
+    return 1;
+  }
   return std::min(worthwhile, static_cast<std::size_t>(usable_threads(execution.threads)));
 }
 
 void run_tasks(std::size_t tasks, std::size_t workers, const Execution& execution,
                std::size_t units, const std::function<void(std::size_t, std::size_t)>& body) {
-  TaskQueue queue(tasks, execution, units);
+  const bool is_timed = workers > 1 && execution.threads == 0;
+  const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
+  TaskQueue queue(tasks, execution, units, is_timed);
   run_team(workers, [&](std::size_t worker) noexcept {
     const Member outer = std::exchange(member, {&queue, worker});
     queue.work(worker, body);
     member = outer;
   });
+  // A clock that is too coarse to see the work says nothing about it.
+  if (queue.work_time() > Clock::duration::zero()) {
+    const Clock::time_point end = Clock::now();
+    team_ledger().enter(end, end - start, queue.work_time());
+  }
   queue.finish();
 }
 

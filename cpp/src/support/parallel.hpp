@@ -13,7 +13,8 @@ void check_threads(const Execution& execution);
 // For a minor step of a call: it can be cancelled, and reports that none of `total` is done yet.
 Execution unreported(const Execution& execution);
 
-// How many threads repay their start, for this many floating-point operations in all.
+// How many threads repay their start, for this many floating-point operations in all. By default
+// that is one for a while after teams have lost time, as they do on a busy machine.
 std::size_t count_workers(const Execution& execution, std::size_t tasks, double operations);
 
 // Runs body(task, worker) for every task, handing tasks out in increasing order. Progress is
