@@ -60,6 +60,7 @@ add_library(fastbayes
   src/scoring/raw_scores.cpp
   src/scoring/row_inputs.cpp
   src/scoring/row_scorer.cpp
+  src/scoring/row_scores.cpp
   src/scoring/shortcut/judge.cpp
   src/scoring/shortcut/screener.cpp
   src/scoring/shortcut/shortcut.cpp

@@ -26,6 +26,15 @@ FASTBAYES_INLINE void add_columns(const Vector<T>* columns, size_t done, const T
   }
 }
 
+// The other lanes move to the front.
+template <class T>
+FASTBAYES_INLINE Vector<T> without_first_lanes(Vector<T> values, size_t count) {
+  T twice[2 * lanes<T>];
+  write_part(twice, 0, values);
+  write_part(twice, 1, values);
+  return read<Vector<T>>(twice + count);
+}
+
 template <class T, size_t Classes>
 FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T* panels,
                                          Ranking<T> out) {
@@ -41,7 +50,9 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
   Words all_won = ~Words{};
 
   for (size_t row = 0; row < source.rows; row += lanes<T>) {
-    const char* rows = source.data + times(row, source.row_bytes);
+    const size_t overlap = lanes<T> - smaller(lanes<T>, source.rows - row);
+    const char* rows =
+        source.data + (times(row, source.row_bytes) - times(overlap, source.row_bytes));
     std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(rows) + lookahead;
     Vector<T> sums[Classes] = {};
     const auto add = [&](auto pieces, size_t first, size_t done) __attribute__((always_inline)) {
@@ -60,6 +71,10 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
     for (; first + run <= d; first += run) add(Count<pieces_at_once>{}, first, 0);
     if (pieces_at_once > 1 && first + size <= d) add(Count<1>{}, first, 0);
     if (odd_columns != 0) add(Count<1>{}, d - size, size - odd_columns);
+    if (overlap != 0) {
+#pragma GCC unroll 16
+      for (size_t k = 1; k < Classes; ++k) sums[k] = without_first_lanes<T>(sums[k], overlap);
+    }
 
     T* raw = strip_of(out.raw.data, Classes, row / strip_rows<T>) + row % strip_rows<T>;
     Leader<T> leader;
@@ -78,6 +93,14 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
 template <class T>
 bool fused_linear(const Source& source, const T* centre, const T* panels, const Ranking<T>& out) {
   static_assert(least_fused_row_bytes == piece_bytes);
+  // The vectors that no row reaches get ordinary numbers, for the steps that follow.
+  const size_t reached = (source.rows + lanes<T> - 1) / lanes<T> * lanes<T>;
+  for (size_t row = reached; row % strip_rows<T> != 0; row += lanes<T>) {
+    T* raw = strip_of(out.raw.data, out.raw.lines, row / strip_rows<T>) + row % strip_rows<T>;
+    for (size_t k = 0; k < out.raw.lines; ++k) write(raw + k * strip_rows<T>, Vector<T>{});
+    write(out.index + row, Indices<T>{});
+    write(out.best + row, Vector<T>{});
+  }
   bool all_won = false;
   with_count<most_fused_classes - 1>(out.raw.lines - 1, [&](auto others) {
     all_won = fused_linear_for<T, others.value + 1>(source, centre, panels, out);

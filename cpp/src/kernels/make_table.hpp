@@ -4,9 +4,11 @@
 #include "kernels/cholesky.hpp"
 #include "kernels/fused.hpp"
 #include "kernels/gaps.hpp"
-#include "kernels/one_row.hpp"
 #include "kernels/products.hpp"
 #include "kernels/reductions.hpp"
+#include "kernels/row_distances.hpp"
+#include "kernels/row_products.hpp"
+#include "kernels/row_reductions.hpp"
 #include "kernels/scatter.hpp"
 #include "kernels/screen.hpp"
 #include "kernels/table.hpp"
@@ -20,6 +22,7 @@ template <class T>
 constexpr TileKernels<T> make_tile_kernels() {
   TileKernels<T> slots{};
   slots.strip_rows = strip_rows<T>;
+  slots.vector_rows = lanes<T>;
   slots.load = load<T>;
   slots.blank = blank<T>;
   slots.full_distances = full_distances<T>;
@@ -38,16 +41,30 @@ constexpr TileKernels<T> make_tile_kernels() {
   return slots;
 }
 
+template <class T>
+constexpr RowKernels<T> make_row_kernels() {
+  RowKernels<T> slots{};
+  slots.load = row_load<T>;
+  slots.full_distances = row_full_distances<T>;
+  slots.diagonal_distances = row_separable_distances<T, true>;
+  slots.spherical_distances = row_separable_distances<T, false>;
+  slots.diagonal_product = row_diagonal_product<T>;
+  slots.triangular_product = row_triangular_product<T>;
+  slots.product = row_product<T>;
+  return slots;
+}
+
 constexpr KernelTable make_table(const char* name) {
   KernelTable table{};
   table.name = name;
   table.tile64 = make_tile_kernels<double>();
   table.tile32 = make_tile_kernels<float>();
-  table.row.full_distances = row_full_distances;
-  table.row.diagonal_distances = row_separable_distances<true>;
-  table.row.spherical_distances = row_separable_distances<false>;
-  table.row.triangular_product = row_triangular_product;
-  table.row.product = row_product;
+  table.rows64 = make_row_kernels<double>();
+  table.rows32 = make_row_kernels<float>();
+  table.row.widen = row_widen;
+  table.row.rank = row_rank;
+  table.row.sum_groups = row_sum_groups;
+  table.row.exponentiate = row_exponentiate;
   table.scatter.gather = gather;
   table.scatter.centre = centre;
   table.scatter.add_outer_products = add_outer_products;

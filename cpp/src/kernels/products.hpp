@@ -7,41 +7,71 @@
 namespace fastbayes::detail {
 namespace {
 
-// Rows of a panel by the rows of a strip, held in registers.
-template <class T, size_t Rows>
+// Rows of a panel by the first vectors of a strip's rows, held in registers.
+template <class T, size_t Rows, size_t Vectors = strip_vectors>
 struct Accumulators {
-  Vector<T> sums[Rows][strip_vectors];
+  Vector<T> sums[Rows][Vectors];
 
   FASTBAYES_INLINE Accumulators() {
     for (size_t r = 0; r < Rows; ++r) {
-      for (size_t part = 0; part < strip_vectors; ++part) sums[r][part] = Vector<T>{};
+      for (size_t part = 0; part < Vectors; ++part) sums[r][part] = Vector<T>{};
     }
   }
 
   FASTBAYES_INLINE void add(const T* coefficients, const Vector<T>* line, size_t first_row) {
     for (size_t r = first_row; r < Rows; ++r) {
       const Vector<T> coefficient = broadcast(coefficients[r]);
-      for (size_t part = 0; part < strip_vectors; ++part) sums[r][part] += coefficient * line[part];
+      for (size_t part = 0; part < Vectors; ++part) sums[r][part] += coefficient * line[part];
     }
   }
 
   FASTBAYES_INLINE void add_column(const T* panel, const T* strip, size_t column,
                                    size_t first_row = 0) {
-    Vector<T> line[strip_vectors];
-    for (size_t part = 0; part < strip_vectors; ++part) {
+    Vector<T> line[Vectors];
+    for (size_t part = 0; part < Vectors; ++part) {
       line[part] = read_part(strip + column * strip_rows<T>, part);
     }
     add(panel + column * panel_rows, line, first_row);
   }
 
+  FASTBAYES_INLINE void add_lines(const T* lines) {
+    for (size_t r = 0; r < Rows; ++r) {
+      for (size_t part = 0; part < Vectors; ++part)
+        sums[r][part] += read_part(lines + r * strip_rows<T>, part);
+    }
+  }
+
+  // Any further vectors of the strip get copies, so that later steps meet ordinary numbers there.
   FASTBAYES_INLINE void write_lines(T* lines) const {
     for (size_t r = 0; r < Rows; ++r) {
       for (size_t part = 0; part < strip_vectors; ++part) {
-        write_part(lines + r * strip_rows<T>, part, sums[r][part]);
+        write_part(lines + r * strip_rows<T>, part, sums[r][part < Vectors ? part : 0]);
       }
     }
   }
 };
+
+template <class T>
+FASTBAYES_INLINE Tile<T> strips_of(Tile<T> tile, size_t first, size_t count) {
+  return {strip_of(tile.data, tile.lines, first), count, tile.lines};
+}
+
+// How many vectors of a strip have rows that are needed.
+template <class T>
+FASTBAYES_INLINE size_t vectors_of(Tile<T> x, size_t strip) {
+  return strip + 1 < x.strips ? strip_vectors : strip_vectors - x.spare_rows / lanes<T>;
+}
+
+// Calls body(first strip, strips, Count<vectors>) for the strips whose vectors are all needed, and
+// then for a last one that has fewer.
+template <class T, class Body>
+FASTBAYES_INLINE void for_each_fill(Tile<T> x, Body body) {
+  const size_t last_vectors = vectors_of(x, x.strips - 1);
+  const size_t whole = last_vectors == strip_vectors ? x.strips : x.strips - 1;
+  if (whole != 0) body(0, whole, Count<strip_vectors>{});
+  if (whole == x.strips) return;
+  with_count<strip_vectors - 1>(last_vectors, [&](auto vectors) { body(whole, 1, vectors); });
+}
 
 FASTBAYES_INLINE size_t first_panel_rows(size_t d) { return (d - 1) % panel_rows + 1; }
 
@@ -166,7 +196,7 @@ FASTBAYES_INLINE void for_each_group(size_t count, Body body) {
 // AVX-512 has twice the registers, and a strip of twice the bytes to read for each group.
 constexpr size_t rows_at_once = vector_bytes == 64 ? 9 : panel_rows;
 
-template <class T, size_t Rows>
+template <class T, size_t Rows, size_t Vectors>
 FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t first, Tile<T> out,
                                             Prefetcher prefetcher) {
   // The rows may lie in two panels.
@@ -176,14 +206,14 @@ FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t f
   }
   const T* line = x.data;
   for (size_t s = 0; s < x.strips; ++s) {
-    Accumulators<T, Rows> block;
+    Accumulators<T, Rows, Vectors> block;
     size_t at = 0;
     do {
-      Vector<T> parts[strip_vectors];
-      for (size_t part = 0; part < strip_vectors; ++part) parts[part] = read_part(line, part);
+      Vector<T> parts[Vectors];
+      for (size_t part = 0; part < Vectors; ++part) parts[part] = read_part(line, part);
       for (size_t r = 0; r < Rows; ++r) {
         const Vector<T> coefficient = broadcast(rows[r][at]);
-        for (size_t part = 0; part < strip_vectors; ++part)
+        for (size_t part = 0; part < Vectors; ++part)
           block.sums[r][part] += coefficient * parts[part];
       }
       prefetcher.tick();
@@ -196,20 +226,58 @@ FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t f
 }
 
 // One run of features of one panel.
-template <class T, size_t Rows>
+template <class T, size_t Rows, size_t Vectors>
 FASTBAYES_INLINE void add_run(const T* strip, const T* panel, size_t length, bool is_first,
                               std::uintptr_t next_panel, T* lines) {
-  Accumulators<T, Rows> block;
+  Accumulators<T, Rows, Vectors> block;
   size_t j = 0;
   do {
     prefetch(next_panel + j * panel_rows * sizeof(T));
     block.add_column(panel, strip, j);
   } while (++j < length);
-  for (size_t r = 0; r < Rows && !is_first; ++r) {
-    for (size_t part = 0; part < strip_vectors; ++part)
-      block.sums[r][part] += read_part(lines + r * strip_rows<T>, part);
-  }
+  if (!is_first) block.add_lines(lines);
   block.write_lines(lines);
+}
+
+// The same for two whole panels, since one vector of rows has too few sums to hide their latency.
+template <class T>
+FASTBAYES_INLINE void add_thin_runs(const T* strip, const T* panel, size_t panel_size,
+                                    size_t length, bool is_first, T* lines) {
+  Accumulators<T, panel_rows, 1> upper;
+  Accumulators<T, panel_rows, 1> lower;
+  size_t j = 0;
+  do {
+    upper.add_column(panel, strip, j);
+    lower.add_column(panel + panel_size, strip, j);
+  } while (++j < length);
+  T* const lower_lines = lines + panel_rows * strip_rows<T>;
+  if (!is_first) {
+    upper.add_lines(lines);
+    lower.add_lines(lower_lines);
+  }
+  upper.write_lines(lines);
+  lower.write_lines(lower_lines);
+}
+
+// One run of one strip, for so many lines of the result.
+template <class T, size_t Vectors>
+FASTBAYES_INLINE void add_band(const T* strip, const T* panel, size_t panel_size, size_t length,
+                               bool is_first, size_t count, T* lines, Prefetcher& prefetcher) {
+  size_t top = 0;
+  for (; Vectors == 1 && top + 2 * panel_rows <= count; top += 2 * panel_rows) {
+    add_thin_runs(strip, panel, panel_size, length, is_first, lines + top * strip_rows<T>);
+    panel += 2 * panel_size;
+  }
+  for (; top < count; top += panel_rows, panel += panel_size) {
+    with_count<panel_rows>(
+        count - top, [&](auto rows) __attribute__((always_inline)) {
+          add_run<T, rows.value, Vectors>(
+              strip, panel, length, is_first,
+              reinterpret_cast<std::uintptr_t>(panel) + panel_size * sizeof(T),
+              lines + top * strip_rows<T>);
+        });
+    prefetcher.tick();
+  }
 }
 
 // A band of panels stays in the second-level cache for all the strips, and a run of one strip in
@@ -224,18 +292,13 @@ void product_in_runs(Tile<T> x, const T* panels, Tile<T> out, Upcoming next) {
   for (size_t band = 0; band < end; band += band_lines) {
     for (size_t left = 0; left < d; left += features_per_run) {
       for (size_t s = 0; s < x.strips; ++s) {
-        const T* strip = strip_of(x.data, d, s) + left * strip_rows<T>;
-        for (size_t top = band; top < smaller(band + band_lines, end); top += panel_rows) {
-          const T* panel = panels + top * d + left * panel_rows;
-          with_count<panel_rows>(
-              end - top, [&](auto rows) __attribute__((always_inline)) {
-                add_run<T, rows.value>(
-                    strip, panel, smaller(features_per_run, d - left), left == 0,
-                    reinterpret_cast<std::uintptr_t>(panel) + panel_rows * d * sizeof(T),
-                    strip_of(out.data, out.lines, s) + top * strip_rows<T>);
-              });
-          prefetcher.tick();
-        }
+        with_count<strip_vectors>(vectors_of(x, s), [&](auto vectors) {
+          add_band<T, vectors.value>(strip_of(x.data, d, s) + left * strip_rows<T>,
+                                     panels + band * d + left * panel_rows, panel_rows * d,
+                                     smaller(features_per_run, d - left), left == 0,
+                                     smaller(band_lines, end - band),
+                                     strip_of(out.data, end, s) + band * strip_rows<T>, prefetcher);
+        });
       }
     }
   }
@@ -252,14 +315,18 @@ void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcomi
   const size_t count = out.lines - zero_rows;
   Prefetcher prefetcher(next, (count + rows_at_once - 1) / rows_at_once * x.strips * x.lines);
   for_each_group<rows_at_once>(count, [&](size_t first, auto rows) {
-    prefetcher = product_group<T, rows.value>(x, panels, zero_rows + first, out, prefetcher);
+    for_each_fill(x, [&](size_t strip, size_t strips, auto vectors) {
+      prefetcher = product_group<T, decltype(rows)::value, vectors.value>(
+          strips_of(x, strip, strips), panels, zero_rows + first, strips_of(out, strip, strips),
+          prefetcher);
+    });
   });
 }
 
 // This many classes leave registers for a line, a mean, a coefficient and a difference.
 constexpr size_t classes_at_once = vector_bytes == 64 ? 5 : 3;
 
-template <class T, size_t Classes, bool Diagonal>
+template <class T, size_t Classes, size_t Vectors, bool Diagonal>
 FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians, size_t first,
                                               T* out, Prefetcher prefetcher) {
   const size_t d = x.lines;
@@ -267,11 +334,11 @@ FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians,
   const T* coefficients = gaussians.coefficients + first * gaussians.coefficient_stride;
   for (size_t s = 0; s < x.strips; ++s) {
     const T* strip = strip_of(x.data, d, s);
-    Accumulators<T, Classes> block;
+    Accumulators<T, Classes, Vectors> block;
     size_t j = 0;
     do {
       for (size_t k = 0; k < Classes; ++k) {
-        for (size_t part = 0; part < strip_vectors; ++part) {
+        for (size_t part = 0; part < Vectors; ++part) {
           Vector<T> gap = read_part(strip + j * strip_rows<T>, part) - means[k * d + j];
           if constexpr (Diagonal) gap *= coefficients[k * gaussians.coefficient_stride + j];
           block.sums[k][part] += gap * gap;
@@ -281,7 +348,7 @@ FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians,
     } while (++j < d);
     if constexpr (!Diagonal) {
       for (size_t k = 0; k < Classes; ++k) {
-        for (size_t part = 0; part < strip_vectors; ++part) {
+        for (size_t part = 0; part < Vectors; ++part) {
           block.sums[k][part] *= coefficients[k * gaussians.coefficient_stride];
         }
       }
@@ -296,7 +363,11 @@ void separable_distances(Tile<T> x, const Gaussians<T>& gaussians, T* out, Upcom
   const size_t groups = (gaussians.count + classes_at_once - 1) / classes_at_once;
   Prefetcher prefetcher(next, groups * x.strips * x.lines);
   for_each_group<classes_at_once>(gaussians.count, [&](size_t first, auto count) {
-    prefetcher = separable_group<T, count.value, Diagonal>(x, gaussians, first, out, prefetcher);
+    for_each_fill(x, [&](size_t strip, size_t strips, auto vectors) {
+      prefetcher = separable_group<T, decltype(count)::value, vectors.value, Diagonal>(
+          strips_of(x, strip, strips), gaussians, first, strip_of(out, gaussians.count, strip),
+          prefetcher);
+    });
   });
 }
 

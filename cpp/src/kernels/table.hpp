@@ -37,6 +37,8 @@ struct Tile {
   T* data;
   std::size_t strips;
   std::size_t lines;
+  // So many rows at the end of the last strip are not needed. A kernel may give them any results.
+  std::size_t spare_rows = 0;
 };
 
 template <class T>
@@ -96,6 +98,7 @@ constexpr std::size_t least_lines_for_runs = 16;
 template <class T>
 struct TileKernels {
   std::size_t strip_rows;
+  std::size_t vector_rows;
   // tile = source - centre. `staging` holds one strip. The last row fills any spare lanes.
   void (*load)(const Source& source, const T* centre, T* staging, T* tile);
   // Turns two values into NaN, and subtracts the centre.
@@ -112,7 +115,8 @@ struct TileKernels {
   // row was scored.
   bool (*argmax)(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best);
   // load, product with a first row of zeros, and argmax, in one pass and with the same bits. It
-  // takes whole strips of rows that are runs of T.
+  // takes rows that are runs of T. If they end in part of a vector, it reads that vector from the
+  // last vector_rows rows, which may start before the source does.
   bool (*fused_linear)(const Source& source, const T* centre, const T* panels, const Ranking<T>&);
   void (*affine)(Tile<T> raw, Affine<T> score);
   // out[k] = factor * ln(sum(exp(score))) over group k; NaN if a raw score of it is not finite.
@@ -125,18 +129,56 @@ struct TileKernels {
   void (*store)(Tile<T> values, std::size_t rows, T* out);
 };
 
-// One row, with the features or a panel's rows in the lanes. Products may write up to three
-// numbers past their result.
+// Rows as they lie in memory, each `stride` numbers after the one before.
+template <class T>
+struct Rows {
+  T* data;
+  std::size_t count;
+  std::size_t length;
+  std::size_t stride;
+};
+
+// A kernel for a few rows takes at most this many. It writes whole vectors, so a row of its results
+// needs room for this many numbers more than its length.
+constexpr std::size_t most_rows_at_once = 15;
+constexpr std::size_t spare_numbers = 16;
+
+// For a few rows, which would leave most lanes of a strip empty. These kernels have the features in
+// the lanes, and read the same packed model. They sum in another order than those of a tile, but
+// a row's bits depend on neither its neighbours nor their number.
+template <class T>
 struct RowKernels {
-  void (*full_distances)(const double* x, std::size_t d, const Gaussians<double>& gaussians,
-                         double* centred, double* out);
-  void (*diagonal_distances)(const double* x, std::size_t d, const Gaussians<double>& gaussians,
-                             double* out);
-  void (*spherical_distances)(const double* x, std::size_t d, const Gaussians<double>& gaussians,
-                              double* out);
-  void (*triangular_product)(const double* x, std::size_t d, const double* panels, double* out);
-  void (*product)(const double* x, std::size_t d, const double* panels, std::size_t outputs,
-                  double* out);
+  // out = source - centre, with NaN in place of two values.
+  void (*load)(const Source& source, const T* centre, T marker, T other_marker, Rows<T> out);
+  // Squared distances. `centred` is scratch of the size of x, with its spare numbers.
+  void (*full_distances)(Rows<const T> x, const Gaussians<T>& gaussians, T* centred, Rows<T> out);
+  void (*diagonal_distances)(Rows<const T> x, const Gaussians<T>& gaussians, Rows<T> out);
+  void (*spherical_distances)(Rows<const T> x, const Gaussians<T>& gaussians, Rows<T> out);
+  void (*diagonal_product)(Rows<const T> x, const T* coefficients, Rows<T> out);
+  // These two write at most three numbers past a row of results.
+  void (*triangular_product)(Rows<const T> x, const T* panels, Rows<T> out);
+  void (*product)(Rows<const T> x, const T* panels, Rows<T> out);
+};
+
+struct Lead {
+  // The first of the greatest scores, and that score.
+  std::int32_t index;
+  // Whether every raw score is so small that a difference of two is finite.
+  bool is_moderate;
+  double score;
+};
+
+// From one row's raw scores to its odds, with the classes in the lanes. Each array but the offsets
+// needs its spare numbers.
+struct RowReductions {
+  void (*widen)(const float* values, std::size_t count, double* out);
+  // Writes the scores to `out`, which may be `raw`.
+  Lead (*rank)(const double* raw, std::size_t count, Affine<double> score, double* out);
+  // out[k] = ln(sum(exp(score))) over group k. `terms` is room for as many numbers as the scores.
+  void (*sum_groups)(const double* scores, Groups, double* terms, double* out);
+  // Subtracts the lead's score from all, and makes the odds their exponentials. Returns the sum of
+  // all odds but the lead's.
+  double (*exponentiate)(double* scores, std::size_t count, Lead, double* odds);
 };
 
 // Row-major rows, padded with zeros to a multiple of step_rows columns.
@@ -255,7 +297,9 @@ struct KernelTable {
   Tuning tuning;
   TileKernels<double> tile64;
   TileKernels<float> tile32;
-  RowKernels row;
+  RowKernels<double> rows64;
+  RowKernels<float> rows32;
+  RowReductions row;
   ScatterKernels scatter;
   ScreenKernels screen;
   GapKernels gaps;

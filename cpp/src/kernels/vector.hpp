@@ -72,6 +72,62 @@ FASTBAYES_INLINE void write_part(T* line, size_t part, Vector<T> value) {
   write(line + part * lanes<T>, value);
 }
 
+// The first `count` numbers, and zeros in the other lanes. Nothing past them is read.
+template <class T>
+FASTBAYES_INLINE Vector<T> read_first(const T* from, size_t count) {
+#if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
+  const auto mask = static_cast<__mmask16>((1U << (count * sizeof(T) / 4)) - 1);
+  return reinterpret<Vector<T>>(_mm512_maskz_loadu_epi32(mask, from));
+#elif defined(__AVX__) && FASTBAYES_VECTOR_BYTES == 32
+  const auto mask =
+      Vector<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count * sizeof(T) / 4);
+  return reinterpret<Vector<T>>(
+      _mm256_maskload_ps(reinterpret_cast<const float*>(from), reinterpret<__m256i>(mask)));
+#else
+  Vector<T> values = {};
+  for (size_t lane = 0; lane < lanes<T>; ++lane) values[lane] = lane < count ? from[lane] : T{0};
+  return values;
+#endif
+}
+
+// Calls body(first, load) for each vector of `count` numbers, where load(array) reads that vector
+// of an array. The last one may end in zeros.
+template <class T, class Body>
+FASTBAYES_INLINE void for_each_vector(size_t count, Body body) {
+  size_t first = 0;
+  for (; first + lanes<T> <= count; first += lanes<T>) {
+    body(first, [&](const T* array) { return read<Vector<T>>(array + first); });
+  }
+  if (first == count) return;
+  body(first, [&](const T* array) { return read_first(array + first, count - first); });
+}
+
+// Joins the halves of a vector until only `Bytes` of it are left.
+template <class T, size_t Bytes, class V, class Join>
+FASTBAYES_INLINE Vector<T, Bytes> fold(V vector, Join join) {
+  if constexpr (sizeof(V) == Bytes) {
+    return vector;
+  } else {
+    using Half = Vector<T, sizeof(V) / 2>;
+#ifdef __AVX512DQ__
+    // Left to itself, GCC takes these halves through memory, and keeps the whole vector there.
+    if constexpr (sizeof(V) == 64) {
+      const auto whole = reinterpret<__m512>(vector);
+      return fold<T, Bytes>(join(reinterpret<Half>(_mm512_castps512_ps256(whole)),
+                                 reinterpret<Half>(_mm512_extractf32x8_ps(whole, 1))),
+                            join);
+    }
+#endif
+    const auto* bytes = reinterpret_cast<const char*>(&vector);
+    return fold<T, Bytes>(join(read<Half>(bytes), read<Half>(bytes + sizeof(Half))), join);
+  }
+}
+
+template <class T, size_t Bytes, class V>
+FASTBAYES_INLINE Vector<T, Bytes> fold_sum(V vector) {
+  return fold<T, Bytes>(vector, [](auto low, auto high) { return low + high; });
+}
+
 template <class T>
 FASTBAYES_INLINE T* strip_of(T* tile, size_t lines, size_t strip) {
   return tile + strip * lines * strip_rows<T>;

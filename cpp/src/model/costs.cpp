@@ -90,7 +90,7 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
 }
 
 size_t Costs::best_action(const double* odds, const double* log_odds, double* room) const {
-  kernels().row.product(odds, classes, regret_panels.as<double>(), actions, room);
+  times_row(regret_panels.as<double>(), odds, classes, actions, room);
   for (size_t a = 0; a < actions; ++a) room[a] -= action_offsets.as<double>()[a];
   const double* least = std::min_element(room, room + actions);
   const bool is_faint =

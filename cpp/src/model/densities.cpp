@@ -19,6 +19,8 @@ constexpr double log_two_pi = 1.8378770664093454836;
 constexpr double wide_distance_tolerance = 4e-12;
 // Beyond this, squares in float32 leave its range.
 constexpr double narrow_range = 1e15;
+// A smaller model stays in the first-level cache in float64 too.
+constexpr std::size_t least_narrowed_numbers = 2048;
 
 // Some classes at a time, since temporaries for all of them would double the model's memory.
 void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
@@ -95,6 +97,20 @@ bool fits_narrow_range(const std::vector<double>& largest_coefficients,
   return true;
 }
 
+// A copy in float32 is otherwise made at its first use, and one row must allocate nothing.
+void make_narrow_copies(const Densities& densities) {
+  for (const std::optional<Method> method :
+       {densities.narrow_methods.odds, densities.narrow_methods.distances}) {
+    if (method) densities.origin<float>(*method);
+    if (method == Method::linear) densities.linear_panels.as<float>();
+    if (method == Method::whitened) {
+      densities.coefficients.as<float>();
+      densities.whitened_gaussians<float>();
+    }
+    if (method == Method::differences) densities.gaussians<float>();
+  }
+}
+
 }  // namespace
 
 Densities::Densities(const ModelParameters& parameters, Whitening factors)
@@ -118,6 +134,9 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
   if (whitening.shared()) add_shared_forms(*this, parameters, differences);
   in_narrow_range = fits_narrow_range(largest_coefficients, parameters, count);
   if (!in_narrow_range) narrow_methods = {};
+  narrows_few_rows =
+      whitening.coefficients().size() + parameters.means.size() >= least_narrowed_numbers;
+  if (narrows_few_rows) make_narrow_copies(*this);
 }
 
 // With the gap x - m as one more row of the matrix, Cholesky's last row is the whitened gap.

@@ -33,11 +33,6 @@ struct Densities {
   Densities(const ModelParameters& parameters, Whitening factors);
 
   template <class T>
-  const Methods& methods() const {
-    return std::is_same_v<T, float> ? narrow_methods : wide_methods;
-  }
-
-  template <class T>
   Gaussians<T> gaussians() const {
     return {count, means.as<T>(), coefficients.as<T>(), whitening.stride()};
   }
@@ -78,6 +73,8 @@ struct Densities {
   bool in_narrow_range = false;
   Methods wide_methods;
   Methods narrow_methods;
+  // Whether even one float32 row is scored in float32. A small model would gain nothing by it.
+  bool narrows_few_rows = false;
 };
 
 // The most additions that any term of a linear score goes through.

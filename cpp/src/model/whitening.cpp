@@ -130,7 +130,8 @@ bool Whitening::factor(std::size_t k, const double* covariance, CovarianceType g
 
 void Whitening::apply(std::size_t k, const double* x, double* out) const {
   if (type_ == CovarianceType::full) {
-    kernels().row.triangular_product(x, d_, coefficients_.data() + k * stride_, out);
+    kernels().rows64.triangular_product({x, 1, d_, 0}, coefficients_.data() + k * stride_,
+                                        {out, 1, d_, 0});
   } else {
     for_each_entry(
         k, [&](std::size_t i, std::size_t j, double coefficient) { out[i] = coefficient * x[j]; });

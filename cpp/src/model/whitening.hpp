@@ -26,6 +26,11 @@ inline std::size_t panel_start(std::size_t i, std::size_t d) {
 }
 // Panels of a row-major matrix of d columns.
 Aligned<double> pack_panels(const std::vector<double>& matrix, std::size_t d);
+// out = A x, for the panels of a matrix A. `out` needs room for three more numbers.
+inline void times_row(const double* panels, const double* x, std::size_t d, std::size_t outputs,
+                      double* out) {
+  kernels().rows64.product({x, 1, d, 0}, panels, {out, 1, outputs, 0});
+}
 
 class Whitening {
  public:

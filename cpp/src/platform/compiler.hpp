@@ -6,7 +6,7 @@
 #define FASTBAYES_NOINLINE __attribute__((noinline))
 #define FASTBAYES_COLD __attribute__((noinline, cold))
 #define FASTBAYES_WEAK __attribute__((weak))
-#define FASTBAYES_ALLOCA __builtin_alloca
+#define FASTBAYES_ALLOCA __builtin_alloca_with_align
 
 #ifdef __clang__
 #define FASTBAYES_SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)

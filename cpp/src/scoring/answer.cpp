@@ -1,5 +1,5 @@
-// Many rows go through tiles, or through the shortcut, and one row down the row path. Each hands
-// back the rows that it cannot settle, and this passes them to the next, surer one.
+// Many rows go through tiles, or through the shortcut, and a few down the row path. Each hands back
+// the rows that it cannot settle, and this passes them to the next, surer one.
 #include "scoring/answer.hpp"
 
 #include <algorithm>
@@ -122,7 +122,12 @@ void score_deferred(const Query& query, const Batch& batch, RowNumbers rows) {
   if (!rows.empty()) score_incomplete(query, batch, rows);
 }
 
-// Tasks depend on the shape alone, never on the threads.
+// The only row of a batch, if it is far, bad or incomplete. Only the last of those allocates.
+void answer_odd_row(const Query& query, const Batch& batch) {
+  if (!score_row(query, Plan<double>(query), batch, 0)) score_deferred(query, batch, {0});
+}
+
+// A row's bits do not depend on its tile or its task.
 template <class MakeScorer>
 void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
                     const Execution& execution, MakeScorer make_scorer) {
@@ -130,10 +135,12 @@ void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
   const double operations = shape.row_operations * static_cast<double>(rows);
   const double task_operations =
       std::clamp(operations / tasks_wanted, least_task_operations, most_task_operations);
-  const size_t task_rows =
-      round_up(static_cast<size_t>(task_operations / shape.row_operations) + 1, shape.rows);
+  const size_t workers = count_workers(execution, divide_up(rows, shape.least_rows), operations);
+  // A task is whole tiles, unless those would leave a thread idle.
+  const size_t task_rows = std::min(
+      round_up(static_cast<size_t>(task_operations / shape.row_operations) + 1, shape.rows),
+      round_up(divide_up(std::max<size_t>(rows, 1), workers), shape.least_rows));
   const size_t tasks = divide_up(rows, task_rows);
-  const size_t workers = count_workers(execution, tasks, operations);
 
   std::vector<decltype(make_scorer())> scorers(workers);
   run_tasks(tasks, workers, execution, rows, [&](size_t task, size_t worker) {
@@ -145,13 +152,16 @@ void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
   });
 }
 
+void note_route(const Query& query, Precision precision, Method method) {
+  if (query.trace == nullptr) return;
+  query.trace->in_float32 = precision == Precision::float32;
+  query.trace->method = method;
+}
+
 template <class T>
-void answer_in(const Query& query, const Batch& batch, const Execution& execution) {
+void answer_in_tiles(const Query& query, const Batch& batch, const Execution& execution) {
   const Plan<T> plan(query);
-  if (query.trace != nullptr) {
-    query.trace->in_float32 = std::is_same_v<T, float>;
-    query.trace->method = plan.method;
-  }
+  note_route(query, precision_of<T>, plan.method);
   if (const std::optional<ErrorBound> bound = shortcut_bound(query, plan, batch.rows)) {
     score_in_tasks(query, batch, Shortcut<T>::shape_for(query, plan, batch.rows), execution,
                    [&] { return std::make_unique<Shortcut<T>>(query, plan, batch, *bound); });
@@ -161,14 +171,48 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
   }
 }
 
-inline void answer_checked(const Query& query, const Batch& batch, const Execution& execution) {
-  if (batch.rows.rows() == 1) {
-    if (!score_row(query, Plan<double>(query), batch, 0)) score_deferred(query, batch, {0});
-  } else if (suits_float(query, batch)) {
-    answer_in<float>(query, batch, execution);
-  } else {
-    answer_in<double>(query, batch, execution);
+template <class T>
+void answer_few_rows(const Query& query, const Batch& batch, const Execution& execution) {
+  const Plan<double> plan(query, precision_of<T>);
+  note_route(query, precision_of<T>, plan.method);
+  const size_t rows = batch.rows.rows();
+  if (rows == 1) {
+    if (score_few_rows<T>(query, plan, batch, 0, 1) != 0) answer_odd_row(query, batch);
+    return;
   }
+  const auto score_part = [&](size_t first, size_t count) {
+    const std::uint64_t unsettled = score_few_rows<T>(query, plan, batch, first, count);
+    if (unsettled == 0) return;
+    RowNumbers deferred;
+    for (size_t i = 0; i < count; ++i) {
+      if ((unsettled >> i & 1) != 0) deferred.push_back(first + i);
+    }
+    score_deferred(query, batch, std::move(deferred));
+  };
+  // A row's bits do not depend on its part, so the parts may be cut to suit the threads.
+  const auto operations = static_cast<double>(2 * rows * products_per_row(query, plan.method));
+  const size_t workers = count_workers(execution, rows, operations);
+  const size_t parts =
+      std::clamp(static_cast<size_t>(operations / most_task_operations), workers, rows);
+  if (parts == 1 && !execution.progress) return score_part(0, rows);
+  run_tasks(parts, workers, execution, rows, [&](size_t part, size_t /*worker*/) {
+    const size_t first = part * rows / parts;
+    score_part(first, (part + 1) * rows / parts - first);
+  });
+}
+
+template <class T>
+void answer_in(const Query& query, const Batch& batch, const Execution& execution) {
+  const size_t rows = batch.rows.rows();
+  if (rows == 1 && query.model == nullptr) return answer_odd_row(query, batch);
+  if (rows != 1 && !suits_row_path<T>(query, rows))
+    return answer_in_tiles<T>(query, batch, execution);
+  if (query.densities().narrows_few_rows) return answer_few_rows<T>(query, batch, execution);
+  answer_few_rows<double>(query, batch, execution);
+}
+
+inline void answer_checked(const Query& query, const Batch& batch, const Execution& execution) {
+  (suits_float(query, batch) ? answer_in<float> : answer_in<double>)(query, batch, execution);
 }
 
 }  // namespace

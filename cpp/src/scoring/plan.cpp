@@ -34,11 +34,18 @@ bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& row
 }  // namespace
 
 bool suits_float(const Query& query, const Batch& batch) {
-  return calibration_suits_float(query) && !query.row_costs &&
-         batch.rows.type() == ScalarType::float32 && query.needs().stage != Stage::features &&
-         (query.width() == 0 || batch.reals.single) && method_for<float>(query) &&
+  return batch.rows.type() == ScalarType::float32 && calibration_suits_float(query) &&
+         !query.row_costs && query.needs().stage != Stage::features &&
+         (query.width() == 0 || batch.reals.single) && method_for(query, Precision::float32) &&
          (query.costs() == nullptr || query.costs()->suits_float) &&
          (!query.finds_outliers() || query.densities().narrow_methods.distances);
+}
+
+template <class T>
+bool suits_row_path(const Query& query, size_t rows) {
+  if (query.model == nullptr || rows == 0 || rows > most_rows_at_once) return false;
+  const Method method = *method_for(query, precision_of<T>);
+  return row_path_work<T>(query, method, rows) < first_tile_work<T>(query, method, rows);
 }
 
 template <class T>
@@ -77,6 +84,8 @@ std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan
   return std::is_same_v<T, float> ? screen.narrow_bound : screen.wide_bound;
 }
 
+template bool suits_row_path<float>(const Query&, size_t);
+template bool suits_row_path<double>(const Query&, size_t);
 template TileSource tile_source_for(const Query&, const Plan<float>&, const MatrixView&);
 template TileSource tile_source_for(const Query&, const Plan<double>&, const MatrixView&);
 template std::optional<ErrorBound> shortcut_bound(const Query&, const Plan<float>&,

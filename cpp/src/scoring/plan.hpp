@@ -12,13 +12,32 @@
 
 namespace fastbayes::detail {
 
+enum class Precision : unsigned char { float64, float32 };
+template <class T>
+constexpr Precision precision_of =
+    std::is_same_v<T, float> ? Precision::float32 : Precision::float64;
+
+inline const Methods& methods_in(Precision precision, const Densities& densities) {
+  return precision == Precision::float32 ? densities.narrow_methods : densities.wide_methods;
+}
+
+// Nothing if the precision is too coarse for this model.
+inline std::optional<Method> method_for(const Query& query, Precision precision) {
+  if (query.model == nullptr) return Method::stored;
+  const Methods& methods = methods_in(precision, query.densities());
+  return query.needs().relative ? methods.odds : methods.distances;
+}
+
 // For scoring in the precision T.
 template <class T>
 struct Plan {
   // T must be double, or suit the query.
-  explicit Plan(const Query& query);
+  explicit Plan(const Query& query) : Plan(query, precision_of<T>) {}
+  // For raw scores that are found in another precision, which must suit the query.
+  Plan(const Query& query, Precision found_in)
+      : Plan(query, *method_for(query, found_in), found_in) {}
   // For the screen, which has a bound of its own.
-  Plan(const Query& query, Method given);
+  Plan(const Query& query, Method given, Precision found_in = precision_of<T>);
 
   Method method;
   // That for outliers, if `method` gives no distances.
@@ -38,14 +57,6 @@ struct Plan {
   std::optional<T> lowest_trusted;
 };
 
-// Nothing if T is too coarse for this model.
-template <class T>
-std::optional<Method> method_for(const Query& query) {
-  if (query.model == nullptr) return Method::stored;
-  const Methods& methods = query.densities().methods<T>();
-  return query.needs().relative ? methods.odds : methods.distances;
-}
-
 // How much a prior and a bias may lower the best score of a row that is near. No temperature
 // divides them, so at a high one they are nearly all of that score. Biases get no more room than
 // priors need, since they could otherwise hide a far row.
@@ -54,10 +65,6 @@ inline double least_prior_term(const Query& query) {
   return query.row_priors ? least_log_prior
                           : std::max(least_log_prior, query.model->least_class_offset);
 }
-
-// Inline, since on one row a call would show.
-template <class T>
-Plan<T>::Plan(const Query& query) : Plan(query, *method_for<T>(query)) {}
 
 // What is added to the Gaussians' scores at a stage.
 inline const Offsets& offsets_at(Stage stage, const ModelState& model) {
@@ -84,8 +91,10 @@ inline const Numbers* offsets_for_classes(const Query& query) {
   return needs.relative ? &offsets.for_odds : &offsets.absolute;
 }
 
+// Inline, since on one row a call would show.
 template <class T>
-Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method(given) {
+Plan<T>::Plan(const Query& query, Method given, Precision found_in)
+    : method(given), distance_method(given) {
   if (method == Method::stored) {
     scores = {1, distance_offsets = query.log_priors->as<T>()};
     return;
@@ -105,12 +114,12 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
   }
   if (method == Method::linear) {
     scores = {1, offsets->for_linear_odds.as<T>()};
-    if (query.finds_outliers()) distance_method = *densities.methods<T>().distances;
+    if (query.finds_outliers()) distance_method = *methods_in(found_in, densities).distances;
     return;
   }
   scores = {T(-0.5), offsets_for_distances(*offsets, query).as<T>()};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
-    constexpr T far_half_squared = std::is_same_v<T, float> ? T(1e4) : T(1e7);
+    const T far_half_squared = found_in == Precision::float32 ? T(1e4) : T(1e7);
     lowest_trusted = -tempering * (far_half_squared + static_cast<T>(densities.features));
     if (class_offsets != nullptr && is_posterior)
       *lowest_trusted += static_cast<T>(least_prior_term(query));
@@ -118,6 +127,11 @@ Plan<T>::Plan(const Query& query, Method given) : method(given), distance_method
 }
 
 bool suits_float(const Query& query, const Batch& batch);
+
+// Whether a batch of so many rows is done sooner with its features in the lanes than in tiles. It
+// depends on the shapes alone, so neither the threads nor the rows' layout change any bits.
+template <class T>
+bool suits_row_path(const Query& query, std::size_t rows);
 
 // Where a tile's raw scores come from (raw_scores.hpp).
 enum class TileSource : unsigned char { dense, fused, stored, projected };

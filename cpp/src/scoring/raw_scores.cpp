@@ -48,8 +48,8 @@ void DenseScores<T>::find_by(Method method, const TileRows& rows, Tile<T> out) {
   } else if (method == Method::whitened) {
     (type == CovarianceType::full ? kernels_.triangular_product : kernels_.diagonal_product)(
         x, densities.coefficients.as<T>(), work_);
-    kernels_.spherical_distances({work_, x.strips, x.lines}, densities.whitened_gaussians<T>(),
-                                 out.data, upcoming(rows));
+    kernels_.spherical_distances({work_, x.strips, x.lines, x.spare_rows},
+                                 densities.whitened_gaussians<T>(), out.data, upcoming(rows));
   } else {
     tile_distances(kernels_, type, x, densities.gaussians<T>(), work_, out.data, upcoming(rows));
   }
@@ -57,7 +57,7 @@ void DenseScores<T>::find_by(Method method, const TileRows& rows, Tile<T> out) {
 
 template <class T>
 Tile<T> DenseScores<T>::load(const TileRows& rows, size_t strips, const T* centre) {
-  const Tile<T> x{features_, strips, query_.features()};
+  const Tile<T> x{features_, strips, query_.features(), strips * kernels_.strip_rows - rows.count};
   if (query_.marks_missing()) {
     const Policy& policy = *query_.policy;
     kernels_.load(rows.source(), query_.densities().zeros.template as<T>(), work_, x.data);
@@ -75,8 +75,8 @@ Upcoming DenseScores<T>::upcoming(const TileRows& rows) const {
 
 namespace {
 
-// The linear form of a few classes, read straight from the caller's rows. A tile that ends in part
-// of a strip goes the dense way, which has the same bits.
+// The linear form of a few classes, read straight from the caller's rows. A batch that does not
+// fill one vector goes the dense way, which has the same bits.
 template <class T>
 class FusedScores final : public DenseScores<T> {
  public:
@@ -84,7 +84,7 @@ class FusedScores final : public DenseScores<T> {
 
   std::optional<bool> find(const TileRows& rows, const Ranking<T>& out) override {
     const TileKernels<T>& tile = this->kernels_;
-    if (rows.count != out.raw.strips * tile.strip_rows) return DenseScores<T>::find(rows, out);
+    if (rows.first + rows.count < tile.vector_rows) return DenseScores<T>::find(rows, out);
     const Densities& densities = this->query_.densities();
     return tile.fused_linear(rows.source(), densities.centre.as<T>(),
                              densities.linear_panels.as<T>(), out);

@@ -40,7 +40,18 @@ void check_input_shapes(const Query& query, const Batch& batch) {
   }
 }
 
+bool has_possible_inputs(const RowInputs& inputs, size_t row, double* room) {
+  if (inputs.priors && !read_priors(*inputs.priors, row, room)) return false;
+  for (size_t a = 0; inputs.costs && a < inputs.costs->actions; ++a) {
+    read_row(costs_of(*inputs.costs, a), row, room);
+    if (!std::all_of(room, room + inputs.costs->first_action.columns(), is_possible_cost))
+      return false;
+  }
+  return true;
+}
+
 void check_row_inputs(const Query& query, const RowInputs& inputs, size_t row, double* room) {
+  if (has_possible_inputs(inputs, row, room)) return;
   const std::vector<Label>& classes = query.model->classes();
   if (inputs.priors && !read_priors(*inputs.priors, row, room)) {
     try {

@@ -11,7 +11,9 @@ namespace fastbayes::detail {
 
 void check_input_shapes(const Query& query, const Batch& batch);
 
-// Throws RowInputError if the row's priors or costs are impossible. `room` is for K numbers.
+// Whether the row's priors and costs, if it has any, are possible. `room` is for K numbers.
+bool has_possible_inputs(const RowInputs& inputs, std::size_t row, double* room);
+// Throws RowInputError if they are not.
 void check_row_inputs(const Query& query, const RowInputs& inputs, std::size_t row, double* room);
 
 // Returns false if they are impossible.

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <type_traits>
 
 #include "fastbayes/error.hpp"
 #include "scoring/far_row.hpp"
 #include "scoring/reduce.hpp"
+#include "scoring/row_scores.hpp"
 #include "support/rows.hpp"
 #include "support/scratch.hpp"
 
@@ -16,52 +18,64 @@ namespace {
 using std::size_t;
 using Values = Tile<double>;
 
-// 16 KiB. Some hosts give a thread only 128 KiB.
-constexpr size_t most_stack_numbers = 2048;
-
-// ln(sum(exp(score))) over some of the scores.
-double log_sum(const double* scores, const std::uint32_t* begin, const std::uint32_t* end) {
-  const std::uint32_t* top =
-      std::max_element(begin, end, [&](size_t a, size_t b) { return scores[a] < scores[b]; });
-  double others = 0.0;
-  for (const std::uint32_t* member = begin; member != end; ++member) {
-    // Most terms are too small to change the sum, and exp is slow.
-    if (const double gap = scores[*member] - scores[*top]; member != top && gap > -60.0)
-      others += std::exp(gap);
-  }
-  return others > 0.0 ? scores[*top] + std::log1p(others) : scores[*top];
+// The numbers in a row of raw scores. Its risks go there too.
+size_t raw_size(const Query& query) {
+  return padded_row(
+      std::max(query.gaussians(), query.policy != nullptr ? query.policy->costed_actions : 0));
 }
 
 class RowScorer {
  public:
   using Real = double;
 
-  static size_t scratch_size(const Query& query) {
-    return query.features() + FarRow::scratch_size(query.features()) + raw_size(query) +
-           2 * (query.gaussians() + panel_rows) + query.scratch_size() +
-           (query.row_priors ? query.classes() + query.gaussians() : 0);
+  static size_t room_size(const Query& query) {
+    return 3 * padded_row(query.gaussians()) +
+           padded_row(query.scratch_size() +
+                      (query.row_priors ? query.classes() + query.gaussians() : 0));
+  }
+  // What answer() needs besides.
+  static size_t row_room_size(const Query& query) {
+    const size_t d = query.features();
+    return padded_row(d) + std::max(FarRow::scratch_size(d), room_for_row_scores(query, 1));
   }
 
-  RowScorer(const Query& query, const Plan<double>& plan, const Batch& batch, size_t row,
-            double* room)
+  RowScorer(const Query& query, const Plan<double>& plan, const Batch& batch, double* room)
       : query_(query),
         plan_(plan),
         batch_(batch),
-        row_(row),
+        kernels_(kernels().row),
         d_(query.features()),
         count_(query.gaussians()),
         ranked_(plan.class_offsets != nullptr ? query.classes() : count_),
-        x_(room),
-        work_(x_ + d_),
-        raw_(work_ + FarRow::scratch_size(d_)),
-        scores_(raw_ + raw_size(query)),
-        odds_(scores_ + count_ + panel_rows),
+        scores_(room),
+        odds_(scores_ + padded_row(count_)),
+        terms_(odds_ + padded_row(count_)),
         class_offsets_(plan.class_offsets),
-        distance_offsets_(plan.distance_offsets) {
-    read_row(batch.rows, row, x_);
+        distance_offsets_(plan.distance_offsets) {}
+
+  // From raw scores that are at hand, and the squared distances if the query finds outliers.
+  // Returns false, with nothing written, if they cannot be trusted or the row's inputs are bad.
+  bool answer_near(size_t row, double* raw, const double* distances) {
+    row_ = row;
+    raw_ = raw;
+    distances_ = distances;
+    if (query_.row_priors || query_.row_costs) {
+      if (!has_possible_inputs(*batch_.inputs, row, scratch())) return false;
+      take_priors();
+    }
+    if (distances != raw && !is_moderate(distances)) return false;
+    if (!(query_.needs().ranks ? rank_near() : is_moderate(raw))) return false;
+    reduce(query_, *this);
+    return true;
   }
 
-  bool answer() {
+  // `raw` is room for raw_size() numbers, and `room` for row_room_size().
+  bool answer(size_t row, double* raw, double* room) {
+    row_ = row;
+    raw_ = raw;
+    x_ = room;
+    work_ = room + padded_row(d_);
+    read_row(batch_.rows, row, x_);
     if (query_.policy != nullptr) {
       const RuleOptions& options = query_.policy->options;
       const bool marginalizes = options.missing == Missing::marginalize;
@@ -71,14 +85,14 @@ class RowScorer {
           answer_nodata();
           return true;
         }
-        take_inputs();
+        check_row_inputs(query_, *batch_.inputs, row_, scratch());
         return false;
       }
     }
-    if (query_.row_priors || query_.row_costs) take_inputs();
-    const Needs needs = query_.needs();
-    if (needs.stage != Stage::features) near_ = find_raw_scores(plan_.method);
-    if (needs.ranks) rank();
+    check_row_inputs(query_, *batch_.inputs, row_, scratch());
+    take_priors();
+    near_ = find_raw_scores(plan_.method);
+    if (query_.needs().ranks) rank();
     reduce(query_, *this);
     return true;
   }
@@ -87,9 +101,9 @@ class RowScorer {
   const Batch& batch() const { return batch_; }
   size_t first_row() const { return row_; }
   static size_t rows() { return 1; }
-  double* scratch() const { return odds_ + count_ + panel_rows; }
+  double* scratch() const { return terms_ + padded_row(count_); }
   Values room_for_one() { return single(0.0); }
-  // take_inputs() has refused all that a tile would defer.
+  // The inputs that a tile would defer a row for have been checked already.
   static void defer(size_t /*row*/) {}
   size_t settle_action(size_t /*row*/) const {
     return settle_best_action(*batch_.inputs->costs, row_, odds_, scores_);
@@ -126,16 +140,14 @@ class RowScorer {
 
   Values softmax(Softmax result) {
     // The winner's 1 is left out, so that its log-posterior keeps its digits.
-    double others = 0.0;
-    for (size_t k = 0; k < ranked_; ++k) {
-      odds_[k] = std::exp(scores_[k]);
-      if (k != winner()) others += odds_[k];
-    }
+    const double others = kernels_.exponentiate(scores_, ranked_, lead_, odds_);
     switch (result) {
       case Softmax::odds: break;
-      case Softmax::posteriors:
-        for (size_t k = 0; k < ranked_; ++k) odds_[k] /= 1.0 + others;
+      case Softmax::posteriors: {
+        const double share = 1.0 / (1.0 + others);
+        for (size_t k = 0; k < ranked_; ++k) odds_[k] *= share;
         break;
+      }
       case Softmax::log_posteriors: {
         const double log_total = std::log1p(others);
         for (size_t k = 0; k < ranked_; ++k) odds_[k] = scores_[k] - log_total;
@@ -148,17 +160,18 @@ class RowScorer {
 
   Values weigh(Values odds, const Numbers& panels) {
     const size_t actions = query_.costs()->actions;
-    kernels().row.product(odds.data, odds.lines, panels.as<double>(), actions, raw_);
+    times_row(panels.as<double>(), odds.data, odds.lines, actions, raw_);
     return {raw_, 1, actions};
   }
 
   // Only its sign counts.
   const double* outlier_margins() {
-    if (!near_ || plan_.distance_method != plan_.method)
+    if (distances_ == nullptr && (!near_ || plan_.distance_method != plan_.method))
       near_ = find_raw_scores(plan_.distance_method);
+    const double* squared = distances_ != nullptr ? distances_ : raw_;
     const double* limits = query_.policy->outlier_limits.as<double>();
     for (size_t k = 0; k < count_; ++k) {
-      if (near_ ? raw_[k] <= limits[k] : far().distance(k) <= std::sqrt(limits[k]))
+      if (near_ ? squared[k] <= limits[k] : far().distance(k) <= std::sqrt(limits[k]))
         return single(0.0).data;
     }
     return single(-1.0).data;
@@ -170,26 +183,20 @@ class RowScorer {
       return;
     }
     odds.data[winner()] = 0.0;
-    kernels().row.product(odds.data, odds.lines, costs.short_panels.as<double>(),
-                          costs.short_lines(), raw_);
+    times_row(costs.short_panels.as<double>(), odds.data, odds.lines, costs.short_lines(), raw_);
     odds.data[winner()] = 1.0;
     winner_ = static_cast<std::int32_t>(costs.best_short_action(winner(), raw_, 1));
   }
 
   // Only a coordinate that overflows on its way is redone, on a row scaled down.
   Values projections() {
-    const FisherAxes& axes = query_.model->axes();
-    check_finite_row(x_, d_, row_);
-    const auto project_scaled = [&](double scale, double* out) {
-      for (size_t j = 0; j < d_; ++j) work_[j] = scale * x_[j] - scale * axes.centre[j];
-      kernels().row.product(work_, d_, axes.panels.data(), query_.asked, out);
-    };
-    project_scaled(1.0, raw_);
-    const auto is_finite = [](double value) { return std::isfinite(value); };
-    if (!std::all_of(raw_, raw_ + query_.asked, is_finite)) {
-      project_scaled(0x1p-600, scores_);
+    if (!near_) {
+      const FisherAxes& axes = query_.model->axes();
+      check_finite_row(x_, d_, row_);
+      for (size_t j = 0; j < d_; ++j) work_[j] = 0x1p-600 * x_[j] - 0x1p-600 * axes.centre[j];
+      times_row(axes.panels.data(), work_, d_, query_.asked, scores_);
       for (size_t i = 0; i < query_.asked; ++i) {
-        if (!is_finite(raw_[i])) raw_[i] = scores_[i] * 0x1p600;
+        if (!std::isfinite(raw_[i])) raw_[i] = scores_[i] * 0x1p600;
       }
     }
     return {raw_, 1, query_.asked};
@@ -201,12 +208,6 @@ class RowScorer {
   void store_winners() const { write_indices(batch_.indices, row_, &winner_, 1); }
 
  private:
-  // Risks go there too.
-  static size_t raw_size(const Query& query) {
-    return std::max(query.gaussians(), query.policy != nullptr ? query.policy->costed_actions : 0) +
-           panel_rows;
-  }
-
   size_t winner() const { return static_cast<size_t>(winner_); }
   Values single(double value) { return {&(single_ = value), 1, 1}; }
 
@@ -224,8 +225,7 @@ class RowScorer {
     return plan_.distance_offsets[k] - (near_ ? 0.5 * raw_[k] : far_half_squared(k));
   }
 
-  void take_inputs() {
-    check_row_inputs(query_, *batch_.inputs, row_, scratch());
+  void take_priors() {
     if (!query_.row_priors) return;
     double* of_class = scratch() + query_.scratch_size();
     double* of_component = of_class + ranked_;
@@ -267,106 +267,141 @@ class RowScorer {
       std::copy_n(x_, d_, raw_);
       return true;
     }
-    const RowKernels& row = kernels().row;
-    const Densities& densities = query_.densities();
-    const CovarianceType type = densities.whitening.type();
-    if (method != Method::differences) {
-      const double* centre = densities.centre.as<double>();
-      for (size_t j = 0; j < d_; ++j) work_[j] = x_[j] - centre[j];
-    }
-    if (method == Method::linear) {
-      row.product(work_, d_, densities.linear_panels.as<double>(), count_, raw_);
-    } else if (method == Method::whitened) {
-      densities.whitening.apply(0, work_, work_ + d_);
-      row.spherical_distances(work_ + d_, d_, densities.whitened_gaussians<double>(), raw_);
-    } else if (type == CovarianceType::full) {
-      row.full_distances(x_, d_, densities.gaussians<double>(), work_, raw_);
-    } else {
-      (type == CovarianceType::diag ? row.diagonal_distances : row.spherical_distances)(
-          x_, d_, densities.gaussians<double>(), raw_);
-    }
-    // The margin keeps differences of scores finite too.
-    return std::all_of(raw_, raw_ + count_, [](double raw) { return std::abs(raw) < 1e307; });
+    find_row_scores<double>(query_, method, source_of(batch_.rows, row_, 1), work_,
+                            {raw_, 1, query_.raw_scores(), 0});
+    return is_moderate(raw_);
+  }
+
+  // Whether the raw scores are finite, and so are their differences.
+  bool is_moderate(const double* raw) const {
+    return kernels_.rank(raw, query_.raw_scores(), plan_.scores, terms_).is_moderate;
   }
 
   // From the components' scores to the classes'.
   void sum_classes(const double* scores, double* out) const {
     const Groups groups = query_.model->groups();
+    if (groups.starts != nullptr) kernels_.sum_groups(scores, groups, terms_, out);
+    const double* sums = groups.starts != nullptr ? out : scores;
     for (size_t k = 0; k < ranked_; ++k) {
-      const double sum = groups.starts == nullptr
-                             ? scores[k]
-                             : log_sum(scores, groups.members + groups.starts[k],
-                                       groups.members + groups.starts[k + 1]);
-      out[k] = class_offsets_[k];
-      if (std::isfinite(out[k])) out[k] += plan_.tempering * sum;
+      const double offset = class_offsets_[k];
+      out[k] = std::isfinite(offset) ? offset + plan_.tempering * sums[k] : offset;
     }
   }
 
-  // Subtracts the best of scores_ from all, makes it the winner, and returns it.
-  double subtract_best() {
-    double best = -std::numeric_limits<double>::infinity();
-    size_t leader = 0;
-    for (size_t k = 0; k < ranked_; ++k) {
-      leader = scores_[k] > best ? k : leader;
-      best = std::max(best, scores_[k]);
-    }
-    for (size_t k = 0; k < ranked_; ++k) scores_[k] -= best;
-    winner_ = static_cast<std::int32_t>(leader);
-    return best;
+  // Where the Gaussians' scores go, on their way to scores_.
+  double* component_scores() const { return plan_.class_offsets != nullptr ? odds_ : scores_; }
+
+  // From the Gaussians' scores in odds_.
+  void rank_classes() {
+    sum_classes(odds_, scores_);
+    lead_ = kernels_.rank(scores_, ranked_, {1, query_.densities().zeros.as<double>()}, scores_);
   }
 
-  // Leaves every score less the winner's in scores_.
+  // Fills in scores_ and the winner. Returns whether those can be trusted.
+  bool rank_near() {
+    lead_ = kernels_.rank(raw_, count_, plan_.scores, component_scores());
+    const bool is_moderate = lead_.is_moderate;
+    if (plan_.class_offsets != nullptr) rank_classes();
+    winner_ = lead_.index;
+    // Tempering may overflow.
+    return is_moderate && lead_.score >= plan_.lowest_trusted.value_or(-1e308) &&
+           lead_.score < 1e308;
+  }
+
+  // The same for any row.
   void rank() {
-    const bool sums = plan_.class_offsets != nullptr;
-    double* own = sums ? odds_ : scores_;
-    if (near_) {
-      for (size_t k = 0; k < count_; ++k)
-        own[k] = plan_.scores.factor * raw_[k] + plan_.scores.offsets[k];
-      if (sums) sum_classes(own, scores_);
-      const double best = subtract_best();
-      // Tempering may overflow.
-      near_ = best >= plan_.lowest_trusted.value_or(-1e308) && best < 1e308;
-      if (near_ || query_.model == nullptr) return;
-    }
-    winner_ = static_cast<std::int32_t>(far().relative_scores(distance_offsets_, own));
-    if (!sums) return;
-    sum_classes(own, scores_);
-    subtract_best();
+    if (near_) near_ = rank_near();
+    if (near_ || query_.model == nullptr) return;
+    const size_t best = far().relative_scores(distance_offsets_, component_scores());
+    lead_ = {static_cast<std::int32_t>(best), true, 0.0};
+    if (plan_.class_offsets != nullptr) rank_classes();
+    winner_ = lead_.index;
   }
 
   const Query& query_;
   const Plan<double>& plan_;
   const Batch& batch_;
-  const size_t row_;
+  const RowReductions& kernels_;
   const size_t d_;
   // Of the Gaussians, and of the scores that are ranked: theirs, or the classes'.
   const size_t count_;
   const size_t ranked_;
-  double* x_;
-  double* work_;
-  double* raw_;
   double* scores_;
   double* odds_;
+  double* terms_;
+
+  // The current row. Only answer() reads its features, and only answer_near() is given distances.
+  size_t row_ = 0;
+  double* raw_ = nullptr;
+  const double* distances_ = nullptr;
+  double* x_ = nullptr;
+  double* work_ = nullptr;
   // The plan's, or this row's own.
   const double* class_offsets_;
   const double* distance_offsets_;
   // Whether raw_ can be trusted. If not, FarRow gives what is needed.
   bool near_ = true;
+  // The best of scores_. The winner starts as that class, and may become an action.
+  Lead lead_{};
   std::int32_t winner_ = 0;
   double single_ = 0.0;
 };
 
 }  // namespace
 
-// Never inlined, so that a caller's loop does not pile up the stack.
-FASTBAYES_NOINLINE bool score_row(const Query& query, const Plan<double>& plan, const Batch& batch,
-                                  size_t row) {
-  const size_t size = RowScorer::scratch_size(query);
-  std::optional<Scratch> borrowed;
-  auto* scratch = size > most_stack_numbers
-                      ? borrowed.emplace(size).data()
-                      : static_cast<double*>(FASTBAYES_ALLOCA(size * sizeof(double)));
-  return RowScorer(query, plan, batch, row, scratch).answer();
+template <class T>
+std::uint64_t score_few_rows(const Query& query, const Plan<double>& plan, const Batch& batch,
+                             size_t first, size_t count) {
+  static_assert(most_rows_at_once <= 64);
+  constexpr bool widens = std::is_same_v<T, float>;
+  const size_t stride = raw_size(query);
+  const bool has_distances = plan.distance_method != plan.method;
+  const size_t scores_size = (has_distances ? 2 : 1) * count * stride;
+  const size_t source_size = scores_size + room_for_row_scores(query, count);
+  const size_t scorer_size = RowScorer::room_size(query) + (widens ? 2 * stride : 0);
+  std::uint64_t unsettled = 0;
+  with_scratch(scorer_size + source_size / (widens ? 2 : 1), [&](double* room) {
+    T* const raw = reinterpret_cast<T*>(room + scorer_size);
+    T* const distances = has_distances ? raw + count * stride : raw;
+    const Source rows = source_of(batch.rows, first, count);
+    const size_t length = query.raw_scores();
+    find_row_scores<T>(query, plan.method, rows, raw + scores_size, {raw, count, length, stride});
+    if (has_distances) {
+      find_row_scores<T>(query, plan.distance_method, rows, raw + scores_size,
+                         {distances, count, length, stride});
+    }
+    const auto as_doubles = [&](T* values, [[maybe_unused]] double* copy) {
+      if constexpr (widens) {
+        kernels().row.widen(values, length, copy);
+        return copy;
+      } else {
+        return values;
+      }
+    };
+    RowScorer scorer(query, plan, batch, room + (widens ? 2 * stride : 0));
+    for (size_t i = 0; i < count; ++i) {
+      double* own = as_doubles(raw + i * stride, room);
+      const double* squared =
+          has_distances ? as_doubles(distances + i * stride, room + stride) : own;
+      if (!scorer.answer_near(first + i, own, squared)) unsettled |= std::uint64_t{1} << i;
+    }
+  });
+  return unsettled;
+}
+
+template std::uint64_t score_few_rows<float>(const Query&, const Plan<double>&, const Batch&,
+                                             size_t, size_t);
+template std::uint64_t score_few_rows<double>(const Query&, const Plan<double>&, const Batch&,
+                                              size_t, size_t);
+
+bool score_row(const Query& query, const Plan<double>& plan, const Batch& batch, size_t row) {
+  const size_t scorer_at = raw_size(query);
+  const size_t row_at = scorer_at + RowScorer::room_size(query);
+  bool is_answered = false;
+  with_scratch(row_at + RowScorer::row_room_size(query), [&](double* room) {
+    is_answered = RowScorer(query, plan, batch, room + scorer_at).answer(row, room, room + row_at);
+  });
+  return is_answered;
 }
 
 }  // namespace fastbayes::detail

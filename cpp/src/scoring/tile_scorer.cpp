@@ -40,8 +40,8 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
   if (query.quantity == Quantity::p_value) operations += 1500 * count;
   if (plan.distance_method != plan.method)
     operations += 2 * products_per_row(query, plan.distance_method);
-  return {std::min(strips * strip_rows, round_up(rows + 1, strip_rows)),
-          static_cast<double>(operations)};
+  return {std::min(strips * strip_rows, round_up(std::max<size_t>(rows, 1), strip_rows)),
+          static_cast<double>(operations), least_tile_rows<T>(query, plan.method)};
 }
 
 template <class T>

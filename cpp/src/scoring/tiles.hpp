@@ -16,6 +16,8 @@ struct TileShape {
   std::size_t rows;
   // The cost of one row, in floating-point operations or their equivalent.
   double row_operations;
+  // Fewer rows than this take no less time.
+  std::size_t least_rows;
 };
 
 template <class T>

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "scoring/query.hpp"
+#include "scoring/tiles.hpp"
 #include "support/rows.hpp"
 
 namespace fastbayes::detail {
@@ -18,6 +19,45 @@ inline std::size_t products_per_row(const Query& query, Method method) {
   if (method == Method::linear) return count * d;
   const bool full = query.densities().whitening.type() == CovarianceType::full;
   return count * d + (full ? d * d / 2 : d) * (method == Method::whitened ? 1 : count);
+}
+
+// The kernels for full covariances work on whole strips, and the others on single vectors of rows.
+template <class T>
+std::size_t least_tile_rows(const Query& query, Method method) {
+  const bool has_triangles = (method == Method::differences || method == Method::whitened) &&
+                             query.densities().whitening.type() == CovarianceType::full;
+  return has_triangles ? tile_kernels<T>().strip_rows : tile_kernels<T>().vector_rows;
+}
+
+// What a few rows cost on the row path, and in a tile. The unit is one multiply-add of vectors. The
+// figures were fitted to timings of 4 to 768 features and 2 to 900 classes, with AVX2 and AVX-512.
+template <class T>
+double row_path_work(const Query& query, Method method, std::size_t rows) {
+  constexpr double for_a_row = 200;
+  constexpr double loading = 5;
+  constexpr double slowdown = 1.1;
+  // Each score ends in a sum across the lanes, and a triangle has one for every panel.
+  const bool is_full = query.densities().whitening.type() == CovarianceType::full;
+  const double for_a_score = method == Method::linear                   ? 3
+                             : method == Method::differences && is_full ? 50
+                                                                        : 10;
+  const double in_lanes = slowdown * static_cast<double>(products_per_row(query, method)) +
+                          loading * static_cast<double>(query.features());
+  return static_cast<double>(rows) *
+         (for_a_row + for_a_score * static_cast<double>(query.gaussians()) +
+          in_lanes / static_cast<double>(tile_kernels<T>().vector_rows));
+}
+
+template <class T>
+double first_tile_work(const Query& query, Method method, std::size_t rows) {
+  constexpr std::size_t setting_up = 2200;
+  constexpr std::size_t transposing = 15;
+  constexpr std::size_t for_a_line = 24;
+  const TileKernels<T>& tile = tile_kernels<T>();
+  const std::size_t vectors = round_up(rows, least_tile_rows<T>(query, method)) / tile.vector_rows;
+  return static_cast<double>(
+      setting_up + vectors * (products_per_row(query, method) + transposing * query.features()) +
+      divide_up(rows, tile.strip_rows) * for_a_line * query.gaussians());
 }
 
 // What each way to a row's decision costs, in float32 multiply-adds or their equivalent.

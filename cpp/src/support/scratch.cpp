@@ -6,8 +6,8 @@
 namespace fastbayes::detail {
 
 struct alignas(64) Scratch::Buffer {
-  // 128 KiB, which holds 2,048 features with 1,000 classes and as many actions.
-  std::array<double, 16384> numbers;
+  // 192 KiB, which holds a row of 2,048 features with 1,000 classes and as many actions.
+  std::array<double, 24576> numbers;
   std::atomic<bool> in_use;
 };
 
@@ -18,15 +18,14 @@ Scratch::Scratch(std::size_t numbers) {
     if (numbers > buffer.numbers.size()) break;
     if (buffer.in_use.exchange(true, std::memory_order_acquire)) continue;
     borrowed_ = &buffer;
+    data_ = buffer.numbers.data();
     return;
   }
-  own_.resize(numbers);
+  own_.allocate([&](auto place) { place(data_, numbers); });
 }
 
 Scratch::~Scratch() {
   if (borrowed_ != nullptr) borrowed_->in_use.store(false, std::memory_order_release);
 }
-
-double* Scratch::data() { return borrowed_ != nullptr ? borrowed_->numbers.data() : own_.data(); }
 
 }  // namespace fastbayes::detail

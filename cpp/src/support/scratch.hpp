@@ -1,8 +1,11 @@
-// Room for one row's work that is too large for a small thread's stack.
+// Room for the work on a few rows, which for one row is not allocated.
 #pragma once
 
 #include <cstddef>
-#include <vector>
+#include <optional>
+
+#include "platform/compiler.hpp"
+#include "support/arena.hpp"
 
 namespace fastbayes::detail {
 
@@ -15,12 +18,26 @@ class Scratch {
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
 
-  double* data();
+  double* data() const { return data_; }
 
  private:
   struct Buffer;
   Buffer* borrowed_ = nullptr;
-  std::vector<double> own_;
+  Arena own_;
+  double* data_ = nullptr;
 };
+
+// Calls work(room) with room for so many numbers, which starts on a cache line and is not
+// initialised. It is never inlined, so that a caller's loop does not pile up the stack.
+template <class Work>
+FASTBAYES_NOINLINE void with_scratch(std::size_t numbers, Work work) {
+  // That is 16 KiB. Some hosts give a thread only 128 KiB.
+  constexpr std::size_t most_stack_numbers = 2048;
+  constexpr std::size_t line_bits = 512;
+  std::optional<Scratch> borrowed;
+  work(numbers > most_stack_numbers
+           ? borrowed.emplace(numbers).data()
+           : static_cast<double*>(FASTBAYES_ALLOCA(numbers * sizeof(double), line_bits)));
+}
 
 }  // namespace fastbayes::detail

@@ -26,7 +26,8 @@ TileShape Shortcut<T>::shape_for(const Query& query, const Plan<T>& plan, const 
                                   static_cast<size_t>(most_window_operations / operations) + 1});
   // Rounded down, since fifteen windows would not divide evenly among threads.
   const size_t tile_rows = Screener::tile_rows(query.densities());
-  return {std::max<size_t>(wanted / tile_rows, 1) * tile_rows, operations};
+  const size_t window_rows = std::max<size_t>(wanted / tile_rows, 1) * tile_rows;
+  return {window_rows, operations, window_rows};
 }
 
 template <class T>

@@ -1,0 +1,135 @@
+// Loading a few rows, and their squared distances, with the features in the lanes.
+#pragma once
+
+#include "kernels/row_products.hpp"
+#include "kernels/transpose.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+static_assert(lanes<float> <= spare_numbers);
+
+template <class T, class Input>
+FASTBAYES_INLINE void convert_row(const char* row, ptrdiff_t column_bytes, size_t d, T* out) {
+  if (column_bytes == ptrdiff_t{sizeof(Input)}) return convert<T, Input>(row, d, 0, out);
+  for (size_t j = 0; j < d; ++j) out[j] = static_cast<T>(read<Input>(row + times(j, column_bytes)));
+}
+
+template <class T>
+void row_load(const Source& source, const T* centre, T marker, T other_marker, Rows<T> out) {
+  constexpr ScalarType native = sizeof(T) == 8 ? ScalarType::float64 : ScalarType::float32;
+  const Source from = source;
+  const Vector<T> missing = broadcast(static_cast<T>(__builtin_nan("")));
+  for (size_t r = 0; r < from.rows; ++r) {
+    const char* row = from.data + times(r, from.row_bytes);
+    T* to = out.data + r * out.stride;
+    const bool is_readable = from.type == native && from.column_bytes == ptrdiff_t{sizeof(T)} &&
+                             reinterpret_cast<std::uintptr_t>(row) % sizeof(T) == 0;
+    if (!is_readable) {
+      with_type(from.type, [&](auto zero) {
+        convert_row<T, decltype(zero)>(row, from.column_bytes, from.columns, to);
+      });
+    }
+    const T* values = is_readable ? reinterpret_cast<const T*>(row) : to;
+    for_each_vector<T>(from.columns, [&](size_t j, auto load) {
+      const Vector<T> value = load(values);
+      write(to + j, ((value == marker) | (value == other_marker)) ? missing : value - load(centre));
+    });
+  }
+}
+
+template <class T>
+void row_full_distances(Rows<const T> x, const Gaussians<T>& gaussians, T* centred, Rows<T> out) {
+  const size_t d = x.length;
+  T squares[most_rows_at_once * panel_rows];
+  for (size_t k = 0; k < gaussians.count; ++k) {
+    for (size_t r = 0; r < x.count; ++r) {
+      for_each_vector<T>(d, [&](size_t j, auto load) {
+        write(centred + r * x.stride + j,
+              load(x.data + r * x.stride) - load(gaussians.means + k * d));
+      });
+      write(squares + r * panel_rows, Quad<T>{});
+    }
+    multiply_triangle<T>({centred, x.count, d, x.stride},
+                         gaussians.coefficients + k * gaussians.coefficient_stride, Form::squares,
+                         squares, panel_rows);
+    for (size_t r = 0; r < x.count; ++r) {
+      const T* own = squares + r * panel_rows;
+      out.data[r * out.stride + k] = (own[0] + own[2]) + (own[1] + own[3]);
+    }
+  }
+}
+
+// The sum of the lanes of each of piece_size vectors. One transposition serves them all.
+template <class T>
+FASTBAYES_INLINE Vector<T, piece_bytes> lane_sums(Vector<T>* vectors) {
+  transpose_pieces<T>(vectors);
+  Vector<T> sum = vectors[0] + vectors[1];
+  if constexpr (piece_size<T> == 4) sum += vectors[2] + vectors[3];
+  return fold_sum<T, piece_bytes>(sum);
+}
+
+constexpr size_t separable_classes = 4;
+constexpr size_t separable_rows = vector_bytes == 64 ? 6 : 3;
+
+// The distances from the Gaussians that start at `first`. The last one stands in for any past it.
+template <class T, bool Diagonal, size_t RowCount, size_t Classes>
+FASTBAYES_NOINLINE void separable_block(const T* x, size_t d, size_t stride,
+                                        const Gaussians<T>& gaussians, size_t first, T* out,
+                                        size_t out_stride) {
+  const T* means[Classes];
+  const T* coefficients[Classes];
+  Vector<T> sums[RowCount][separable_classes];
+  for (size_t c = 0; c < Classes; ++c) {
+    const size_t k = smaller(first + c, gaussians.count - 1);
+    means[c] = gaussians.means + k * d;
+    coefficients[c] = gaussians.coefficients + k * gaussians.coefficient_stride;
+  }
+  for (auto& row_sums : sums) {
+    for (Vector<T>& sum : row_sums) sum = Vector<T>{};
+  }
+  for_each_vector<T>(
+      d, [&](size_t /*j*/, auto load) __attribute__((always_inline)) {
+#pragma GCC unroll 4
+        for (size_t c = 0; c < Classes; ++c) {
+          const Vector<T> mean = load(means[c]);
+          const Vector<T> coefficient = Diagonal ? load(coefficients[c]) : Vector<T>{};
+#pragma GCC unroll 8
+          for (size_t r = 0; r < RowCount; ++r) {
+            Vector<T> gap = load(x + r * stride) - mean;
+            if constexpr (Diagonal) gap *= coefficient;
+            sums[r][c] += gap * gap;
+          }
+        }
+      });
+#pragma GCC unroll 2
+  for (size_t c = 0; c < Classes; c += piece_size<T>) {
+    Vector<T, piece_bytes> scales = {};
+    for (size_t i = 0; i < piece_size<T>; ++i)
+      scales[i] = Diagonal ? 1 : coefficients[smaller(c + i, Classes - 1)][0];
+#pragma GCC unroll 8
+    for (size_t r = 0; r < RowCount; ++r)
+      write(out + r * out_stride + first + c, lane_sums<T>(sums[r] + c) * scales);
+  }
+}
+
+template <class T, bool Diagonal>
+void row_separable_distances(Rows<const T> x, const Gaussians<T>& gaussians, Rows<T> out) {
+  for (size_t first = 0; first < gaussians.count; first += separable_classes) {
+    for (size_t row = 0; row < x.count; row += separable_rows) {
+      with_count<separable_rows>(x.count - row, [&](auto rows) {
+        (gaussians.count - first <= 2
+             ? separable_block<T, Diagonal, rows.value, 2>
+             : separable_block<T, Diagonal, rows.value, separable_classes>)(x.data + row * x.stride,
+                                                                            x.length, x.stride,
+                                                                            gaussians, first,
+                                                                            out.data +
+                                                                                row * out.stride,
+                                                                            out.stride);
+      });
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fastbayes::detail

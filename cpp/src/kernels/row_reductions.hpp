@@ -1,0 +1,122 @@
+// From one row's raw scores to its winner and odds, with the classes in the lanes.
+#pragma once
+
+#include "kernels/elementary.hpp"
+#include "kernels/vector.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using Doubles = Vector<double>;
+
+// The numbers of the classes in the vector that starts at `first`.
+FASTBAYES_INLINE Doubles lane_numbers(size_t first) {
+  static constexpr double counting[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  return read<Doubles>(counting) + static_cast<double>(static_cast<std::int32_t>(first));
+}
+
+FASTBAYES_INLINE double greatest_lane(Doubles values) {
+  const auto pair = fold<double, 2 * sizeof(double)>(
+      values, [](auto low, auto high) { return low > high ? low : high; });
+  return pair[0] > pair[1] ? pair[0] : pair[1];
+}
+
+FASTBAYES_INLINE Doubles filled_after(Doubles values, size_t count, double filler) {
+  const auto limit = static_cast<double>(static_cast<std::int32_t>(count));
+  return lane_numbers(0) < limit ? values : broadcast(filler);
+}
+
+// The vector of scores that starts at `first`, with `filler` in the lanes past the last.
+FASTBAYES_INLINE Doubles scores_at(const double* scores, size_t first, size_t count,
+                                   double filler) {
+  const auto values = read<Doubles>(scores + first);
+  return first + lanes<double> <= count ? values : filled_after(values, count - first, filler);
+}
+
+inline void row_widen(const float* values, size_t count, double* out) {
+  for (size_t k = 0; k < count; k += lanes<double>) {
+    const auto narrow = read<Vector<float, vector_bytes / 2>>(values + k);
+#if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
+    // GCC would convert each half on its own.
+    write(out + k, _mm512_cvtps_pd(narrow));
+#else
+    write(out + k, __builtin_convertvector(narrow, Doubles));
+#endif
+  }
+}
+
+inline Lead row_rank(const double* raw, size_t count, Affine<double> score, double* out) {
+  constexpr double largest_raw = 1e307;
+  constexpr double lowest = -__builtin_inf();
+  auto is_moderate = Doubles{} == 0.0;
+  Doubles greatest = broadcast(lowest);
+  // The classes' numbers are negated, so that the first of several winners is the greatest.
+  Doubles numbers = -lane_numbers(0);
+  Doubles winners = {};
+  const auto challenge = [&](size_t k, Doubles values, Doubles offsets) {
+    const Doubles scored = values * score.factor + offsets;
+    is_moderate &= values < largest_raw && values > -largest_raw;
+    winners = greatest < scored ? numbers : winners;
+    greatest = scored > greatest ? scored : greatest;
+    numbers -= static_cast<double>(lanes<double>);
+    write(out + k, scored);
+  };
+  size_t k = 0;
+  for (; k + lanes<double> <= count; k += lanes<double>)
+    challenge(k, read<Doubles>(raw + k), read<Doubles>(score.offsets + k));
+  if (k < count) {
+    const Doubles offsets = read_first(score.offsets + k, count - k);
+    challenge(k, scores_at(raw, k, count, 0.0), filled_after(offsets, count - k, lowest));
+  }
+  const double best = greatest_lane(greatest);
+  const double winner = greatest_lane(greatest == best ? winners : broadcast(lowest));
+  return {static_cast<std::int32_t>(-winner),
+          all_set(reinterpret<Vector<std::int32_t>>(is_moderate)), best};
+}
+
+inline double row_exponentiate(double* scores, size_t count, Lead lead, double* odds) {
+  Doubles others = {};
+  for (size_t k = 0; k < count; k += lanes<double>) {
+    const Doubles gaps = scores_at(scores, k, count, -__builtin_inf()) - lead.score;
+    const Doubles own = exp_nonpositive<double>(gaps);
+    others += lane_numbers(k) == static_cast<double>(lead.index) ? Doubles{} : own;
+    write(scores + k, gaps);
+    write(odds + k, own);
+  }
+  const auto pair = fold_sum<double, 2 * sizeof(double)>(others);
+  return pair[0] + pair[1];
+}
+
+// The terms of all groups are exponentiated together, and so are the logarithms of their sums.
+inline void row_sum_groups(const double* scores, Groups groups, double* terms, double* out) {
+  // Terms below this cannot change a sum of at least 1, and would be slow as subnormal numbers.
+  constexpr double negligible = -60.0;
+  for (size_t k = 0; k < groups.count; ++k) {
+    double greatest = -__builtin_inf();
+    for (size_t i = groups.starts[k]; i < groups.starts[k + 1]; ++i) {
+      terms[i] = scores[groups.members[i]];
+      greatest = terms[i] > greatest ? terms[i] : greatest;
+    }
+    for (size_t i = groups.starts[k]; i < groups.starts[k + 1]; ++i) {
+      const double gap = terms[i] - greatest;
+      terms[i] = gap > negligible ? gap : negligible;
+    }
+    out[k] = greatest;
+  }
+  const size_t count = groups.starts[groups.count];
+  for (size_t i = 0; i < count; i += lanes<double>)
+    write(terms + i, exp_nonpositive<double>(scores_at(terms, i, count, 0.0)));
+  // No group is empty, so its sum overwrites only terms that have been read.
+  for (size_t k = 0; k < groups.count; ++k) {
+    double sum = 0.0;
+    for (size_t i = groups.starts[k]; i < groups.starts[k + 1]; ++i) sum += terms[i];
+    terms[k] = sum > 1.0 ? sum - 1.0 : 0.0;
+  }
+  for (size_t k = 0; k < groups.count; k += lanes<double>) {
+    write(out + k, scores_at(out, k, groups.count, 0.0) +
+                       log1p_nonnegative<double>(scores_at(terms, k, groups.count, 0.0)));
+  }
+}
+
+}  // namespace
+}  // namespace fastbayes::detail
