@@ -10,6 +10,9 @@ pybind11_add_module(_core NO_EXTRAS
   model.cpp
   module.cpp
   moments.cpp
+  plain.cpp
+  queries.cpp
+  query.cpp
   recipe.cpp
   rule.cpp
   training.cpp)

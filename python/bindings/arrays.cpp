@@ -1,10 +1,18 @@
-#include <algorithm>
 #include <limits>
 
 #include "bindings.hpp"
 
 namespace fastbayes::python {
 namespace {
+
+std::size_t size_of(py::ssize_t size) { return static_cast<std::size_t>(size); }
+
+void* contiguous_data(py::array& out) {
+  if ((out.flags() & py::array::c_style) == 0) throw py::value_error("the output has gaps");
+  return out.mutable_data();
+}
+
+}  // namespace
 
 std::optional<ScalarType> scalar_type_of(const py::dtype& dtype) {
   // The host's order may be spelled out, as in arrays from MATLAB files and ctypes.
@@ -24,9 +32,6 @@ std::optional<ScalarType> scalar_type_of(const py::dtype& dtype) {
   }
 }
 
-std::size_t size_of(py::ssize_t size) { return static_cast<std::size_t>(size); }
-
-// The commonest labels, 0 to K - 1, are their own indices, which are faster to write.
 bool is_identity(const py::array& table) {
   if (scalar_type_of(table.dtype()) != ScalarType::int64) return false;
   const auto* items = static_cast<const std::int64_t*>(table.data());
@@ -36,21 +41,6 @@ bool is_identity(const py::array& table) {
   return true;
 }
 
-bool is_few_plain_booleans(const py::array& array) {
-  if (array.dtype().kind() != 'b' || (array.flags() & py::array::c_style) == 0 ||
-      array.size() > 1 << 16)
-    return false;
-  const auto* bytes = static_cast<const unsigned char*>(array.data());
-  return std::all_of(bytes, bytes + array.size(), [](unsigned char byte) { return byte <= 1; });
-}
-
-void* contiguous_data(py::array& out) {
-  if ((out.flags() & py::array::c_style) == 0) throw py::value_error("the output has gaps");
-  return out.mutable_data();
-}
-
-}  // namespace
-
 MatrixView view_of(const py::array& rows) {
   const std::optional<ScalarType> type = scalar_type_of(rows.dtype());
   if (!type || rows.ndim() != 2) throw py::type_error("expected a 2-D array of native numbers");
@@ -58,31 +48,12 @@ MatrixView view_of(const py::array& rows) {
           rows.strides(0), rows.strides(1)};
 }
 
-std::optional<MatrixView> plain_view_of(py::handle rows) {
-  // A subclass may carry a mask.
-  if (Py_TYPE(rows.ptr()) != py::detail::npy_api::get().PyArray_Type_) return std::nullopt;
-  const auto array = py::reinterpret_borrow<py::array>(rows);
-  const std::optional<ScalarType> type = scalar_type_of(array.dtype());
-  if (!type && !is_few_plain_booleans(array)) return std::nullopt;
-  const ScalarType read_as = type.value_or(ScalarType::uint8);
-  if (array.ndim() == 1)
-    return MatrixView(array.data(), read_as, 1, size_of(array.shape(0)), 0, array.strides(0));
-  if (array.ndim() != 2) return std::nullopt;
-  return MatrixView(array.data(), read_as, size_of(array.shape(0)), size_of(array.shape(1)),
-                    array.strides(0), array.strides(1));
-}
-
-RowInputs inputs_of(const GivenOptions& given) {
-  RowInputs inputs;
-  if (const std::optional<py::array>& priors = std::get<2>(given)) inputs.priors = view_of(*priors);
-  if (const std::optional<py::array>& costs = std::get<3>(given)) {
-    const std::optional<ScalarType> type = scalar_type_of(costs->dtype());
-    if (!type || costs->ndim() != 3) throw py::type_error("expected a 3-D array of native numbers");
-    inputs.costs = CostsView({costs->data(), *type, size_of(costs->shape(0)),
-                              size_of(costs->shape(2)), costs->strides(0), costs->strides(2)},
-                             size_of(costs->shape(1)), costs->strides(1));
-  }
-  return inputs;
+CostsView costs_view_of(const py::array& costs) {
+  const std::optional<ScalarType> type = scalar_type_of(costs.dtype());
+  if (!type || costs.ndim() != 3) throw py::type_error("expected a 3-D array of native numbers");
+  const MatrixView first_action(costs.data(), *type, size_of(costs.shape(0)),
+                                size_of(costs.shape(2)), costs.strides(0), costs.strides(2));
+  return {first_action, size_of(costs.shape(1)), costs.strides(1)};
 }
 
 RealOutput real_output(py::array& out) {

@@ -19,15 +19,6 @@ Label label_of(py::handle value) {
   return {value.cast<double>()};
 }
 
-py::object value_of(const Label& label) {
-  switch (label.kind()) {
-    case Label::Kind::boolean: return py::bool_(label.number() != 0);
-    case Label::Kind::integer: return py::int_(label.number());
-    case Label::Kind::real: return py::float_(static_cast<double>(label.number()));
-    default: return py::str(label.text());
-  }
-}
-
 // Gives equal items equal codes, in order of appearance. Bytes is the items' size, or 0 for any.
 template <size_t Bytes>
 class ItemEncoder {
@@ -156,6 +147,15 @@ std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
 }
 
 }  // namespace
+
+py::object value_of(const Label& label) {
+  switch (label.kind()) {
+    case Label::Kind::boolean: return py::bool_(label.number() != 0);
+    case Label::Kind::integer: return py::int_(label.number());
+    case Label::Kind::real: return py::float_(static_cast<double>(label.number()));
+    default: return py::str(label.text());
+  }
+}
 
 void bind_labels(py::module_& module) {
   py::class_<Label>(module, "Label")

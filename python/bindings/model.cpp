@@ -37,43 +37,6 @@ py::array whitening(const Model& self, size_t k) {
   return Doubles(full ? std::vector{d, d} : std::vector{d}, internal::whitening(self, k).data());
 }
 
-void nearest(const Model& self, const py::array& rows, py::array& index, py::array& distance,
-             const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  const IndexOutput indices = index_output(index, std::nullopt);
-  const RealOutput distances = real_output(distance);
-  without_gil(
-      call, [&](const Execution& execution) { self.nearest(view, indices, distances, execution); });
-}
-
-void top(const Model& self, size_t count, const py::array& rows, py::array& index,
-         py::array& posterior, const GivenOptions& given) {
-  const MatrixView view = view_of(rows);
-  const IndexOutput indices = index_output(index, std::nullopt);
-  const RealOutput posteriors = real_output(posterior);
-  without_gil_given(given, [&](const RowInputs& inputs, const Execution& execution) {
-    self.top(view, count, indices, posteriors, inputs, execution);
-  });
-}
-
-void log_likelihood_ratio(const Model& self, const Label& first, const Label& second,
-                          const py::array& rows, py::array& out, const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  const RealOutput output = real_output(out);
-  without_gil(call, [&](const Execution& execution) {
-    self.log_likelihood_ratio(view, first, second, output, execution);
-  });
-}
-
-void transform(const Model& self, size_t components, const py::array& rows, py::array& out,
-               const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  const RealOutput output = real_output(out);
-  without_gil(call, [&](const Execution& execution) {
-    self.transform(view, components, output, execution);
-  });
-}
-
 }  // namespace
 
 void bind_model(py::module_& module) {
@@ -118,31 +81,14 @@ void bind_model(py::module_& module) {
                return self.marginal(features, execution);
              });
            })
-      .def("predict_small", small_index_query<Model>(&Model::predict_index, &Model::predict_index))
-      .def("predict_index", index_query<Model>(&Model::predict_index))
-      .def("predict_proba", real_query(&Model::predict_proba))
-      .def("predict_log_proba", real_query(&Model::predict_log_proba))
-      .def("predict_index_given", index_query(&Model::predict_index_given))
-      .def("predict_proba_given", real_query(&Model::predict_proba_given))
-      .def("predict_log_proba_given", real_query(&Model::predict_log_proba_given))
-      .def("top", &top)
       .def("with_means",
            [](const Model& self, const Doubles& means, std::vector<Label> classes,
               const Doubles& priors) {
              return self.with_means(vector_of(means), std::move(classes), vector_of(priors));
            })
       .def("fisher_axes", &internal::fisher_axes)
-      .def("log_density", real_query(&Model::log_density))
-      .def("discriminants", real_query(&Model::discriminants))
-      .def("log_evidence", real_query(&Model::log_evidence))
-      .def("squared_mahalanobis", real_query(&Model::squared_mahalanobis))
-      .def("mahalanobis", real_query(&Model::mahalanobis))
-      .def("p_values", real_query(&Model::p_values))
       .def("whitening", &whitening)
-      .def("without_shortcut", &internal::without_shortcut)
-      .def("nearest", &nearest)
-      .def("log_likelihood_ratio", &log_likelihood_ratio)
-      .def("transform", &transform);
+      .def("without_shortcut", &internal::without_shortcut);
 }
 
 }  // namespace fastbayes::python

@@ -47,6 +47,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   python::bind_moments(module);
   python::bind_loss(module);
   python::bind_rule(module);
+  python::bind_queries(module);
   python::bind_recipe(module);
   python::bind_training(module);
   python::bind_file(module);

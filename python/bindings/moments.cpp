@@ -1,6 +1,6 @@
 #include <string>
 
-#include "bindings.hpp"
+#include "plain.hpp"
 
 namespace fastbayes::python {
 namespace {
@@ -16,12 +16,13 @@ void update(Moments& self, const py::array& rows, const Codes& codes, std::vecto
   });
 }
 
-// False for anything but one good row, as in small_index_query.
+// False for anything but one good and plain row, as in Query::at_once.
 bool update_one(Moments& self, py::handle row, const Label& label, double weight) {
-  const std::optional<MatrixView> view = plain_view_of(row);
-  if (!view || view->rows() != 1) return false;
+  std::vector<double> copy;
+  const std::optional<PlainNumbers> x = read_plain(row, {}, copy);
+  if (!x || x->axes > 2 || x->matrix.rows() != 1) return false;
   try {
-    self.update(*view, label, weight);
+    self.update(x->matrix, label, weight);
     return true;
   } catch (const std::invalid_argument&) {
     return false;

@@ -24,31 +24,13 @@ void bind_rule(py::module_& module) {
                              [](const Rule& self) { return self.options().outlier_distance; })
       .def_property_readonly("purpose", &internal::purpose_of)
       .def("with_purpose", &internal::with_purpose)
-      .def("route",
-           [](const Rule& self, const py::array& rows) {
-             const internal::Route route = internal::route_of(self, view_of(rows));
-             return py::dict(
-                 py::arg("precision") = route.precision, py::arg("method") = route.method,
-                 py::arg("screened") = route.screened, py::arg("abandoned") = route.abandoned,
-                 py::arg("redone") = route.redone, py::arg("one_by_one") = route.one_by_one);
-           })
-      .def("decide_small", small_index_query<Rule>(&Rule::decide_index, &Rule::decide_index))
-      .def("decide_index", index_query<Rule>(&Rule::decide_index))
-      .def("posteriors", real_query(&Rule::posteriors))
-      .def("decide_index_given", index_query(&Rule::decide_index_given))
-      .def("posteriors_given", real_query(&Rule::posteriors_given))
-      .def("risk_given", real_query(&Rule::risk_given))
-      .def("least_risk",
-           [](const Rule& self, const py::array& rows, py::array& index, py::array& risk,
-              const GivenOptions& given) {
-             const MatrixView view = view_of(rows);
-             const IndexOutput actions = index_output(index, std::nullopt);
-             const RealOutput risks = real_output(risk);
-             without_gil_given(given, [&](const RowInputs& inputs, const Execution& execution) {
-               self.least_risk(view, actions, risks, inputs, execution);
-             });
-           })
-      .def("risk", real_query(&Rule::risk));
+      .def("route", [](const Rule& self, const py::array& rows) {
+        const internal::Route route = internal::route_of(self, view_of(rows));
+        return py::dict(py::arg("precision") = route.precision, py::arg("method") = route.method,
+                        py::arg("screened") = route.screened,
+                        py::arg("abandoned") = route.abandoned, py::arg("redone") = route.redone,
+                        py::arg("one_by_one") = route.one_by_one);
+      });
 }
 
 }  // namespace fastbayes::python

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,9 +15,9 @@ from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
-from ._data.small import Choices, small_indices, small_reals
+from ._data.small import answer_at_once
 from ._data.table import Table
-from ._data.walk import RealQuery, Walk
+from ._data.walk import Walk
 from ._errors import FitWarning, warn
 from ._geometry.factors import Factors, covariance_shape
 from ._geometry.gaussian import Gaussian
@@ -39,6 +38,24 @@ def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
         if len(others) == 1:
             return list(others[0].to_list())
     return _frames.row_labels(means)
+
+
+class _Queries:
+    """A model's queries. Those without arguments are made once, since that would show on a row."""
+
+    def __init__(self, core: _core.Model, classes: Array) -> None:
+        self.make = make = _core.ModelQueries(core)
+        self.predict_index = make.predict_index()
+        self.predict = self.predict_index.labelled(classes)
+        self.predict_proba = make.predict_proba()
+        self.predict_log_proba = make.predict_log_proba()
+        self.log_density = make.log_density()
+        self.discriminants = make.discriminants()
+        self.log_evidence = make.log_evidence()
+        self.mahalanobis = make.mahalanobis()
+        self.squared_mahalanobis = make.squared_mahalanobis()
+        self.p_values = make.p_values()
+        self.nearest = make.nearest()
 
 
 class Model:
@@ -83,7 +100,7 @@ class Model:
     ['a', 'b']
     """
 
-    __slots__ = ("__weakref__", "_classes", "_core", "_names")
+    __slots__ = ("__weakref__", "_classes", "_core", "_names", "_queries")
 
     def __init__(
         self,
@@ -131,7 +148,8 @@ class Model:
 
     def _adopt(self, core: _core.Model) -> None:
         self._core = core
-        self._classes = Choices(_labels.from_core(core.classes()))
+        self._classes = _labels.from_core(core.classes())
+        self._queries = _Queries(core, self._classes)
         self._names = tuple(core.feature_names()) or None
 
     @classmethod
@@ -149,7 +167,7 @@ class Model:
     @property
     def classes(self) -> Array:
         """The labels, shape (n_classes,). Every per-class result is in this order."""
-        return self._classes.labels
+        return self._classes
 
     @property
     def priors(self) -> Doubles:
@@ -608,22 +626,25 @@ class Model:
             rows.cube.check_unpacked_suit(self.means)
         return rows
 
-    def _walk(self, X: Data, threads: int | None, progress: bool) -> Walk:
+    def _answer(
+        self,
+        query: _core.Query,
+        X: Data,
+        threads: int | None,
+        progress: bool,
+        priors: Data = None,
+        out: Array | None = None,
+    ) -> Any:
+        if not progress and out is None:
+            answer = answer_at_once(query, X, self._names, threads, priors, None)
+            if answer is not None:
+                return answer
         rows = self._rows(X)
         # Rows that were made elsewhere belong to a call that may take no Rule.
         if rows is not X:
             rows.gap_cure = GAP_CURE
-        return Walk(rows, threads, progress)
-
-    def _walk_given(self, X: Data, priors: Data, threads: int | None, progress: bool) -> Walk:
-        rows = self._walk(X, threads, progress).rows
-        return Walk(rows, threads, progress, (row_priors(priors, self.classes, rows), None))
-
-    def _per_class(self, query: RealQuery, X: Data, threads: int | None, progress: bool) -> Array:
-        count = len(self.classes)
-        plain = threads is None and not progress
-        scores = small_reals(query, X, self.n_features, count) if plain else None
-        return self._walk(X, threads, progress).reals(query, count) if scores is None else scores
+        walk = Walk(rows, threads, progress, row_priors(priors, self.classes, rows))
+        return walk.answer(query, len(self.classes), out)
 
     def predict(
         self,
@@ -665,12 +686,7 @@ class Model:
         >>> model.predict([[1], [3]]).tolist()
         ['a', 'b']
         """
-        if priors is None and threads is None and not progress:
-            answer = self._classes.small(self._core.predict_small, X)
-            if answer is not None:
-                return answer
-        walk = self._walk_given(X, priors, threads, progress)
-        return walk.labels(self._core.predict_index_given, self.classes)
+        return self._answer(self._queries.predict, X, threads, progress, priors)
 
     def predict_index(
         self,
@@ -715,12 +731,7 @@ class Model:
         >>> model.predict_index([[1], [3]]).tolist()
         [0, 1]
         """
-        if out is None and priors is None and threads is None and not progress:
-            answer = small_indices(self._core.predict_small, X)
-            if answer is not None:
-                return answer
-        walk = self._walk_given(X, priors, threads, progress)
-        return walk.indices(self._core.predict_index_given, len(self.classes), out)
+        return self._answer(self._queries.predict_index, X, threads, progress, priors, out)
 
     def predict_proba(
         self,
@@ -762,10 +773,8 @@ class Model:
         >>> model.predict_proba([[1], [2]]).round(3).tolist()
         [[0.982, 0.018], [0.5, 0.5]]
         """
-        if priors is None:
-            return self._per_class(self._core.predict_proba, X, threads, progress)
-        walk = self._walk_given(X, priors, threads, progress)
-        return walk.reals(self._core.predict_proba_given, len(self.classes))
+        result: Array = self._answer(self._queries.predict_proba, X, threads, progress, priors)
+        return result
 
     def predict_log_proba(
         self,
@@ -807,10 +816,8 @@ class Model:
         >>> model.predict_log_proba([1002]).round().tolist()
         [-4000.0, 0.0]
         """
-        if priors is None:
-            return self._per_class(self._core.predict_log_proba, X, threads, progress)
-        walk = self._walk_given(X, priors, threads, progress)
-        return walk.reals(self._core.predict_log_proba_given, len(self.classes))
+        result: Array = self._answer(self._queries.predict_log_proba, X, threads, progress, priors)
+        return result
 
     def top(
         self,
@@ -860,7 +867,9 @@ class Model:
         """
         if (k := _arguments.count(k, "k")) > len(self.classes):
             raise ValueError(f"k is {k}, but the model has {len(self.classes)} classes")
-        return self._walk_given(X, priors, threads, progress).pairs(partial(self._core.top, k), k)
+        query = self._queries.make.top(k)
+        result: tuple[Array, Array] = self._answer(query, X, threads, progress, priors)
+        return result
 
     def log_density(
         self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
@@ -895,7 +904,8 @@ class Model:
         >>> model.log_density([0]).round(3).tolist()
         [-0.919, -8.919]
         """
-        return self._per_class(self._core.log_density, X, threads, progress)
+        result: Array = self._answer(self._queries.log_density, X, threads, progress)
+        return result
 
     def discriminants(
         self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
@@ -930,7 +940,8 @@ class Model:
         >>> model.discriminants([0]).round(3).tolist()
         [-1.612, -9.612]
         """
-        return self._per_class(self._core.discriminants, X, threads, progress)
+        result: Array = self._answer(self._queries.discriminants, X, threads, progress)
+        return result
 
     def log_evidence(
         self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
@@ -965,7 +976,8 @@ class Model:
         >>> model.log_evidence([[2]]).round(3).tolist()
         [-2.919]
         """
-        return self._walk(X, threads, progress).reals(self._core.log_evidence)
+        result: Array = self._answer(self._queries.log_evidence, X, threads, progress)
+        return result
 
     def mahalanobis(
         self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
@@ -1000,7 +1012,8 @@ class Model:
         >>> model.mahalanobis([1]).tolist()
         [1.0, 3.0]
         """
-        return self._per_class(self._core.mahalanobis, X, threads, progress)
+        result: Array = self._answer(self._queries.mahalanobis, X, threads, progress)
+        return result
 
     def squared_mahalanobis(
         self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
@@ -1035,7 +1048,8 @@ class Model:
         >>> model.squared_mahalanobis([1]).tolist()
         [1.0, 9.0]
         """
-        return self._per_class(self._core.squared_mahalanobis, X, threads, progress)
+        result: Array = self._answer(self._queries.squared_mahalanobis, X, threads, progress)
+        return result
 
     def p_values(
         self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
@@ -1079,7 +1093,8 @@ class Model:
         [0.05, 0.041]
         """
         self._warn_of_doubtful_p_values()
-        return self._per_class(self._core.p_values, X, threads, progress)
+        result: Array = self._answer(self._queries.p_values, X, threads, progress)
+        return result
 
     def _warn_of_doubtful_p_values(self) -> None:
         if message := self._core.p_value_warning():
@@ -1121,7 +1136,8 @@ class Model:
         >>> indices.tolist(), distances.tolist()
         ([0, 1], [1.0, 2.0])
         """
-        return self._walk(X, threads, progress).pairs(self._core.nearest)
+        result: tuple[Any, Any] = self._answer(self._queries.nearest, X, threads, progress)
+        return result
 
     def log_likelihood_ratio(
         self,
@@ -1164,10 +1180,10 @@ class Model:
         >>> model.log_likelihood_ratio([[1], [3]], "a", "b").tolist()
         [4.0, -4.0]
         """
-        query = partial(
-            self._core.log_likelihood_ratio, _labels.to_core(i, "i"), _labels.to_core(j, "j")
-        )
-        return self._walk(X, threads, progress).reals(query)
+        first, second = _labels.to_core(i, "i"), _labels.to_core(j, "j")
+        query = self._queries.make.log_likelihood_ratio(first, second)
+        result: Array = self._answer(query, X, threads, progress)
+        return result
 
     def transform(
         self,
@@ -1218,7 +1234,8 @@ class Model:
                 f"n_components is {count}, but this model has {most} discriminant axes: "
                 "the classes less one, or the features in use if those are fewer"
             )
-        return self._walk(X, threads, progress).reals(partial(self._core.transform, count), count)
+        result: Array = self._answer(self._queries.make.transform(count), X, threads, progress)
+        return result
 
 
 def check_two_classes(model: Model, what: str) -> None:

@@ -13,7 +13,7 @@ from ._data import arguments as _arguments
 from ._data import labels as _labels
 from ._data.doubts import doubts_about
 from ._data.options import FitOptions
-from ._data.small import plain_row, sole_item
+from ._data.small import sole_item
 from ._data.training import TrainingRows
 from ._errors import FitWarning, warn
 from ._model import Model
@@ -192,7 +192,7 @@ class Moments:
             return False
         holder = y.dtype if type(y) is np.ndarray else None
         checked = _labels.to_core(label, "the label of row 0", holder)
-        return self._core.update_one(plain_row(X), checked, float(weight))
+        return self._core.update_one(X, checked, float(weight))
 
     def merge(self, other: Moments) -> Self:
         """Add the rows that another `Moments` has seen, as from another worker.

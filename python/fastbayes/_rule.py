@@ -15,13 +15,30 @@ from ._data import labels as _labels
 from ._data.cubes import is_cube
 from ._data.row_inputs import PerRow, row_costs, row_priors
 from ._data.rows import Rows
-from ._data.small import Choices, small_indices, small_reals
+from ._data.small import answer_at_once
 from ._data.walk import Walk
 from ._errors import warn
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import GAP_CURE, Model, check_two_classes
 from ._types import Array, Data, DataFrame, Label, Output, RowPriors
+
+
+class _Queries:
+    """A rule's queries. They are made once, since that would show on one row."""
+
+    def __init__(self, core: _core.Rule, actions: Array) -> None:
+        make = _core.RuleQueries(core)
+        self.decide_index = make.decide_index()
+        self.decide = self.decide_index.labelled(actions)
+        self.least_risk = make.least_risk()
+        self.posteriors = make.posteriors()
+        self.risk = make.risk()
+
+
+def _best_actions(costs: Array) -> Any:
+    """The cheapest action for each class."""
+    return costs.argmin(0).tolist()
 
 
 class Rule:
@@ -67,7 +84,7 @@ class Rule:
     ['a', 'reject', 'b']
     """
 
-    __slots__ = ("__weakref__", "_actions", "_core", "_given_loss", "_loss", "_model")
+    __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_misread_best", "_model", "_queries")
 
     def __init__(
         self,
@@ -97,13 +114,16 @@ class Rule:
         if outlier_level is not None:
             model._warn_of_doubtful_p_values()
         self._adopt(core, model)
-        self._given_loss = loss
+        if loss is not None and _best_actions(loss.matrix) != _best_actions(self.loss.matrix):
+            self._misread_best = _best_actions(loss.matrix)
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:
         self._core = core
-        self._given_loss = None
+        # The best actions of costs that are laid out as the loss was written, if that is wrong.
+        self._misread_best = None
         self._model = model
-        self._actions = Choices(_labels.from_core(core.actions()))
+        self._actions = _labels.from_core(core.actions())
+        self._queries = _Queries(core, self._actions)
         loss = core.loss()
         self._loss = None if loss is None else Loss._from_core(loss)
 
@@ -141,7 +161,7 @@ class Rule:
     @property
     def actions(self) -> Array:
         """All that `decide` can return: the loss's actions, then "outlier" and "nodata" if set."""
-        return self._actions.labels
+        return self._actions
 
     @property
     def outlier_level(self) -> float | None:
@@ -279,26 +299,39 @@ class Rule:
 
     def _row_costs(self, costs: Data, rows: Rows) -> PerRow | None:
         given = row_costs(costs, self.actions[: self._costed_actions], self._model.classes, rows)
-        if given and self._given_loss is not None and rows.count and not is_cube(costs):
-            best = given.of_rows(slice(0, 1))[0].argmin(axis=0).tolist()
-            written, own = (
-                each.matrix.argmin(axis=0).tolist() for each in (self._given_loss, self.loss)
-            )
-            if best == written != own:
-                warn(
-                    "costs seem to have their classes in the order in which the loss was "
-                    "written, but are read in the model's: "
-                    f"{_labels.spelled(self._model.classes)}; build them from rule.loss.matrix",
-                    UserWarning,
-                )
+        if given and rows.count and not is_cube(costs):
+            self._check_class_order(given.of_rows(slice(0, 1))[0])
         return given
 
-    def _walk(
-        self, X: Data, priors: Data, costs: Data, threads: int | None, progress: bool
-    ) -> Walk:
+    def _check_class_order(self, first_costs: Array) -> None:
+        if self._misread_best is not None and _best_actions(first_costs) == self._misread_best:
+            warn(
+                "costs seem to have their classes in the order in which the loss was "
+                "written, but are read in the model's: "
+                f"{_labels.spelled(self._model.classes)}; build them from rule.loss.matrix",
+                UserWarning,
+            )
+
+    def _ask(
+        self,
+        query: _core.Query,
+        X: Data,
+        threads: int | None,
+        progress: bool,
+        priors: Data,
+        costs: Data = None,
+        out: Array | None = None,
+    ) -> Any:
+        if not progress and out is None:
+            answer = answer_at_once(query, X, self._model._names, threads, priors, costs)
+            if answer is not None:
+                if costs is not None and self._misread_best is not None and len(costs):
+                    given = np.asarray(costs)
+                    self._check_class_order(given if given.ndim == 2 else given[0])
+                return answer
         rows = self._rows(X)
         inputs = row_priors(priors, self._model.classes, rows), self._row_costs(costs, rows)
-        return Walk(rows, threads, progress, inputs)
+        return Walk(rows, threads, progress, *inputs).answer(query, len(self.actions), out)
 
     def decide(
         self,
@@ -345,12 +378,7 @@ class Rule:
         >>> rule.decide([[0], [2], [4]]).tolist()
         ['a', 'reject', 'b']
         """
-        if priors is None and costs is None and threads is None and not progress:
-            answer = self._actions.small(self._core.decide_small, X)
-            if answer is not None:
-                return answer
-        walk = self._walk(X, priors, costs, threads, progress)
-        return walk.labels(self._core.decide_index_given, self.actions)
+        return self._ask(self._queries.decide, X, threads, progress, priors, costs)
 
     def decide_index(
         self,
@@ -400,12 +428,7 @@ class Rule:
         >>> rule.decide_index([[0], [2], [4]]).tolist()
         [0, 2, 1]
         """
-        if out is None and priors is None and costs is None and threads is None and not progress:
-            answer = small_indices(self._core.decide_small, X)
-            if answer is not None:
-                return answer
-        walk = self._walk(X, priors, costs, threads, progress)
-        return walk.indices(self._core.decide_index_given, len(self.actions), out)
+        return self._ask(self._queries.decide_index, X, threads, progress, priors, costs, out)
 
     def least_risk(
         self,
@@ -455,7 +478,9 @@ class Rule:
         >>> indices.tolist(), risks.round(3).tolist()
         ([0, 2], [0.018, 0.1])
         """
-        return self._walk(X, priors, costs, threads, progress).pairs(self._core.least_risk)
+        query = self._queries.least_risk
+        result: tuple[Any, Any] = self._ask(query, X, threads, progress, priors, costs)
+        return result
 
     def posteriors(
         self,
@@ -499,14 +524,8 @@ class Rule:
         >>> rule.posteriors([[1], [float("nan")]]).round(3).tolist()
         [[0.982, 0.018], [0.5, 0.5]]
         """
-        width = len(self._model.classes)
-        if priors is None and threads is None and not progress:
-            answer = small_reals(self._core.posteriors, X, self._model.n_features, width)
-            if answer is not None:
-                return answer
-        return self._walk(X, priors, None, threads, progress).reals(
-            self._core.posteriors_given, width
-        )
+        result: Array = self._ask(self._queries.posteriors, X, threads, progress, priors)
+        return result
 
     def risk(
         self,
@@ -553,12 +572,8 @@ class Rule:
         >>> rule.risk([1]).round(3).tolist()
         [0.018, 0.982, 0.1]
         """
-        width = self._costed_actions
-        if priors is None and costs is None and threads is None and not progress:
-            answer = small_reals(self._core.risk, X, self._model.n_features, width)
-            if answer is not None:
-                return answer
-        return self._walk(X, priors, costs, threads, progress).reals(self._core.risk_given, width)
+        result: Array = self._ask(self._queries.risk, X, threads, progress, priors, costs)
+        return result
 
     def _answer(self, X: Data, output: Output, threads: int | None, priors: Data = None) -> Any:
         queries: dict[str, Callable[..., Any]] = {

@@ -30,6 +30,5 @@ Components: TypeAlias = int | Mapping[Any, int]
 # Quoted, so that importing fastbayes does not load numpy.random.
 Seed: TypeAlias = "int | np.random.Generator | None"
 
-# For the core: the threads, None or a function of the rows done, and for some queries each row's
-# priors and costs.
-CallOptions: TypeAlias = tuple[int, Callable[[int], object] | None, *tuple[Array | None, ...]]
+# For the core: the threads, and None or a function of the rows done.
+CallOptions: TypeAlias = tuple[int, Callable[[int], object] | None]

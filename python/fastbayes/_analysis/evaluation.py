@@ -11,7 +11,7 @@ from .. import _core
 from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.row_inputs import PerRow
-from .._data.walk import IndexQuery, Walk
+from .._data.walk import Walk
 from .._loss import Loss
 from .._model import Model
 from .._rule import Rule, as_rule
@@ -156,13 +156,12 @@ def evaluate(
             raise TypeError("costs for each row need a Rule and its rows, not a Loss")
         rule, rows = rule._with_posteriors(X, classes)
         pricing = Pricing.of_loss(rule)
-        query: IndexQuery = rule._core.decide_index
     elif classes is not None:
         raise TypeError("classes names the columns of posteriors, and so is for a Loss alone")
     else:
         rule = as_rule(rule)
         pricing, rows = Pricing.of_rule(rule), rule._rows(X)
-        query, row_costs = rule._core.decide_index_given, rule._row_costs(costs, rows)
+        row_costs = rule._row_costs(costs, rows)
     if not rows.count:
         raise ValueError("there are no rows to measure on")
     targets = rows.targets(y, sample_weight)
@@ -171,8 +170,11 @@ def evaluate(
     truth = targets.indices_among(pricing.classes)
     # This passes both for features and for posteriors.
     rows.pass_over(targets.weights, stand_in=1 / rows.width)
-    walk = Walk(rows, threads, inputs=(None, row_costs) if isinstance(rule, Rule) else ())
-    taken = walk.indices(query, len(pricing.actions), None)
+    walk = Walk(rows, threads, costs=row_costs)
+    if isinstance(rule, Loss):
+        taken = walk.indices(rule._core.decide_index, len(pricing.actions), None)
+    else:
+        taken = walk.answer(rule._queries.decide_index)
     shares = None
     if priors is not None:
         given = _arguments.priors_for(priors, list(pricing.classes)).tolist()

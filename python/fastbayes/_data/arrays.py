@@ -74,8 +74,8 @@ def to_array(X: Data, name: str) -> Array:
         )
     if isinstance(_first_item(X), Mapping):
         raise TypeError(
-            f"{name} is made of dicts; pass a frame, such as pandas.DataFrame({name}), or "
-            f"pandas.Series({name}) for one row"
+            f"{name} is made of dicts, which only a model with feature names takes, as one record "
+            f"or a list of them; pass a frame, such as pandas.DataFrame({name})"
         )
     X = readable(realised(X))
     try:

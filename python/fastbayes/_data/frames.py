@@ -1,6 +1,7 @@
 """Data frames of any library, through Narwhals."""
 
 import contextlib
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from types import ModuleType
@@ -14,6 +15,8 @@ from .labels import plain
 from .names import places_of
 
 _PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
+# Beyond this, the way through Narwhals costs little beside the work on the numbers.
+_MOST_PLAIN_NUMBERS = 1 << 16
 
 
 def is_frame(value: object) -> bool:
@@ -118,3 +121,44 @@ def to_rows(frame: Data, wanted: Sequence[Any] | None) -> tuple[Array, tuple[Any
     return _to_numbers(frame, places), tuple(
         names if places is None else (names[j] for j in places)
     )
+
+
+def few_plain_rows(frame: Data, wanted: tuple[str, ...] | None) -> Array | None:
+    """What `to_rows` gives, for a small pandas frame whose wanted columns are NumPy's numbers.
+
+    For anything else it gives None. It reads pandas's private blocks of columns, because merely to
+    ask a frame for its dtypes takes fifty times as long as a decision.
+    """
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", None) if is_frame(frame) else None
+    if blocks is None or not 0 < math.prod(shape := frame.shape) <= _MOST_PLAIN_NUMBERS:
+        return None
+    places = _plain_places(frame.columns, wanted)
+    if places is None:
+        return None
+    columns = np.empty(shape[::-1])
+    is_narrow = True
+    for block in blocks:
+        values, own = block.values, block.mgr_locs
+        if not isinstance(places, slice) and set(own).isdisjoint(places):
+            continue
+        if type(values) is not np.ndarray or values.dtype.char not in "dflqi?hbLQIHB":
+            return None
+        columns[own.indexer] = values
+        is_narrow = is_narrow and values.dtype.char == "f"
+    return columns[places].T.astype("f" if is_narrow else "d", copy=False)
+
+
+def _plain_places(index: Any, wanted: tuple[str, ...] | None) -> list[int] | slice | None:
+    """An index of the wanted columns, or None if their names need a closer look."""
+    if is_default_index(index):
+        return slice(None) if wanted is None else None
+    names = np.asarray(index).tolist()
+    if wanted is None:
+        # Columns that are numbered from 0 may have been shuffled.
+        return slice(None) if 0 not in names and "0" not in names else None
+    if tuple(names) == wanted:
+        return slice(None)
+    place_of = dict(zip(names, range(len(names)), strict=True))
+    if len(place_of) < len(names) or not place_of.keys() >= set(wanted):
+        return None
+    return list(map(place_of.__getitem__, wanted))

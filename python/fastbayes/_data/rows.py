@@ -9,7 +9,7 @@ import numpy as np
 
 from .._errors import NonFiniteError
 from .._types import Array, Data
-from . import arrays, frames, grids, lazy
+from . import arrays, frames, grids, lazy, records
 from .cubes import Cube, band_names, is_cube
 from .labels import is_missing, plain, respelled
 from .names import as_feature_names, places_of
@@ -30,12 +30,18 @@ def has_one_row_stride(array: Array, row_axes: int = 1) -> bool:
     return all(outer[1] == inner[0] * inner[1] for outer, inner in pairwise(axes))
 
 
+def _even_step(count: int, most: int) -> int:
+    """A last block of a few rows would be scored by other kernels, and so get other last bits."""
+    blocks = max(1, math.ceil(count / most))
+    return max(1, math.ceil(count / blocks))
+
+
 def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | slice, ...]]:
     """Indices that cut the rows, in order, into pieces of at most `most_rows`."""
     if math.prod(leading) <= most_rows:
         yield ()
     elif (inner := math.prod(leading[1:])) <= most_rows:
-        step = most_rows // inner
+        step = _even_step(leading[0], most_rows // inner)
         yield from ((slice(start, start + step),) for start in range(0, leading[0], step))
     else:
         for index in range(leading[0]):
@@ -104,6 +110,9 @@ class Rows:
         if frames.is_frame(X):
             array, self.columns = frames.to_rows(X, names)
             return array
+        if names is not None and records.are_records(X):
+            self.columns = names
+            return records.to_rows(X, names, self.name)
         if is_cube(X) or isinstance(X, Cube):
             self.cube = X if isinstance(X, Cube) else Cube(X, names)
             X, self.columns = self.cube.values(self._mask_fill), self.cube.columns
@@ -215,7 +224,7 @@ class Rows:
         """Each block's first row, and the block. There is at least one."""
         if self.in_place:
             flat = self.array.reshape(self.count, self.width)
-            step = most_rows or max(self.count, 1)
+            step = _even_step(self.count, most_rows or max(self.count, 1))
             yield from (
                 (first, flat[first : first + step]) for first in range(0, max(self.count, 1), step)
             )

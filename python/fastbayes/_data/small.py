@@ -1,21 +1,16 @@
-"""The short way for one row or a small plain array, on which a Walk would cost more than the core.
+"""Helps a few rows past a Walk, which would cost more than the core does.
 
-It gives None for anything else, and for bad rows: a Walk then words the error.
+The core takes plain input as it is. What cannot be made plain here, or is bad, goes to a Walk,
+which reads every form and words the errors.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .._errors import NonFiniteError
-from .._types import Array, Data
-from .walk import RealQuery
-
-SmallIndexQuery = Callable[[object, Array | None], int | Array | None]
-
-_MOST_ROWS = 1 << 14
-_SCORE_DTYPES = {np.dtype(code): np.dtype("f" if code == "f" else "d") for code in "?bBhHiIlLqQfd"}
+from .. import _core
+from .._types import Data
+from .frames import few_plain_rows
 
 
 def sole_item(values: Data) -> Any:
@@ -24,47 +19,16 @@ def sole_item(values: Data) -> Any:
     return values[0] if is_sole and len(values) == 1 else values
 
 
-def plain_row(X: Data) -> Data:
-    """A list or tuple of Python numbers, or a list of one such, as an array."""
-    if type(X) not in (list, tuple):
-        return X
-    row = X[0] if len(X) == 1 and type(X[0]) in (list, tuple) else X
-    return np.array(row) if {float, int}.issuperset(map(type, row)) else X
-
-
-def small_reals(query: RealQuery, X: Data, features: int, width: int) -> Array | None:
-    # A subclass may carry a mask.
-    if type(X) is not np.ndarray or X.ndim > 2 or X.shape[-1:] != (features,):
-        return None
-    rows = X.reshape(-1, features)
-    if len(rows) > _MOST_ROWS or X.dtype not in _SCORE_DTYPES:
-        return None
-    if X.dtype.kind == "b":
-        rows = rows.astype(np.uint8)
-    out = np.empty((*X.shape[:-1], width), _SCORE_DTYPES[X.dtype])
-    try:
-        query(rows, out, (0, None))
-    except NonFiniteError:
-        return None
-    return out
-
-
-def small_indices(query: SmallIndexQuery, X: Data) -> Any:
-    answer = query(X, None)
-    return np.int64(answer) if isinstance(answer, int) else answer
-
-
-class Choices:
-    """Classes or actions, ready to be answers."""
-
-    def __init__(self, labels: Array) -> None:
-        self.labels = labels
-        self._scalars = list(labels)
-        # The core copies plain items alone.
-        self._table = None if labels.dtype.kind in "OT" else labels
-
-    def small(self, query: SmallIndexQuery, X: Data) -> Any:
-        answer = query(X, self._table)
-        if isinstance(answer, int):
-            return self._scalars[answer]
-        return self.labels.take(answer) if answer is not None and self._table is None else answer
+def answer_at_once(
+    query: _core.Query,
+    X: Data,
+    names: tuple[str, ...] | None,
+    threads: int | None,
+    priors: Data,
+    costs: Data,
+) -> Any:
+    """The finished answer, or None if the input needs a Walk."""
+    answer = query.at_once(X, threads, priors, costs)
+    if answer is None and (rows := few_plain_rows(X, names)) is not None:
+        return query.at_once(rows, threads, priors, costs)
+    return answer

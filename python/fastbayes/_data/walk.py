@@ -13,9 +13,9 @@ from .arrays import is_masked
 from .row_inputs import PerRow
 from .rows import Rows, rows_for
 
+# Each of these fills the outputs that follow a block of rows. The second may take a table of labels.
 RealQuery = Callable[[Array, Array, CallOptions], None]
 IndexQuery = Callable[[Array, Array, Array | None, CallOptions], None]
-PairQuery = Callable[[Array, Array, Array, CallOptions], None]
 
 _Result = TypeVar("_Result")
 
@@ -31,13 +31,15 @@ class Walk:
         rows: Rows,
         threads: int | None,
         progress: bool = False,
-        inputs: tuple[PerRow | None, ...] = (),
+        priors: PerRow | None = None,
+        costs: PerRow | None = None,
     ) -> None:
-        """`inputs` are the priors and costs, for the queries that take those."""
         self.rows = rows
         self._threads = thread_count(threads)
         self._progress = progress
-        self._inputs = inputs
+        self._inputs = priors, costs
+        # The rows of the block that is being visited.
+        self._span = slice(0)
 
     def each_block(
         self, visit: Callable[[slice, Array, CallOptions], None], most_rows: int | None = None
@@ -58,9 +60,8 @@ class Walk:
 
         try:
             for first, block in self.rows.blocks(most_rows):
-                span = slice(first, first + len(block))
-                given = (each.of_rows(span) if each else None for each in self._inputs)
-                visit(span, block, (self._threads, advance, *given))
+                self._span = slice(first, first + len(block))
+                visit(self._span, block, (self._threads, advance))
                 advance(len(block))
         except NonFiniteError as error:
             raise self.rows.reworded(error, first) from None
@@ -88,11 +89,28 @@ class Walk:
         result: Array = self.shaped(out)
         return result
 
-    def pairs(self, query: PairQuery, *width: int) -> tuple[Any, Any]:
-        """Indices, and a number for each."""
+    def answer(self, query: _core.Query, choices: int = 0, out: Array | None = None) -> Any:
+        """As `query.at_once` would. Indices, of which there are `choices`, may go to `out`."""
+
+        def fill(
+            block: Array, index: Array | None, reals: Array | None, table: Any, call: CallOptions
+        ) -> None:
+            priors, costs = (each.of_rows(self._span) if each else None for each in self._inputs)
+            query.fill(block, index, reals, table, call, priors, costs)
+
+        def fill_indices(block: Array, index: Array, table: Any, call: CallOptions) -> None:
+            fill(block, index, None, table, call)
+
+        width = () if query.width is None else (query.width,)
+        if query.labels is not None:
+            return self.labels(fill_indices, query.labels)
+        if not query.has_reals:
+            return self.indices(fill_indices, choices, out)
+        if not query.has_indices:
+            return self.reals(lambda block, out, call: fill(block, None, out, None, call), *width)
         index = np.empty((self.rows.count, *width), np.int64)
         reals = np.empty(index.shape, self.rows.score_dtype)
-        self.each_block(lambda rows, block, call: query(block, index[rows], reals[rows], call))
+        self.each_block(lambda rows, block, call: fill(block, index[rows], reals[rows], None, call))
         return self.shaped(index), self.shaped(reals)
 
     def labels(self, query: IndexQuery, table: Array) -> Any:

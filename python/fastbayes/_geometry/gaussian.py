@@ -224,7 +224,9 @@ class Gaussian:
         >>> fb.Gaussian(0, 1).log_density([[0]]).round(3).tolist()
         [-0.919]
         """
-        return walk_for(self._model, X, threads).reals(self._model.log_evidence)
+        query = _core.ModelQueries(self._model).log_evidence()
+        result: Array = walk_for(self._model, X, threads).answer(query)
+        return result
 
     def mahalanobis(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
         """The Mahalanobis distance of each row from the mean.
@@ -254,7 +256,8 @@ class Gaussian:
         >>> fb.Gaussian(0, 4).mahalanobis([[6]]).tolist()
         [3.0]
         """
-        distance: Array = walk_for(self._model, X, threads).pairs(self._model.nearest)[1]
+        query = _core.ModelQueries(self._model).nearest()
+        distance: Array = walk_for(self._model, X, threads).answer(query)[1]
         return distance
 
     def marginal(self, features: Iterable[int | str]) -> Gaussian:

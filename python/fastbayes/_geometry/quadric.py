@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -98,12 +98,14 @@ class Quadric:
         """
         model, walk = self._model, walk_for(self._model, X, threads)
         first, second = self._classes
+        queries = _core.ModelQueries(model)
         if second is None:
-            values = walk.reals(model.log_density, len(model.priors()))[..., first]
+            values = walk.answer(queries.log_density())[..., first]
         else:
             labels = model.classes()
-            values = walk.reals(partial(model.log_likelihood_ratio, labels[first], labels[second]))
-        return values / model.temperature + self._offset
+            values = walk.answer(queries.log_likelihood_ratio(labels[first], labels[second]))
+        result: Array = values / model.temperature + self._offset
+        return result
 
     @cached_property
     def _curvature(self) -> Doubles:

@@ -92,7 +92,8 @@ class Validation:
             model = self._fit_without(fold, options)
             columns = np.array([index_of[label.value] for label in model.classes()], np.intp)
             part = np.empty((len(rows), len(columns)))
-            model.with_priors(np.empty(0)).predict_log_proba(self._X[rows], part, self._call)
+            query = _core.ModelQueries(model.with_priors(np.empty(0))).predict_log_proba()
+            query.fill(self._X[rows], None, part, None, self._call, None, None)
             np.maximum(part, _ABSENT, out=part)
             scores[rows if len(columns) == len(index_of) else np.ix_(rows, columns)] = part
         return scores

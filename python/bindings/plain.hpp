@@ -1,0 +1,31 @@
+// Small input that is so plain that the package need not look at it first.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bindings.hpp"
+
+namespace fastbayes::python {
+
+// A view of Python's numbers, with the last one, two or three of the axes (outer, rows, columns).
+struct PlainNumbers {
+  MatrixView matrix;
+  int axes;
+  std::size_t outer = 1;
+  std::ptrdiff_t outer_bytes = 0;
+};
+
+// The keys by which a dict's values are put in order, and whether it may have others.
+struct Keys {
+  py::tuple wanted = py::tuple();
+  bool allows_others = false;
+};
+
+// Reads an array of a type that the core reads, or else copies one row or a list of rows to `copy`.
+// A row is a list or tuple of Python's numbers, or a dict of numbers. Gives nothing for any other
+// object.
+std::optional<PlainNumbers> read_plain(py::handle given, const Keys& keys,
+                                       std::vector<double>& copy);
+
+}  // namespace fastbayes::python

@@ -1,0 +1,78 @@
+// One question that a model or rule answers about rows, such as predict_proba. The package puts
+// every such question in the same two ways, so each is bound just once.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "plain.hpp"
+
+namespace fastbayes::python {
+
+// The arguments of the core's call. An output that the query does not have is empty.
+struct Call {
+  MatrixView rows;
+  const RowInputs& inputs;
+  IndexOutput indices;
+  RealOutput reals;
+  const Execution& execution;
+};
+
+// What a query gives for each row: so many indices, real numbers or pairs of both. Without a width
+// it gives one, and the results have no axis for it.
+enum class Gives : unsigned char { indices, reals, pairs };
+struct AnswerShape {
+  Gives gives;
+  std::optional<std::size_t> width = std::nullopt;
+};
+
+// What the queries of one model know of it.
+struct Subject {
+  explicit Subject(const Model& model);
+
+  std::size_t features;
+  // The multiply-adds for one row, roughly.
+  std::size_t row_work;
+  Keys feature_names;
+  Keys classes;
+};
+
+class Query {
+ public:
+  Query(std::shared_ptr<const Subject> subject, AnswerShape shape,
+        std::function<void(const Call&)> run);
+
+  // The same query, with the items of a 1-D array in place of the indices.
+  Query labelled(const py::array& labels) const;
+
+  // The finished answer, if the arguments are plain and the rows few. None if they are not, or if
+  // they are bad: the package then reads them, and words any error.
+  py::object at_once(py::handle rows, py::handle threads, py::handle priors,
+                     py::handle costs) const;
+  // Answers a 2-D block into arrays that the package has made. With a table, its items are written
+  // in place of their indices. The priors have the shape (n, K), and the costs (n, A, K).
+  void fill(const py::array& rows, std::optional<py::array> indices, std::optional<py::array> reals,
+            const std::optional<py::array>& table, const CallOptions& options,
+            const std::optional<py::array>& priors, const std::optional<py::array>& costs) const;
+
+  AnswerShape shape() const { return shape_; }
+  const std::optional<py::array>& labels() const { return labels_; }
+
+ private:
+  py::object answer(const PlainNumbers& rows, const RowInputs& inputs, int threads) const;
+  void run(const MatrixView& rows, const RowInputs& inputs, IndexOutput indices, RealOutput reals,
+           int threads) const;
+
+  std::shared_ptr<const Subject> subject_;
+  AnswerShape shape_;
+  std::function<void(const Call&)> run_;
+  std::optional<py::array> labels_;
+  // The labels one by one, and as the table that the core copies from, if it needs one and can.
+  py::object label_scalars_;
+  std::optional<py::array> table_;
+  // Whether they are objects, which NumPy must take by their indices.
+  bool takes_labels_ = false;
+};
+
+}  // namespace fastbayes::python

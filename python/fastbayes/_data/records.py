@@ -1,0 +1,48 @@
+"""Records, which map features' names to their values, and lists of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._types import Array, Data
+from .cubes import is_cube
+from .labels import spelled
+from .names import places_of
+
+
+def are_records(X: Data) -> bool:
+    first = X[0] if isinstance(X, list | tuple) and X else X
+    # An xarray Dataset is a mapping too.
+    return isinstance(first, Mapping) and not is_cube(first)
+
+
+def _values(record: Data, wanted: Sequence[Any], where: str) -> list[Any]:
+    if not isinstance(record, Mapping):
+        raise TypeError(f"{where} is a {type(record).__name__}, but the first row is a dict")
+    keys, values = list(record), list(record.values())
+    present = set(map(str, keys))
+    if absent := [name for name in wanted if str(name) not in present]:
+        raise ValueError(
+            f"{where} lacks the key{'s' * (len(absent) > 1)} {spelled(absent)}; it has "
+            f"{spelled(keys)}. For a value that is missing, give None"
+        )
+    if (places := places_of(keys, wanted)) is not None:
+        values = [values[place] for place in places]
+    for name, value in zip(wanted, values, strict=True):
+        if hasattr(value, "__len__") and np.ndim(value):
+            raise TypeError(
+                f"{where} has a sequence under {name!r}, but a dict is one row; for a dict of "
+                "columns, pass a frame made from it"
+            )
+    return values
+
+
+def to_rows(X: Data, wanted: Sequence[Any], name: str) -> Array:
+    """The wanted values, as objects. Each record is matched by its own keys."""
+    if isinstance(X, Mapping):
+        return np.fromiter(_values(X, wanted, name), object, len(wanted))
+    rows = np.empty((len(X), len(wanted)), object)
+    for row, record in enumerate(X):
+        rows[row] = _values(record, wanted, f"row {row} of {name}")
+    return rows
