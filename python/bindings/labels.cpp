@@ -29,13 +29,14 @@ class ItemEncoder {
   // Returns the first row of each code. It stops at the first code past the limit on classes, and
   // the caller must then refuse the labels, since the later codes are not set.
   std::vector<size_t> encode(size_t rows, std::uint32_t* codes, const Execution& execution) {
-    for (size_t row = 0; row < rows; ++row) {
-      if (row % rows_per_poll == 0) execution.progress(row, rows);
-      const std::uint64_t hash = hash_of(row);
-      const Slot* slot = &find(hash, row);
-      if (slot->code == vacant) slot = &insert(hash, row);
-      codes[row] = slot->code;
-      if (slot->code == most_classes) break;
+    for (size_t first = 0; first < rows; first += rows_per_poll) {
+      execution.progress(first, rows);
+      const size_t end = std::min<size_t>(rows, first + rows_per_poll);
+      for (size_t row = copy_small_codes(first, end, codes); row < end;
+           row = copy_small_codes(row + 1, end, codes)) {
+        codes[row] = code_of(row);
+        if (codes[row] == most_classes) return first_rows_;
+      }
     }
     return first_rows_;
   }
@@ -49,6 +50,37 @@ class ItemEncoder {
 
   const char* item(size_t row) const { return items_ + static_cast<py::ssize_t>(row) * stride_; }
 
+  // The bytes of an item of a known size, as a number.
+  static std::uint64_t word_at(const char* item) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, item, Bytes);
+    return word;
+  }
+
+  // Most labels are small integers, which need no hashing once they have been seen. Returns the
+  // first row that has another label, or else `end`.
+  size_t copy_small_codes(size_t row, size_t end, std::uint32_t* codes) const {
+    if constexpr (Bytes != 0) {
+      const py::ssize_t stride = stride_;
+      for (const char* at = item(row); row < end; ++row, at += stride) {
+        const std::uint64_t word = word_at(at);
+        if (word >= small_codes_.size() || small_codes_[word] == vacant) break;
+        codes[row] = small_codes_[word];
+      }
+    }
+    return row;
+  }
+
+  std::uint32_t code_of(size_t row) {
+    const std::uint64_t hash = hash_of(row);
+    const Slot* slot = &find(hash, row);
+    if (slot->code != vacant) return slot->code;
+    const std::uint32_t code = insert(hash, row).code;
+    if (Bytes != 0 && word_at(item(row)) < small_codes_.size())
+      small_codes_[word_at(item(row))] = code;
+    return code;
+  }
+
   // One to one for items of up to eight bytes, which therefore need no comparison.
   std::uint64_t hash_of(size_t row) const {
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
@@ -58,8 +90,7 @@ class ItemEncoder {
     };
     std::uint64_t word = 0;
     if constexpr (Bytes != 0) {
-      std::memcpy(&word, item(row), Bytes);
-      mix(word);
+      mix(word_at(item(row)));
     } else if (bytes_ < sizeof word) {
       std::memcpy(&word, item(row), bytes_);
       mix(word);
@@ -103,6 +134,7 @@ class ItemEncoder {
   size_t bytes_;
   int shift_ = 56;
   std::vector<Slot> slots_ = std::vector<Slot>(256);
+  std::vector<std::uint32_t> small_codes_ = std::vector<std::uint32_t>(1024, vacant);
   std::vector<size_t> first_rows_;
 };
 

@@ -22,6 +22,10 @@ namespace {
 
 using std::size_t;
 
+// A longer row is a stream that the hardware follows by itself.
+constexpr std::ptrdiff_t most_fetched_row_bytes = 256;
+constexpr size_t rows_per_fetch = 8;
+
 // The sorted, distinct labels, and each code's place among them.
 struct Classes {
   explicit Classes(const std::vector<Label>& given) : sorted(given) {
@@ -45,13 +49,13 @@ struct Cuts {
 
     // Large scatter matrices are shared out among the tasks, rather than held by each of them.
     const size_t class_runs_wanted =
-        shape.structure.shared || !layout.full() ? 1 : divide_up(classes * class_numbers, 32768);
+        shape.structure.shared || !layout.full() ? 1 : divide_up(classes * class_numbers, 8192);
     task_classes = divide_up(classes, class_runs_wanted);
     class_runs = divide_up(classes, task_classes);
 
     // Enough rows of each class to outweigh the merge, and few enough to finish within 0.1 s.
     const size_t wanted = std::max({(size_t{1} << 17) / d, 64 * classes, 1024 * class_runs,
-                                    std::min(class_numbers * classes / 4, rows * class_runs / 16)});
+                                    std::min(class_numbers * classes / 2, rows * class_runs / 16)});
     const auto affordable = static_cast<size_t>(2e9 / row_operations) * class_runs;
     row_runs = divide_up(rows, std::max<size_t>(std::min(wanted, affordable), 32));
     if (class_runs == 1 && row_runs > 2) row_runs = round_up(row_runs, 4);
@@ -126,19 +130,48 @@ class TaskRunner {
   void sort_rows(size_t first_class, size_t count) {
     const std::uint32_t* codes = batch_.labels.codes().data() + first_row_;
     const std::uint32_t* place_of_code = classes_.place_of_code.data();
+    const auto place_of = [&](size_t row) { return place_of_code[codes[row]] - first_class; };
+    if (cuts_.class_runs == 1 && batch_.weights.empty())
+      return sort_some(
+          rows_, [](size_t row) { return row; }, place_of, count);
+    // Which rows belong here cannot be foreseen, so they are picked without a branch.
+    picked_.resize(cuts_.task_rows);
+    std::uint32_t* picked = picked_.data();
     const double* weights = batch_.weights.empty() ? nullptr : &batch_.weights[first_row_];
-    const auto for_each_row = [&, rows = rows_](auto visit) {
-      for (size_t row = 0; row < rows; ++row) {
-        const size_t k = place_of_code[codes[row]] - first_class;
-        if (k < count && (weights == nullptr || weights[row] > 0.0)) visit(row, k);
-      }
-    };
-    ends_.assign(count + 1, 0);
+    size_t found = 0;
+    for (size_t row = 0, rows = rows_; row < rows; ++row) {
+      picked[found] = static_cast<std::uint32_t>(row);
+      const bool has_weight = weights == nullptr || weights[row] > 0.0;
+      found += static_cast<size_t>(place_of(row) < count) & static_cast<size_t>(has_weight);
+    }
+    sort_some(
+        found, [&](size_t i) { return picked[i]; }, place_of, count);
+  }
+
+  template <class RowAt, class PlaceOf>
+  void sort_some(size_t rows, RowAt row_at, PlaceOf place_of, size_t classes) {
+    ends_.assign(classes + 1, 0);
     std::uint32_t* next = ends_.data();
     std::uint32_t* order = order_.data();
-    for_each_row([&](size_t /*row*/, size_t k) { ++next[k + 1]; });
+    // Short rows come from memory much faster in their own order than a class at a time, so each of
+    // the two passes fetches half of them.
+    const Source source = source_of(batch_.rows, first_row_, rows_);
+    const bool fetches =
+        cuts_.class_runs == 1 && source.row_bytes > 0 && source.row_bytes <= most_fetched_row_bytes;
+    const auto step = fetches ? static_cast<size_t>(source.row_bytes) * rows_per_fetch / 2 : 0;
+    const char* ahead = source.data;
+    const auto for_each_row = [&](auto visit) {
+      size_t i = 0;
+      for (; i + rows_per_fetch <= rows; i += rows_per_fetch, ahead += step) {
+        for (size_t at = 0; at < step; at += 64) __builtin_prefetch(ahead + at, 0, 2);
+        for (size_t j = i; j < i + rows_per_fetch; ++j) visit(row_at(j));
+      }
+      for (; i < rows; ++i) visit(row_at(i));
+    };
+    for_each_row([&](size_t row) { ++next[place_of(row) + 1]; });
     std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
-    for_each_row([&](size_t row, size_t k) { order[next[k]++] = static_cast<std::uint32_t>(row); });
+    for_each_row(
+        [&](size_t row) { order[next[place_of(row)]++] = static_cast<std::uint32_t>(row); });
   }
 
   void add_class(ClassSums& entry, size_t begin, size_t end, Aligned<double>& scatter) {
@@ -198,6 +231,7 @@ class TaskRunner {
   size_t first_row_ = 0;
   size_t rows_ = 0;
   size_t filled_ = 0;
+  std::vector<std::uint32_t> picked_;
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> ends_;
   Aligned<double> block_;

@@ -44,7 +44,7 @@ FASTBAYES_INLINE Step<T> spread(const T* x) {
     return _mm256_permutevar_ps(_mm256_castpd_ps(_mm256_set1_pd(read<double>(x))),
                                 _mm256_setr_epi32(0, 0, 0, 0, 1, 1, 1, 1));
 #else
-    return spread_lanes<T>(read_first(x, step_columns<T>));
+    return spread_lanes<T>(read_first<T>(x, step_columns<T>));
 #endif
   }
 }
@@ -102,10 +102,10 @@ struct PanelSums {
     } else if constexpr (step_columns<T> > 1) {
 #pragma GCC unroll 8
       for (size_t r = 0; r < RowCount; ++r) {
-        const Step<T> features = spread_lanes<T>(read_first(x + r * stride, count));
+        const Step<T> features = spread_lanes<T>(read_first<T>(x + r * stride, count));
 #pragma GCC unroll 8
         for (size_t p = 0; p < Panels; ++p)
-          sums[r][p] = read_first(panels[p], count * panel_rows) * features;
+          sums[r][p] = read_first<T>(panels[p], count * panel_rows) * features;
       }
     }
   }

@@ -34,15 +34,8 @@ FASTBAYES_INLINE Doubles scores_at(const double* scores, size_t first, size_t co
 }
 
 inline void row_widen(const float* values, size_t count, double* out) {
-  for (size_t k = 0; k < count; k += lanes<double>) {
-    const auto narrow = read<Vector<float, vector_bytes / 2>>(values + k);
-#if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
-    // GCC would convert each half on its own.
-    write(out + k, _mm512_cvtps_pd(narrow));
-#else
-    write(out + k, __builtin_convertvector(narrow, Doubles));
-#endif
-  }
+  for (size_t k = 0; k < count; k += lanes<double>)
+    write(out + k, widened(read<Vector<float, vector_bytes / 2>>(values + k)));
 }
 
 inline Lead row_rank(const double* raw, size_t count, Affine<double> score, double* out) {
@@ -65,7 +58,7 @@ inline Lead row_rank(const double* raw, size_t count, Affine<double> score, doub
   for (; k + lanes<double> <= count; k += lanes<double>)
     challenge(k, read<Doubles>(raw + k), read<Doubles>(score.offsets + k));
   if (k < count) {
-    const Doubles offsets = read_first(score.offsets + k, count - k);
+    const Doubles offsets = read_first<double>(score.offsets + k, count - k);
     challenge(k, scores_at(raw, k, count, 0.0), filled_after(offsets, count - k, lowest));
   }
   const double best = greatest_lane(greatest);

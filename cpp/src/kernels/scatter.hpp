@@ -8,6 +8,29 @@ namespace fastbayes::detail {
 namespace {
 
 template <class Input>
+constexpr bool is_real = static_cast<Input>(0.5) != 0;
+
+template <class Input>
+FASTBAYES_INLINE Vector<double> read_as_doubles(const char* from) {
+  const auto part = read<Vector<Input, lanes<double> * sizeof(Input)>>(from);
+  if constexpr (is_real<Input> && sizeof(Input) == sizeof(float)) {
+    return widened(part);
+  } else {
+    return __builtin_convertvector(part, Vector<double>);
+  }
+}
+
+// The same for the first `count` numbers, with zeros in the other lanes.
+template <class Input>
+FASTBAYES_INLINE Vector<double> read_first_as_doubles(const char* from, size_t count) {
+  if constexpr (is_real<Input> && sizeof(Input) == sizeof(float)) {
+    return widened(read_first<float>(from, count));
+  } else {
+    return read_first<double>(from, count);
+  }
+}
+
+template <class Input>
 void gather_as(const Source& source, const std::uint32_t* rows, const double* anchor, Block block) {
   const Source from = source;
   const size_t d = from.columns;
@@ -24,20 +47,37 @@ void gather_as(const Source& source, const std::uint32_t* rows, const double* an
   // A class's rows are scattered, so the hardware cannot guess them.
   const size_t row_bytes = d * sizeof(Input);
   const size_t rows_ahead = 1 + 1024 / (row_bytes + 32);
+  const size_t odd_columns = d % lanes<double>;
+  const size_t whole = d - odd_columns;
+  const Vector<double> odd_anchor = read_first<double>(anchor + whole, odd_columns);
+  if constexpr (is_real<Input>) {
+    // Rows this short were fetched while they were sorted.
+    if (whole == 0) {
+      for (size_t i = 0; i < block.rows; ++i) {
+        const char* row = from.data + times(rows[i], from.row_bytes);
+        write(block.data + i * block.stride, read_first_as_doubles<Input>(row, d) - odd_anchor);
+      }
+      return;
+    }
+  }
   for (size_t i = 0; i < block.rows; ++i) {
     const char* row = from.data + times(rows[i], from.row_bytes);
     const auto later = reinterpret_cast<std::uintptr_t>(
         from.data + times(rows[smaller(i + rows_ahead, block.rows - 1)], from.row_bytes));
     prefetch(later + row_bytes - 1);
     double* to = block.data + i * block.stride;
-    size_t j = 0;
-    for (; j + lanes<double> <= d; j += lanes<double>) {
+    for (size_t j = 0; j < whole; j += lanes<double>) {
       prefetch(later + j * sizeof(Input));
-      const auto part = read<Vector<Input, lanes<double> * sizeof(Input)>>(row + j * sizeof(Input));
-      write(to + j, __builtin_convertvector(part, Vector<double>) - read_part(anchor + j, 0));
+      write(to + j, read_as_doubles<Input>(row + j * sizeof(Input)) - read_part(anchor + j, 0));
     }
-    for (; j < d; ++j)
-      to[j] = static_cast<double>(read<Input>(row + j * sizeof(Input))) - anchor[j];
+    if (odd_columns == 0) continue;
+    if constexpr (is_real<Input>) {
+      write(to + whole,
+            read_first_as_doubles<Input>(row + whole * sizeof(Input), odd_columns) - odd_anchor);
+    } else {
+      for (size_t j = whole; j < d; ++j)
+        to[j] = static_cast<double>(read<Input>(row + j * sizeof(Input))) - anchor[j];
+    }
   }
 }
 
@@ -59,7 +99,7 @@ FASTBAYES_INLINE void for_each_column_group(size_t columns, Body body) {
 
 template <bool Weighted>
 void centre_rows(Block block, const double* weights, double total, double* mean) {
-  for_each_column_group(block.columns, [&](size_t j, auto vectors) {
+  for_each_column_group(block.columns, [=](size_t j, auto vectors) {
     Vector<double> sums[vectors.value] = {};
     for (size_t i = 0; i < block.rows; ++i) {
       for (size_t part = 0; part < vectors.value; ++part) {
@@ -68,12 +108,21 @@ void centre_rows(Block block, const double* weights, double total, double* mean)
       }
     }
     for (size_t part = 0; part < vectors.value; ++part) {
-      write_part(mean + j, part, sums[part] / total);
+      sums[part] /= total;
+      write_part(mean + j, part, sums[part]);
+    }
+    // Without weights, these columns are centred while their means are in the registers.
+    if (Weighted) return;
+    for (size_t i = 0; i < block.rows; ++i) {
+      double* row = block.data + i * block.stride + j;
+      for (size_t part = 0; part < vectors.value; ++part)
+        write_part(row, part, read_part(row, part) - sums[part]);
     }
   });
+  if (!Weighted) return;
   for (size_t i = 0; i < block.rows; ++i) {
     double* row = block.data + i * block.stride;
-    const double root = Weighted ? __builtin_sqrt(weights[i]) : 1.0;
+    const double root = __builtin_sqrt(weights[i]);
     for (size_t j = 0; j < block.columns; j += lanes<double>) {
       write(row + j, (read_part(row + j, 0) - read_part(mean + j, 0)) * root);
     }

@@ -74,7 +74,7 @@ FASTBAYES_INLINE void write_part(T* line, size_t part, Vector<T> value) {
 
 // The first `count` numbers, and zeros in the other lanes. Nothing past them is read.
 template <class T>
-FASTBAYES_INLINE Vector<T> read_first(const T* from, size_t count) {
+FASTBAYES_INLINE Vector<T> read_first(const void* from, size_t count) {
 #if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
   const auto mask = static_cast<__mmask16>((1U << (count * sizeof(T) / 4)) - 1);
   return reinterpret<Vector<T>>(_mm512_maskz_loadu_epi32(mask, from));
@@ -82,11 +82,29 @@ FASTBAYES_INLINE Vector<T> read_first(const T* from, size_t count) {
   const auto mask =
       Vector<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count * sizeof(T) / 4);
   return reinterpret<Vector<T>>(
-      _mm256_maskload_ps(reinterpret_cast<const float*>(from), reinterpret<__m256i>(mask)));
+      _mm256_maskload_ps(static_cast<const float*>(from), reinterpret<__m256i>(mask)));
 #else
   Vector<T> values = {};
-  for (size_t lane = 0; lane < lanes<T>; ++lane) values[lane] = lane < count ? from[lane] : T{0};
+  for (size_t lane = 0; lane < count; ++lane)
+    values[lane] = read<T>(static_cast<const char*>(from) + lane * sizeof(T));
   return values;
+#endif
+}
+
+// The first floats of a vector, or of half a vector, as doubles.
+template <class V>
+FASTBAYES_INLINE Vector<double> widened(V narrow) {
+  // GCC would convert each half of the result on its own.
+#if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
+  if constexpr (sizeof(V) == vector_bytes) {
+    return _mm512_cvtps_pd(_mm512_castps512_ps256(narrow));
+  } else {
+    return _mm512_cvtps_pd(narrow);
+  }
+#elif defined(__AVX__) && FASTBAYES_VECTOR_BYTES == 32
+  return _mm256_cvtps_pd(read<__m128>(&narrow));
+#else
+  return __builtin_convertvector((read<Vector<float, vector_bytes / 2>>(&narrow)), Vector<double>);
 #endif
 }
 
@@ -99,7 +117,7 @@ FASTBAYES_INLINE void for_each_vector(size_t count, Body body) {
     body(first, [&](const T* array) { return read<Vector<T>>(array + first); });
   }
   if (first == count) return;
-  body(first, [&](const T* array) { return read_first(array + first, count - first); });
+  body(first, [&](const T* array) { return read_first<T>(array + first, count - first); });
 }
 
 // Joins the halves of a vector until only `Bytes` of it are left.

@@ -13,9 +13,12 @@ LabelColumn::LabelColumn(Span<const std::uint32_t> codes, std::vector<Label> lab
     : viewed_codes_(codes), labels_(std::move(labels)) {
   detail::check_class_count(labels_.size());
   for (const Label& label : labels_) detail::check_same_kind(labels_.front(), label);
-  std::uint32_t largest = 0;
-  for (const std::uint32_t code : codes) largest = std::max(largest, code);
-  if (!codes.empty() && largest >= labels_.size()) {
+  // Every CPU has a vector comparison, though not every one has the maximum of unsigned numbers.
+  const auto count = static_cast<std::uint32_t>(labels_.size());
+  std::uint32_t any_past = 0;
+  for (const std::uint32_t code : codes) any_past |= 0 - static_cast<std::uint32_t>(code >= count);
+  if (any_past != 0) {
+    const std::uint32_t largest = *std::max_element(codes.begin(), codes.end());
     fail("the code ", std::size_t{largest}, " is past the ", labels_.size(), " labels");
   }
 }

@@ -76,6 +76,12 @@ def to_core(label: Any, where: str = "a label", holder: np.dtype[Any] | None = N
     return _core.Label(value, _storage(label.dtype) if isinstance(label, np.generic) else 0)
 
 
+def integers_to_core(labels: Array) -> list[_core.Label]:
+    """Signed integers are all valid, and to check each one would show beside a fast fit."""
+    storage = _storage(labels.dtype)
+    return [_core.Label(value, storage) for value in labels.tolist()]
+
+
 def list_to_core(labels: Iterable[Any] | None, name: str) -> list[_core.Label]:
     if labels is None:
         return []

@@ -10,7 +10,15 @@ from .. import _core
 from .._types import Array, Data, Doubles
 from .arguments import checked_weights
 from .arrays import has_one_each, is_masked, realised, to_column
-from .labels import UNLABELLED_CURE, is_missing, loose_key, plain, spelled, to_core
+from .labels import (
+    UNLABELLED_CURE,
+    integers_to_core,
+    is_missing,
+    loose_key,
+    plain,
+    spelled,
+    to_core,
+)
 
 _BLOCK_LABELS = 1 << 18
 
@@ -137,7 +145,8 @@ def read_targets(
             codes, firsts = _core.encode_objects(values)
     else:
         codes, firsts = _core.encode_items(own)
-    labels = list(map(checked, firsts))
+    is_signed = own.dtype.kind == "i"
+    labels = integers_to_core(own[firsts]) if is_signed else list(map(checked, firsts))
     _core.check_class_count(len(labels))
     if {type(label.value) for label in labels} == {int, float}:
         labels = [to_core(float(label.value)) for label in labels]

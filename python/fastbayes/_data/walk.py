@@ -13,7 +13,7 @@ from .arrays import is_masked
 from .row_inputs import PerRow
 from .rows import Rows, rows_for
 
-# Each of these fills the outputs that follow a block of rows. The second may take a table of labels.
+# These fill the array that follows a block of rows. The second may take a table of labels.
 RealQuery = Callable[[Array, Array, CallOptions], None]
 IndexQuery = Callable[[Array, Array, Array | None, CallOptions], None]
 
