@@ -38,7 +38,10 @@ bool is_sequence(py::handle given) {
 
 bool append_number(py::handle value, std::vector<double>& numbers) {
   if (PyFloat_Check(value.ptr())) {
-    numbers.push_back(PyFloat_AS_DOUBLE(value.ptr()));
+    // A subclass may have a __float__ of its own.
+    const auto exact = py::reinterpret_steal<py::object>(PyNumber_Float(value.ptr()));
+    if (!exact) throw py::error_already_set();
+    numbers.push_back(PyFloat_AS_DOUBLE(exact.ptr()));
     return true;
   }
   if (!PyLong_CheckExact(value.ptr()) && !PyBool_Check(value.ptr())) return false;

@@ -36,7 +36,8 @@ CostsView as_costs(const PlainNumbers& given, size_t rows) {
   return {for_each_row(first_action, rows), of_row.rows(), of_row.row_bytes()};
 }
 
-// pybind11's constructor would first allocate the shape and the strides, which shows on one row.
+// pybind11's constructor would first allocate the shape and the strides, which slows a call on one
+// row.
 py::array new_array(py::dtype dtype, const PlainNumbers& rows, std::optional<size_t> width) {
   const std::array<Py_intptr_t, 2> shape = {static_cast<Py_intptr_t>(rows.matrix.rows()),
                                             static_cast<Py_intptr_t>(width.value_or(0))};
@@ -137,7 +138,9 @@ py::object Query::at_once(py::handle rows, py::handle threads, py::handle priors
   RowInputs inputs;
   if (!priors.is_none()) {
     const std::optional<PlainNumbers> given = read_plain(priors, subject_->classes, copies[1]);
-    if (!given || given->axes > x->axes) return py::none();
+    // Priors by label are one dict. The package refuses a list of those.
+    const bool is_array = py::isinstance<py::array>(priors);
+    if (!given || given->axes > (is_array ? x->axes : 1)) return py::none();
     inputs.priors = for_each_row(given->matrix, x->matrix.rows());
   }
   if (!costs.is_none()) {

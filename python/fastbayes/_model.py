@@ -41,7 +41,7 @@ def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
 
 
 class _Queries:
-    """A model's queries. Those without arguments are made once, since that would show on a row."""
+    """A model's queries. They are made once, since making one takes as long as a decision."""
 
     def __init__(self, core: _core.Model, classes: Array) -> None:
         self.make = make = _core.ModelQueries(core)

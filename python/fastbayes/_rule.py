@@ -25,7 +25,7 @@ from ._types import Array, Data, DataFrame, Label, Output, RowPriors
 
 
 class _Queries:
-    """A rule's queries. They are made once, since that would show on one row."""
+    """A rule's queries. They are made once, since making one takes as long as a decision."""
 
     def __init__(self, core: _core.Rule, actions: Array) -> None:
         make = _core.RuleQueries(core)
@@ -39,6 +39,11 @@ class _Queries:
 def _best_actions(costs: Array) -> Any:
     """The cheapest action for each class."""
     return costs.argmin(0).tolist()
+
+
+def _has_rows(answer: Any) -> bool:
+    first = answer[0] if type(answer) is tuple else answer
+    return type(first) is not np.ndarray or first.size != 0
 
 
 class Rule:
@@ -119,7 +124,9 @@ class Rule:
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:
         self._core = core
-        # The best actions of costs that are laid out as the loss was written, if that is wrong.
+        # A loss may be written with its classes in another order than the model's, and users then
+        # tend to lay out `costs=` in that order too. Such costs give themselves away by having the
+        # same best actions as the loss as written, which are kept here.
         self._misread_best = None
         self._model = model
         self._actions = _labels.from_core(core.actions())
@@ -325,7 +332,7 @@ class Rule:
         if not progress and out is None:
             answer = answer_at_once(query, X, self._model._names, threads, priors, costs)
             if answer is not None:
-                if costs is not None and self._misread_best is not None and len(costs):
+                if costs is not None and self._misread_best is not None and _has_rows(answer):
                     given = np.asarray(costs)
                     self._check_class_order(given if given.ndim == 2 else given[0])
                 return answer

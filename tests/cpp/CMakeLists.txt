@@ -18,9 +18,11 @@ else()
     kernels/cholesky_test.cpp
     kernels/fused_test.cpp
     kernels/gaps_test.cpp
-    kernels/one_row_test.cpp
     kernels/products_test.cpp
     kernels/reductions_test.cpp
+    kernels/row_distances_test.cpp
+    kernels/row_products_test.cpp
+    kernels/row_reductions_test.cpp
     kernels/scatter_test.cpp
     kernels/screen_test.cpp
     kernels/table_test.cpp
@@ -28,7 +30,8 @@ else()
     kernels/transpose_test.cpp
     screen/bounds_test.cpp
     screen/judge_test.cpp
-    screen_test.cpp)
+    screen_test.cpp
+    team_ledger_test.cpp)
 endif()
 if(FASTBAYES_OPENMP)
   find_package(OpenMP COMPONENTS CXX)

@@ -164,4 +164,4 @@ def test_near_ties_among_incomplete_rows():
     rule, dense_rule = (fb.Rule(each, missing="marginalize") for each in (model, dense(model)))
     assert_array_equal(rule.decide(X), dense_rule.decide(X))
     assert_array_equal(rule.posteriors(X[::-1])[::-1], rule.posteriors(X))
-    assert_array_equal(rule.posteriors(X[:2]), rule.posteriors(X)[:2])
+    assert_array_equal(rule.posteriors(X[:16]), rule.posteriors(X)[:16])

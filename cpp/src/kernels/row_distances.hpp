@@ -118,14 +118,11 @@ void row_separable_distances(Rows<const T> x, const Gaussians<T>& gaussians, Row
   for (size_t first = 0; first < gaussians.count; first += separable_classes) {
     for (size_t row = 0; row < x.count; row += separable_rows) {
       with_count<separable_rows>(x.count - row, [&](auto rows) {
-        (gaussians.count - first <= 2
-             ? separable_block<T, Diagonal, rows.value, 2>
-             : separable_block<T, Diagonal, rows.value, separable_classes>)(x.data + row * x.stride,
-                                                                            x.length, x.stride,
-                                                                            gaussians, first,
-                                                                            out.data +
-                                                                                row * out.stride,
-                                                                            out.stride);
+        const auto block = gaussians.count - first <= 2
+                               ? separable_block<T, Diagonal, rows.value, 2>
+                               : separable_block<T, Diagonal, rows.value, separable_classes>;
+        block(x.data + row * x.stride, x.length, x.stride, gaussians, first,
+              out.data + row * out.stride, out.stride);
       });
     }
   }

@@ -226,7 +226,8 @@ FASTBAYES_INLINE void multiply_triangle(Rows<const T> x, const T* panels, Form f
   size_t count = 1 + (x.count == 1 ? others % lone_row_panel_block : others % panel_block);
   for (size_t columns = first_panel_rows(x.length); columns <= x.length; count = most) {
     const size_t top = form == Form::triangle ? columns - smaller(columns, panel_rows) : 0;
-    multiply_rows<T>(x, {panels, columns, form, features_per_run}, count, out + top, out_stride);
+    // It is all one run, or else the order of a panel's sum would depend on its group.
+    multiply_rows<T>(x, {panels, columns, form, columns}, count, out + top, out_stride);
     panels += (count * columns + count * (count - 1) / 2 * panel_rows) * panel_rows;
     columns += count * panel_rows;
   }

@@ -122,8 +122,9 @@ void score_deferred(const Query& query, const Batch& batch, RowNumbers rows) {
   if (!rows.empty()) score_incomplete(query, batch, rows);
 }
 
-// The only row of a batch, if it is far, bad or incomplete. Only the last of those allocates.
-void answer_odd_row(const Query& query, const Batch& batch) {
+// The surest way for the only row of a batch, which may be far, bad, incomplete or stored. Only an
+// incomplete one allocates.
+void answer_lone_row(const Query& query, const Batch& batch) {
   if (!score_row(query, Plan<double>(query), batch, 0)) score_deferred(query, batch, {0});
 }
 
@@ -177,7 +178,7 @@ void answer_few_rows(const Query& query, const Batch& batch, const Execution& ex
   note_route(query, precision_of<T>, plan.method);
   const size_t rows = batch.rows.rows();
   if (rows == 1) {
-    if (score_few_rows<T>(query, plan, batch, 0, 1) != 0) answer_odd_row(query, batch);
+    if (score_few_rows<T>(query, plan, batch, 0, 1) != 0) answer_lone_row(query, batch);
     return;
   }
   const auto score_part = [&](size_t first, size_t count) {
@@ -204,7 +205,7 @@ void answer_few_rows(const Query& query, const Batch& batch, const Execution& ex
 template <class T>
 void answer_in(const Query& query, const Batch& batch, const Execution& execution) {
   const size_t rows = batch.rows.rows();
-  if (rows == 1 && query.model == nullptr) return answer_odd_row(query, batch);
+  if (rows == 1 && query.model == nullptr) return answer_lone_row(query, batch);
   if (rows != 1 && !suits_row_path<T>(query, rows))
     return answer_in_tiles<T>(query, batch, execution);
   if (query.densities().narrows_few_rows) return answer_few_rows<T>(query, batch, execution);

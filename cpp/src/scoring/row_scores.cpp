@@ -10,15 +10,6 @@ using std::size_t;
 
 constexpr double no_marker = std::numeric_limits<double>::quiet_NaN();
 
-template <class T>
-const RowKernels<T>& row_kernels() {
-  if constexpr (std::is_same_v<T, float>) {
-    return kernels().rows32;
-  } else {
-    return kernels().rows64;
-  }
-}
-
 }  // namespace
 
 template <class T>

@@ -2,11 +2,21 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "scoring/query.hpp"
 #include "support/aligned.hpp"
 
 namespace fastbayes::detail {
+
+template <class T>
+const RowKernels<T>& row_kernels() {
+  if constexpr (std::is_same_v<T, float>) {
+    return kernels().rows32;
+  } else {
+    return kernels().rows64;
+  }
+}
 
 // From one row to the next, with the kernels' spare numbers. Each row starts on a cache line.
 constexpr std::size_t padded_row(std::size_t length) {

@@ -31,7 +31,7 @@ def real(value: Any, name: str) -> float:
 
 
 def count(value: Any, name: str, least: int = 1) -> int:
-    # Asking an abstract class is slow enough to show on one row.
+    # Asking an abstract class takes as long as a decision on one row.
     if type(value) is not int and (type(value) is bool or not isinstance(value, numbers.Integral)):
         raise TypeError(f"{name} must be an integer, not {value!r}")
     if int(value) < least:

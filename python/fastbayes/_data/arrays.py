@@ -74,8 +74,8 @@ def to_array(X: Data, name: str) -> Array:
         )
     if isinstance(_first_item(X), Mapping):
         raise TypeError(
-            f"{name} is made of dicts, which only a model with feature names takes, as one record "
-            f"or a list of them; pass a frame, such as pandas.DataFrame({name})"
+            f"{name} is made of dicts, but a dict can only be a row of X for a model with feature "
+            f"names; pass a frame, such as pandas.DataFrame({name})"
         )
     X = readable(realised(X))
     try:

@@ -17,6 +17,7 @@ from .names import places_of
 _PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
 # Beyond this, the way through Narwhals costs little beside the work on the numbers.
 _MOST_PLAIN_NUMBERS = 1 << 16
+_PLAIN_DTYPES = {np.dtype(code) for code in "?bBhHiIlLqQfd"}
 
 
 def is_frame(value: object) -> bool:
@@ -141,7 +142,7 @@ def few_plain_rows(frame: Data, wanted: tuple[str, ...] | None) -> Array | None:
         values, own = block.values, block.mgr_locs
         if not isinstance(places, slice) and set(own).isdisjoint(places):
             continue
-        if type(values) is not np.ndarray or values.dtype.char not in "dflqi?hbLQIHB":
+        if type(values) is not np.ndarray or values.dtype not in _PLAIN_DTYPES:
             return None
         columns[own.indexer] = values
         is_narrow = is_narrow and values.dtype.char == "f"
@@ -153,12 +154,14 @@ def _plain_places(index: Any, wanted: tuple[str, ...] | None) -> list[int] | sli
     if is_default_index(index):
         return slice(None) if wanted is None else None
     names = np.asarray(index).tolist()
-    if wanted is None:
-        # Columns that are numbered from 0 may have been shuffled.
-        return slice(None) if 0 not in names and "0" not in names else None
+    if set(map(type, names)) != {str}:
+        return None
     if tuple(names) == wanted:
         return slice(None)
     place_of = dict(zip(names, range(len(names)), strict=True))
-    if len(place_of) < len(names) or not place_of.keys() >= set(wanted):
+    if len(place_of) < len(names) or not place_of.keys() >= set(wanted or ()):
         return None
+    if wanted is None:
+        # Columns that are numbered from 0 may have been shuffled.
+        return None if "0" in place_of else slice(None)
     return list(map(place_of.__getitem__, wanted))

@@ -77,7 +77,7 @@ def to_core(label: Any, where: str = "a label", holder: np.dtype[Any] | None = N
 
 
 def integers_to_core(labels: Array) -> list[_core.Label]:
-    """Signed integers are all valid, and to check each one would show beside a fast fit."""
+    """Signed integers are all valid, and checking each one would slow a fit of many classes."""
     storage = _storage(labels.dtype)
     return [_core.Label(value, storage) for value in labels.tolist()]
 

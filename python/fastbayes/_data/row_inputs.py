@@ -8,7 +8,7 @@ from .._types import Array, Data
 from . import arguments
 from .frames import is_frame
 from .labels import spelled
-from .rows import BLOCK_NUMBERS, Rows, class_rows, has_one_row_stride, is_readable
+from .rows import Rows, class_rows, has_one_row_stride, is_readable, rows_per_block
 
 
 class PerRow:
@@ -28,7 +28,7 @@ class PerRow:
             )
         if given.is_masked or not is_readable(array):
             given.make_whole()
-        self.block_rows = max(1, BLOCK_NUMBERS // math.prod(own))
+        self.block_rows = rows_per_block(math.prod(own))
         self._own, self._rows = own, rows
         self._all = np.broadcast_to(given.array, shape)
 

@@ -30,10 +30,17 @@ def has_one_row_stride(array: Array, row_axes: int = 1) -> bool:
     return all(outer[1] == inner[0] * inner[1] for outer, inner in pairwise(axes))
 
 
-def _even_step(count: int, most: int) -> int:
-    """A last block of a few rows would be scored by other kernels, and so get other last bits."""
-    blocks = max(1, math.ceil(count / most))
-    return max(1, math.ceil(count / blocks))
+def rows_per_block(row_numbers: int) -> int:
+    """Fewer than 16 rows may get other last bits than a large batch gives them. So a block has 48
+    rows or more, which `_even_slices` leaves at least 16, unless that takes too much memory.
+    """
+    return max(1, BLOCK_NUMBERS // row_numbers, min(48, 8 * BLOCK_NUMBERS // row_numbers))
+
+
+def _even_slices(count: int, most: int) -> Iterator[slice]:
+    """As few as there can be, but at least one. Their lengths differ by one at most."""
+    blocks = max(1, -(-count // most))
+    return (slice(i * count // blocks, (i + 1) * count // blocks) for i in range(blocks))
 
 
 def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | slice, ...]]:
@@ -41,8 +48,7 @@ def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | sli
     if math.prod(leading) <= most_rows:
         yield ()
     elif (inner := math.prod(leading[1:])) <= most_rows:
-        step = _even_step(leading[0], most_rows // inner)
-        yield from ((slice(start, start + step),) for start in range(0, leading[0], step))
+        yield from ((part,) for part in _even_slices(leading[0], most_rows // inner))
     else:
         for index in range(leading[0]):
             yield from ((index, *rest) for rest in _slabs(leading[1:], most_rows))
@@ -110,7 +116,8 @@ class Rows:
         if frames.is_frame(X):
             array, self.columns = frames.to_rows(X, names)
             return array
-        if names is not None and records.are_records(X):
+        # Records skip the keys that are not wanted, which would hide a mistake in priors or means.
+        if self.name == "X" and names is not None and records.are_records(X):
             self.columns = names
             return records.to_rows(X, names, self.name)
         if is_cube(X) or isinstance(X, Cube):
@@ -224,13 +231,11 @@ class Rows:
         """Each block's first row, and the block. There is at least one."""
         if self.in_place:
             flat = self.array.reshape(self.count, self.width)
-            step = _even_step(self.count, most_rows or max(self.count, 1))
-            yield from (
-                (first, flat[first : first + step]) for first in range(0, max(self.count, 1), step)
-            )
+            parts = _even_slices(self.count, most_rows or max(self.count, 1))
+            yield from ((part.start, flat[part]) for part in parts)
             return
         first = 0
-        step = max(1, BLOCK_NUMBERS // max(self.width, 1))
+        step = rows_per_block(max(self.width, 1))
         for slab in _slabs(self.leading, min(step, most_rows or step)):
             block = self._converted(slab, first)
             yield first, block

@@ -161,6 +161,14 @@ class Walk:
             raise ValueError("out shares memory with X; pass a separate array")
 
 
-def walk_for(model: _core.Model, X: Data, threads: int | None) -> Walk:
-    rows = rows_for(X, model.feature_names() or None, model.n_features)
-    return Walk(rows, threads)
+def answer_for(
+    model: _core.Model,
+    make: Callable[[_core.ModelQueries], _core.Query],
+    X: Data,
+    threads: int | None,
+) -> Any:
+    """For a model that no public Model holds, with its queries ready."""
+    query = make(_core.ModelQueries(model))
+    if (answer := query.at_once(X, threads, None, None)) is not None:
+        return answer
+    return Walk(rows_for(X, model.feature_names() or None, model.n_features), threads).answer(query)

@@ -15,7 +15,7 @@ from .._data.labels import spelled, to_core
 from .._data.options import FitOptions
 from .._data.rows import Rows
 from .._data.training import TrainingRows
-from .._data.walk import walk_for
+from .._data.walk import answer_for
 from .._errors import SingularCovarianceError
 from .._types import Array, Data, DataFrame, Doubles
 from .factors import Factors
@@ -224,8 +224,7 @@ class Gaussian:
         >>> fb.Gaussian(0, 1).log_density([[0]]).round(3).tolist()
         [-0.919]
         """
-        query = _core.ModelQueries(self._model).log_evidence()
-        result: Array = walk_for(self._model, X, threads).answer(query)
+        result: Array = answer_for(self._model, _core.ModelQueries.log_evidence, X, threads)
         return result
 
     def mahalanobis(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
@@ -256,8 +255,7 @@ class Gaussian:
         >>> fb.Gaussian(0, 4).mahalanobis([[6]]).tolist()
         [3.0]
         """
-        query = _core.ModelQueries(self._model).nearest()
-        distance: Array = walk_for(self._model, X, threads).answer(query)[1]
+        distance: Array = answer_for(self._model, _core.ModelQueries.nearest, X, threads)[1]
         return distance
 
     def marginal(self, features: Iterable[int | str]) -> Gaussian:

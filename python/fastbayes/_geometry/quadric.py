@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._data.walk import walk_for
+from .._data.walk import answer_for
 from .._types import Array, DataFrame, Doubles
 from .factors import Factors, times
 
@@ -96,14 +96,12 @@ class Quadric:
         >>> model.boundary("a", "b")([[1], [2]]).tolist()
         [4.0, 0.0]
         """
-        model, walk = self._model, walk_for(self._model, X, threads)
-        first, second = self._classes
-        queries = _core.ModelQueries(model)
+        model, (first, second) = self._model, self._classes
         if second is None:
-            values = walk.answer(queries.log_density())[..., first]
+            values = answer_for(model, _core.ModelQueries.log_density, X, threads)[..., first]
         else:
-            labels = model.classes()
-            values = walk.answer(queries.log_likelihood_ratio(labels[first], labels[second]))
+            pair = model.classes()[first], model.classes()[second]
+            values = answer_for(model, lambda make: make.log_likelihood_ratio(*pair), X, threads)
         result: Array = values / model.temperature + self._offset
         return result
 

@@ -35,7 +35,7 @@ void expect_fused(Draws& draws, size_t d, size_t classes, bool has_bad_row) {
   for (size_t i = 0; i < n; ++i) expected[i][0] = 0;
   EXPECT_TRUE(agree(raw.matrix(), expected, rounding<T>));
 
-  // The rows left over from whole strips take the separate kernels, so the bits must be the same.
+  // A batch that does not fill a vector takes the separate kernels, so the bits must be the same.
   Strips<T> loaded(n, d);
   Strips<T> separate_raw(n, classes);
   std::vector<std::int32_t> separate_index(n);
@@ -47,6 +47,19 @@ void expect_fused(Draws& draws, size_t d, size_t classes, bool has_bad_row) {
   EXPECT_TRUE(agree(raw.matrix(), separate_raw.matrix()));
   EXPECT_TRUE(agree(as_matrix(best, 1), as_matrix(separate_best, 1)));
   EXPECT_EQ(index, separate_index);
+
+  Source fewer = source;
+  fewer.rows -= 1 + (d + classes) % (tile.strip_rows - 1);
+  Strips<T> fewer_raw(n, classes);
+  std::vector<std::int32_t> fewer_index(n, -2);
+  tile.fused_linear(fewer, centre.as<T>().data(), panels.data(),
+                    {fewer_raw.tile(), {1, offsets.data()}, fewer_index.data(), best.data()});
+  const auto first_rows = [&](const Matrix& all) {
+    return matrix_of(fewer.rows, classes, [&](size_t i, size_t k) { return all[i][k]; });
+  };
+  EXPECT_TRUE(agree(first_rows(fewer_raw.matrix()), first_rows(raw.matrix())));
+  EXPECT_TRUE(std::equal(index.data(), index.data() + fewer.rows, fewer_index.data()));
+  EXPECT_EQ(std::count(fewer_index.begin(), fewer_index.end(), -2), 0);
 }
 
 TYPED_TEST(TileKernel, FusedLinear) {

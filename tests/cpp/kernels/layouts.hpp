@@ -10,6 +10,7 @@
 #include "fastbayes/structure.hpp"
 #include "kernels/table.hpp"
 #include "plain.hpp"
+#include "scoring/row_scores.hpp"
 #include "scoring/tiles.hpp"
 #include "support/aligned.hpp"
 
@@ -54,6 +55,56 @@ class Strips {
   size_t lines_;
   std::vector<T> values_;
 };
+
+template <class T>
+class RowKernel : public testing::Test {};
+TYPED_TEST_SUITE(RowKernel, FloatAndDouble, );
+
+// Rows that own their numbers. NaN fills the spare ones, and input has none after its last row.
+template <class T>
+class OwnRows {
+ public:
+  OwnRows(size_t count, size_t length, size_t spare = spare_numbers)
+      : count_(count),
+        length_(length),
+        values_(unwritten<T>(count * stride() - spare_numbers + spare)) {}
+  explicit OwnRows(const Matrix& x) : OwnRows(x.rows, x.columns, 0) {
+    for (size_t i = 0; i < count_; ++i) {
+      for (size_t j = 0; j < length_; ++j) values_[i * stride() + j] = static_cast<T>(x[i][j]);
+    }
+  }
+
+  Rows<const T> input() const { return {values_.data(), count_, length_, stride()}; }
+  Rows<T> output() { return {values_.data(), count_, length_, stride()}; }
+  Matrix matrix() const {
+    return matrix_of(count_, length_,
+                     [&](size_t i, size_t j) { return values_[i * stride() + j]; });
+  }
+
+ private:
+  size_t stride() const { return length_ + spare_numbers; }
+
+  size_t count_;
+  size_t length_;
+  std::vector<T> values_;
+};
+
+// `kernel` takes input and output rows. Its last row must get the same bits when it is alone.
+template <class T, class Kernel>
+void expect_rows(const Matrix& x, const Matrix& expected, size_t spare, Kernel kernel) {
+  SCOPED_TRACE(testing::Message() << x.rows << " x " << x.columns << " to " << expected.columns);
+  OwnRows<T> out(x.rows, expected.columns, spare);
+  kernel(OwnRows<T>(x).input(), out.output());
+  const Matrix found = out.matrix();
+  EXPECT_TRUE(agree(found, expected, rounding<T>));
+
+  const auto last_row = [](const Matrix& all) {
+    return matrix_of(1, all.columns, [&](size_t, size_t j) { return all[all.rows - 1][j]; });
+  };
+  OwnRows<T> alone(1, expected.columns, spare);
+  kernel(OwnRows<T>(last_row(x)).input(), alone.output());
+  EXPECT_TRUE(agree(alone.matrix(), last_row(found)));
+}
 
 // Appends the first columns of the rows from `top` up to `end`, as one panel.
 inline void add_panel(const Matrix& a, size_t top, size_t end, size_t columns,

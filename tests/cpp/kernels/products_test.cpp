@@ -91,5 +91,43 @@ TYPED_TEST(TileKernel, ProductInRuns) {
   expect_product<TypeParam>(draws, features_per_run + 1, 139, false);
 }
 
+// Runs a kernel on two strips, less each number of spare rows. The other rows must keep their bits.
+template <class T, class Kernel>
+void expect_same_bits_with_spare_rows(const Matrix& x, size_t lines, Kernel kernel) {
+  const auto results = [&](size_t spare_rows) {
+    Strips<T> in(x);
+    Strips<T> out(x.rows, lines);
+    kernel(Tile<T>{in.data(), 2, x.columns, spare_rows}, out.tile());
+    return out.matrix();
+  };
+  const Matrix whole = results(0);
+  const size_t lanes = tile_kernels<T>().vector_rows;
+  for (const size_t spare_rows : {lanes - 1, lanes, 2 * lanes, 3 * lanes - 1}) {
+    const Matrix found = results(spare_rows);
+    const size_t needed = (x.rows - spare_rows) * lines;
+    EXPECT_TRUE(std::equal(whole[0], whole[0] + needed, found[0])) << spare_rows;
+    EXPECT_TRUE(std::all_of(found.values.begin(), found.values.end(),
+                            [](Real value) { return std::isfinite(value); }));
+  }
+}
+
+TYPED_TEST(TileKernel, SpareRowsChangeNoOtherRow) {
+  using T = TypeParam;
+  const TileKernels<T>& tile = tile_kernels<T>();
+  constexpr size_t lines = 21;
+  Draws draws;
+  for (const size_t d : {size_t{5}, features_per_run + 2}) {
+    const Matrix x = draws.matrix<T>(rows_of_strips<T>(2), d);
+    const std::vector<T> panels = panels_of<T>(draws.matrix<T>(lines, d));
+    expect_same_bits_with_spare_rows<T>(x, lines, [&](Tile<T> in, Tile<T> out) {
+      tile.product(in, panels.data(), false, out, nowhere);
+    });
+    const RandomGaussians<T> gaussians(draws, CovarianceType::diag, false, 7, d);
+    expect_same_bits_with_spare_rows<T>(x, 7, [&](Tile<T> in, Tile<T> out) {
+      tile.diagonal_distances(in, gaussians.packed(), out.data, nowhere);
+    });
+  }
+}
+
 }  // namespace
 }  // namespace fastbayes::detail::tests

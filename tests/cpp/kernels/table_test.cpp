@@ -10,10 +10,12 @@ namespace {
 constexpr size_t slot_bytes = sizeof(void (*)());
 
 // Raise a count only once the new slot has a test.
-static_assert(sizeof(TileKernels<float>) == sizeof(size_t) + 15 * slot_bytes,
+static_assert(sizeof(TileKernels<float>) == 2 * sizeof(size_t) + 15 * slot_bytes,
               "Add a test of the new tile kernel to tests/cpp/kernels.");
-static_assert(sizeof(RowKernels) == 5 * slot_bytes,
-              "Add a test of the new kernel to tests/cpp/kernels/one_row_test.cpp.");
+static_assert(sizeof(RowKernels<float>) == 7 * slot_bytes,
+              "Add a test of the new row kernel to tests/cpp/kernels.");
+static_assert(sizeof(RowReductions) == 4 * slot_bytes,
+              "Add a test of the new kernel to tests/cpp/kernels/row_reductions_test.cpp.");
 static_assert(sizeof(ScatterKernels) == 6 * slot_bytes,
               "Add a test of the new kernel to tests/cpp/kernels/scatter_test.cpp.");
 static_assert(sizeof(ScreenKernels) == 6 * slot_bytes,
@@ -21,7 +23,8 @@ static_assert(sizeof(ScreenKernels) == 6 * slot_bytes,
 static_assert(sizeof(GapKernels) == 3 * slot_bytes,
               "Add a test of the new kernel to tests/cpp/kernels/gaps_test.cpp.");
 static_assert(sizeof(KernelTable) == sizeof(const char*) + sizeof(Tuning) +
-                                         2 * sizeof(TileKernels<float>) + sizeof(RowKernels) +
+                                         2 * sizeof(TileKernels<float>) +
+                                         2 * sizeof(RowKernels<float>) + sizeof(RowReductions) +
                                          sizeof(ScatterKernels) + sizeof(ScreenKernels) +
                                          sizeof(GapKernels) + 2 * slot_bytes,
               "Add a test of the table's new member to tests/cpp/kernels.");

@@ -101,7 +101,21 @@ int main() try {
   const std::vector<float> nodata(16, -1.0F);
   const samples::Table wide = samples::table(40, 2048, 10);
   const fb::Model wide_model = fb::fit(wide.rows(), wide.labels, {fb::CovarianceType::diag});
+  // These are large enough to score even one float32 row in float32.
+  const samples::Table tall = samples::table(5000, 220, 10);
+  const std::vector<float> narrow_row(tall.values.begin(), tall.values.begin() + 220);
+  std::vector<fb::Rule> large_rules;
+  for (const fb::Structure structure : samples::structures) {
+    const fb::Model model = fb::fit(tall.rows(), tall.labels, structure);
+    large_rules.emplace_back(model, fb::Loss::zero_one(model.classes(), 0.3),
+                             fb::RuleOptions{0.01});
+  }
   count("rows", [&] {
+    for (const fb::Rule& rule : large_rules) {
+      std::array<float, 10> per_class{};
+      rule.decide(narrow_row);
+      rule.model().log_density(narrow_row, per_class);
+    }
     wide_model.predict_index(wide.row(0));
     for (const fb::Rule& rule : rules) {
       for (const fb::MatrixView row :
