@@ -10,3 +10,7 @@ target_include_directories(one_row PRIVATE ../tests/cpp)
 target_link_libraries(one_row PRIVATE fastbayes::fastbayes fastbayes::c Eigen3::Eigen)
 # The Eigen baseline gets every instruction that the library may choose at run time.
 target_compile_options(one_row PRIVATE -march=native)
+
+add_executable(few_rows few_rows.cpp)
+target_include_directories(few_rows PRIVATE ../tests/cpp)
+target_link_libraries(few_rows PRIVATE fastbayes::fastbayes fastbayes::c)

@@ -1,7 +1,7 @@
 """One workload: check that every peer gives fastbayes's answers, then time them all."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,9 +11,9 @@ from numpy.typing import DTypeLike
 import fastbayes as fb
 import libraries
 from libraries import Peer
-from machine import best_time
-from numba_baseline import numba_loop
-from numpy_baseline import Parameters, blocked_numpy
+from machine import best_time, short_times_in_turn
+from numba_baseline import numba_loop, one_numba_thread
+from numpy_baseline import BLAS, Parameters, blocked_numpy
 from workloads import Array, Shape
 
 PEERS = ["scikit-learn", "ONNX Runtime", "OpenCV", "NumPy", "Numba"]
@@ -116,6 +116,16 @@ class Contest:
             for name in self.peers
             if any(heat.name == name for heat in heats)
         }
+
+    def gain_on_one_thread(self, query: str, X: Array, names: Iterable[str]) -> float:
+        """Over the fastest of these peers, for a few rows, which NumPy takes as one block."""
+        ours = partial(self.ours[query], X, threads=1)
+        peers = {name: partial(self.peers[name][0][query], X) for name in names}
+        for name, call in {"fastbayes": ours, **peers}.items():
+            self.check(name, query, X, call())
+        with BLAS.limit(limits=1), one_numba_thread():
+            own_time, *times = short_times_in_turn(ours, *peers.values())
+        return min(times) / own_time
 
     def _prepared(
         self, call: Callable[[Array], Array], name: str, X: Array

@@ -7,7 +7,7 @@ import numpy as np
 from libraries import sklearn_solvers
 from machine import Limits, best_time
 from numpy_baseline import tuned_fit
-from tables import as_gain, milliseconds, print_summary, print_table
+from tables import add_to_summary, as_gain, milliseconds, print_table
 from workloads import DTYPES, SHAPES, draw
 
 
@@ -41,8 +41,7 @@ def fit(limits: Limits) -> None:
             results.append((shape, np.dtype(dtype), *np.min(rounds, axis=0)))
     rows = []
     for shape, dtype, ours, theirs, tuned in results:
-        flops = shape.n * shape.d * (2 if shape.kind == "diag" else shape.d + 1)
-        limit = limits.seconds(flops, shape.n * (shape.d * dtype.itemsize + 8))
+        limit = shape.fit_limit(limits, dtype)
         rows.append(
             [
                 shape,
@@ -60,7 +59,5 @@ def fit(limits: Limits) -> None:
         rows,
     )
     print(f"\n{limits}")
-    print_summary(
-        "Gain over the faster peer", [min(peers) / ours for _, _, ours, *peers in results]
-    )
-    print_summary("Over scikit-learn", [theirs / ours for _, _, ours, theirs, _ in results])
+    add_to_summary("`fit`", "Tuned NumPy", [tuned / ours for *_, ours, _, tuned in results])
+    add_to_summary("`fit`", "scikit-learn", [theirs / ours for *_, ours, theirs, _ in results])

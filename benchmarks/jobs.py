@@ -12,7 +12,7 @@ from scipy.special import fdtrc
 import fastbayes as fb
 from machine import Limits, best_time
 from numpy_baseline import Parameters, at_each_block_size, log_densities, tuned_fit
-from tables import as_gain, milliseconds, print_table
+from tables import add_to_summary, as_gain, milliseconds, print_table
 from workloads import Array, Shape, draw, training_rows
 
 Call = Callable[[], object]
@@ -20,13 +20,15 @@ Call = Callable[[], object]
 Job = tuple[str, Call, list[Call]]
 
 
-def _race(title: str, jobs: Iterator[Job]) -> None:
-    rows = []
+def _race(title: str, jobs: Iterator[Job], peer: str = "Tuned NumPy") -> None:
+    rows, gains = [], []
     for name, ours, settings in jobs:
         fastest = min(settings, key=lambda call: best_time(call, 0, 2))
         times = np.min([[best_time(call, 0.2) for call in (ours, fastest)] for _ in range(2)], 0)
-        rows.append([name, *map(milliseconds, times), as_gain(times[1] / times[0])])
+        gains.append(times[1] / times[0])
+        rows.append([name, *map(milliseconds, times), as_gain(gains[-1])])
     print_table(f"{title}, in milliseconds", ["Work", "fastbayes", "NumPy", "Gain"], rows)
+    add_to_summary(title, peer, gains)
 
 
 def _job(
@@ -111,12 +113,12 @@ def _losses() -> Iterator[Job]:
             yield _job(
                 name + ", calibrated" * (temperature != 1),
                 fb.Rule(each, fb.Loss(costs, rows="action")).decide_index,
-                _least_risk(each, costs),
+                numpy_least_risk(each, costs),
                 X,
             )
 
 
-def _least_risk(model: fb.Model, costs: Array) -> Callable[[Array], Array]:
+def numpy_least_risk(model: fb.Model, costs: Array) -> Callable[[Array], Array]:
     p = Parameters.of(model.components, np.float64)
     of_components = log_densities(p)
     is_mixture = len(p.means) > len(model.classes)
@@ -177,6 +179,9 @@ def _estimates() -> Iterator[Job]:
 
         np.testing.assert_allclose(model.coefficients(0).linear, solve()[:, 0], atol=1e-9)
         yield f"`estimate`, shared, d = {d}, K = {classes}", moments.estimate, [solve]
+
+
+def _wide_fits() -> Iterator[Job]:
     for d, classes in [(70, 10), (300, 10)]:
         shape = Shape("full", 7_000_000 // d, d, classes)
         X, y = draw(shape, shape.n, np.float64, seed=1)
@@ -201,7 +206,8 @@ def pixels(_: Limits) -> None:
 
 
 def estimates(_: Limits) -> None:
-    _race("Estimation", _estimates())
+    _race("`estimate` of a shared covariance", _estimates(), "SciPy's Cholesky solve")
+    _race("`fit` of sizes that fill no vector", _wide_fits())
 
 
 def gaps(_: Limits) -> None:

@@ -29,7 +29,8 @@ def _percentiles(predict: Callable[[Array], object], X: Array, rounds: int) -> A
     return np.percentile(times, [50, 99])
 
 
-def _from_cpp() -> list[list[float]]:
+def run_cpp(program: str, *arguments: object) -> list[list[float]]:
+    """Builds and runs a program of this folder. Returns the numbers of each line that it prints."""
     cmake, folder = Path(sysconfig.get_path("scripts")) / "cmake", BUILD / "cpp"
     settings = [
         "-DCMAKE_BUILD_TYPE=Release",
@@ -41,13 +42,13 @@ def _from_cpp() -> list[list[float]]:
     ):
         subprocess.run([cmake, *map(str, command)], check=True, stdout=subprocess.DEVNULL)
     printed = subprocess.run(
-        [folder / "one_row"], check=True, capture_output=True, text=True
+        [folder / program, *map(str, arguments)], check=True, capture_output=True, text=True
     ).stdout
     return [[float(word) for word in line.split()] for line in printed.splitlines()]
 
 
 def one_row(limits: Limits) -> None:
-    cpp, c, eigen, (cpp_updates,) = _from_cpp()
+    cpp, c, eigen, (cpp_updates,) = run_cpp("one_row")
     training = training_rows(SHAPE, np.float32)
     X, y = draw(SHAPE, SHAPE.n, np.float32, seed=2)
     model = SHAPE.fit(*training)

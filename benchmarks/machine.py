@@ -12,6 +12,8 @@ from timeit import timeit
 
 import numpy as np
 
+import fastbayes as fb
+
 HERE = Path(__file__).parent
 BUILD = HERE.parent / "build" / "benchmarks"
 
@@ -34,8 +36,23 @@ def best_times_in_turn(*calls: Callable[[], object], rounds: int = 25) -> list[f
     return [min(column) for column in zip(*times, strict=True)]
 
 
+def short_times_in_turn(*calls: Callable[[], object], rounds: int = 9) -> list[float]:
+    """For calls on one thread that may be too short for the clock, and so are run in loops."""
+    loops = [1 + int(4e-4 / min(timeit(call, number=1) for _ in range(2))) for call in calls]
+    times = [
+        [timeit(call, number=count) / count for call, count in zip(calls, loops, strict=True)]
+        for _ in range(rounds)
+    ]
+    return [min(column) for column in zip(*times, strict=True)]
+
+
 def compiler() -> str:
     return os.environ.get("CXX", "c++")
+
+
+def compiler_version() -> str:
+    done = subprocess.run([compiler(), "--version"], check=True, capture_output=True, text=True)
+    return done.stdout.splitlines()[0]
 
 
 def processor() -> str:
@@ -56,7 +73,7 @@ class Limits:
             flags = [
                 "-std=c++17",
                 "-O3",
-                "-march=native",
+                "-march=haswell" if fb._core.config()["isa"] == "avx2" else "-march=native",
                 "-ffp-contract=fast",
                 "-fopenmp",
                 "-shared",

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import fastbayes as fb
 from fastbayes import _core
 from machine import Limits, best_time
-from tables import as_gain, milliseconds, print_summary, print_table
+from tables import add_to_summary, as_gain, milliseconds, print_table
 from workloads import Array
 
 STEPS = 20
@@ -95,4 +95,4 @@ def mixtures(_: Limits) -> None:
         ],
         rows,
     )
-    print_summary("Gain over GaussianMixture", gains)
+    add_to_summary("Fitting mixtures", "scikit-learn", gains)

@@ -1,5 +1,8 @@
 """What a careful user would write in Numba: parallel tiles, with rows in the vector lanes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import numba
 import numpy as np
 
@@ -139,6 +142,16 @@ def _run(
                     scale = np.float32(1) / total[i]
                     for k in range(classes):
                         out[i, k] = scores[k, i] * scale
+
+
+@contextmanager
+def one_numba_thread() -> Iterator[None]:
+    threads = numba.get_num_threads()
+    numba.set_num_threads(1)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(threads)
 
 
 def numba_loop(p: Parameters, costs: Array) -> Peer:

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from contest import PEERS, Contest, without_shortcut
 from machine import BUILD, Limits
-from tables import as_gain, milliseconds, print_summary, print_table
+from tables import add_to_summary, as_gain, milliseconds, print_table
 from workloads import DTYPES, SHAPES, draw, training_rows
 
 OTHER_QUERIES = ["predict_proba", "log_density", "decide"]
@@ -38,9 +38,7 @@ def predict(limits: Limits) -> None:
 
     times, ratios, gains, dense_gains = [], [], [], []
     for shape, dtype, ours, dense, peers in results:
-        limit = limits.seconds(
-            shape.flops, shape.n * (shape.d * dtype.itemsize + 8), dtype.itemsize
-        )
+        limit = shape.predict_limit(limits, dtype)
         gains.append(min(peers.values()) / ours)
         dense_gains.append(min(peers.values()) / dense)
         times.append([shape, dtype, *map(milliseconds, (ours, dense, *map(peers.get, PEERS)))])
@@ -65,8 +63,8 @@ def predict(limits: Limits) -> None:
         ratios,
     )
     print(f"\n{limits}")
-    print_summary("Gain over the fastest peer", gains)
-    print_summary("Dense alone", dense_gains)
+    add_to_summary("`predict` on large batches", "The fastest of five peers", gains)
+    add_to_summary("The same, without the shortcut", "The fastest of five peers", dense_gains)
     _draw_chart([f"{shape} {dtype}" for shape, dtype, *_ in results], dense_gains, gains)
 
 
@@ -88,4 +86,4 @@ def other_queries(limits: Limits) -> None:
         rows,
     )
     for query in OTHER_QUERIES:
-        print_summary(f"`{query}`", ratios[query])
+        add_to_summary(f"`{query}` on large batches", "The fastest peer", ratios[query])

@@ -1,6 +1,5 @@
 """Features, classes, rows and precision together, in search of cliffs."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import Literal
 
@@ -9,15 +8,15 @@ from numpy.typing import DTypeLike
 
 from contest import Contest
 from machine import Limits
-from tables import print_summary, print_table, two_digits
+from tables import add_to_summary, both_precisions, print_table, two_digits
 from workloads import DTYPES, Array, Shape, draw
 
 Kind = Literal["full", "shared", "diag"]
 KINDS: list[Kind] = ["full", "shared", "diag"]
-FEW_ROWS = 50
+FEW_ROWS = [1, 2, 8, 32, 50]
 
 
-def _contest(kind: Kind, d: int, classes: int, dtype: DTypeLike) -> tuple[Contest, Array]:
+def contest_for(kind: Kind, d: int, classes: int, dtype: DTypeLike) -> tuple[Contest, Array]:
     """NumPy and Numba alone. The others take minutes on the large models."""
     one = Shape(kind, 1, d, classes)
     shape = Shape(kind, int(np.clip(1e9 / one.flops, 400, 4e6 / d)), d, classes)
@@ -27,30 +26,35 @@ def _contest(kind: Kind, d: int, classes: int, dtype: DTypeLike) -> tuple[Contes
     return contest, draw(shape, shape.n, dtype, seed=2)[0]
 
 
-def _points(kind: Kind) -> Iterator[tuple[str, Contest, Array]]:
-    for d, classes, dtype in product((2, 33, 300), (2, 10, 300), DTYPES):
-        contest, X = _contest(kind, d, classes, dtype)
-        yield f"d = {d}, K = {classes}, {FEW_ROWS} rows", contest, X[:FEW_ROWS]
-        yield f"d = {d}, K = {classes}, many rows", contest, X
-    contest, X = _contest(kind, 16, 10, np.float64)
-    yield "d = 16, K = 10, Fortran order", contest, np.asfortranarray(X)
-    yield "d = 16, K = 10, uint16", contest, np.abs(X * 2).astype(np.uint16)
+def _gain(contest: Contest, X: Array) -> float:
+    if len(X) in FEW_ROWS:
+        return contest.gain_on_one_thread("predict", X, contest.peers)
+    (ours,), peers = contest.race("predict", X, budget=0.05)
+    return min(peers.values()) / ours
 
 
 def sweep(limits: Limits) -> None:
-    gains: dict[str, dict[Kind, list[float]]] = {}
-    for kind in KINDS:
-        for name, contest, X in _points(kind):
-            (ours,), peers = contest.race("predict", X, budget=0.05)
-            gains.setdefault(name, {}).setdefault(kind, []).append(min(peers.values()) / ours)
+    rows, few, many, layouts = [], [], [], []
+    for kind, d, classes in product(KINDS, (2, 33, 300), (2, 10, 300)):
+        gains = [
+            [_gain(contest, X[:count]) for count in (*FEW_ROWS, None)]
+            for contest, X in (contest_for(kind, d, classes, dtype) for dtype in DTYPES)
+        ]
+        few += [gain for each in gains for gain in each[:-1]]
+        many += [each[-1] for each in gains]
+        rows.append([f"{kind}, d = {d}, K = {classes}", *map(both_precisions, *gains)])
     print_table(
         "Gain of predict over the fastest peer, float64 / float32",
-        ["", *KINDS],
-        [
-            [name, *(" / ".join(map(two_digits, cell)) for cell in row.values())]
-            for name, row in gains.items()
-        ],
+        ["Rows", *map(str, FEW_ROWS), "Many"],
+        rows,
     )
-    print_summary(
-        "Over the sweep", [gain for row in gains.values() for cell in row.values() for gain in cell]
-    )
+    for kind in KINDS:
+        contest, X = contest_for(kind, 16, 10, np.float64)
+        gains = [
+            _gain(contest, each) for each in (np.asfortranarray(X), np.abs(X * 2).astype(np.uint16))
+        ]
+        many += gains
+        layouts.append([f"{kind}, d = 16, K = 10", *map(two_digits, gains)])
+    print_table("The same for other layouts", ["Many rows", "Fortran order", "uint16"], layouts)
+    add_to_summary("`predict` on other sizes, 1 to 50 rows", "NumPy or Numba", few)
+    add_to_summary("`predict` on other sizes, many rows", "NumPy or Numba", many)

@@ -1,23 +1,38 @@
-"""Results as Markdown."""
+"""Results as Markdown, and the summary of a run."""
 
 from collections.abc import Iterable, Sequence
 from statistics import geometric_mean
 
+# For each kind of work so far: its name, its peer, and every gain that was measured.
+_SUMMARY: list[tuple[str, str, Sequence[float]]] = []
+
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n### {title}\n")
+    print(f"\n### {title}\n" if title else "")
     for row in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
         print("| " + " | ".join(map(str, row)) + " |")
 
 
-def print_summary(what: str, ratios: Sequence[float]) -> None:
-    mean, least = as_gain(geometric_mean(ratios)), as_gain(min(ratios))
-    print(f"\n{what}: {mean} as a geometric mean, {least} at worst.", flush=True)
+def add_to_summary(work: str, peer: str, gains: Sequence[float]) -> None:
+    _SUMMARY.append((work, peer, gains))
+
+
+def print_summary() -> None:
+    rows = [
+        [work, peer, as_gain(geometric_mean(gains)), as_gain(min(gains))]
+        for work, peer, gains in _SUMMARY
+    ]
+    if rows:
+        print_table("", ["Work", "Against", "Usual gain", "Least"], rows)
 
 
 def two_digits(value: float) -> str:
     """The noise supports no more."""
     return f"{float(f'{value:.2g}'):g}"
+
+
+def both_precisions(wide: float, narrow: float) -> str:
+    return f"{two_digits(wide)} / {two_digits(narrow)}"
 
 
 def as_gain(ratio: float) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import fastbayes as fb
+from machine import Limits
 
 Array = NDArray[Any]
 
@@ -32,6 +33,13 @@ class Shape:
     def flops(self) -> int:
         per_class = {"full": self.d * (self.d + 3), "shared": 2 * self.d, "diag": 4 * self.d}
         return self.n * self.classes * per_class[self.kind]
+
+    def predict_limit(self, limits: Limits, dtype: np.dtype[Any]) -> float:
+        return limits.seconds(self.flops, self.n * (self.d * dtype.itemsize + 8), dtype.itemsize)
+
+    def fit_limit(self, limits: Limits, dtype: np.dtype[Any]) -> float:
+        flops = self.n * self.d * (2 if self.kind == "diag" else self.d + 1)
+        return limits.seconds(flops, self.n * (self.d * dtype.itemsize + 8))
 
     def fit(self, X: Array, y: Array) -> fb.Model:
         return fb.fit(
