@@ -22,7 +22,17 @@ from ._errors import FitWarning, warn
 from ._geometry.factors import Factors, covariance_shape
 from ._geometry.gaussian import Gaussian
 from ._geometry.quadric import Quadric, log_of
-from ._types import Array, CovarianceType, Data, DataFrame, Doubles, Label, Priors, RowPriors
+from ._types import (
+    Array,
+    CovarianceType,
+    Data,
+    DataFrame,
+    Doubles,
+    Features,
+    Label,
+    Priors,
+    RowPriors,
+)
 
 GAP_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
 
@@ -367,7 +377,7 @@ class Model:
 
     def calibrated(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
@@ -380,8 +390,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         y : array-like of shape (...)
             Each row's label: integers, text, booleans or whole-number floats.
         sample_weight : array-like of shape (...), optional
@@ -648,7 +658,7 @@ class Model:
 
     def predict(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         threads: int | None = None,
@@ -658,8 +668,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         threads : int, optional
@@ -690,7 +700,7 @@ class Model:
 
     def predict_index(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         out: Array | None = None,
         *,
         priors: RowPriors | None = None,
@@ -701,8 +711,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         out : integer ndarray of shape (...), optional
             Where to write the result. Any dtype that holds the indices will do.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
@@ -735,7 +745,7 @@ class Model:
 
     def predict_proba(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         threads: int | None = None,
@@ -745,8 +755,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         threads : int, optional
@@ -778,7 +788,7 @@ class Model:
 
     def predict_log_proba(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         threads: int | None = None,
@@ -788,8 +798,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         threads : int, optional
@@ -821,7 +831,7 @@ class Model:
 
     def top(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         k: int,
         *,
         priors: RowPriors | None = None,
@@ -832,8 +842,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         k : int
             How many classes to return.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
@@ -872,14 +882,14 @@ class Model:
         return result
 
     def log_density(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+        self, X: Features, *, threads: int | None = None, progress: bool = False
     ) -> Array:
         """The log-likelihood of each row under each class, ln p(x | class).
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -908,14 +918,14 @@ class Model:
         return result
 
     def discriminants(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+        self, X: Features, *, threads: int | None = None, progress: bool = False
     ) -> Array:
         """Each class's discriminant, ln p(x | class) + ln P(class), with no constant dropped.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -944,14 +954,14 @@ class Model:
         return result
 
     def log_evidence(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+        self, X: Features, *, threads: int | None = None, progress: bool = False
     ) -> Array:
         """The log-density of each row over all classes, ln p(x).
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -980,14 +990,14 @@ class Model:
         return result
 
     def mahalanobis(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+        self, X: Features, *, threads: int | None = None, progress: bool = False
     ) -> Array:
         """The Mahalanobis distance of each row from each class's mean.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -1016,14 +1026,14 @@ class Model:
         return result
 
     def squared_mahalanobis(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+        self, X: Features, *, threads: int | None = None, progress: bool = False
     ) -> Array:
         """The squared Mahalanobis distance, (x - m)' S⁻¹ (x - m), from each class's mean.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -1051,9 +1061,7 @@ class Model:
         result: Array = self._answer(self._queries.squared_mahalanobis, X, threads, progress)
         return result
 
-    def p_values(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
-    ) -> Array:
+    def p_values(self, X: Features, *, threads: int | None = None, progress: bool = False) -> Array:
         """For each class, the chance that a new row of it lies further from its mean than x.
 
         Known parameters use the chi-square distribution. Fitted ones use an F distribution, which
@@ -1061,8 +1069,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -1101,14 +1109,14 @@ class Model:
             warn(message, FitWarning)
 
     def nearest(
-        self, X: ArrayLike | DataFrame, *, threads: int | None = None, progress: bool = False
+        self, X: Features, *, threads: int | None = None, progress: bool = False
     ) -> tuple[Any, Any]:
         """The class at the least Mahalanobis distance from each row, whatever the priors.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
         progress : bool, default False
@@ -1141,7 +1149,7 @@ class Model:
 
     def log_likelihood_ratio(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         i: Label,
         j: Label,
         *,
@@ -1152,8 +1160,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         i, j : label
             Two classes' labels.
         threads : int, optional
@@ -1187,7 +1195,7 @@ class Model:
 
     def transform(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         n_components: int | None = None,
         *,
         threads: int | None = None,
@@ -1197,8 +1205,8 @@ class Model:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         n_components : int, optional
             The number of axes. The default is all: n_classes - 1, or the number of features in use
             if that is less.

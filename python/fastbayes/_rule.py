@@ -21,7 +21,7 @@ from ._errors import warn
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import GAP_CURE, Model, check_two_classes
-from ._types import Array, Data, DataFrame, Label, Output, RowPriors
+from ._types import Array, Data, Features, Label, Output, RowPriors
 
 
 class _Queries:
@@ -342,7 +342,7 @@ class Rule:
 
     def decide(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         costs: ArrayLike | None = None,
@@ -353,8 +353,8 @@ class Rule:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         costs : array-like of shape (..., n_actions, n_classes), optional
@@ -389,7 +389,7 @@ class Rule:
 
     def decide_index(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         out: Array | None = None,
         *,
         priors: RowPriors | None = None,
@@ -401,8 +401,8 @@ class Rule:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         out : integer ndarray of shape (...), optional
             Where to write the result. Any dtype that holds the indices will do.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
@@ -439,7 +439,7 @@ class Rule:
 
     def least_risk(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         costs: ArrayLike | None = None,
@@ -450,8 +450,8 @@ class Rule:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         costs : array-like of shape (..., n_actions, n_classes), optional
@@ -491,7 +491,7 @@ class Rule:
 
     def posteriors(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         threads: int | None = None,
@@ -501,8 +501,8 @@ class Rule:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         threads : int, optional
@@ -536,7 +536,7 @@ class Rule:
 
     def risk(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         *,
         priors: RowPriors | None = None,
         costs: ArrayLike | None = None,
@@ -547,8 +547,8 @@ class Rule:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         priors : array-like, data frame or mapping of shape (..., n_classes), optional
             Each row's own priors, in place of the model's. They broadcast against the rows.
         costs : array-like of shape (..., n_actions, n_classes), optional

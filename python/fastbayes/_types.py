@@ -1,6 +1,6 @@
 """Aliases for annotations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -19,6 +19,8 @@ class DataFrame(Protocol):
 
 # Whatever a user passed, before it is checked.
 Data: TypeAlias = Any
+Record: TypeAlias = Mapping[str, Any]
+Features: TypeAlias = ArrayLike | DataFrame | Record | Sequence[Record]
 Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float]
 RowPriors: TypeAlias = ArrayLike | DataFrame | Mapping[Any, ArrayLike]
 Label: TypeAlias = bool | int | float | str | bytes | np.generic
