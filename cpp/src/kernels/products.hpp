@@ -75,9 +75,13 @@ FASTBAYES_INLINE void for_each_fill(Tile<T> x, Body body) {
 
 FASTBAYES_INLINE size_t first_panel_rows(size_t d) { return (d - 1) % panel_rows + 1; }
 
+// The processor fetches a long panel too late by itself, since it stops at the end of each page.
+constexpr size_t least_fetched_columns = 128;
+constexpr size_t bytes_fetched_ahead = 4096;
+
 // Adds the squares of rows `top` to `top + Rows` of W (x - mean) to `total`. The features on the
 // diagonal are centred here, where they are first needed, and kept for the panels below.
-template <class T, size_t Rows, bool First, bool Last = false>
+template <class T, size_t Rows, bool First, bool Last = false, bool Fetches = false>
 FASTBAYES_INLINE void add_panel_squares(const T* panel, size_t top, const T* x, const T* mean,
                                         T* centred, T* total, Prefetcher& prefetcher) {
   Accumulators<T, Rows> block;
@@ -86,6 +90,8 @@ FASTBAYES_INLINE void add_panel_squares(const T* panel, size_t top, const T* x, 
     mean += top;
     const T* const diagonal = panel + top * panel_rows;
     do {
+      if constexpr (Fetches)
+        prefetch(reinterpret_cast<std::uintptr_t>(panel) + bytes_fetched_ahead);
       block.add_column(panel, centred, 0);
       panel += panel_rows;
       centred += strip_rows<T>;
@@ -128,7 +134,14 @@ FASTBAYES_NOINLINE void full_distances_from(Tile<T> x, Gaussians<T> gaussians, T
     }
     for (size_t top = FirstRows; top < d; top += panel_rows) {
       panel += top * panel_rows;
-      for (size_t s = 0; s < x.strips; ++s) {
+      size_t s = 0;
+      // Only the first strip waits for the panel. The others find it in the cache.
+      if (top >= least_fetched_columns) {
+        add_panel_squares<T, panel_rows, false, false, true>(panel, top, x.data, mean, centred,
+                                                             totals, prefetcher);
+        ++s;
+      }
+      for (; s < x.strips; ++s) {
         add_panel_squares<T, panel_rows, false>(panel, top, strip_of(x.data, d, s), mean,
                                                 strip_of(centred, d, s),
                                                 strip_of(totals, gaussians.count, s), prefetcher);
