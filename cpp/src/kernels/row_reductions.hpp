@@ -15,6 +15,11 @@ FASTBAYES_INLINE Doubles lane_numbers(size_t first) {
   return read<Doubles>(counting) + static_cast<double>(static_cast<std::int32_t>(first));
 }
 
+FASTBAYES_INLINE double sum_of_lanes(Doubles values) {
+  const auto pair = fold_sum<double, 2 * sizeof(double)>(values);
+  return pair[0] + pair[1];
+}
+
 FASTBAYES_INLINE double greatest_lane(Doubles values) {
   const auto pair = fold<double, 2 * sizeof(double)>(
       values, [](auto low, auto high) { return low > high ? low : high; });
@@ -39,16 +44,17 @@ inline void row_widen(const float* values, size_t count, double* out) {
 }
 
 inline Lead row_rank(const double* raw, size_t count, Affine<double> score, double* out) {
-  constexpr double largest_raw = 1e307;
+  constexpr double largest_total = 1e307;
+  constexpr std::int64_t all_but_sign = 0x7fffffffffffffff;
   constexpr double lowest = -__builtin_inf();
-  auto is_moderate = Doubles{} == 0.0;
+  Doubles magnitudes = {};
   Doubles greatest = broadcast(lowest);
   // The classes' numbers are negated, so that the first of several winners is the greatest.
   Doubles numbers = -lane_numbers(0);
   Doubles winners = {};
   const auto challenge = [&](size_t k, Doubles values, Doubles offsets) {
     const Doubles scored = values * score.factor + offsets;
-    is_moderate &= values < largest_raw && values > -largest_raw;
+    magnitudes += reinterpret<Doubles>(reinterpret<Vector<std::int64_t>>(values) & all_but_sign);
     winners = greatest < scored ? numbers : winners;
     greatest = scored > greatest ? scored : greatest;
     numbers -= static_cast<double>(lanes<double>);
@@ -63,8 +69,7 @@ inline Lead row_rank(const double* raw, size_t count, Affine<double> score, doub
   }
   const double best = greatest_lane(greatest);
   const double winner = greatest_lane(greatest == best ? winners : broadcast(lowest));
-  return {static_cast<std::int32_t>(-winner),
-          all_set(reinterpret<Vector<std::int32_t>>(is_moderate)), best};
+  return {static_cast<std::int32_t>(-winner), sum_of_lanes(magnitudes) < largest_total, best};
 }
 
 inline double row_exponentiate(double* scores, size_t count, Lead lead, double* odds) {
@@ -76,8 +81,7 @@ inline double row_exponentiate(double* scores, size_t count, Lead lead, double* 
     write(scores + k, gaps);
     write(odds + k, own);
   }
-  const auto pair = fold_sum<double, 2 * sizeof(double)>(others);
-  return pair[0] + pair[1];
+  return sum_of_lanes(others);
 }
 
 // The terms of all groups are exponentiated together, and so are the logarithms of their sums.

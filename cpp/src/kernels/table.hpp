@@ -163,7 +163,7 @@ struct RowKernels {
 struct Lead {
   // The first of the greatest scores, and that score.
   std::int32_t index;
-  // Whether every raw score is so small that a difference of two is finite.
+  // Whether the raw scores are so small that any sum or difference of them is finite.
   bool is_moderate;
   double score;
 };
