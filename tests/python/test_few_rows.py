@@ -97,3 +97,26 @@ def test_converted_rows_end_in_no_block_of_a_few(dtype, n, d):
     model = random_model(3, d, "diag")
     X = np.random.default_rng(0).standard_normal((n, d), dtype)
     assert_array_equal(model.log_density(X.astype(X.dtype.newbyteorder())), model.log_density(X))
+
+
+def test_a_large_dense_loss_on_a_few_rows(dtype):
+    # Over 2**14 costs, so that float32 rows are weighed in float32.
+    model = random_model(131, 20, "diag", spread=0.4)
+    costs = np.random.default_rng(0).uniform(0, 2, (133, 131))
+    rule = fb.Rule(model, fb.Loss(costs, rows="action"))
+    X = draw(model, 60)[0].astype(dtype)
+    risks = oracle.model_scores(model, X)["predict_proba"] @ costs.T
+    for n in (1, 2, 3):
+        chosen = np.concatenate([rule.decide_index(part) for part in X.reshape(-1, n, 20)])
+        oracle.assert_picks_greatest(chosen, -risks, MARGIN[dtype])
+
+
+def test_a_large_loss_whose_best_actions_differ_only_in_a_faint_class(dtype):
+    # The first two actions are free for class 0. Each costs 1 for one of its two neighbours,
+    # whose posteriors are near exp(-200), and so are 0 in float32.
+    means = np.concatenate([[0, -20, 20], 100 + np.arange(128)])[:, None]
+    model = fb.Model(means / 20, np.full(131, 1 / 400), covariance_type="spherical")
+    costs = np.ones((131, 131)) - np.eye(131)
+    costs[:2, :3] = [[0, 1, 0], [0, 0, 1]]
+    rule = fb.Rule(model, fb.Loss(costs, rows="action"))
+    assert [rule.decide_index(np.array([x], dtype)) for x in (-0.05, 0.05)] == [1, 0]

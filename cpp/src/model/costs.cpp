@@ -13,6 +13,9 @@ namespace {
 
 using std::size_t;
 
+// A smaller loss stays in the cache in float64 too.
+constexpr size_t least_narrowed_costs = 1 << 14;
+
 constexpr double never = -std::numeric_limits<double>::infinity();
 
 std::vector<double> regrets_of(std::vector<double> regrets, size_t classes) {
@@ -83,6 +86,10 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
   is_short = counts_errors && !least_error && !has_shared_best && classes >= 16 &&
              actions < 2 * classes &&
              std::count(offsets.data(), offsets.data() + classes, never) == 0;
+  narrows_few_rows =
+      suits_float && !least_error && !is_short && matrix.size() >= least_narrowed_costs;
+  // The copy is otherwise made at its first use, and one row must allocate nothing.
+  if (narrows_few_rows) regret_panels.as<float>();
   if (!is_short) return;
   std::vector<double> lines(classes, regrets[1]);
   lines.insert(lines.end(), &regrets[classes * classes], regrets.data() + regrets.size());
@@ -96,6 +103,21 @@ size_t Costs::best_action(const double* odds, const double* log_odds, double* ro
   const bool is_faint =
       has_shared_best && log_odds != nullptr && *least < least_trusted_regret<double>;
   return is_faint ? best_action_by_logs(log_odds) : static_cast<size_t>(least - room);
+}
+
+std::optional<size_t> Costs::best_action_in_float(const double* odds, float* room) const {
+  float* regrets = room + classes;
+  // Subnormal numbers would slow the product down.
+  std::transform(odds, odds + classes, room, [](double odd) {
+    return odd < std::numeric_limits<float>::min() ? 0.0F : static_cast<float>(odd);
+  });
+  kernels().rows32.product({room, 1, classes, 0}, regret_panels.as<float>(),
+                           {regrets, 1, actions, 0});
+  for (size_t a = 0; a < actions; ++a)
+    regrets[a] -= static_cast<float>(action_offsets.as<double>()[a]);
+  const float* least = std::min_element(regrets, regrets + actions);
+  if (has_shared_best && *least < least_trusted_regret<float>) return std::nullopt;
+  return static_cast<size_t>(least - regrets);
 }
 
 double Costs::cost(size_t action, size_t k) const {

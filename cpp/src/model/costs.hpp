@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "model/whitening.hpp"
@@ -17,6 +18,10 @@ struct Costs {
   // which may be null, settle it where they underflow. `room` is for a number for each action and
   // three more.
   std::size_t best_action(const double* odds, const double* log_odds, double* room) const;
+  // The same from a float32 product, which reads half the bytes. Nothing if underflow may have
+  // hidden the best. The loss must be one that narrows_few_rows, and `room` is for a number for
+  // each class and action, and three more.
+  std::optional<std::size_t> best_action_in_float(const double* odds, float* room) const;
   double cost(std::size_t action, std::size_t k) const;
 
   std::size_t classes;
@@ -24,6 +29,8 @@ struct Costs {
   // Action k is best exactly where class k is most probable.
   bool least_error;
   bool suits_float;
+  // Whether it is large enough that even one float32 row is weighed in float32.
+  bool narrows_few_rows = false;
   Numbers cost_panels;
   // Costs less each class's least. They rank actions alike, without a common term to round by.
   Numbers regret_panels;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <type_traits>
 
 #include "fastbayes/error.hpp"
@@ -59,6 +60,8 @@ class RowScorer {
     row_ = row;
     raw_ = raw;
     distances_ = distances;
+    const Costs* costs = query_.costs();
+    weighs_in_float_ = costs != nullptr && costs->narrows_few_rows && suits_float(query_, batch_);
     if (query_.row_priors || query_.row_costs) {
       if (!has_possible_inputs(*batch_.inputs, row, scratch())) return false;
       take_priors();
@@ -179,7 +182,12 @@ class RowScorer {
 
   void rank_actions(Values odds, const Costs& costs) {
     if (!costs.is_short) {
-      winner_ = static_cast<std::int32_t>(costs.best_action(odds.data, scores_, raw_));
+      // The room for the risks holds twice as many floats.
+      const std::optional<size_t> narrow =
+          weighs_in_float_ ? costs.best_action_in_float(odds.data, reinterpret_cast<float*>(raw_))
+                           : std::nullopt;
+      winner_ =
+          static_cast<std::int32_t>(narrow ? *narrow : costs.best_action(odds.data, scores_, raw_));
       return;
     }
     odds.data[winner()] = 0.0;
@@ -341,6 +349,7 @@ class RowScorer {
   const double* distance_offsets_;
   // Whether raw_ can be trusted. If not, FarRow gives what is needed.
   bool near_ = true;
+  bool weighs_in_float_ = false;
   // The best of scores_. The winner starts as that class, and may become an action.
   Lead lead_{};
   std::int32_t winner_ = 0;

@@ -10,18 +10,8 @@
 #include "support/rows.hpp"
 
 namespace fastbayes::detail {
-namespace {
 
 using std::size_t;
-
-size_t risk_lines(const Query& query) {
-  const Costs* costs = query.costs();
-  if (costs == nullptr) return 0;
-  if (query.quantity == Quantity::risk) return costs->actions;
-  return costs->least_error ? 0 : costs->is_short ? costs->short_lines() : costs->actions;
-}
-
-}  // namespace
 
 template <class T>
 TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size_t rows) {
@@ -183,6 +173,7 @@ Tile<T> TileScorer<T>::softmax(Softmax result) {
 template <class T>
 Tile<T> TileScorer<T>::weigh(Tile<T> odds, const Numbers& panels) {
   const Tile<T> risks{risks_, odds.strips, risk_lines(query_)};
+  odds.spare_rows = odds.strips * stride() - rows_;
   kernels_.product(odds, panels.as<T>(), false, risks, {});
   return risks;
 }

@@ -21,6 +21,14 @@ inline std::size_t products_per_row(const Query& query, Method method) {
   return count * d + (full ? d * d / 2 : d) * (method == Method::whitened ? 1 : count);
 }
 
+// The lines of the product of a loss with the odds.
+inline std::size_t risk_lines(const Query& query) {
+  const Costs* costs = query.costs();
+  if (costs == nullptr) return 0;
+  if (query.quantity == Quantity::risk) return costs->actions;
+  return costs->least_error ? 0 : costs->is_short ? costs->short_lines() : costs->actions;
+}
+
 // The kernels for full covariances work on whole strips, and the others on single vectors of rows.
 template <class T>
 std::size_t least_tile_rows(const Query& query, Method method) {
@@ -41,8 +49,11 @@ double row_path_work(const Query& query, Method method, std::size_t rows) {
   const double for_a_score = method == Method::linear                   ? 3
                              : method == Method::differences && is_full ? 50
                                                                         : 10;
+  // Each row reads the whole loss by itself.
+  const double weighing = 32.0 / sizeof(T);
   const double in_lanes = slowdown * static_cast<double>(products_per_row(query, method)) +
-                          loading * static_cast<double>(query.features());
+                          loading * static_cast<double>(query.features()) +
+                          weighing * static_cast<double>(risk_lines(query) * query.classes());
   return static_cast<double>(rows) *
          (for_a_row + for_a_score * static_cast<double>(query.gaussians()) +
           in_lanes / static_cast<double>(tile_kernels<T>().vector_rows));
@@ -55,8 +66,11 @@ double first_tile_work(const Query& query, Method method, std::size_t rows) {
   constexpr std::size_t for_a_line = 24;
   const TileKernels<T>& tile = tile_kernels<T>();
   const std::size_t vectors = round_up(rows, least_tile_rows<T>(query, method)) / tile.vector_rows;
+  const std::size_t weighing =
+      divide_up(rows, tile.vector_rows) * risk_lines(query) * query.classes();
   return static_cast<double>(
-      setting_up + vectors * (products_per_row(query, method) + transposing * query.features()) +
+      setting_up + weighing +
+      vectors * (products_per_row(query, method) + transposing * query.features()) +
       divide_up(rows, tile.strip_rows) * for_a_line * query.gaussians());
 }
 

@@ -110,7 +110,14 @@ int main() try {
     large_rules.emplace_back(model, fb::Loss::zero_one(model.classes(), 0.3),
                              fb::RuleOptions{0.01});
   }
+  // And this loss is large enough to be weighed in float32.
+  const samples::Table crowded = samples::table(5000, 16, 130);
+  const fb::Model crowded_model = fb::fit(crowded.rows(), crowded.labels);
+  std::vector<double> costs(std::size_t{130} * 130);
+  for (std::size_t at = 0; at < costs.size(); ++at) costs[at] = static_cast<double>(at % 131);
+  const fb::Rule costly_rule(crowded_model, fb::Loss({costs, 130}, fb::LossRows::actions));
   count("rows", [&] {
+    costly_rule.decide(fb::MatrixView(narrow_row.data(), 1, 16));
     for (const fb::Rule& rule : large_rules) {
       std::array<float, 10> per_class{};
       rule.decide(narrow_row);
