@@ -114,9 +114,9 @@ def test_a_large_dense_loss_on_a_few_rows(dtype):
 def test_a_large_loss_whose_best_actions_differ_only_in_a_faint_class(dtype):
     # The first two actions are free for class 0. Each costs 1 for one of its two neighbours,
     # whose posteriors are near exp(-200), and so are 0 in float32.
-    means = np.concatenate([[0, -20, 20], 100 + np.arange(128)])[:, None]
-    model = fb.Model(means / 20, np.full(131, 1 / 400), covariance_type="spherical")
+    means = np.concatenate([[0, -20, 20], np.linspace(24, 25, 128)])[:, None]
+    model = fb.Model(means, np.linspace(1, 1.01, 131), covariance_type="spherical")
     costs = np.ones((131, 131)) - np.eye(131)
     costs[:2, :3] = [[0, 1, 0], [0, 0, 1]]
     rule = fb.Rule(model, fb.Loss(costs, rows="action"))
-    assert [rule.decide_index(np.array([x], dtype)) for x in (-0.05, 0.05)] == [1, 0]
+    assert [rule.decide_index(np.array([x], dtype)) for x in (-1, 1)] == [1, 0]
