@@ -49,14 +49,15 @@ double row_path_work(const Query& query, Method method, std::size_t rows) {
   const double for_a_score = method == Method::linear                   ? 3
                              : method == Method::differences && is_full ? 50
                                                                         : 10;
-  // Each row reads the whole loss by itself.
-  const double weighing = 32.0 / sizeof(T);
   const double in_lanes = slowdown * static_cast<double>(products_per_row(query, method)) +
-                          loading * static_cast<double>(query.features()) +
-                          weighing * static_cast<double>(risk_lines(query) * query.classes());
+                          loading * static_cast<double>(query.features());
+  // Each row reads the whole loss by itself, so the loss's bytes count and the lanes do not.
+  constexpr double bytes_in_a_unit = 20;
+  const auto loss_bytes = static_cast<double>(risk_lines(query) * query.classes() * sizeof(T));
   return static_cast<double>(rows) *
          (for_a_row + for_a_score * static_cast<double>(query.gaussians()) +
-          in_lanes / static_cast<double>(tile_kernels<T>().vector_rows));
+          in_lanes / static_cast<double>(tile_kernels<T>().vector_rows) +
+          loss_bytes / bytes_in_a_unit);
 }
 
 template <class T>
