@@ -49,17 +49,18 @@ void gather_as(const Source& source, const std::uint32_t* rows, const double* an
   const size_t rows_ahead = 1 + 1024 / (row_bytes + 32);
   const size_t odd_columns = d % lanes<double>;
   const size_t whole = d - odd_columns;
-  const Vector<double> odd_anchor = read_first<double>(anchor + whole, odd_columns);
   if constexpr (is_real<Input>) {
     // Rows this short were fetched while they were sorted.
-    if (whole == 0) {
+    if (d <= lanes<double>) {
+      const Vector<double> own_anchor = read_first<double>(anchor, d);
       for (size_t i = 0; i < block.rows; ++i) {
         const char* row = from.data + times(rows[i], from.row_bytes);
-        write(block.data + i * block.stride, read_first_as_doubles<Input>(row, d) - odd_anchor);
+        write(block.data + i * block.stride, read_first_as_doubles<Input>(row, d) - own_anchor);
       }
       return;
     }
   }
+  const Vector<double> odd_anchor = read_first<double>(anchor + whole, odd_columns);
   for (size_t i = 0; i < block.rows; ++i) {
     const char* row = from.data + times(rows[i], from.row_bytes);
     const auto later = reinterpret_cast<std::uintptr_t>(
