@@ -6,8 +6,8 @@
 namespace fastbayes::detail {
 
 struct alignas(64) Scratch::Buffer {
-  // 192 KiB, which holds a row of 2,048 features with 1,000 classes and as many actions.
-  std::array<double, 24576> numbers;
+  // 256 KiB, which holds the work on a row of 8,000 features, or on one for 5,000 classes.
+  std::array<double, 32768> numbers;
   std::atomic<bool> in_use;
 };
 
