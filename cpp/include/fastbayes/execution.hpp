@@ -8,6 +8,7 @@ namespace fastbayes {
 /// How a call runs. Results do not depend on it.
 struct Execution {
   /// The most threads to use; 0 means config().threads. Small inputs stay on the calling thread.
+  /// With 0, so do short calls for up to a second after threads have had to wait for a core.
   int threads = 0;
 
   /// Called on the calling thread between blocks of work, with the rows (for a factorisation,
