@@ -10,10 +10,10 @@ using std::size_t;
 template <class Owner>
 class Queries {
  public:
-  Queries(Owner owner, const Model& model)
+  explicit Queries(Owner owner)
       : owner_(std::move(owner)),
-        subject_(std::make_shared<const Subject>(model)),
-        classes_(model.classes().size()) {}
+        subject_(std::make_shared<const Subject>(owner_)),
+        classes_(subject_->classes.wanted.size()) {}
 
   // `run` takes the owner and a Call.
   template <class Run>
@@ -110,7 +110,7 @@ void bind_queries(py::module_& module) {
           "has_reals", [](const Query& self) { return self.shape().gives != Gives::indices; });
 
   py::class_<ModelQueries>(module, "ModelQueries")
-      .def(py::init([](const Model& model) { return ModelQueries(model, model); }))
+      .def(py::init<Model>())
       .def("predict_index",
            [](const ModelQueries& self) { return self.indices(&Model::predict_index_given); })
       .def("predict_proba", for_each_class<Model>(&Model::predict_proba_given))
@@ -128,7 +128,7 @@ void bind_queries(py::module_& module) {
       .def("transform", &transform);
 
   py::class_<RuleQueries>(module, "RuleQueries")
-      .def(py::init([](const Rule& rule) { return RuleQueries(rule, rule.model()); }))
+      .def(py::init<Rule>())
       .def("decide_index",
            [](const RuleQueries& self) { return self.indices(&Rule::decide_index_given); })
       .def("posteriors", for_each_class<Rule>(&Rule::posteriors_given))

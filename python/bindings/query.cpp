@@ -79,6 +79,13 @@ Subject::Subject(const Model& model)
       feature_names{py::tuple(py::cast(model.feature_names())), true},
       classes{values_of(model.classes()), false} {}
 
+Subject::Subject(const Rule& rule) : Subject(rule.model()) {
+  // A row with gaps may need its covariances factored anew.
+  if (rule.options().missing == Missing::marginalize) row_work += work_of(rule.model()) * features;
+  // Even a rule without a loss may be given costs.
+  row_work += rule.actions().size() * classes.wanted.size();
+}
+
 Query::Query(std::shared_ptr<const Subject> subject, AnswerShape shape,
              std::function<void(const Call&)> run)
     : subject_(std::move(subject)), shape_(shape), run_(std::move(run)) {}

@@ -27,9 +27,10 @@ struct AnswerShape {
   std::optional<std::size_t> width = std::nullopt;
 };
 
-// What the queries of one model know of it.
+// What the queries of one model or rule know of it.
 struct Subject {
   explicit Subject(const Model& model);
+  explicit Subject(const Rule& rule);
 
   std::size_t features;
   // The multiply-adds for one row, roughly.

@@ -1,3 +1,5 @@
+import itertools
+import sys
 import threading
 import time
 import tracemalloc
@@ -103,6 +105,32 @@ def test_the_gil_is_released():
         ticks.append("main")
         time.sleep(0.001)
     assert ticks.index("end") - ticks.index("start") > 20
+
+
+@pytest.mark.parametrize("slow_part", ["loss", "gaps"])
+def test_the_gil_is_released_for_one_row_that_takes_long(slow_part):
+    rng = np.random.default_rng(0)
+    if slow_part == "loss":
+        loss = fb.Loss(rng.random((1000, 1000)), rows="action")
+        rule, X = fb.Rule(random_model(1000, 2, "diag"), loss), np.zeros((2000, 2))
+    else:
+        rule = fb.Rule(random_model(2, 200, shared=True), missing="marginalize")
+        X = np.where(rng.random((2000, 200)) < 0.1, np.nan, 0)
+    has_started, has_run = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: (has_started.wait(), has_run.set()))
+    other.start()
+    interval = sys.getswitchinterval()
+    # The other thread can then run only while a call lets it.
+    sys.setswitchinterval(1000)
+    try:
+        rule.decide(X[0])
+        has_started.set()
+        for row in itertools.takewhile(lambda _: not has_run.is_set(), X):
+            rule.decide(row)
+        assert has_run.is_set()
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()
 
 
 def test_priors(model):
