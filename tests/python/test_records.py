@@ -1,10 +1,11 @@
 """A dict is one row, whose features are found by name. A list of dicts is rows."""
 
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from decimal import Decimal
 from types import MappingProxyType
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -44,6 +45,8 @@ def test_none_is_a_missing_value():
         ({**RECORD, "age": "2"}, TypeError, "the text '2' at row 0, column 'age'"),
         ({**RECORD, "age": 10**400}, ValueError, "infinity at row 0, column 'age'"),
         ({"age": [1], "income": [2], "debt": [3]}, TypeError, "for a dict of columns"),
+        (pd.DataFrame([RECORD]).to_dict(), TypeError, "for a dict of columns"),
+        ({}, ValueError, "; it has none"),
     ],
 )
 def test_bad_records(X, error, message):
@@ -66,3 +69,20 @@ def test_records_in_analysis():
 def test_priors_are_not_records(extra):
     with pytest.raises(TypeError, match="priors is made of dicts"):
         MODEL.predict([RECORD], priors=[{0: 0.2, 1: 0.3, 2: 0.5, **extra}])
+
+
+@pytest.mark.parametrize("container", [pd.Series, np.array, deque])
+def test_a_column_of_records(container):
+    records = [RECORD, {**RECORD, "age": -3}]
+    assert_array_equal(
+        MODEL.log_density(container(records)), MODEL.log_density([ROW, [-3, -1.25, 0.5]])
+    )
+
+
+@pytest.mark.parametrize("unit", ["D", "ns"])
+@pytest.mark.parametrize("kind", [np.datetime64, np.timedelta64])
+def test_dates_and_durations_are_not_numbers(kind, unit):
+    value = kind(3, unit)
+    for X in ({**RECORD, "age": value}, np.array([[value, 1, 0.5]], object)):
+        with pytest.raises(TypeError, match=r"64\(.* at row 0, column .* must be real numbers"):
+            MODEL.predict(X)

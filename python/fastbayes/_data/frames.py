@@ -61,7 +61,9 @@ def wrapped(frame: Data) -> Any:
 
 def plain_numbers(objects: Array) -> Array | None:
     """As float64, with NaN for None. None if some object needs a closer look."""
-    if all(issubclass(kind, _PLAIN_NUMBERS) for kind in set(map(type, objects.flat))):
+    kinds = set(map(type, objects.flat))
+    # NumPy counts a duration among its integers, whatever its unit.
+    if np.timedelta64 not in kinds and all(issubclass(kind, _PLAIN_NUMBERS) for kind in kinds):
         with contextlib.suppress(OverflowError):
             return objects.astype(np.float64)
     return None

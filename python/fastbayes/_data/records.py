@@ -17,6 +17,12 @@ def are_records(X: Data) -> bool:
     return isinstance(first, Mapping) and not is_cube(first)
 
 
+def holds_records(array: Array) -> bool:
+    """As a column of parsed JSON does. One row may have a dict among the values that it skips."""
+    is_column = array.ndim == 1 and array.dtype.kind == "O" and len(array) > 0
+    return is_column and all(isinstance(item, Mapping) for item in array)
+
+
 def _values(record: Data, wanted: Sequence[Any], where: str) -> list[Any]:
     if not isinstance(record, Mapping):
         raise TypeError(f"{where} is a {type(record).__name__}, but the first row is a dict")
@@ -25,14 +31,14 @@ def _values(record: Data, wanted: Sequence[Any], where: str) -> list[Any]:
     if absent := [name for name in wanted if str(name) not in present]:
         raise ValueError(
             f"{where} lacks the key{'s' * (len(absent) > 1)} {spelled(absent)}; it has "
-            f"{spelled(keys)}. For a value that is missing, give None"
+            f"{spelled(keys) or 'none'}. For a value that is missing, give None"
         )
     if (places := places_of(keys, wanted)) is not None:
         values = [values[place] for place in places]
     for name, value in zip(wanted, values, strict=True):
-        if hasattr(value, "__len__") and np.ndim(value):
+        if isinstance(value, Mapping) or (hasattr(value, "__len__") and np.ndim(value)):
             raise TypeError(
-                f"{where} has a sequence under {name!r}, but a dict is one row; for a dict of "
+                f"{where} has a collection under {name!r}, but a dict is one row; for a dict of "
                 "columns, pass a frame made from it"
             )
     return values

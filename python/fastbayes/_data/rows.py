@@ -124,6 +124,8 @@ class Rows:
             self.cube = X if isinstance(X, Cube) else Cube(X, names)
             X, self.columns = self.cube.values(self._mask_fill), self.cube.columns
         array = arrays.to_array(X, self.name)
+        if records.holds_records(array):
+            return self._unwrap(list(array), names)
         if arrays.holds_vectors(array):
             array, self.columns = arrays.to_array(list(array), self.name), None
         elif (columns := columns_of(X)) is not None:
@@ -297,7 +299,7 @@ class Rows:
         is_passed_over = self.is_passed_over(first, len(objects))
         for (row, column), value in np.ndenumerate(objects):
             if hasattr(value, "__float__") and not isinstance(
-                value, str | bytes | np.complexfloating
+                value, str | bytes | np.complexfloating | np.datetime64 | np.timedelta64
             ):
                 # An integer too large for a float is then reported as infinity, with its place.
                 numbers[row, column] = (
