@@ -21,8 +21,8 @@ from ._types import (
     Array,
     CovarianceType,
     Data,
-    DataFrame,
     Doubles,
+    Features,
     Label,
     Priors,
     Shrinkage,
@@ -130,7 +130,7 @@ class Moments:
 
     def update(
         self,
-        X: ArrayLike | DataFrame,
+        X: Features,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
@@ -142,8 +142,8 @@ class Moments:
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         y : array-like of shape (...)
             Each row's label: integers, text, booleans or whole-number floats.
         sample_weight : array-like of shape (...), optional

@@ -15,7 +15,7 @@ from .._data.walk import Walk
 from .._loss import Loss
 from .._model import Model
 from .._rule import Rule, as_rule
-from .._types import Array, Data, DataFrame, Doubles, Label, Priors
+from .._types import Array, Data, Doubles, Features, Label, Priors
 from .pricing import Pricing, extremes_of
 from .report import Cells, Costed, Report, costed, report_of
 from .uncertainty import Strata
@@ -98,7 +98,7 @@ def measure(rule: Rule, X: Data, truth: NDArray[np.intp], threads: int | None) -
 
 def evaluate(
     rule: Rule | Model | Loss,
-    X: ArrayLike | DataFrame,
+    X: Features,
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
@@ -113,7 +113,7 @@ def evaluate(
     ----------
     rule : Rule, Model or Loss
         A model stands for its minimum-error rule. With a loss, X is probabilities.
-    X : array-like or data frame of shape (..., n_features)
+    X : array-like, data frame or dict of shape (..., n_features)
         Held-out rows. With a loss: a column of probabilities for each class.
     y : array-like of shape (...)
         Each row's label: integers, text, booleans or whole-number floats.

@@ -5,17 +5,16 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._data import arguments as _arguments
 from .._model import Model
-from .._types import DataFrame
+from .._types import Features
 
 _TIE_MARGIN = 1e-3
 
 
 def outlier_distance(
-    model: Model, X: ArrayLike | DataFrame, level: float, *, threads: int | None = None
+    model: Model, X: Features, level: float, *, threads: int | None = None
 ) -> float:
     """Find the distance beyond which at most `level` of new genuine rows lie, on average.
 
@@ -26,7 +25,7 @@ def outlier_distance(
     ----------
     model : Model
         The classes and their priors.
-    X : array-like or data frame of shape (..., n_features)
+    X : array-like, data frame or dict of shape (..., n_features)
         Genuine rows that the model was not fitted to.
     level : float between 0 and 1
         The share of genuine rows that may be flagged.

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .._data import arguments as _arguments
 from .._errors import warn
 from .._model import Model
-from .._types import DataFrame, Doubles
+from .._types import Doubles, Features
 from .stored_scores import relative_log_likelihoods
 
 _EM_STEPS = 10
@@ -37,17 +36,15 @@ def _newton_target(likelihoods: Doubles, priors: Doubles, growth: Doubles) -> Do
     return np.asarray(nnls(root.T, wanted, maxiter=30 * len(priors))[0])
 
 
-def estimate_priors(
-    model: Model, X: ArrayLike | DataFrame, *, threads: int | None = None
-) -> Doubles:
+def estimate_priors(model: Model, X: Features, *, threads: int | None = None) -> Doubles:
     """Estimate the classes' shares among unlabelled rows, by maximum likelihood.
 
     Parameters
     ----------
     model : Model
         The class densities, with any calibration. They are held fixed.
-    X : array-like or data frame of shape (..., n_features)
-        The rows. A 1-D array is one row. A data frame's columns are matched by name.
+    X : array-like, data frame or dict of shape (..., n_features)
+        The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
     threads : int, optional
         The most threads to use. The default is all.
 

@@ -17,7 +17,7 @@ from .._data.rows import Rows
 from .._data.training import TrainingRows
 from .._data.walk import answer_for
 from .._errors import SingularCovarianceError
-from .._types import Array, Data, DataFrame, Doubles
+from .._types import Array, Data, DataFrame, Doubles, Features
 from .factors import Factors
 
 _EXACT = FitOptions(shared=True, shrinkage=0)
@@ -196,13 +196,13 @@ class Gaussian:
     def __repr__(self) -> str:
         return f"Gaussian(mean={self.mean!r}, covariance={self.covariance!r})"
 
-    def log_density(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+    def log_density(self, X: Features, *, threads: int | None = None) -> Array:
         """The log-density of each row.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
 
@@ -227,13 +227,13 @@ class Gaussian:
         result: Array = answer_for(self._model, _core.ModelQueries.log_evidence, X, threads)
         return result
 
-    def mahalanobis(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+    def mahalanobis(self, X: Features, *, threads: int | None = None) -> Array:
         """The Mahalanobis distance of each row from the mean.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
 

@@ -8,11 +8,10 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from .. import _core
 from .._data.walk import answer_for
-from .._types import Array, DataFrame, Doubles
+from .._types import Array, Doubles, Features
 from .factors import Factors, times
 
 # All the discriminants of a shared model have one Q.
@@ -67,13 +66,13 @@ class Quadric:
     def __reduce__(self) -> tuple[Any, ...]:
         return Quadric, (_core.to_bytes(self._model), *self._classes, self._offset)
 
-    def __call__(self, X: ArrayLike | DataFrame, *, threads: int | None = None) -> Array:
+    def __call__(self, X: Features, *, threads: int | None = None) -> Array:
         """Evaluate it on rows. Far from the origin this is more accurate than the coefficients.
 
         Parameters
         ----------
-        X : array-like or data frame of shape (..., n_features)
-            The rows. A 1-D array is one row. A data frame's columns are matched by name.
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
         threads : int, optional
             The most threads to use. The default is all.
 
