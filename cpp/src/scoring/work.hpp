@@ -52,7 +52,7 @@ double row_path_work(const Query& query, Method method, std::size_t rows) {
   const double in_lanes = slowdown * static_cast<double>(products_per_row(query, method)) +
                           loading * static_cast<double>(query.features());
   // Each row reads the whole loss by itself, so the loss's bytes count and the lanes do not.
-  constexpr double bytes_in_a_unit = 20;
+  constexpr double bytes_in_a_unit = 18;
   const auto loss_bytes = static_cast<double>(risk_lines(query) * query.classes() * sizeof(T));
   return static_cast<double>(rows) *
          (for_a_row + for_a_score * static_cast<double>(query.gaussians()) +
@@ -67,8 +67,9 @@ double first_tile_work(const Query& query, Method method, std::size_t rows) {
   constexpr std::size_t for_a_line = 24;
   const TileKernels<T>& tile = tile_kernels<T>();
   const std::size_t vectors = round_up(rows, least_tile_rows<T>(query, method)) / tile.vector_rows;
+  // Half of the first vector's time with a loss goes into reading that, which the others share.
   const std::size_t weighing =
-      divide_up(rows, tile.vector_rows) * risk_lines(query) * query.classes();
+      (1 + divide_up(rows, tile.vector_rows)) * risk_lines(query) * query.classes() / 2;
   return static_cast<double>(
       setting_up + weighing +
       vectors * (products_per_row(query, method) + transposing * query.features()) +
