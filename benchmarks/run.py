@@ -93,6 +93,8 @@ def main() -> None:
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     if options.page and options.suites:
         parser.error("the page holds one whole run, so --page takes no suite")
+    if options.page and not os.environ.get("FASTBAYES_REFERENCE_DATA"):
+        parser.error("--page needs the real data, whose folder FASTBAYES_REFERENCE_DATA must name")
     outputs = {"machine": _output_of(_describe_machine)}
     limits = Limits()
     limits.measure()
