@@ -32,7 +32,7 @@ TeamLedger& team_ledger() {
 }
 
 TeamLedger::Duration thread_time() {
-  std::timespec time{};
+  timespec time{};
 #ifdef CLOCK_THREAD_CPUTIME_ID
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
 #endif
