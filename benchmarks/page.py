@@ -1,6 +1,5 @@
 """Puts the output of a run into the manual, so that no figure is copied by hand."""
 
-import re
 import shutil
 from collections.abc import Mapping
 
@@ -14,7 +13,9 @@ def write_page(outputs: Mapping[str, str]) -> None:
     page = DOCS / "benchmarks.md"
     text = page.read_text("utf-8")
     for name, output in outputs.items():
-        before, _, after = re.split(f"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", text)
-        text = f"{before}\n{output.strip()}\n\n{after}"
+        start, end = f"<!-- {name} -->", "<!-- end -->"
+        before, rest = text.split(start)
+        _, after = rest.split(end, maxsplit=1)
+        text = f"{before}{start}\n\n{output.strip()}\n\n{end}{after}"
     page.write_text(text, "utf-8")
     shutil.copy(BUILD / "predict.png", DOCS / "images")
