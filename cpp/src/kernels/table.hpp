@@ -284,6 +284,8 @@ struct Tuning {
   // The bytes of a tile's buffers, and of a model that stays in the second-level cache beside them.
   std::size_t tile_bytes = 16 << 10;
   std::size_t near_model_bytes = 384 << 10;
+  // The most classes for which fused_linear pays on rows of few features.
+  std::size_t short_row_fused_classes = 7;
   // Overheads in float32 multiply-adds, rounded up, so that a close call goes to the dense path:
   // rounding a feature to float32, checking a class's lead, and copying a feature or a row.
   double narrowing = 18;

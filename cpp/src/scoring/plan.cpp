@@ -20,15 +20,18 @@ bool calibration_suits_float(const Query& query) {
          narrow_roundoff * offsets_growth(query.model->bias_range) <= narrow_tolerance;
 }
 
-// With many classes and few features, the tile's product reuses each coefficient better.
+// With many classes and few features, the tile's product reuses each coefficient better, unless
+// there are registers to spare.
 template <class T>
 bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
   constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
   const size_t d = query.features();
   const size_t count = query.gaussians();
+  const size_t most_classes =
+      d < 32 ? kernels().tuning.short_row_fused_classes : most_fused_classes;
   return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 &&
-         count <= (d < 32 ? 7 : most_fused_classes) && d * sizeof(T) >= least_fused_row_bytes &&
-         rows.type() == native && rows.column_bytes() == sizeof(T) && !query.marks_missing();
+         count <= most_classes && d * sizeof(T) >= least_fused_row_bytes && rows.type() == native &&
+         rows.column_bytes() == sizeof(T) && !query.marks_missing();
 }
 
 }  // namespace
