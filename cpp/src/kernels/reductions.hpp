@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/elementary.hpp"
+#include "kernels/products.hpp"
 #include "kernels/vector.hpp"
 
 namespace fastbayes::detail {
@@ -48,29 +49,37 @@ class Leader {
   Words winner_;
 };
 
+// Ranks the first vectors of one strip. The others get the first line, whether or not it wins.
+template <class T, size_t Vectors>
+FASTBAYES_INLINE Words rank_strip(const T* line, size_t lines, Affine<T> score, std::int32_t* index,
+                                  T* best) {
+  Leader<T> leaders[strip_vectors];
+  for (size_t part = 0; part < strip_vectors; ++part) {
+    leaders[part].start(read_part(line, part), score);
+  }
+  Words candidate = {};
+  for (size_t k = 1; k < lines; ++k) {
+    line += strip_rows<T>;
+    candidate += 1;
+    for (size_t part = 0; part < Vectors; ++part) {
+      leaders[part].challenge(read_part(line, part), score, k, candidate);
+    }
+  }
+  Words all_won = ~Words{};
+  for (size_t part = 0; part < strip_vectors; ++part)
+    all_won &= leaders[part].finish(index + part * lanes<T>, best + part * lanes<T>);
+  return all_won;
+}
+
 template <class T>
 bool argmax(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best) {
   Words all_won = ~Words{};
-  for (size_t s = 0; s < raw.strips; ++s) {
-    const T* line = strip_of(raw.data, raw.lines, s);
-    Leader<T> leaders[strip_vectors];
-    for (size_t part = 0; part < strip_vectors; ++part) {
-      leaders[part].start(read_part(line, part), score);
+  for_each_fill(raw, [&](size_t first, size_t strips, auto vectors) {
+    for (size_t s = first; s < first + strips; ++s) {
+      all_won &= rank_strip<T, vectors.value>(strip_of(raw.data, raw.lines, s), raw.lines, score,
+                                              index + s * strip_rows<T>, best + s * strip_rows<T>);
     }
-    Words candidate = {};
-    for (size_t k = 1; k < raw.lines; ++k) {
-      line += strip_rows<T>;
-      candidate += 1;
-      for (size_t part = 0; part < strip_vectors; ++part) {
-        leaders[part].challenge(read_part(line, part), score, k, candidate);
-      }
-    }
-    for (const Leader<T>& leader : leaders) {
-      all_won &= leader.finish(index, best);
-      index += lanes<T>;
-      best += lanes<T>;
-    }
-  }
+  });
   return all_set(all_won);
 }
 

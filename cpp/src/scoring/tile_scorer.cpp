@@ -97,6 +97,9 @@ void TileScorer<T>::score_tile() {
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
   }
   if (query_.row_priors) add_row_priors();
+  // A softmax needs the true best score in every lane, but a plain decision ends here.
+  if (query_.quantity == Quantity::decision && !query_.weighs_losses())
+    ranked_.spare_rows = ranked_.strips * stride() - rows_;
   defer_unsettled(kernels_.argmax(ranked_, ranking_, winners_, best_), plan_.lowest_trusted);
 }
 

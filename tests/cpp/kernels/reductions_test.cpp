@@ -67,6 +67,24 @@ TYPED_TEST(TileKernel, ArgmaxTakesTheFirstOfTheGreatest) {
   }
 }
 
+TYPED_TEST(TileKernel, ArgmaxRanksEveryRowThatIsNotSpare) {
+  using T = TypeParam;
+  Draws draws;
+  const RandomScores<T> given(draws, 17, 2);
+  const Winners<T> expected(given.scores());
+  Strips<T> strips(given.raw);
+  Tile<T> tile = strips.tile();
+  for (; tile.spare_rows < tile_kernels<T>().strip_rows; ++tile.spare_rows) {
+    std::vector<std::int32_t> index(given.raw.rows, -2);
+    std::vector<T> best = unwritten<T>(given.raw.rows);
+    EXPECT_TRUE(tile_kernels<T>().argmax(tile, given.affine(), index.data(), best.data()));
+    for (size_t row = 0; row < given.raw.rows - tile.spare_rows; ++row) {
+      ASSERT_EQ(index[row], expected.index[row]) << "with spare rows: " << tile.spare_rows;
+      ASSERT_EQ(best[row], expected.best[row]) << "with spare rows: " << tile.spare_rows;
+    }
+  }
+}
+
 TYPED_TEST(TileKernel, ArgmaxFindsABadScoreInAnyLane) {
   using T = TypeParam;
   Draws draws;
