@@ -57,6 +57,16 @@ def test_sixteen_rows_or_more_have_the_bits_of_a_large_batch(structure, dtype, c
             assert_array_equal(query(X[:n]), expected[:n])
 
 
+@pytest.mark.parametrize("d", [3, 70])
+def test_a_batch_larger_than_the_caches_has_the_bits_of_its_parts(structure, dtype, d):
+    model = random_model(3, d, *structure)
+    part = draw(model, 101)[0].astype(dtype)
+    copies = 9_000_000 // part.nbytes
+    for query in (model.predict, model.predict_log_proba):
+        expected = np.concatenate([query(part)] * copies)
+        assert_array_equal(query(np.tile(part, (copies, 1))), expected)
+
+
 def test_equal_classes_tie_for_the_first(structure, dtype):
     one = random_model(1, 150, *structure)
     kind, shared = structure

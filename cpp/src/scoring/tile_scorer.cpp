@@ -22,7 +22,9 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
 
   const size_t strip_rows = tile_kernels<T>().strip_rows;
   const size_t lines = (plan.method == Method::linear ? d : 2 * d) + count + risk_lines(query);
-  const size_t strips = strips_per_tile(lines * strip_rows * sizeof(T), products * sizeof(T));
+  size_t strips = strips_per_tile(lines * strip_rows * sizeof(T), products * sizeof(T));
+  if (waits_for_memory(rows, d * sizeof(T), products / d))
+    strips = std::clamp<size_t>(streamed_bytes_per_tile / (strip_rows * d * sizeof(T)), 1, strips);
 
   size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
   if (count > query.classes()) operations += 40 * count;
