@@ -82,7 +82,10 @@ def is_nodata(data: Data, values: set[float]) -> Data:
 def masked(data: Data, mask: Data) -> Data:
     if mask is None:
         return data
-    return (import_module("dask.array").ma if is_lazy(mask) else np.ma).masked_array(data, mask)
+    module = import_module("dask.array").ma if is_lazy(mask) else np.ma
+    # NumPy's default fill does not fit a small type. A Dask worker cannot receive a chunk with such
+    # a fill, and asks for it again without end.
+    return module.masked_array(data, mask, fill_value=0)
 
 
 def _warn_if_packed(arrays: Sequence[Data]) -> None:
