@@ -49,7 +49,8 @@ class Leader {
   Words winner_;
 };
 
-// Ranks the first vectors of one strip. The others get the first line, whether or not it wins.
+// Ranks the first `Vectors` vectors of a strip. The rest hold only spare rows, which get index 0
+// and the score of that line.
 template <class T, size_t Vectors>
 FASTBAYES_INLINE Words rank_strip(const T* line, size_t lines, Affine<T> score, std::int32_t* index,
                                   T* best) {

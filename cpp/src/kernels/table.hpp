@@ -112,7 +112,7 @@ struct TileKernels {
   // A first row that is known to be zero is skipped.
   void (*product)(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcoming);
   // The first line of the greatest score, or `no_winner`, and that score. Returns whether every
-  // row was scored.
+  // row was scored. Spare rows may get a wrong winner and score, which softmax must not be given.
   bool (*argmax)(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best);
   // load, product with a first row of zeros, and argmax, in one pass and with the same bits. It
   // takes rows that are runs of T. If they end in part of a vector, it reads that vector from the
@@ -284,6 +284,9 @@ struct Tuning {
   // The bytes of a tile's buffers, and of a model that stays in the second-level cache beside them.
   std::size_t tile_bytes = 16 << 10;
   std::size_t near_model_bytes = 384 << 10;
+  // A batch of more bytes comes from memory. A small model takes so many of its bytes at a time.
+  std::size_t cached_batch_bytes = 8 << 20;
+  std::size_t streamed_input_bytes = 3 << 10;
   // The most classes for which fused_linear pays on rows of few features.
   std::size_t short_row_fused_classes = 7;
   // Overheads in float32 multiply-adds, rounded up, so that a close call goes to the dense path:

@@ -23,8 +23,10 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
   const size_t strip_rows = tile_kernels<T>().strip_rows;
   const size_t lines = (plan.method == Method::linear ? d : 2 * d) + count + risk_lines(query);
   size_t strips = strips_per_tile(lines * strip_rows * sizeof(T), products * sizeof(T));
-  if (waits_for_memory(rows, d * sizeof(T), products / d))
-    strips = std::clamp<size_t>(streamed_bytes_per_tile / (strip_rows * d * sizeof(T)), 1, strips);
+  if (waits_for_memory(rows, d * sizeof(T), products / d)) {
+    const size_t input_bytes = kernels().tuning.streamed_input_bytes;
+    strips = std::clamp<size_t>(input_bytes / (strip_rows * d * sizeof(T)), 1, strips);
+  }
 
   size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
   if (count > query.classes()) operations += 40 * count;
@@ -99,7 +101,7 @@ void TileScorer<T>::score_tile() {
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
   }
   if (query_.row_priors) add_row_priors();
-  // A softmax needs the true best score in every lane, but a plain decision ends here.
+  // A decision that weighs no losses runs no softmax, so its spare rows need no true best score.
   if (query_.quantity == Quantity::decision && !query_.weighs_losses())
     ranked_.spare_rows = ranked_.strips * stride() - rows_;
   defer_unsettled(kernels_.argmax(ranked_, ranking_, winners_, best_), plan_.lowest_trusted);

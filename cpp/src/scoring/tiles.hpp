@@ -50,12 +50,11 @@ inline std::size_t strips_per_tile(std::size_t strip_bytes, std::size_t model_by
 
 // A small model waits for the rows of a batch that is larger than the caches. Short tiles then
 // overlap that wait with the arithmetic better, by more than their extra calls cost.
-constexpr std::size_t streamed_bytes_per_tile = 3 << 10;
-
 inline bool waits_for_memory(std::size_t rows, std::size_t row_bytes,
                              std::size_t products_per_feature) {
-  constexpr std::size_t cached_bytes = 8 << 20;
-  return products_per_feature <= 16 && rows > cached_bytes / row_bytes;
+  constexpr std::size_t most_products_of_a_small_model = 16;
+  return products_per_feature <= most_products_of_a_small_model &&
+         rows > kernels().tuning.cached_batch_bytes / row_bytes;
 }
 
 // The `count` rows after those that start at `first`.
