@@ -10,11 +10,15 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
+from dask.callbacks import Callback
 from distributed import Client, LocalCluster
+from distributed.protocol import deserialize, serialize
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbayes as fb
 import fastbayes.dask
+import fastbayes.xarray
 from fastbayes.sklearn import GaussianBayesClassifier
 from samples import dataset
 
@@ -339,3 +343,21 @@ def test_arrays_mapped_from_a_shuffle_that_was_persisted_twice_are_warned_of():
     parts = [part.persist() for part in (frame[["w"]], frame.code)]
     with pytest.warns(fb.FitWarning, match="own shuffle, merge or sort"):
         fb.dask.fit(*(part.map_partitions(np.asarray) for part in parts))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int16, np.float16])
+def test_every_masked_chunk_of_a_cube_can_be_sent_to_another_worker(dtype):
+    values = np.clip(50 + 5 * X, 1, 100).astype(dtype)
+    cube = xr.DataArray(values, dims=("x", "band"), attrs={"_FillValue": 0}).chunk(band=2, x=2500)
+    received = []
+
+    def send(key, result, *_):
+        if np.ma.isMaskedArray(result):
+            received.append(deserialize(*serialize(result)))
+
+    # A cluster moves a chunk only now and then, so here every one is sent.
+    unfused = dask.config.set({"scheduler": "sync", "optimization.fuse.active": False})
+    with unfused, Callback(posttask=send):
+        model = fb.xarray.fit(cube, xr.DataArray(INDEX, dims="x"))
+        fb.xarray.predict(fb.Rule(model, nodata=np.nan), cube).compute()
+    assert {chunk.dtype for chunk in received} == {np.dtype(dtype)}

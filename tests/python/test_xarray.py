@@ -6,8 +6,6 @@ import pytest
 import rioxarray
 import xarray as xr
 from affine import Affine
-from dask.callbacks import Callback
-from distributed.protocol import deserialize, serialize
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbayes as fb
@@ -173,22 +171,6 @@ def test_nodata_however_it_is_declared(held, dtype, value, attrs):
             assert np.flatnonzero(np.asarray(index) == 3).tolist() == [0, 1, 2]
     with pytest.raises(ValueError, match=r"masked|NaN"):
         fb.xarray.fit(held(cube), LABELS, ignore_label=0)
-
-
-@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int16, np.float16])
-def test_every_masked_chunk_can_be_sent_to_another_worker(dtype):
-    cube = (CUBE // 20).astype(dtype).assign_attrs(_FillValue=0).chunk(band=2, x=25)
-    received = []
-
-    def send(key, result, *_):
-        if np.ma.isMaskedArray(result):
-            received.append(deserialize(*serialize(result)))
-
-    unfused = dask.config.set({"scheduler": "sync", "optimization.fuse.active": False})
-    with unfused, Callback(posttask=send):
-        model = fb.xarray.fit(cube, LABELS, ignore_label=0)
-        fb.xarray.predict(fb.Rule(model, nodata=np.nan), cube).compute()
-    assert {chunk.dtype for chunk in received} == {np.dtype(dtype)}
 
 
 def test_nodata_without_rioxarray(run_python):
