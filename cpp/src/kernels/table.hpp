@@ -284,7 +284,8 @@ struct Tuning {
   // The bytes of a tile's buffers, and of a model that stays in the second-level cache beside them.
   std::size_t tile_bytes = 16 << 10;
   std::size_t near_model_bytes = 384 << 10;
-  // A batch of more bytes comes from memory. A small model takes so many of its bytes at a time.
+  // A batch larger than the first figure does not fit the caches. A small model then reads only the
+  // second figure's worth of rows into each tile.
   std::size_t cached_batch_bytes = 8 << 20;
   std::size_t streamed_input_bytes = 3 << 10;
   // The most classes for which fused_linear pays on rows of few features.

@@ -67,7 +67,7 @@ double first_tile_work(const Query& query, Method method, std::size_t rows) {
   constexpr std::size_t for_a_line = 24;
   const TileKernels<T>& tile = tile_kernels<T>();
   const std::size_t vectors = round_up(rows, least_tile_rows<T>(query, method)) / tile.vector_rows;
-  // Half of the first vector's time with a loss goes into reading that, which the others share.
+  // Reading the loss costs as much as multiplying it by one vector of rows, and is done only once.
   const std::size_t weighing =
       (1 + divide_up(rows, tile.vector_rows)) * risk_lines(query) * query.classes() / 2;
   return static_cast<double>(
