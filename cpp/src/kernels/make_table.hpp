@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/cholesky.hpp"
+#include "kernels/encoding.hpp"
 #include "kernels/fused.hpp"
 #include "kernels/gaps.hpp"
 #include "kernels/products.hpp"
@@ -82,6 +83,8 @@ constexpr KernelTable make_table(const char* name) {
   table.gaps.factor = factor_gaps;
   table.gaps.impute = impute;
   table.gaps.explained = explained;
+  table.encoding.read_column = read_column;
+  table.encoding.interpolate = interpolate;
   table.tails = tails;
   table.widen_indices = widen_indices;
   return table;

@@ -240,6 +240,24 @@ struct GapKernels {
                     double* out);
 };
 
+constexpr std::size_t most_knots = 16;
+
+// Linear from each knot to the next, and constant outside them. Unused knots are infinite.
+struct Polyline {
+  double knots[most_knots];
+  double values[most_knots];
+  double slopes[most_knots];
+  std::size_t count;
+};
+
+// For an encoding, which works on one column of some rows at a time.
+struct EncodingKernels {
+  // Copies the source's first column. Returns whether all of it is finite.
+  bool (*read_column)(const Source& source, double* out);
+  // NaN gives the first value. A result's bits do not depend on its place.
+  void (*interpolate)(const Polyline&, const double* x, std::size_t count, double* out);
+};
+
 // A scaled F law, or if half_freedom is 0 a scaled chi-square.
 struct TailLaw {
   double half_dimensions = 0.0;
@@ -309,6 +327,7 @@ struct KernelTable {
   ScatterKernels scatter;
   ScreenKernels screen;
   GapKernels gaps;
+  EncodingKernels encoding;
   // Replaces squared distances by the chance of a greater one.
   void (*tails)(const TailLaw&, double* values, std::size_t count);
   void (*widen_indices)(const std::int32_t* indices, std::size_t count, char* int64s);

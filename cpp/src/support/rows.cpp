@@ -56,6 +56,12 @@ MatrixView rows_of(const MatrixView& view, std::size_t first, std::size_t count)
   return {part.data, part.type, count, part.columns, part.row_bytes, part.column_bytes};
 }
 
+MatrixView column_of(const MatrixView& view, std::size_t column) {
+  const char* top = static_cast<const char*>(view.data()) +
+                    static_cast<std::ptrdiff_t>(column) * view.column_bytes();
+  return {top, view.type(), view.rows(), 1, view.row_bytes(), view.column_bytes()};
+}
+
 std::size_t item_bytes(ScalarType type) {
   std::size_t bytes = 0;
   with_type(type, [&](auto zero) { bytes = sizeof zero; });

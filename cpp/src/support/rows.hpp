@@ -14,6 +14,8 @@ namespace fastbayes::detail {
 Source source_of(const MatrixView& view, std::size_t first, std::size_t count);
 // Some consecutive rows.
 MatrixView rows_of(const MatrixView& view, std::size_t first, std::size_t count);
+// One column of all the rows.
+MatrixView column_of(const MatrixView& view, std::size_t column);
 std::size_t item_bytes(ScalarType type);
 
 void read_row(const MatrixView& view, std::size_t row, double* out);
