@@ -17,6 +17,7 @@ add_library(fastbayes
   src/api/moments.cpp
   src/api/posterior.cpp
   src/api/rule.cpp
+  src/api/table.cpp
   src/estimation/accumulate.cpp
   src/estimation/diagnosis.cpp
   src/estimation/estimate.cpp
@@ -25,6 +26,7 @@ add_library(fastbayes
   src/estimation/spread.cpp
   src/estimation/stream.cpp
   src/estimation/sums.cpp
+  src/file/encoding.cpp
   src/file/envelope.cpp
   src/file/file.cpp
   src/file/labels.cpp
@@ -34,9 +36,14 @@ add_library(fastbayes
   src/model/costs.cpp
   src/model/densities.cpp
   src/model/distance_law.cpp
+  src/model/encode.cpp
+  src/model/encoded_models.cpp
+  src/model/encoder.cpp
+  src/model/encoding_rounding.cpp
   src/model/fisher.cpp
   src/model/fitted_laws.cpp
   src/model/grouping.cpp
+  src/model/levels.cpp
   src/model/marginals.cpp
   src/model/method_rounding.cpp
   src/model/mixture.cpp
@@ -57,6 +64,7 @@ add_library(fastbayes
   src/scoring/far_row.cpp
   src/scoring/gap_filler.cpp
   src/scoring/plan.cpp
+  src/scoring/raw_rows.cpp
   src/scoring/raw_scores.cpp
   src/scoring/row_inputs.cpp
   src/scoring/row_scorer.cpp
@@ -73,12 +81,19 @@ add_library(fastbayes
   src/support/scratch.cpp
   src/support/text.cpp
   src/training/calibration.cpp
+  src/training/category_maps.cpp
+  src/training/column_moments.cpp
   src/training/descent.cpp
   src/training/em.cpp
   src/training/em_pass.cpp
   src/training/k_means.cpp
+  src/training/knots.cpp
+  src/training/learn_encoding.cpp
   src/training/leave_one_out.cpp
-  src/training/refits.cpp)
+  src/training/level_evidence.cpp
+  src/training/number_maps.cpp
+  src/training/refits.cpp
+  src/training/table_fit.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)
 
 target_compile_features(fastbayes PUBLIC cxx_std_17)

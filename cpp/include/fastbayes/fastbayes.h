@@ -76,6 +76,17 @@ FASTBAYES_C_API const char* fastbayes_feature_name(const fastbayes_rule* rule, s
 FASTBAYES_C_API const char* fastbayes_class_name(const fastbayes_rule* rule, size_t index);
 FASTBAYES_C_API const char* fastbayes_action_name(const fastbayes_rule* rule, size_t index);
 
+/* A feature is a category if it has levels. A row holds a text level as its index here, and any
+ * other level as its own number. The count is 0, and the name null, past the end. */
+FASTBAYES_C_API size_t fastbayes_level_count(const fastbayes_rule* rule, size_t feature);
+FASTBAYES_C_API const char* fastbayes_level_name(const fastbayes_rule* rule, size_t feature,
+                                                 size_t index);
+/* What a row holds for this text: the level's index, or -1 for an unseen level, which counts as no
+ * evidence, or NaN for empty text, which is a gap. It allocates nothing, and fails unless the
+ * feature's levels are text. */
+FASTBAYES_C_API fastbayes_status fastbayes_level_number(const fastbayes_rule* rule, size_t feature,
+                                                        const char* text, double* number);
+
 /* The index of one row's action. A call on one complete row, here or below, allocates nothing.
  */
 FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule,

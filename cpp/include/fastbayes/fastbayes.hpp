@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fastbayes/config.hpp"
+#include "fastbayes/encoding.hpp"
 #include "fastbayes/error.hpp"
 #include "fastbayes/execution.hpp"
 #include "fastbayes/file.hpp"
@@ -14,4 +15,5 @@
 #include "fastbayes/row_inputs.hpp"
 #include "fastbayes/rule.hpp"
 #include "fastbayes/structure.hpp"
+#include "fastbayes/table.hpp"
 #include "fastbayes/view.hpp"

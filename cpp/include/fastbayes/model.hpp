@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "fastbayes/encoding.hpp"
 #include "fastbayes/execution.hpp"
 #include "fastbayes/export.hpp"
 #include "fastbayes/label.hpp"
@@ -45,12 +48,16 @@ struct ClassGroup {
 /// distance is then that of the nearest. Immutable, cheap to copy and safe to share between
 /// threads.
 ///
+/// A model from fit_table has an encoding. Its d features, means and covariances are those of the
+/// raw columns, while its densities, distances and p-values are those of the encoded features.
+///
 /// Queries take n rows and fill the caller's output. Ties go to the lowest index. Every query
 /// throws
 /// - std::invalid_argument if the rows do not have d columns, or an output has the wrong size or
 ///   a type too narrow for its indices;
-/// - NonFiniteError if a row holds NaN or infinity;
-/// - RowInputError if a row's own priors or costs are invalid.
+/// - NonFiniteError if a row holds infinity, or NaN unless the model takes_gaps();
+/// - RowInputError if a row's own priors or costs are invalid, or if it holds a number that is the
+///   place of no text level.
 /// The output's contents are then unspecified.
 ///
 /// A query on one row allocates nothing, takes no lock and starts no thread.
@@ -79,6 +86,23 @@ class FASTBAYES_API Model {
   const std::vector<double>& shrinkage() const noexcept;
   /// What estimation did about singular data, in words. They are saved with the model.
   const std::vector<std::string>& warnings() const noexcept;
+
+  std::optional<Encoding> encoding() const noexcept;
+  /// Whether NaN in a row is a gap. It is if the model's table had any gap or category.
+  bool takes_gaps() const noexcept;
+  /// Empty unless the feature is a category. A row holds a text level as its place here, or -1 if
+  /// it is unseen, and any other level as itself. An unseen level counts as no evidence.
+  /// Throws std::invalid_argument if there is no such feature.
+  const std::vector<Label>& levels(std::size_t feature) const;
+  /// What a row holds for this text: its place in levels(), -1 if it is unseen, or NaN if it is
+  /// empty and so a gap. It allocates nothing.
+  /// Throws std::invalid_argument unless the feature's levels are text.
+  double level_number(std::size_t feature, std::string_view text) const;
+  /// The model over the encoded features, which is this one if it has no encoding.
+  Model encoded() const;
+  /// n x encoded().n_features(): the rows for that model. It allocates if there is no encoding.
+  /// Throws as a query does.
+  void encode(MatrixView rows, RealOutput out, const Execution& execution = {}) const;
 
   /// The plain model of all M Gaussians. Its priors are each class's times the component's share.
   Model components() const;
@@ -109,8 +133,8 @@ class FASTBAYES_API Model {
   /// Other means under the same shared covariance, which is not factored again. They count as known
   /// parameters. Without classes there must be a mean for each of this model's, and its priors stay
   /// unless some are given; with classes, empty priors are equal. Biases follow their labels.
-  /// Throws std::invalid_argument if the covariance is not shared, the model is a mixture, or the
-  /// sizes disagree.
+  /// Throws std::invalid_argument if the covariance is not shared, the model is a mixture or has an
+  /// encoding, or the sizes disagree.
   Model with_means(std::vector<double> means, std::vector<Label> classes = {},
                    std::vector<double> priors = {}) const;
   /// The model of these features alone, in this order.

@@ -25,6 +25,8 @@ enum class Missing : unsigned char {
   marginalize
 };
 
+/// Under an encoding, `missing` and `nodata` come first and look at the raw values. Outliers are
+/// then judged by the plain numbers alone, whose ranks go on beyond the range of the training rows.
 struct RuleOptions {
   /// In (0, 1). Adds the action "outlier", for rows whose p-value is below it in every class.
   std::optional<double> outlier_level = std::nullopt;
@@ -44,7 +46,8 @@ class FASTBAYES_API Rule {
  public:
   /// Without a loss, the rule of least error. A loss with classes is matched by label.
   /// Throws std::invalid_argument if the loss's classes are not the model's, an option is out of
-  /// range, both outlier options are set, or an action that an option adds is already there.
+  /// range, both outlier options are set, an action that an option adds is already there, or
+  /// outliers are asked of a model whose columns are all categories.
   explicit Rule(const Model& model, const std::optional<Loss>& loss = std::nullopt,
                 const RuleOptions& options = {});
   // Declared so that a move copies: no Rule is ever empty.

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "fastbayes/column_map.hpp"
 #include "fastbayes/fastbayes.hpp"
 
 namespace fastbayes::internal {
@@ -67,6 +68,33 @@ std::vector<double> fisher_axes(const Model& model);
 // Gaussian k's W, the inverse of its Cholesky factor: d x d if the covariance is full, and else the
 // diagonal. Ignored features have zeros.
 std::vector<double> whitening(const Model& model, std::size_t k);
+
+// Row-major features, in float32 if `single` and else in float64.
+struct EncodedRows {
+  bool single;
+  std::size_t rows;
+  std::size_t features;
+  std::vector<char> bytes;
+
+  MatrixView view() const {
+    const auto item = static_cast<std::ptrdiff_t>(single ? sizeof(float) : sizeof(double));
+    return {bytes.data(), single ? ScalarType::float32 : ScalarType::float64, rows,
+            features,     static_cast<std::ptrdiff_t>(features) * item,       item};
+  }
+};
+// Learns the encoding from the rows that have weight, which get the features that fit_table would
+// fit to. The others are held out, and get those of new rows.
+EncodedRows encode_for_validation(MatrixView rows, const LabelColumn& labels,
+                                  const TableOptions& options, Span<const double> weights,
+                                  const Execution& execution);
+// Empty without an encoding.
+const std::vector<ColumnMap>& column_maps(const Model& model);
+// The model whose distances a rule holds against its limit for outliers. It is not for saving.
+Model outlier_model(const Model& model);
+// What float32 adds to a typical row's log-odds through the encoding. It may be infinite.
+double encoding_rounding(const Model& model);
+// Each column and number at which the rows have an unseen level of a numeric category.
+std::vector<std::pair<std::size_t, double>> unseen_numbers(const Model& model, MatrixView rows);
 
 // For benchmarks and tests: the model on the dense path alone, and which way a call goes.
 Model without_shortcut(const Model& model);

@@ -1,13 +1,16 @@
 #include "fastbayes/model.hpp"
 
+#include <limits>
 #include <set>
 #include <utility>
 
 #include "api/access.hpp"
+#include "model/encoded_models.hpp"
 #include "model/grouping.hpp"
 #include "model/parameters.hpp"
 #include "model/state.hpp"
 #include "scoring/answer.hpp"
+#include "scoring/raw_rows.hpp"
 #include "support/checks.hpp"
 #include "support/rows.hpp"
 #include "support/text.hpp"
@@ -41,23 +44,61 @@ Model::Model(ModelParameters parameters, const Execution& execution)
 Model::Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move(state)) {}
 
 Structure Model::structure() const noexcept { return state_->components->parameters.structure; }
-size_t Model::n_features() const noexcept { return state_->components->parameters.n_features; }
+size_t Model::n_features() const noexcept { return state_->moments_of_columns().n_features; }
 const std::vector<Label>& Model::classes() const noexcept { return state_->classes(); }
 const std::vector<double>& Model::priors() const noexcept { return state_->priors; }
-const std::vector<double>& Model::means() const noexcept { return state_->moments().means; }
+const std::vector<double>& Model::means() const noexcept {
+  return state_->moments_of_columns().means;
+}
 const std::vector<double>& Model::covariances() const noexcept {
-  return state_->moments().covariances;
+  return state_->moments_of_columns().covariances;
 }
 const std::vector<std::string>& Model::feature_names() const noexcept {
-  return state_->components->parameters.feature_names;
+  return state_->moments_of_columns().feature_names;
 }
 const std::vector<size_t>& Model::ignored_features() const noexcept {
-  return state_->components->parameters.ignored_features;
+  return state_->moments_of_columns().ignored_features;
 }
 const std::vector<double>& Model::counts() const noexcept { return state_->counts(); }
 const std::vector<double>& Model::shrinkage() const noexcept { return state_->shrinkage(); }
 const std::vector<std::string>& Model::warnings() const noexcept {
   return state_->components->provenance.warnings;
+}
+
+std::optional<Encoding> Model::encoding() const noexcept {
+  return state_->encoder ? std::optional(state_->encoder->encoding) : std::nullopt;
+}
+
+bool Model::takes_gaps() const noexcept { return state_->encoder && state_->encoder->takes_gaps; }
+
+const std::vector<Label>& Model::levels(size_t feature) const {
+  static const std::vector<Label> none;
+  if (feature >= n_features())
+    fail("feature ", feature, " is not one of the model's ", n_features(), " features");
+  return state_->encoder ? state_->encoder->columns[feature].levels : none;
+}
+
+double Model::level_number(size_t feature, std::string_view text) const {
+  const std::vector<Label>& known = levels(feature);
+  if (known.empty() || !state_->encoder->indices[feature].is_text()) {
+    fail(detail::column_name(feature_names(), feature),
+         " has no text levels; put the number itself in the row");
+  }
+  if (text.empty()) return std::numeric_limits<double>::quiet_NaN();
+  return state_->encoder->indices[feature].place_of_text(known, text);
+}
+
+Model Model::encoded() const {
+  return state_->encoder ? Model(detail::without_encoding(*state_)) : *this;
+}
+
+void Model::encode(MatrixView rows, RealOutput out, const Execution& execution) const {
+  if (state_->encoder)
+    return detail::encode_rows(*state_->encoder, rows, Access::sink(out), execution);
+  detail::EncoderParts unchanged;
+  unchanged.columns.resize(n_features());
+  for (detail::ColumnMap& column : unchanged.columns) column.features.emplace_back();
+  detail::encode_rows(detail::Encoder(std::move(unchanged)), rows, Access::sink(out), execution);
 }
 
 Model Model::components() const { return Model(detail::ungrouped(*state_)); }
@@ -102,6 +143,7 @@ Model Model::with_means(std::vector<double> means, std::vector<Label> classes,
 }
 
 Model Model::marginal(const std::vector<size_t>& features, const Execution& execution) const {
+  if (state_->encoder) return Model(detail::marginal_of_columns(*state_, features, execution));
   return Model(detail::with_edited_parameters(*state_, execution, [&](ModelParameters& parameters) {
     detail::keep_features(parameters, features);
     detail::check_parameters(parameters);

@@ -6,6 +6,7 @@
 
 #include "api/access.hpp"
 #include "fastbayes/internal.hpp"
+#include "model/encoded_models.hpp"
 #include "model/marginals.hpp"
 #include "model/recipe.hpp"
 #include "scoring/answer.hpp"
@@ -57,7 +58,12 @@ struct detail::RuleState {
         policy(model.classes().size(), loss ? Access::costs(*loss) : nullptr, options) {
     if (policy.finds_outliers()) add_action("outlier");
     if (options.nodata) add_action("nodata");
-    policy.fit_to(Access::state(model), Access::state(model));
+    const ModelState& state = Access::state(model);
+    if (state.encoder) {
+      encoded_policies = std::make_unique<const EncodedPolicies>(state, policy);
+    } else {
+      policy.fit_to(state, state);
+    }
   }
 
   void add_action(const Label& action) {
@@ -69,7 +75,7 @@ struct detail::RuleState {
   }
 
   Query query(Quantity quantity) const {
-    return {quantity, &Access::state(model), &policy, &marginals};
+    return {quantity, &Access::state(model), &policy, &marginals, encoded_policies.get()};
   }
 
   Model model;
@@ -77,6 +83,7 @@ struct detail::RuleState {
   std::vector<Label> actions;
   Policy policy;
   mutable Marginals marginals;
+  std::unique_ptr<const EncodedPolicies> encoded_policies;
   std::string purpose;
 };
 
@@ -137,6 +144,7 @@ void Rule::risk_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
 }
 
 internal::Recipe internal::recipe_of(const Rule& rule, bool is_narrow) {
+  if (rule.model().encoding()) fail("a recipe is for the Gaussians alone, without their encoding");
   return detail::make_recipe(Access::state(rule.model()), Access::state(rule).policy, is_narrow);
 }
 

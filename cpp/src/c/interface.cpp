@@ -22,10 +22,15 @@ struct fastbayes_rule {  // NOLINT(readability-identifier-naming)
   explicit fastbayes_rule(const fb::Rule& given) : rule(given) {
     for (const fb::Label& label : rule.model().classes()) classes.push_back(label.to_string());
     for (const fb::Label& label : rule.actions()) actions.push_back(label.to_string());
+    levels.resize(rule.model().encoding() ? rule.model().n_features() : 0);
+    for (size_t j = 0; j < levels.size(); ++j) {
+      for (const fb::Label& level : rule.model().levels(j)) levels[j].push_back(level.to_string());
+    }
   }
   fb::Rule rule;
   std::vector<std::string> classes;
   std::vector<std::string> actions;
+  std::vector<std::vector<std::string>> levels;
 };
 
 struct fastbayes_moments {  // NOLINT(readability-identifier-naming)
@@ -248,6 +253,20 @@ const char* fastbayes_action_name(const fastbayes_rule* rule, size_t index) {
 }
 const char* fastbayes_warning(const fastbayes_rule* rule, size_t index) {
   return rule != nullptr ? item(rule->rule.model().warnings(), index) : nullptr;
+}
+
+size_t fastbayes_level_count(const fastbayes_rule* rule, size_t feature) {
+  return rule != nullptr && feature < rule->levels.size() ? rule->levels[feature].size() : 0;
+}
+const char* fastbayes_level_name(const fastbayes_rule* rule, size_t feature, size_t index) {
+  return fastbayes_level_count(rule, feature) != 0 ? item(rule->levels[feature], index) : nullptr;
+}
+fastbayes_status fastbayes_level_number(const fastbayes_rule* rule, size_t feature,
+                                        const char* text, double* number) {
+  return guarded([&] {
+    *required(number, "number") =
+        required(rule, "rule")->rule.model().level_number(feature, required(text, "text"));
+  });
 }
 
 fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule, const double* row,

@@ -155,6 +155,8 @@ Model assemble(Body body, const Sections& sections, const Execution& execution) 
   if (sections.membership) set_membership(parts, *sections.membership);
   parts.temperature = sections.temperature;
   parts.biases = sections.biases;
+  if (sections.encoding)
+    return Access::model(with_saved_encoding(std::move(parts), *sections.encoding));
   return Access::model(make_model(std::move(parts)));
 }
 

@@ -18,7 +18,8 @@ enum class Tag : std::uint32_t {
   calibration,
   outlier_distance,
   warnings,
-  purpose
+  purpose,
+  encoding
 };
 
 // The format version that brought the section.
@@ -56,6 +57,7 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
       sections.hides_correlations = in.flag();
       return;
     case Tag::purpose: sections.purpose = in.list<std::string>(); return;
+    case Tag::encoding: sections.encoding = read_encoding(in); return;
   }
   fail("a section is of an unknown kind");
 }
@@ -73,6 +75,7 @@ Sections::Sections(const ModelState& model)
     priors = model.priors;
   }
   if (model.is_calibrated()) biases = model.biases;
+  if (model.encoder) encoding = encoding_to_save(model);
 }
 
 void write_sections(Writer& out, const Sections& sections) {
@@ -110,6 +113,10 @@ void write_sections(Writer& out, const Sections& sections) {
   }
   if (!sections.purpose.empty())
     write_section(out, Tag::purpose, [&](Writer& body) { body.list(sections.purpose); });
+  if (sections.encoding) {
+    write_section(out, Tag::encoding,
+                  [&](Writer& body) { write_encoding(body, *sections.encoding); });
+  }
 }
 
 Sections read_sections(Reader& in) {

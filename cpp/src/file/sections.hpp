@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "file/bytes.hpp"
+#include "file/encoding.hpp"
 #include "model/state.hpp"
 
 namespace fastbayes::detail {
@@ -26,6 +27,7 @@ struct Sections {
   std::vector<std::string> warnings;
   bool hides_correlations = false;
   std::string purpose;
+  std::optional<SavedEncoding> encoding;
 };
 
 void write_sections(Writer& out, const Sections& sections);

@@ -31,6 +31,8 @@ void check(const Membership& given, const Provenance& provenance, size_t compone
   }
 }
 
+}  // namespace
+
 // By the law of total covariance. Shared ones are pooled by the classes' counts, or else equally.
 ModelParameters moments_of(const Mixture& mixture, const ModelParameters& components) {
   const size_t d = components.n_features;
@@ -70,8 +72,6 @@ ModelParameters moments_of(const Mixture& mixture, const ModelParameters& compon
   }
   return moments;
 }
-
-}  // namespace
 
 Mixture::Mixture(Membership given, const ModelParameters& components, const Provenance& provenance)
     : Membership(std::move(given)), starts(classes.size() + 1, 0) {

@@ -32,6 +32,11 @@ struct Mixture : Membership {
   std::vector<double> counts;
   // Each class's own mean and covariance, in the components' structure.
   ModelParameters moments;
+  // The same of the raw columns, if the model has an encoding.
+  ModelParameters column_moments;
 };
+
+// Each class's mean and covariance, from those of the components.
+ModelParameters moments_of(const Mixture& mixture, const ModelParameters& components);
 
 }  // namespace fastbayes::detail

@@ -145,7 +145,13 @@ bool ModelState::is_calibrated() const {
 }
 
 std::size_t ModelState::axis_count() const {
-  return std::min(priors.size() - 1, moments().n_features - moments().ignored_features.size());
+  const auto in_use = [](const ModelParameters& of) {
+    return of.n_features - of.ignored_features.size();
+  };
+  // Curves add features, but complete numbers get as many axes with an encoding as without one.
+  const ModelParameters& columns =
+      encoder && !encoder->takes_gaps ? moments_of_columns() : moments();
+  return std::min({priors.size() - 1, in_use(moments()), in_use(columns)});
 }
 
 const FisherAxes& ModelState::axes() const {
@@ -162,13 +168,20 @@ const FisherAxes& ModelState::axes() const {
 }
 
 void set_membership(ModelParts& parts, Membership membership) {
-  parts.mixture = std::make_shared<const Mixture>(
-      std::move(membership), parts.components->parameters, parts.components->provenance);
+  auto mixture = std::make_shared<Mixture>(std::move(membership), parts.components->parameters,
+                                           parts.components->provenance);
+  if (parts.encoder) mixture->column_moments = moments_of(*mixture, *parts.column_moments);
+  parts.mixture = std::move(mixture);
 }
 
 SharedModel with_means(const ModelState& model, std::vector<double> means,
                        std::vector<Label> classes, std::vector<double> priors) {
   ModelParameters parameters = model.components->parameters;
+  if (model.encoder) {
+    fail(
+        "the Gaussians of a model with an encoding are over its encoded features; give new means "
+        "to its encoded model, or fit without an encoding");
+  }
   if (!parameters.structure.shared || model.mixture) {
     fail("new means need one Gaussian a class and a shared covariance; ",
          model.mixture ? "give them to the mixture's components" : "fit with shared=True");

@@ -7,6 +7,7 @@
 
 #include "fastbayes/model.hpp"
 #include "model/densities.hpp"
+#include "model/encoder.hpp"
 #include "model/fisher.hpp"
 #include "model/fitted_laws.hpp"
 #include "model/mixture.hpp"
@@ -51,6 +52,10 @@ struct ModelParts {
   std::vector<double> biases = {};
   // False for the benchmarks and tests that compare the shortcut with the dense path.
   bool allows_shortcut = true;
+  // These two are null unless rows are encoded before the Gaussians see them. The moments are those
+  // of the raw columns in each Gaussian. They describe the data, and no score depends on them.
+  std::shared_ptr<const Encoder> encoder = nullptr;
+  std::shared_ptr<const ModelParameters> column_moments = nullptr;
 };
 
 // What is added to a multiple of each Gaussian's raw score. Those for odds leave out what all
@@ -73,6 +78,12 @@ struct ModelState : ModelParts {
   // The classes' labels, means and covariances.
   const ModelParameters& moments() const {
     return mixture ? mixture->moments : components->parameters;
+  }
+  // The same over the caller's columns, which differ from the Gaussians' features under an
+  // encoding.
+  const ModelParameters& moments_of_columns() const {
+    if (!encoder) return moments();
+    return mixture ? mixture->column_moments : *column_moments;
   }
   const std::vector<Label>& classes() const { return moments().classes; }
   const std::vector<double>& counts() const {

@@ -8,8 +8,10 @@
 #include <type_traits>
 #include <vector>
 
+#include "model/encode.hpp"
 #include "scoring/filled_scores.hpp"
 #include "scoring/plan.hpp"
+#include "scoring/raw_rows.hpp"
 #include "scoring/row_inputs.hpp"
 #include "scoring/row_scorer.hpp"
 #include "scoring/shortcut/shortcut.hpp"
@@ -31,8 +33,14 @@ constexpr double least_task_operations = 1e5;
 constexpr double most_task_operations = 2e8;
 constexpr double tasks_wanted = 128;
 
+inline bool is_encoded(const Query& query) {
+  return query.model != nullptr && query.model->encoder != nullptr;
+}
+
 inline void check_shapes(const Query& query, const Batch& batch) {
-  if (batch.rows.columns() != query.features()) {
+  if (is_encoded(query)) {
+    check_columns(*query.model->encoder, batch.rows);
+  } else if (batch.rows.columns() != query.features()) {
     fail("the rows have ", counted(static_cast<double>(batch.rows.columns()), "feature"),
          ", but the model has ", query.features());
   }
@@ -212,8 +220,14 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
   answer_few_rows<double>(query, batch, execution);
 }
 
-inline void answer_checked(const Query& query, const Batch& batch, const Execution& execution) {
+// For rows of the features that the Gaussians are over.
+inline void answer_features(const Query& query, const Batch& batch, const Execution& execution) {
   (suits_float(query, batch) ? answer_in<float> : answer_in<double>)(query, batch, execution);
+}
+
+inline void answer_checked(const Query& query, const Batch& batch, const Execution& execution) {
+  if (is_encoded(query)) return answer_raw_rows(query, batch, execution, answer_features);
+  answer_features(query, batch, execution);
 }
 
 }  // namespace

@@ -28,6 +28,22 @@ MatrixView costs_of(const CostsView& costs, size_t action) {
           first.column_bytes()};
 }
 
+Batch part_of(const Batch& whole, size_t first, size_t count, RowInputs& inputs) {
+  const size_t rows = whole.rows.rows();
+  if (count == rows) return whole;
+  inputs = *whole.inputs;
+  if (inputs.priors) inputs.priors = rows_of(*inputs.priors, first, count);
+  if (inputs.costs) inputs.costs->first_action = rows_of(inputs.costs->first_action, first, count);
+  Batch part{rows_of(whole.rows, first, count), whole.reals, whole.indices, &inputs};
+  part.reals.data = static_cast<char*>(whole.reals.data) + first * real_bytes_per_row(whole);
+  part.reals.size = whole.reals.size / rows * count;
+  const size_t width = whole.indices.size / rows;
+  part.indices.data =
+      static_cast<char*>(whole.indices.data) + first * width * whole.indices.item_bytes;
+  part.indices.size = width * count;
+  return part;
+}
+
 const Batch& Gathered::gather(const Batch& whole, Span<const size_t> rows) {
   return with_outputs(whole, rows, gather_rows(whole.rows, rows, bytes_));
 }

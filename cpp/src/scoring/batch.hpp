@@ -25,6 +25,9 @@ struct Batch {
 // The costs of one action.
 MatrixView costs_of(const CostsView& costs, std::size_t action);
 
+// Some consecutive rows of a batch that is not empty. The part refers to `inputs`, which are set.
+Batch part_of(const Batch& whole, std::size_t first, std::size_t count, RowInputs& inputs);
+
 // A batch of its own for some rows of another. Its buffers are kept from one use to the next.
 class Gathered {
  public:

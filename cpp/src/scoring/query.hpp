@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 
+#include "model/encoded_models.hpp"
 #include "model/marginals.hpp"
 #include "model/policy.hpp"
 #include "model/state.hpp"
@@ -88,6 +89,8 @@ struct Query {
   // Null for the model's own decisions.
   const Policy* policy = nullptr;
   Marginals* marginals = nullptr;
+  // Null unless there is both a policy and an encoding.
+  const EncodedPolicies* encoded_policies = nullptr;
   // The classes of a log_ratio.
   std::size_t first = 0;
   std::size_t second = 0;

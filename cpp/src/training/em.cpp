@@ -311,6 +311,7 @@ void check_options(const MixtureOptions& options) {
 SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
                         const MixtureOptions& options, const Execution& execution) {
   check_options(options);
+  if (plain.encoder) fail("for a mixture with an encoding, give the components to fit_table");
   if (plain.mixture || plain.is_calibrated() || plain.counts().empty()) {
     fail("a mixture starts from a plain, uncalibrated fit of the same rows");
   }

@@ -1,0 +1,42 @@
+// Fitting to a raw table, which may have categories, gaps and skewed amounts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "fastbayes/encoding.hpp"
+#include "fastbayes/execution.hpp"
+#include "fastbayes/export.hpp"
+#include "fastbayes/label.hpp"
+#include "fastbayes/mixture.hpp"
+#include "fastbayes/model.hpp"
+#include "fastbayes/moments.hpp"
+#include "fastbayes/structure.hpp"
+#include "fastbayes/view.hpp"
+
+namespace fastbayes {
+
+struct TableOptions {
+  Encoding encoding = Encoding::ranks;
+  /// Empty, or one for each column.
+  std::vector<std::string> feature_names = {};
+  /// Empty, or for each column the levels of its category, or none if it is a plain number. A row
+  /// holds a text level as its place in this list, and any other level as itself. A column has up
+  /// to 65,536 levels, and text has from 1 to 1,000 bytes, none of them 0.
+  std::vector<std::vector<Label>> levels = {};
+  Structure structure = {};
+  EstimateOptions estimate = {};
+  /// One Gaussian for each class by default. The seed also deals the rows into the encoding's
+  /// folds.
+  MixtureOptions mixture = {{1}};
+};
+
+/// Learns an encoding of the columns, and fits Gaussians to the encoded rows. The model takes raw
+/// rows. NaN is a gap, and empty weights are all 1. It takes memory for a copy of the encoded rows.
+/// Throws NonFiniteError for infinity in a row with weight, RowInputError for a number that is the
+/// place of no text level, and otherwise what Moments and fit_mixture do.
+FASTBAYES_API Model fit_table(MatrixView rows, const LabelColumn& labels,
+                              const TableOptions& options = {}, Span<const double> weights = {},
+                              const Execution& execution = {});
+
+}  // namespace fastbayes

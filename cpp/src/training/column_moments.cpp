@@ -1,0 +1,153 @@
+#include "training/column_moments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "estimation/spread.hpp"
+#include "model/grouping.hpp"
+#include "scoring/answer.hpp"
+#include "support/checks.hpp"
+#include "support/rows.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+// A row-major copy of the table, with its gaps filled. It is empty if there are none.
+std::vector<double> with_gaps_filled(const MatrixView& table, const std::vector<WeightedRow>& rows,
+                                     size_t classes) {
+  const size_t d = table.columns();
+  std::vector<double> x(d);
+  // The last line is for all classes together, and serves a class that has only gaps in a column.
+  std::vector<double> means((classes + 1) * d, 0.0);
+  std::vector<double> weights(means.size(), 0.0);
+  const auto is_gap = [](double value) { return std::isnan(value); };
+  if (std::none_of(rows.begin(), rows.end(), [&](const WeightedRow& row) {
+        read_row(table, row.number, x.data());
+        return std::any_of(x.begin(), x.end(), is_gap);
+      })) {
+    return {};
+  }
+  std::vector<double> filled(table.rows() * d, 0.0);
+  for (const WeightedRow& row : rows) {
+    double* own = &filled[row.number * d];
+    read_row(table, row.number, own);
+    for (size_t j = 0; j < d; ++j) {
+      if (is_gap(own[j])) continue;
+      for (const size_t at : {row.class_index * d + j, classes * d + j})
+        means[at] += (own[j] - means[at]) * (row.weight / (weights[at] += row.weight));
+    }
+  }
+  for (const WeightedRow& row : rows) {
+    for (size_t j = 0; j < d; ++j) {
+      const size_t at = row.class_index * d + j;
+      double& value = filled[row.number * d + j];
+      if (is_gap(value)) value = means[weights[at] > 0.0 ? at : classes * d + j];
+    }
+  }
+  return filled;
+}
+
+ModelParameters class_moments_from(const Spread& spread) {
+  const Sums& sums = spread.sums();
+  ModelParameters moments{sums.structure, sums.features};
+  std::vector<double> own = spread.pooled();
+  for (size_t k = 0; k < sums.classes.size(); ++k) {
+    const std::vector<double>& mean = sums.classes[k].mean;
+    moments.means.insert(moments.means.end(), mean.begin(), mean.end());
+    if (k >= covariance_count(sums.structure, sums.classes.size())) continue;
+    if (!sums.structure.shared) spread.own(k, own.data());
+    if (sums.structure.type == CovarianceType::spherical) {
+      moments.covariances.push_back(std::accumulate(own.begin(), own.end(), 0.0) /
+                                    static_cast<double>(own.size()));
+    } else {
+      moments.covariances.insert(moments.covariances.end(), own.begin(), own.end());
+    }
+  }
+  return moments;
+}
+
+// Each component's mean less its class's. A row counts in each component of its class by the
+// probability that it came from that one.
+std::vector<double> component_offsets(const ModelState& model,
+                                      const std::vector<double>& class_means,
+                                      const MatrixView& table, const std::vector<WeightedRow>& rows,
+                                      const MatrixView& features, const Execution& execution) {
+  const Mixture& mixture = *model.mixture;
+  const SharedModel components = ungrouped(model);
+  const size_t d = table.columns();
+  const size_t count = mixture.shares.size();
+  const size_t step = std::max<size_t>(48, (size_t{1} << 18) / count);
+  std::vector<double> offsets(count * d, 0.0);
+  std::vector<double> densities;
+  std::vector<double> x(d);
+  auto row = rows.begin();
+  for (size_t first = 0; first < table.rows(); first += step) {
+    const size_t length = std::min(step, table.rows() - first);
+    densities.resize(length * count);
+    answer({Quantity::log_density, components.get()},
+           {rows_of(features, first, length), {densities.data(), densities.size()}}, execution);
+    for (; row != rows.end() && row->number < first + length; ++row) {
+      // EM gives each class a run of components.
+      const size_t k = row->class_index;
+      double* odds = &densities[(row->number - first) * count];
+      const double best = *std::max_element(odds + mixture.starts[k], odds + mixture.starts[k + 1]);
+      double total = 0.0;
+      for (size_t m = mixture.starts[k]; m < mixture.starts[k + 1]; ++m)
+        total += odds[m] = mixture.shares[m] * std::exp(odds[m] - best);
+      read_row(table, row->number, x.data());
+      // Dividing by the model's shares, and not by the sums of these probabilities, makes the
+      // offsets of a class cancel exactly.
+      for (size_t m = mixture.starts[k]; m < mixture.starts[k + 1]; ++m) {
+        const double part =
+            odds[m] / total * (row->weight / (mixture.shares[m] * mixture.counts[k]));
+        for (size_t j = 0; j < d; ++j) offsets[m * d + j] += part * (x[j] - class_means[k * d + j]);
+      }
+    }
+  }
+  return offsets;
+}
+
+// The components' moments, which add up to the classes' by the law of total covariance.
+ModelParameters split_moments(const ModelParameters& whole, const Mixture& mixture,
+                              std::vector<double> offsets) {
+  const size_t d = whole.n_features;
+  const size_t size = covariance_size(whole.structure.type, d);
+  const size_t covariances = covariance_count(whole.structure, mixture.shares.size());
+  ModelParameters parts{whole.structure, d, std::move(offsets),
+                        std::vector<double>(covariances * size)};
+  const std::vector<double> between = moments_of(mixture, parts).covariances;
+  for (size_t at = 0; at < parts.means.size(); ++at)
+    parts.means[at] += whole.means[mixture.class_of[at / d] * d + at % d];
+  for (size_t at = 0; at < parts.covariances.size(); ++at) {
+    const size_t own =
+        (whole.structure.shared ? 0 : mixture.class_of[at / size]) * size + at % size;
+    parts.covariances[at] = whole.covariances[own] - between[own];
+  }
+  return parts;
+}
+
+}  // namespace
+
+ColumnMoments column_moments_of(const ModelState& model, const LabelledRows& data,
+                                const std::vector<WeightedRow>& rows, const MatrixView& features,
+                                bool unbiased, const Execution& execution) {
+  const std::vector<double> filled = with_gaps_filled(data.rows, rows, model.priors.size());
+  const MatrixView table = filled.empty() ? data.rows : MatrixView(filled, data.rows.columns());
+  const Sums sums =
+      accumulate({table, data.labels, data.weights}, model.moments().structure, {}, execution);
+  const Spread spread(sums, unbiased);
+  ModelParameters moments = class_moments_from(spread);
+  if (model.mixture) {
+    moments =
+        split_moments(moments, *model.mixture,
+                      component_offsets(model, moments.means, table, rows, features, execution));
+  }
+  return {std::move(moments.means), std::move(moments.covariances), find_redundant(spread, false)};
+}
+
+}  // namespace fastbayes::detail

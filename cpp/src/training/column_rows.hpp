@@ -1,0 +1,89 @@
+// What the map of one column is learned from, and what is learned.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/encoder.hpp"
+
+namespace fastbayes::detail {
+
+// A feature that was learned from the labels would flatter the rows that it was learned from. So
+// the rows are dealt into this many folds, and each takes its values from the others.
+constexpr std::size_t encoding_folds = 5;
+
+// A training row that has weight.
+struct WeightedRow {
+  std::size_t number;
+  double weight;
+  // The part of the weight that is in the row's own fold. The rest is spread over all folds.
+  double held_weight;
+  std::uint32_t class_index;
+  std::uint32_t fold;
+};
+
+struct ColumnRows {
+  const std::vector<WeightedRow>& rows;
+  // Each class's share of the weight.
+  const std::vector<double>& shares;
+  // One for each of the rows, with NaN for a gap.
+  std::vector<double> cells;
+};
+
+struct LearnedFeature {
+  // What follows the column's name in the feature's.
+  std::string suffix;
+  FeatureMap map;
+  // Empty, or for each fold the map that was learned without it.
+  std::vector<FeatureMap> without_fold = {};
+};
+
+struct LearnedColumn {
+  // It has no features yet.
+  ColumnMap map;
+  std::vector<LearnedFeature> features;
+};
+
+// Divides all that the feature gives by a deviation, unless that is 0.
+inline void divide_feature(LearnedFeature& feature, double deviation) {
+  if (!(deviation > 1e-100)) return;
+  const auto divide = [deviation](FeatureMap& map) {
+    for (double& value : map.values) value /= deviation;
+    map.for_gap /= deviation;
+  };
+  divide(feature.map);
+  for (FeatureMap& map : feature.without_fold) divide(map);
+}
+
+// Of the values, by these weights. It leaves out NaN, and both are 0 if nothing is left.
+struct MeanAndVariance {
+  double mean = 0.0;
+  double variance = 0.0;
+};
+template <class WeightOf>
+MeanAndVariance mean_and_variance(const std::vector<double>& values, WeightOf weight_of) {
+  double total = 0.0;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    total += std::isnan(values[i]) ? 0.0 : weight_of(i);
+  MeanAndVariance found;
+  if (total == 0.0) return found;
+  // Measuring from one of the values gives a constant column exactly its own value as the mean.
+  const double origin =
+      *std::find_if(values.begin(), values.end(), [](double value) { return !std::isnan(value); });
+  const double unit = 1.0 / total;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!std::isnan(values[i])) found.mean += weight_of(i) * unit * (values[i] - origin);
+  }
+  found.mean += origin;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double gap = values[i] - found.mean;
+    if (!std::isnan(gap)) found.variance += weight_of(i) * unit * gap * gap;
+  }
+  return found;
+}
+
+}  // namespace fastbayes::detail
