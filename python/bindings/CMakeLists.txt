@@ -3,6 +3,7 @@ find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_core NO_EXTRAS
   arrays.cpp
+  encoding.cpp
   file.cpp
   gil.cpp
   labels.cpp

@@ -17,6 +17,7 @@ namespace fastbayes::python {
 
 namespace py = pybind11;
 
+void bind_encoding(py::module_& module);
 void bind_file(py::module_& module);
 void bind_labels(py::module_& module);
 void bind_loss(py::module_& module);

@@ -86,6 +86,15 @@ void bind_model(py::module_& module) {
               const Doubles& priors) {
              return self.with_means(vector_of(means), std::move(classes), vector_of(priors));
            })
+      .def_property_readonly("encoding",
+                             [](const Model& self) -> std::optional<int> {
+                               const std::optional<Encoding> encoding = self.encoding();
+                               return encoding ? std::optional(static_cast<int>(*encoding))
+                                               : std::nullopt;
+                             })
+      .def_property_readonly("takes_gaps", &Model::takes_gaps)
+      .def("encoded", &Model::encoded)
+      .def("outlier_model", &internal::outlier_model, py::call_guard<ReleasedGil>())
       .def("fisher_axes", &internal::fisher_axes)
       .def("whitening", &whitening)
       .def("without_shortcut", &internal::without_shortcut);

@@ -1,6 +1,8 @@
 #include "plain.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 namespace fastbayes::python {
 namespace {
@@ -75,19 +77,43 @@ py::object item_of(py::handle dict, py::handle key) {
   return value;
 }
 
+// Text is matched by value. The number for a text column is a place in a list, but not in a dict.
+bool append_cell(py::handle value, const Keys& keys, std::size_t column, bool is_named,
+                 std::vector<double>& numbers) {
+  if (column < keys.text_levels.size()) {
+    const py::handle places =
+        PyTuple_GET_ITEM(keys.text_levels.ptr(), static_cast<py::ssize_t>(column));
+    if (value.is_none() ||
+        (PyFloat_CheckExact(value.ptr()) && std::isnan(PyFloat_AS_DOUBLE(value.ptr())))) {
+      numbers.push_back(std::numeric_limits<double>::quiet_NaN());
+      return true;
+    }
+    if (!places.is_none() && PyUnicode_CheckExact(value.ptr())) {
+      // No one changes the dict, so the borrowed place lives as long as it does.
+      PyObject* place = PyDict_GetItem(places.ptr(), value.ptr());
+      if (place != nullptr) numbers.push_back(PyFloat_AS_DOUBLE(place));
+      return place != nullptr;
+    }
+    if (!places.is_none() && is_named) return false;
+  }
+  return append_number(value, numbers) || (is_named && append_scalar(value, numbers));
+}
+
 bool append_row(py::handle row, const Keys& keys, std::vector<double>& numbers) {
+  std::size_t column = 0;
   if (is_sequence(row)) {
     if (py::len(row) > most_copied_numbers) return false;
     // A tuple cannot be changed by another thread meanwhile.
     const py::tuple values(py::reinterpret_borrow<py::object>(row));
-    return std::all_of(values.begin(), values.end(),
-                       [&](py::handle value) { return append_number(value, numbers); });
+    return std::all_of(values.begin(), values.end(), [&](py::handle value) {
+      return append_cell(value, keys, column++, false, numbers);
+    });
   }
   if (!PyDict_CheckExact(row.ptr()) || keys.wanted.empty()) return false;
   if (!keys.allows_others && py::len(row) != keys.wanted.size()) return false;
   return std::all_of(keys.wanted.begin(), keys.wanted.end(), [&](py::handle key) {
     const py::object value = item_of(row, key);
-    return value && (append_number(value, numbers) || append_scalar(value, numbers));
+    return value && append_cell(value, keys, column++, true, numbers);
   });
 }
 

@@ -20,11 +20,13 @@ struct PlainNumbers {
 struct Keys {
   py::tuple wanted = py::tuple();
   bool allows_others = false;
+  // Empty, or for each column None or a dict from its text levels to their places.
+  py::tuple text_levels = py::tuple();
 };
 
 // Reads an array of a type that the core reads, or else copies one row or a list of rows to `copy`.
-// A row is a list or tuple of Python's numbers, or a dict of numbers. Gives nothing for any other
-// object.
+// A row is a list or tuple of Python's numbers, or a dict of numbers. Either may hold None and
+// known text levels too, if there are `text_levels`. Gives nothing for any other object.
 std::optional<PlainNumbers> read_plain(py::handle given, const Keys& keys,
                                        std::vector<double>& copy);
 

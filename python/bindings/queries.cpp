@@ -102,6 +102,7 @@ void bind_queries(py::module_& module) {
       .def("at_once", &Query::at_once)
       .def("fill", &Query::fill)
       .def("labelled", &Query::labelled)
+      .def_property_readonly("reads_text", &Query::reads_text)
       .def_property_readonly("labels", &Query::labels)
       .def_property_readonly("width", [](const Query& self) { return self.shape().width; })
       .def_property_readonly("has_indices",
@@ -122,6 +123,10 @@ void bind_queries(py::module_& module) {
       .def("p_values", for_each_class<Model>(&Model::p_values))
       .def("log_evidence",
            [](const ModelQueries& self) { return self.reals(&Model::log_evidence, std::nullopt); })
+      .def("encode",
+           [](const ModelQueries& self) {
+             return self.reals(&Model::encode, self.owner().encoded().n_features());
+           })
       .def("nearest", &nearest)
       .def("top", &top)
       .def("log_likelihood_ratio", &log_likelihood_ratio)

@@ -64,8 +64,29 @@ py::tuple values_of(const std::vector<Label>& labels) {
   return {values};
 }
 
+py::tuple text_levels_of(const Model& model) {
+  py::list columns;
+  for (const internal::ColumnMap& column : internal::column_maps(model)) {
+    if (!column.is_text()) {
+      columns.append(py::none());
+      continue;
+    }
+    const py::dict places;
+    for (const Label& level : column.levels)
+      places[value_of(level)] = static_cast<double>(places.size());
+    columns.append(places);
+  }
+  return {columns};
+}
+
+bool has_numeric_levels(const internal::ColumnMap& column) {
+  return !column.levels.empty() && !column.is_text();
+}
+
 size_t work_of(const Model& model) {
-  const size_t d = model.n_features();
+  size_t d = model.encoding() ? 0 : model.n_features();
+  for (const internal::ColumnMap& column : internal::column_maps(model))
+    d += column.features.size();
   const bool is_full = model.structure().type == CovarianceType::full;
   const size_t gaussians = model.component_classes().size();
   return gaussians * d + (is_full ? d * d / 2 : d) * (model.structure().shared ? 1 : gaussians);
@@ -76,8 +97,13 @@ size_t work_of(const Model& model) {
 Subject::Subject(const Model& model)
     : features(model.n_features()),
       row_work(std::max(work_of(model), least_row_work)),
-      feature_names{py::tuple(py::cast(model.feature_names())), true},
-      classes{values_of(model.classes()), false} {}
+      feature_names{py::tuple(py::cast(model.feature_names())), true, text_levels_of(model)},
+      classes{values_of(model.classes()), false} {
+  const std::vector<internal::ColumnMap>& columns = internal::column_maps(model);
+  has_text_levels =
+      std::any_of(columns.begin(), columns.end(), std::mem_fn(&internal::ColumnMap::is_text));
+  if (std::any_of(columns.begin(), columns.end(), has_numeric_levels)) with_numeric_levels = model;
+}
 
 Subject::Subject(const Rule& rule) : Subject(rule.model()) {
   // A row with gaps may need its covariances factored anew.
@@ -142,6 +168,8 @@ py::object Query::at_once(py::handle rows, py::handle threads, py::handle priors
       x->matrix.rows() > most_rows_at_once) {
     return py::none();
   }
+  const std::optional<Model>& model = subject_->with_numeric_levels;
+  if (model && !internal::unseen_numbers(*model, x->matrix).empty()) return py::none();
   RowInputs inputs;
   if (!priors.is_none()) {
     const std::optional<PlainNumbers> given = read_plain(priors, subject_->classes, copies[1]);

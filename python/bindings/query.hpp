@@ -37,6 +37,9 @@ struct Subject {
   std::size_t row_work;
   Keys feature_names;
   Keys classes;
+  bool has_text_levels = false;
+  // The model, if it has numeric categories. The package must warn of their unseen levels.
+  std::optional<Model> with_numeric_levels;
 };
 
 class Query {
@@ -57,6 +60,8 @@ class Query {
             const std::optional<py::array>& table, const CallOptions& options,
             const std::optional<py::array>& priors, const std::optional<py::array>& costs) const;
 
+  // Whether some column's levels are text.
+  bool reads_text() const { return subject_->has_text_levels; }
   AnswerShape shape() const { return shape_; }
   const std::optional<py::array>& labels() const { return labels_; }
 

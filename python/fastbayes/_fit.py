@@ -8,23 +8,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._data.arguments import warn_of_light_weights
-from ._data.options import FitOptions
+from ._data.arguments import priors_for, warn_of_light_weights
+from ._data.frames import ENCODING_CURE
+from ._data.options import FitOptions, checked_categorical
 from ._data.training import TrainingRows
 from ._data.walk import Walk
 from ._model import Model
-from ._moments import estimate
+from ._moments import announced, estimate
 from ._types import (
     Array,
+    Categorical,
     Components,
     CovarianceType,
     Data,
     DataFrame,
+    Encoding,
     Label,
     Priors,
     Seed,
     Shrinkage,
     ShrinkageTarget,
+    TrainingTable,
 )
 
 
@@ -48,11 +52,23 @@ def split_classes(
     )
 
 
-def as_asked(
-    plain: Model, data: TrainingRows, options: FitOptions, threads: int | None, progress: bool
+def fit_table(
+    data: TrainingRows, options: FitOptions, threads: int | None, progress: bool = False
 ) -> Model:
-    """As `split_classes`, with a warning if the model falls short of the caller's options."""
-    model = split_classes(plain, data, options, threads, progress)
+    """With the options' encoding, for raw rows whose levels have been found."""
+    classes = list(data.classes())
+    priors = None if options.priors is None else priors_for(options.priors, classes)
+    settings = data.table_options(options, options.for_mixture(classes))
+    core = Walk(data.rows, threads, progress).whole(
+        lambda block, call: _core.fit_table(
+            block, data.codes, data.labels, data.weights, settings, call
+        )
+    )
+    return announced(core, priors)
+
+
+def warn_if_short_of(options: FitOptions, model: Model, data: TrainingRows) -> Model:
+    """Returns the model, with a warning if it falls short of the caller's options."""
     if options.is_mixture:
         warn_of_light_weights(data.weights, "classes get few components or none")
         options.warn_of_fewer_components(model.classes, model.component_classes)
@@ -72,13 +88,24 @@ def _fitted(
 ) -> tuple[Model, TrainingRows]:
     moments = _core.Moments(options.structure(), [])
     data = TrainingRows(moments, X, y, sample_weight, ignore_label)
+    data.rows.gap_cure = data.rows.text_cure = f"; {ENCODING_CURE}"
     data.check_not_ids(moments.structure)
     data.add_to(moments, threads, progress)
     return estimate(moments, options, threads), data
 
 
+def raw_training_rows(
+    X: Data, y: Data, sample_weight: Data, ignore_label: Label | None, options: FitOptions
+) -> TrainingRows:
+    moments = _core.Moments(options.structure(), [])
+    data = TrainingRows(moments, X, y, sample_weight, ignore_label, is_raw=True)
+    data.check_not_ids(moments.structure)
+    data.find_levels(options.categorical)
+    return data
+
+
 def fit(
-    X: ArrayLike | DataFrame,
+    X: TrainingTable,
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
@@ -93,6 +120,8 @@ def fit(
     components: Components = 1,
     component_prior: float = 0.25,
     seed: Seed = 0,
+    encoding: Encoding | None = None,
+    categorical: Categorical | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Model:
@@ -103,8 +132,8 @@ def fit(
 
     Parameters
     ----------
-    X : array-like or data frame of shape (..., n_features)
-        The training rows. A data frame's column names become the feature names.
+    X : array-like, data frame or list of dicts of shape (..., n_features)
+        The training rows. Column names, or the dicts' keys, become the feature names.
     y : array-like of shape (...)
         Each row's label: integers, text, booleans or whole-number floats.
     sample_weight : array-like of shape (...), optional
@@ -135,7 +164,14 @@ def fit(
         How strongly each component's covariance is drawn toward its class's, in rows for each
         feature.
     seed : int or Generator, default 0
-        For the k-means start of EM.
+        For the k-means start of EM, and for the folds of an encoding.
+    encoding : {"linear", "ranks", "curves"}, optional
+        Learn from a raw table. Each encodes categories and fills gaps. "linear" leaves numbers
+        alone, "ranks" takes the skew out of them, and "curves" adds a feature for a column whose
+        effect bends. Without one, X must be complete numbers.
+    categorical : iterable of int or str, optional
+        The names or places of columns that are categories though they hold numbers. Text,
+        booleans and a frame's own categoricals are categories anyway.
     threads : int, optional
         The most threads to use. The default is all.
     progress : bool, default False
@@ -149,18 +185,20 @@ def fit(
     Raises
     ------
     TypeError
-        If X is sparse or not numeric, or the labels are of mixed kinds.
+        If X is sparse, holds dates, or holds text without an encoding, or the labels are of mixed
+        kinds.
     SingularCovarianceError
         If `shrinkage=0` and a covariance is singular.
     ValueError
-        If X holds NaN or infinity, y or the weights do not fit it, or an option is invalid.
+        If X holds infinity, NaN without an encoding, or text that looks like numbers, dates or
+        IDs; if y or the weights do not fit it; or if an option is invalid.
 
     Warns
     -----
     FitWarning
         If features were left out, shrinkage was applied unasked, a class got fewer components than
-        were asked for, a feature is named like a saved index, or labels are blank or nearly the
-        same.
+        were asked for, a feature is named like a saved index, or labels or levels are blank or
+        nearly the same.
 
     Examples
     --------
@@ -181,9 +219,16 @@ def fit(
         components=components,
         component_prior=component_prior,
         seed=seed,
+        encoding=encoding,
+        categorical=checked_categorical(categorical),
     )
-    plain, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress)
-    return as_asked(plain, data, options, threads, progress)
+    if encoding is None:
+        plain, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress)
+        return warn_if_short_of(
+            options, split_classes(plain, data, options, threads, progress), data
+        )
+    data = raw_training_rows(X, y, sample_weight, ignore_label, options)
+    return warn_if_short_of(options, fit_table(data, options, threads, progress), data)
 
 
 def leave_one_out(
@@ -203,8 +248,8 @@ def leave_one_out(
 
     Parameters
     ----------
-    X : array-like or data frame of shape (..., n_features)
-        The training rows. A data frame's column names become the feature names.
+    X : array-like, data frame or list of dicts of shape (..., n_features)
+        The training rows. Column names, or the dicts' keys, become the feature names.
     y : array-like of shape (...)
         Each row's label: integers, text, booleans or whole-number floats.
     sample_weight : array-like of shape (...), optional
@@ -214,7 +259,7 @@ def leave_one_out(
     threads : int, optional
         The most threads to use. The default is all.
     **fit_options
-        Options of `fit`, other than those for mixtures.
+        Options of `fit`, other than those for mixtures and encodings.
 
     Returns
     -------
@@ -239,7 +284,7 @@ def leave_one_out(
     [0.852, 0.148]
     """
     options = FitOptions.from_keywords(fit_options)
-    options.check_plain("leave_one_out", "for a mixture, tune gives out-of-fold posteriors")
+    options.check_plain("leave_one_out", "for that, tune gives out-of-fold posteriors")
     model, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress=False)
     classes = data.targets.indices_among(model.classes).astype(np.uint32)
     data.rows.make_whole()

@@ -13,13 +13,16 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
+from ._data.column_table import column_table
+from ._data.options import ENCODINGS
+from ._data.raw_rows import Levels, RawRows
 from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
 from ._data.small import answer_at_once
 from ._data.table import Table
 from ._data.walk import Walk
 from ._errors import FitWarning, warn
-from ._geometry.factors import Factors, covariance_shape
+from ._geometry.factors import Factors, check_not_encoded, covariance_shape
 from ._geometry.gaussian import Gaussian
 from ._geometry.quadric import Quadric, log_of
 from ._types import (
@@ -28,6 +31,7 @@ from ._types import (
     Data,
     DataFrame,
     Doubles,
+    Encoding,
     Features,
     Label,
     Priors,
@@ -66,6 +70,7 @@ class _Queries:
         self.squared_mahalanobis = make.squared_mahalanobis()
         self.p_values = make.p_values()
         self.nearest = make.nearest()
+        self.encode = make.encode()
 
 
 class Model:
@@ -74,6 +79,10 @@ class Model:
     `fit` and `tune` estimate a model from data; this constructor takes known parameters. A model is
     immutable, and threads may share it. Its scores are float32 for float32 rows, and float64
     otherwise.
+
+    A model with an `encoding` takes raw rows, which may hold text and, if its table had any gap or
+    category, NaN. Its features, means and covariances are those of the raw columns. Its densities,
+    distances and p-values are those of the encoded features.
 
     Parameters
     ----------
@@ -110,7 +119,7 @@ class Model:
     ['a', 'b']
     """
 
-    __slots__ = ("__weakref__", "_classes", "_core", "_names", "_queries")
+    __slots__ = ("__weakref__", "_classes", "_core", "_encoded", "_levels", "_names", "_queries")
 
     def __init__(
         self,
@@ -161,6 +170,8 @@ class Model:
         self._classes = _labels.from_core(core.classes())
         self._queries = _Queries(core, self._classes)
         self._names = tuple(core.feature_names()) or None
+        self._levels = Levels(column.levels for column in _core.column_maps(core))
+        self._encoded: Model | None = None
 
     @classmethod
     def _from_core(cls, core: _core.Model) -> Self:
@@ -186,14 +197,30 @@ class Model:
 
     @property
     def means(self) -> Doubles:
-        """Each class's mean, shape (n_classes, n_features). For a mixture, its overall mean."""
+        """Each class's mean, shape (n_classes, n_features). For a mixture, its overall mean.
+
+        Under an encoding it is that of the raw columns, in which a text level is its place.
+        """
         return self._core.means().reshape(-1, self.n_features)
 
     @property
     def covariances(self) -> Doubles:
-        """In the shape that the constructor takes. For a mixture, its overall covariance."""
+        """In the shape that the constructor takes. For a mixture, its overall covariance.
+
+        Under an encoding it is that of the raw columns, without pooling or shrinkage.
+        """
         shape = covariance_shape(self._core.structure, len(self.classes), self.n_features)
         return self._core.covariances().reshape(shape)
+
+    @property
+    def _variances(self) -> Doubles:
+        """In the shape of the means."""
+        variances = self.covariances
+        if self.covariance_type == "full":
+            variances = np.diagonal(variances, axis1=-2, axis2=-1)
+        elif self.covariance_type == "spherical":
+            variances = variances[..., None]
+        return np.broadcast_to(variances, self.means.shape)
 
     @property
     def covariance_type(self) -> CovarianceType:
@@ -219,6 +246,35 @@ class Model:
     def ignored_features(self) -> tuple[int, ...]:
         """The indices of the columns that rows still have but that affect no score."""
         return tuple(self._core.ignored_features())
+
+    @property
+    def encoding(self) -> Encoding | None:
+        """How raw columns become Gaussian features: "linear", "ranks", "curves" or None."""
+        code = self._core.encoding
+        return None if code is None else ENCODINGS[code]
+
+    @property
+    def levels(self) -> dict[Any, tuple[Any, ...]]:
+        """The levels of each category, by its name, or by its place if features have no names.
+
+        In an array, a text level is its place here, or -1 if unseen, and any other is itself.
+        """
+        keys = self._names or range(self.n_features)
+        return {key: own for key, own in zip(keys, self._levels.of_columns, strict=False) if own}
+
+    @property
+    def encoded(self) -> Model:
+        """The model over the features that `encode` gives. Without an encoding, it is this one."""
+        if self.encoding is None:
+            return self
+        if self._encoded is None:
+            self._encoded = Model._from_core(self._core.encoded())
+        return self._encoded
+
+    @property
+    def _for_outliers(self) -> Model:
+        """The model whose distances a rule holds against its limit for outliers."""
+        return self if self.encoding is None else Model._from_core(self._core.outlier_model())
 
     @property
     def counts(self) -> Doubles | None:
@@ -268,7 +324,15 @@ class Model:
         return log_of(self.priors[k]) + float(self.biases[k])
 
     def __repr__(self) -> str:
+        if self.encoding is None:
+            return self._heading
+        return column_table(self._core, self._heading).text()
+
+    @property
+    def _heading(self) -> str:
         extras = f", components={len(self.component_classes)}" if self._core.is_mixture else ""
+        if self.encoding is not None:
+            extras += f", encoding={self.encoding!r}"
         if self._is_calibrated:
             extras += f", temperature={self.temperature:.4g}"
         return (
@@ -288,16 +352,20 @@ class Model:
             columns.append(("bias", self.biases))
         facts = [(name, values) for name, values in columns if values is not None]
         names = self._names or range(self.n_features)
+        categories = self.levels
         facts += [
-            (f"mean of {name}", means) for name, means in zip(names, self.means.T, strict=True)
+            (f"mean of {name}", means)
+            for name, means in zip(names, self.means.T, strict=True)
+            if name not in categories
         ]
-        return Table(
+        of_classes = Table(
             "class",
             self.classes,
             [name for name, _ in facts],
             lambda k, j: f"{facts[j][1][k]:.6g}",
-            caption=repr(self),
+            caption=self._heading,
         ).html()
+        return of_classes + (column_table(self._core).html() if self.encoding else "")
 
     def grouped(self, groups: Mapping[Label, Iterable[Label]]) -> Model:
         """Merge classes into mixtures, whose components are weighted by their priors.
@@ -407,7 +475,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric, or the labels are of mixed kinds.
+            If X is sparse or has text in a column of numbers, or the labels are of mixed kinds.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a label is not a class.
 
@@ -485,7 +553,8 @@ class Model:
         Raises
         ------
         ValueError
-            If the covariance is not shared, the model is a mixture, or the shapes disagree.
+            If the covariance is not shared, the model is a mixture or has an encoding, or the
+            shapes disagree.
 
         Examples
         --------
@@ -494,6 +563,7 @@ class Model:
         >>> model.with_means([[0], [4], [9]], ["a", "b", "c"]).predict([[8]]).tolist()
         ['c']
         """
+        check_not_encoded(self._core, "with_means")
         rows = rows_for(Rows(means, self._names, name="means"), self._names, self.n_features)
         if len(rows.leading) != 1:
             raise ValueError(f"means must have shape (classes, features), not {rows.array.shape}")
@@ -558,7 +628,7 @@ class Model:
         Raises
         ------
         ValueError
-            If the label is not a class, or the class is a mixture.
+            If the label is not a class, the class is a mixture, or the model has an encoding.
 
         Examples
         --------
@@ -568,6 +638,7 @@ class Model:
         [4.0]
         """
         k = _labels.index_among(label, self.classes)
+        check_not_encoded(self._core, "a class's Gaussian")
         return Gaussian._from_class(self._core, Factors(self._core).sole_component(k))
 
     def coefficients(self, label: Label) -> Quadric:
@@ -586,7 +657,7 @@ class Model:
         Raises
         ------
         ValueError
-            If the label is not a class, or the class is a mixture.
+            If the label is not a class, the class is a mixture, or the model has an encoding.
 
         Examples
         --------
@@ -614,7 +685,8 @@ class Model:
         Raises
         ------
         ValueError
-            If the labels are equal or are not classes, or either class is a mixture.
+            If the labels are equal or are not classes, either class is a mixture, or the model has
+            an encoding.
 
         Examples
         --------
@@ -631,8 +703,16 @@ class Model:
         )
 
     def _rows(self, X: Data, mask_fill: float | None = None) -> Rows:
+        given = X
+        if self.encoding is not None and not isinstance(X, Rows):
+            X = RawRows(
+                X,
+                self._names,
+                math.nan if mask_fill is None and self._core.takes_gaps else mask_fill,
+            )
+            X.match(self._core, self._levels)
         rows = rows_for(X, self._names, self.n_features, mask_fill)
-        if rows.cube and rows is not X:
+        if rows.cube and rows is not given:
             rows.cube.check_unpacked_suit(self.means)
         return rows
 
@@ -655,6 +735,42 @@ class Model:
             rows.gap_cure = GAP_CURE
         walk = Walk(rows, threads, progress, row_priors(priors, self.classes, rows))
         return walk.answer(query, len(self.classes), out)
+
+    def encode(self, X: Features, *, threads: int | None = None, progress: bool = False) -> Array:
+        """The features that the Gaussians are over. Without an encoding, they are X's own numbers.
+
+        `encoded.predict_proba(encode(X))` is `predict_proba(X)`.
+
+        Parameters
+        ----------
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., encoded.n_features)
+            The features, in the order of `encoded.feature_names`.
+
+        Raises
+        ------
+        TypeError
+            If X is sparse, or has text in a column of numbers.
+        ValueError
+            If X has the wrong features, or holds infinity or a NaN that the model does not take.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> X, y = [["own"], ["own"], ["rent"], ["rent"]], ["a", "b", "a", "b"]
+        >>> fb.fit(X, y, encoding="ranks").encode([["own"], ["rent"], [None]]).tolist()
+        [[-1.0], [1.0], [0.0]]
+        """
+        result: Array = self._answer(self._queries.encode, X, threads, progress)
+        return result
 
     def predict(
         self,
@@ -685,7 +801,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -730,7 +846,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -772,7 +888,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -815,7 +931,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features or holds NaN or infinity, or a row's priors are invalid.
 
@@ -863,7 +979,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If k exceeds the number of classes, or X or the priors are invalid.
 
@@ -886,6 +1002,8 @@ class Model:
     ) -> Array:
         """The log-likelihood of each row under each class, ln p(x | class).
 
+        Under an encoding, it is that of the encoded features.
+
         Parameters
         ----------
         X : array-like, data frame or dict of shape (..., n_features)
@@ -903,7 +1021,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -922,6 +1040,8 @@ class Model:
     ) -> Array:
         """Each class's discriminant, ln p(x | class) + ln P(class), with no constant dropped.
 
+        Under an encoding, the density is that of the encoded features.
+
         Parameters
         ----------
         X : array-like, data frame or dict of shape (..., n_features)
@@ -939,7 +1059,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -958,6 +1078,8 @@ class Model:
     ) -> Array:
         """The log-density of each row over all classes, ln p(x).
 
+        Under an encoding, it is that of the encoded features.
+
         Parameters
         ----------
         X : array-like, data frame or dict of shape (..., n_features)
@@ -975,7 +1097,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -994,6 +1116,8 @@ class Model:
     ) -> Array:
         """The Mahalanobis distance of each row from each class's mean.
 
+        Under an encoding, it is that of the encoded features.
+
         Parameters
         ----------
         X : array-like, data frame or dict of shape (..., n_features)
@@ -1011,7 +1135,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1030,6 +1154,8 @@ class Model:
     ) -> Array:
         """The squared Mahalanobis distance, (x - m)' S⁻¹ (x - m), from each class's mean.
 
+        Under an encoding, it is that of the encoded features.
+
         Parameters
         ----------
         X : array-like, data frame or dict of shape (..., n_features)
@@ -1047,7 +1173,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1065,7 +1191,8 @@ class Model:
         """For each class, the chance that a new row of it lies further from its mean than x.
 
         Known parameters use the chi-square distribution. Fitted ones use an F distribution, which
-        allows for the error of the estimates and for shrinkage and pooling.
+        allows for the error of the estimates and for shrinkage and pooling. Under an encoding, they
+        are those of the encoded features; for outliers, use a `Rule`.
 
         Parameters
         ----------
@@ -1084,7 +1211,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1113,6 +1240,8 @@ class Model:
     ) -> tuple[Any, Any]:
         """The class at the least Mahalanobis distance from each row, whatever the priors.
 
+        Under an encoding, the distance is that of the encoded features.
+
         Parameters
         ----------
         X : array-like, data frame or dict of shape (..., n_features)
@@ -1132,7 +1261,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds NaN or infinity.
 
@@ -1177,7 +1306,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If a label is not a class, or X has the wrong features or holds NaN or infinity.
 
@@ -1224,7 +1353,7 @@ class Model:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If there are not that many axes, or X has the wrong features or holds NaN or infinity.
 

@@ -39,7 +39,13 @@ def estimate(moments: _core.Moments, options: FitOptions, threads: int | None) -
     priors = options.priors
     shares = None if priors is None or not classes else _arguments.priors_for(priors, classes)
     core = moments.into_model(options.for_estimate(), (_arguments.thread_count(threads), None))
-    model = Model._from_core(core if shares is None else core.with_priors(shares))
+    return announced(core, shares)
+
+
+def announced(core: _core.Model, priors: Doubles | None) -> Model:
+    """A new fit under the caller's priors, if there are any, with its warnings given."""
+    model = Model._from_core(core if priors is None else core.with_priors(priors))
+    classes = [label.value for label in core.classes()]
     for message in (*core.warnings(), *doubts_about(core.feature_names(), classes)):
         warn(message, FitWarning)
     return model

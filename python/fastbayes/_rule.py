@@ -49,7 +49,9 @@ def _has_rows(answer: Any) -> bool:
 class Rule:
     """A decision rule: it takes the action of least expected cost under a model and a loss.
 
-    A rule is immutable, and threads may share it.
+    A rule is immutable, and threads may share it. If its model has an encoding, `missing` and
+    `nodata` come first and look at the raw values. Outliers are then judged by a row's numbers
+    alone, whose ranks go on beyond the range of the training rows.
 
     Parameters
     ----------
@@ -73,7 +75,8 @@ class Rule:
     ------
     ValueError
         If the loss's classes are not the model's, an option is out of range, both outlier options
-        are given, or an action that an option adds is already there.
+        are given, an action that an option adds is already there, or outliers are asked of a model
+        whose columns are all categories.
 
     Warns
     -----
@@ -117,7 +120,7 @@ class Rule:
             else _arguments.real(outlier_distance, "outlier_distance"),
         )
         if outlier_level is not None:
-            model._warn_of_doubtful_p_values()
+            model._for_outliers._warn_of_doubtful_p_values()
         self._adopt(core, model)
         if loss is not None and _best_actions(loss.matrix) != _best_actions(self.loss.matrix):
             self._misread_best = _best_actions(loss.matrix)
@@ -202,7 +205,7 @@ class Rule:
             for name, default in defaults.items()
             if getattr(self, name) != default
         )
-        head = f"Rule({self._model!r}{options})"
+        head = f"Rule({self._model._heading}{options})"
         priors = _labels.spelled([float(f"{prior:.4g}") for prior in self._model.priors])
         if self._core.purpose:
             head += (
@@ -372,7 +375,7 @@ class Rule:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.
@@ -422,7 +425,7 @@ class Rule:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.
@@ -471,7 +474,7 @@ class Rule:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.
@@ -518,7 +521,7 @@ class Rule:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors are invalid.
@@ -566,7 +569,7 @@ class Rule:
         Raises
         ------
         TypeError
-            If X is sparse or not numeric.
+            If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
             a row's own priors or costs are invalid.

@@ -1,6 +1,6 @@
 """Aliases for annotations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -21,12 +21,15 @@ class DataFrame(Protocol):
 Data: TypeAlias = Any
 Record: TypeAlias = Mapping[str, Any]
 Features: TypeAlias = ArrayLike | DataFrame | Record | Sequence[Record]
+TrainingTable: TypeAlias = ArrayLike | DataFrame | Sequence[Record]
 Priors: TypeAlias = Literal["uniform"] | ArrayLike | Mapping[Any, float]
 RowPriors: TypeAlias = ArrayLike | DataFrame | Mapping[Any, ArrayLike]
 Label: TypeAlias = bool | int | float | str | bytes | np.generic
 CovarianceType: TypeAlias = Literal["full", "diag", "spherical"]
 Shrinkage: TypeAlias = float | Literal["auto"] | None
 ShrinkageTarget: TypeAlias = Literal["diagonal", "identity"]
+Encoding: TypeAlias = Literal["linear", "ranks", "curves"]
+Categorical: TypeAlias = Iterable[int | str]
 Output: TypeAlias = Literal["label", "index", "posteriors"]
 Components: TypeAlias = int | Mapping[Any, int]
 # Quoted, so that importing fastbayes does not load numpy.random.

@@ -7,11 +7,13 @@ stands for its rule of least error.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from . import _core
 from ._analysis import labelled
 from ._analysis.curves import RejectCurve, RocCurve
 from ._analysis.expected import expected_risk
@@ -30,6 +32,7 @@ try:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.colors import hsv_to_rgb, to_hex, to_rgba_array
+    from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
 except ModuleNotFoundError as _error:
     raise missing_extra("matplotlib", "plot") from _error
@@ -96,30 +99,52 @@ def _extent(model: Model, features: int, reach: float) -> Doubles:
             f"this picture is for {features} feature{'s' * (features > 1)}, but the model has "
             f"{model.n_features}; draw model.marginal({list(range(features))}), or fit on fewer"
         )
-    factors = Factors(model._core)
-    deviations = np.sqrt([np.diag(factors.covariance(m)) for m in range(len(factors.means))])
+    if categories := list(model.levels):
+        raise ValueError(
+            f"this picture is for numbers, but {_labels.spelled(categories)} has levels; draw "
+            "model.marginal of other columns"
+        )
+    means, deviations = _means_and_deviations(model)
     deviations[deviations == 0] = 1
-    return np.array(
-        [
-            (factors.means - reach * deviations).min(axis=0),
-            (factors.means + reach * deviations).max(axis=0),
-        ]
+    extent = np.array(
+        [(means - reach * deviations).min(axis=0), (means + reach * deviations).max(axis=0)]
     )
+    # Nothing changes beyond the knots of ranks.
+    for j, column in enumerate(_core.column_maps(model._core)):
+        if len(column.knots) > 1:
+            extent[:, j] = np.clip(extent[:, j], column.knots[0], column.knots[-1])
+    return extent
+
+
+def _means_and_deviations(model: Model) -> tuple[Doubles, Doubles]:
+    """Of each component, in the units of the raw columns."""
+    components = model.components
+    return components.means, np.sqrt(np.maximum(components._variances, 0))
+
+
+def _joint_densities(model: Model, x: Doubles) -> Doubles:
+    """Density times prior along the model's one column, for each class."""
+    if model.encoding is None:
+        return np.exp(model.discriminants(x[:, None]))
+    # The first feature rises with the column, so its density changes by its slope. The posteriors
+    # share that out, since they have the column's other features too.
+    first = model.encode(x[:, None])[:, 0]
+    density = np.exp(model.encoded.marginal([0]).log_evidence(first[:, None])) * np.gradient(
+        first, x
+    )
+    return np.asarray(density[:, None] * model.predict_proba(x[:, None]))
 
 
 def _line_grid(rule: Rule) -> tuple[Doubles, Doubles]:
     """Points along one feature, dense around each class, and the thresholds among them."""
     model = rule.model
-    factors = Factors(model._core)
     # Wider if that is what it takes to show a threshold.
     for reach in (4, 8, 16):
         low, high = _extent(model, 1, reach)[:, 0]
-        if np.ptp(rule.decide_index(np.r_[np.linspace(low, high, 1001)[:, None], factors.means])):
+        means, deviations = _means_and_deviations(model)
+        if np.ptp(rule.decide_index(np.r_[np.linspace(low, high, 1001)[:, None], means])):
             break
-    around = [
-        mean + np.sqrt(factors.covariance(k)[0]) * np.linspace(-4, 4, 201)
-        for k, mean in enumerate(factors.means)
-    ]
+    around = np.clip(means + deviations * np.linspace(-4, 4, 201), low, high)
     x = np.unique(np.concatenate([np.linspace(low, high, 1001), *around]))
     actions = rule.decide_index(x[:, None])
     changes = np.flatnonzero(np.diff(actions))
@@ -194,7 +219,7 @@ def densities(rule: Rule | Model, *, ax: Axes | None = None) -> Axes:
     rule = as_rule(rule)
     x, thresholds = _line_grid(rule)
     ax = _axes(ax)
-    heights = np.exp(rule.model._uncalibrated.discriminants(x[:, None]))
+    heights = _joint_densities(rule.model._uncalibrated, x)
     entries = _draw_lines(ax, rule, x, heights, thresholds)
     costs = rule.loss.matrix
     wrong = np.zeros((len(rule.actions), costs.shape[1]), bool)
@@ -254,6 +279,27 @@ def _action_colours(rule: Rule) -> list[str]:
     return colours
 
 
+def _draw_ellipses(ax: Axes, model: Model, k: int) -> Artist:
+    """At the distances 1 and 2 from each component of class k."""
+    factors, angles = Factors(model._core), np.linspace(0, 2 * np.pi, 200)
+    for m in np.flatnonzero(factors.classes == k).tolist():
+        variances, directions = np.linalg.eigh(factors.covariance(m))
+        circle = directions * np.sqrt(np.maximum(variances, 0)) @ [np.cos(angles), np.sin(angles)]
+        ax.plot(*(factors.means[m, :, None] + 2 * circle), color=_colour(k), linewidth=0.8)
+        (line,) = ax.plot(*(factors.means[m, :, None] + circle), color=_colour(k))
+    return line
+
+
+def _draw_contours(ax: Axes, model: Model, k: int, grid: Doubles) -> Artist:
+    """At the same distances from class k, which an encoding bends out of ellipses."""
+    grid = grid[::2, ::2]
+    distances = model.mahalanobis(grid)[..., k]
+    ax.contour(
+        grid[..., 0], grid[..., 1], distances, [1, 2], colors=_colour(k), linewidths=[1.5, 0.8]
+    )
+    return Line2D([], [], color=_colour(k))
+
+
 def regions(
     rule: Rule | Model,
     *,
@@ -299,7 +345,8 @@ def regions(
         extent = np.array([shown.min(axis=0), shown.max(axis=0)])
     ax = _axes(ax)
     across, up = np.linspace(extent[0], extent[1], 600).T
-    actions = rule.decide_index(np.stack(np.meshgrid(across, up), axis=-1))
+    grid = np.stack(np.meshgrid(across, up), axis=-1)
+    actions = rule.decide_index(grid)
     colours = to_rgba_array(_action_colours(rule), alpha=0.25)
     ax.imshow(
         colours[actions],
@@ -308,9 +355,7 @@ def regions(
         aspect="auto",
     )
 
-    factors = Factors(model._core)
     entries: list[_Entry] = []
-    angles = np.linspace(0, 2 * np.pi, 200)
     for k, label in enumerate(model.classes):
         ax.scatter(
             points[truth == k, 0],
@@ -320,14 +365,8 @@ def regions(
             linewidths=0,
             alpha=0.8,
         )
-        for m in np.flatnonzero(factors.classes == k).tolist():
-            variances, directions = np.linalg.eigh(factors.covariance(m))
-            circle = (
-                directions * np.sqrt(np.maximum(variances, 0)) @ [np.cos(angles), np.sin(angles)]
-            )
-            ax.plot(*(factors.means[m, :, None] + 2 * circle), color=_colour(k), linewidth=0.8)
-            (line,) = ax.plot(*(factors.means[m, :, None] + circle), color=_colour(k))
-        entries.append((line, _text(label)))
+        draw = _draw_ellipses if model.encoding is None else partial(_draw_contours, grid=grid)
+        entries.append((draw(ax, model, k), _text(label)))
     names = {name for _, name in entries}
     for a in np.unique(actions):
         if _text(rule.actions[a]) not in names:

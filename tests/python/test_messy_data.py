@@ -232,7 +232,7 @@ def test_large_arrow_integers():
             r"reshape\(len\(X\), -1\)",
         ),
         (lambda: fb.fit(X.T, Y), r"X\.T"),
-        (lambda: fb.fit(FRAME.to_dict("records"), Y), r"pandas\.DataFrame\(X\)"),
+        (lambda: fb.fit(FRAME.to_dict("list"), Y), r"pandas\.DataFrame\(X\)"),
         (lambda: fb.fit(X, np.eye(2)[Y]), "one-hot.*argmax"),
         (lambda: fb.fit(FRAME.assign(e=list(X)), Y), r"pass X\['e'\]"),
         (
@@ -252,7 +252,7 @@ def test_messages_name_the_cure(call, cure):
 def test_a_rule_is_advised_only_where_one_can_be_used(rows):
     for call in (
         lambda: fb.fit(rows, Y),
-        lambda: fb.tune(rows, Y),
+        lambda: fb.tune(rows, Y, encoding=None),
         lambda: PLAIN.calibrated(rows, Y),
         lambda: PLAIN.gaussian(0).log_density(rows),
         lambda: fb.estimate_priors(PLAIN, rows),

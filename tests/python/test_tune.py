@@ -172,7 +172,8 @@ def test_few_shots_of_many_features_try_few_matrices_for_each_class():
     y = np.arange(50) % 10
     tuned = fb.tune(rng.normal(size=(50, 128)) + 0.4 * rng.normal(size=(10, 128))[y], y)
     tried = [each["options"] for each in tuned.candidates]
-    assert sum(each["covariance_type"] == "full" and not each["shared"] for each in tried) == 1
+    own = [each for each in tried if each["covariance_type"] == "full" and not each["shared"]]
+    assert sorted(str(each["encoding"]) for each in own) == ["None", "ranks"]
 
 
 def test_an_unknown_option_is_named():

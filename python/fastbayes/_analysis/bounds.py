@@ -30,7 +30,7 @@ def _pair_bound(model: Model, i: int, j: int, tightest: bool) -> float:
 def _sum_over_pairs(model: Model, tightest: bool) -> float:
     _arguments.instance(model, Model, "model")
     # For mixtures, the sum over pairs of components of different classes is a bound too.
-    owners, model = model.component_classes, model.components
+    owners, model = model.component_classes, model.encoded.components
     present = np.flatnonzero(model.priors)
     i, j = (present[indices] for indices in np.triu_indices(len(present), 1))
     i, j = i[owners[i] != owners[j]], j[owners[i] != owners[j]]

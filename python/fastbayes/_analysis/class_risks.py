@@ -26,7 +26,9 @@ class SampledRisks:
         self._scores = np.empty((per_class * classes, classes), np.float32)
         filled = 0
         for _, _, X in sampling.draw(model, per_class, seed):
-            self._scores[filled : filled + len(X)] = relative_log_likelihoods(model, X, threads)
+            self._scores[filled : filled + len(X)] = relative_log_likelihoods(
+                model.encoded, X, threads
+            )
             filled += len(X)
         self._decide = partial(decide_from_scores, self._scores, loss=loss, threads=threads)
         costs = loss.matrix

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._loss import Loss
 from .._model import Model, check_two_classes
@@ -191,6 +192,8 @@ def reject_curve(
     >>> curve.risk[:1].round(2).tolist()
     [0.02]
     """
+    _arguments.instance(model, Model, "model")
+    model = model.encoded if data is None else model
     rule = Rule(model, loss)
     decisive = np.ptp(rule.loss.matrix, axis=1) > 0
     if decisive.any() and not decisive.all():

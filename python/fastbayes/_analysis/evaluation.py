@@ -139,7 +139,7 @@ def evaluate(
     Raises
     ------
     TypeError
-        If X is sparse or not numeric, or the labels are of mixed kinds.
+        If X is sparse or has text in a column of numbers, or the labels are of mixed kinds.
     ValueError
         If a label is not a class, X is invalid, or no row has a cost.
 

@@ -8,6 +8,7 @@ from operator import itemgetter
 import numpy as np
 
 from .._data import arguments as _arguments
+from .._encoded_rule import EncodedRule
 from .._model import Model
 from .._rule import Rule, as_rule
 from .._types import Seed
@@ -23,14 +24,14 @@ def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None)
     That is importance sampling from the mixture of all classes. It varies less than counting each
     class's own points would.
     """
-    model, pricing = rule.model, Pricing.of_rule(rule)
+    model, pricing, parts = rule.model.encoded, Pricing.of_rule(rule), EncodedRule(rule)
     even, weighted = model._uncalibrated.with_priors("uniform"), model.priors > 0
     total = np.zeros((len(rule.actions), len(model.classes)))
     risks = []
     for _, blocks in groupby(sampling.draw(model, per_class, seed), itemgetter(0)):
         amounts = np.zeros_like(total)
         for _, _, X in blocks:
-            actions = rule.decide_index(X, threads=threads)
+            actions = parts.decide_index(X, threads)
             sampling.add_by_action(amounts, actions, even.predict_proba(X, threads=threads))
         risks.append(
             class_risks_of(pricing, costed(pricing, cells_of(amounts.T)))[weighted]
@@ -53,7 +54,8 @@ def expected_risk(
     """What a rule would cost if its model's densities were true.
 
     Two single Gaussians are exact to 1e-8. More classes, mixtures and outlier rules use quasi-Monte
-    Carlo. Real data usually costs more: measure that with `evaluate`.
+    Carlo. Real data usually costs more: measure that with `evaluate`. Under an encoding, the
+    densities are those of the encoded features.
 
     Parameters
     ----------

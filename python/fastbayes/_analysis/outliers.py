@@ -19,7 +19,8 @@ def outlier_distance(
     """Find the distance beyond which at most `level` of new genuine rows lie, on average.
 
     It is a conformal quantile of each row's distance from its nearest class, so it holds however
-    wrong the model is.
+    wrong the model is. Under an encoding it is the distance that a `Rule` takes, over a row's
+    numbers alone.
 
     Parameters
     ----------
@@ -40,7 +41,7 @@ def outlier_distance(
     Raises
     ------
     TypeError
-        If X is sparse or not numeric.
+        If X is sparse or has text in a column of numbers.
     ValueError
         If X has fewer than 1 / level - 1 rows, or is invalid.
 
@@ -53,7 +54,7 @@ def outlier_distance(
     """
     _arguments.instance(model, Model, "model")
     level = _arguments.share(level, "level", 0.01)
-    distances = np.ravel(model.nearest(model._rows(X), threads=threads)[1])
+    distances = np.ravel(model._for_outliers.nearest(model._rows(X), threads=threads)[1])
     beyond = math.floor(level * (len(distances) + 1) * (1 + 1e-12))
     if beyond < 1:
         raise ValueError(

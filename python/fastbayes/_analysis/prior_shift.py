@@ -56,7 +56,7 @@ def estimate_priors(model: Model, X: Features, *, threads: int | None = None) ->
     Raises
     ------
     TypeError
-        If X is sparse or not numeric.
+        If X is sparse or has text in a column of numbers.
     ValueError
         If X is empty, has the wrong features, or holds NaN or infinity.
 

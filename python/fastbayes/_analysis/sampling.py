@@ -21,7 +21,11 @@ def points_per_class(model: Model, n_samples: int | None, most_scores: int = 1 <
     """A power of two. By default, what takes about a second, within bounds."""
     if n_samples is not None:
         return max(2 * REPLICATES, 1 << (_arguments.count(n_samples, "n_samples") - 1).bit_length())
-    classes, gaussians, d = len(model.classes), len(model.component_classes), model.n_features
+    classes, gaussians, d = (
+        len(model.classes),
+        len(model.component_classes),
+        model.encoded.n_features,
+    )
     matrices = (2 if model.shared else gaussians + 1) * (model.covariance_type == "full")
     operations = classes * (matrices * d * d + 4 * gaussians * d + 400 * d)
     affordable = min(int(4e10 / operations), most_scores // classes**2, 1 << 17)
@@ -62,7 +66,7 @@ def _standard_normal_blocks(count: int, d: int, rng: "np.random.Generator") -> I
 
 
 def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array, Doubles]]:
-    """Blocks of rows, each with its replicate and its rows' class indices."""
+    """Blocks of rows for `model.encoded`, each with its replicate and its rows' class indices."""
     rng = np.random.default_rng(seed)
     if isinstance(seed, np.random.Generator | np.random.BitGenerator):
         # SciPy goes by a generator's seed and not its state, and a jumped one has a random seed.
@@ -70,7 +74,7 @@ def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array,
     factors = Factors(model._core)
     classes, (gaussians, d), used = len(model.classes), factors.means.shape, factors.used
     roots = [factors.root(m) for m in range(1 if factors.shared else gaussians)]
-    columns = used if model.ignored_features else slice(None)
+    columns = used if model.encoded.ignored_features else slice(None)
     order = np.argsort(factors.classes, kind="stable")
     members = np.split(order, np.cumsum(np.bincount(factors.classes))[:-1])
     # A mixture takes one more coordinate, which picks each point's component.

@@ -70,7 +70,7 @@ def fit(
         "ignore_label": checked_ignore_label(fit_options.pop("ignore_label", None)),
     }
     options = FitOptions.from_keywords(fit_options)
-    options.check_plain("a fit in one pass", "for a mixture, call fastbayes.fit on a sample")
+    options.check_plain("a fit in one pass", "for that, call fastbayes.fit on a sample")
     _arguments.thread_count(threads)
     cube = X if isinstance(X, Cube) else None
     X, names = (cube.values(), as_feature_names(cube.columns)) if cube else (X, None)

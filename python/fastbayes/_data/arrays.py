@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from .._types import Array, Data
+from .frames import ENCODING_CURE
 from .lazy import is_lazy
 
 
@@ -112,7 +113,8 @@ def check_dtype(array: Array, name: str) -> None:
             f"{name} is complex; pass the real and imaginary parts as separate features"
         )
     if kind in "UST":
-        raise TypeError(f"{name} is text (dtype {array.dtype}); convert it to numbers")
+        cure = f"; {ENCODING_CURE}" * (name == "X")
+        raise TypeError(f"{name} is text (dtype {array.dtype}); convert it to numbers{cure}")
     if kind not in "biufO" and not is_narrow_float(array):
         raise TypeError(f"{name} has dtype {array.dtype}; convert it to a plain array of numbers")
 

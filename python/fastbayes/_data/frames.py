@@ -14,9 +14,12 @@ from .._types import Array, Data
 from .labels import plain
 from .names import places_of
 
+ENCODING_CURE = "to learn from text or gaps, call tune, or fit with an encoding such as 'ranks'"
+
 _PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
 # Beyond this, the way through Narwhals costs little beside the work on the numbers.
 _MOST_PLAIN_NUMBERS = 1 << 16
+_MOST_RECORDS = 128
 _PLAIN_DTYPES = {np.dtype(code) for code in "?bBhHiIlLqQfd"}
 
 
@@ -46,44 +49,49 @@ def warn_if_reordered(frame: Data, values: Data, name: str) -> None:
             )
 
 
-def _narwhals() -> ModuleType:
+def narwhals() -> ModuleType:
     return import_extra("narwhals.stable.v2", "frames")
 
 
 def wrapped(frame: Data) -> Any:
     if type(frame).__name__ == "RecordBatch":
         frame = import_extra("pyarrow", "frames").table(frame)
-    result = _narwhals().from_native(frame)
+    result = narwhals().from_native(frame)
     if hasattr(type(result), "collect"):
         raise TypeError("this frame is lazy; collect it first, or for Dask use fastbayes.dask")
     return result
 
 
+def is_number_type(kind: type) -> bool:
+    # NumPy counts a duration among its integers, whatever its unit.
+    return kind is not np.timedelta64 and issubclass(kind, _PLAIN_NUMBERS)
+
+
 def plain_numbers(objects: Array) -> Array | None:
     """As float64, with NaN for None. None if some object needs a closer look."""
-    kinds = set(map(type, objects.flat))
-    # NumPy counts a duration among its integers, whatever its unit.
-    if np.timedelta64 not in kinds and all(issubclass(kind, _PLAIN_NUMBERS) for kind in kinds):
+    if all(map(is_number_type, set(map(type, objects.flat)))):
         with contextlib.suppress(OverflowError):
             return objects.astype(np.float64)
     return None
 
 
-def _values(series: Any) -> Array:
+def numbers_or_objects(series: Any) -> Array:
     """Nulls become NaN. A column of objects that are not all numbers stays as it is."""
-    narwhals, dtype = _narwhals(), series.dtype
-    if dtype.is_numeric() or dtype == narwhals.Boolean:
+    types, dtype = narwhals(), series.dtype
+    if dtype.is_numeric() or dtype == types.Boolean:
         # Arrow refuses a cast that would round a large integer.
-        is_plain = dtype.is_float() or dtype in (narwhals.Int64, narwhals.UInt64)
-        values: Array = (series if is_plain else series.cast(narwhals.Float64)).to_numpy()
+        is_plain = dtype.is_float() or dtype in (types.Int64, types.UInt64)
+        values: Array = (series if is_plain else series.cast(types.Float64)).to_numpy()
         if values.dtype.kind in "iuf":
             return values
-        return np.asarray(series.cast(narwhals.Float64).to_numpy())
+        return np.asarray(series.cast(types.Float64).to_numpy())
     # A column of nothing but nulls has whatever type its library guessed.
     if series.null_count() == len(series):
         return np.full(len(series), np.nan)
     cure = "convert it to numbers, or leave it out"
-    if dtype in (narwhals.Object, narwhals.Unknown, narwhals.List, narwhals.Array):
+    if dtype in (types.String, types.Categorical, types.Enum):
+        cure += f"; {ENCODING_CURE}"
+    if dtype in (types.Object, types.Unknown, types.List, types.Array):
         # Narwhals has no name for sparse and big-endian numbers.
         values = np.asarray(series.to_native())
         if np.ndim(values[0]):
@@ -107,23 +115,35 @@ def _to_numbers(frame: Any, places: list[int] | None) -> Array:
         if whole.dtype.kind in "iuf":
             return whole
     columns: Array = np.empty(
-        (len(schema), len(frame)), "f" if dtypes == {_narwhals().Float32} else "d"
+        (len(schema), len(frame)), "f" if dtypes == {narwhals().Float32} else "d"
     )
     for j, (name, _) in enumerate(schema):
-        values = _values(frame.get_column(name))
+        values = numbers_or_objects(frame.get_column(name))
         columns = columns.astype(object, copy=False) if values.dtype.kind == "O" else columns
         columns[j] = values
     return columns.T
 
 
-def to_rows(frame: Data, wanted: Sequence[Any] | None) -> tuple[Array, tuple[Any, ...]]:
-    """The numbers and column labels of a frame: of the `wanted` columns, if it has labels."""
+def with_columns(
+    frame: Data, wanted: Sequence[Any] | None
+) -> tuple[Any, list[int] | None, tuple[Any, ...]]:
+    """The wrapped frame, the places of the `wanted` columns or None for all, and their labels."""
     frame = wrapped(frame)
     names = [plain(name) for name in frame.columns]
     places = places_of(names, wanted)
-    return _to_numbers(frame, places), tuple(
-        names if places is None else (names[j] for j in places)
-    )
+    return frame, places, tuple(names if places is None else (names[j] for j in places))
+
+
+def is_narrow(frame: Any, places: list[int] | None) -> bool:
+    """Whether these columns of a wrapped frame are all float32."""
+    names = frame.columns if places is None else [frame.columns[j] for j in places]
+    return all(frame.get_column(name).dtype == narwhals().Float32 for name in names)
+
+
+def to_rows(frame: Data, wanted: Sequence[Any] | None) -> tuple[Array, tuple[Any, ...]]:
+    """The numbers and column labels of a frame: of the `wanted` columns, if it has labels."""
+    frame, places, names = with_columns(frame, wanted)
+    return _to_numbers(frame, places), names
 
 
 def few_plain_rows(frame: Data, wanted: tuple[str, ...] | None) -> Array | None:
@@ -149,6 +169,31 @@ def few_plain_rows(frame: Data, wanted: tuple[str, ...] | None) -> Array | None:
         columns[own.indexer] = values
         is_narrow = is_narrow and values.dtype.char == "f"
     return columns[places].T.astype("f" if is_narrow else "d", copy=False)
+
+
+def few_records(frame: Data, wanted: tuple[str, ...] | None) -> list[dict[str, Any]] | None:
+    """The rows of a small pandas frame as records, read as `few_plain_rows` reads. Else None."""
+    blocks = getattr(getattr(frame, "_mgr", None), "blocks", None) if is_frame(frame) else None
+    if blocks is None or wanted is None or not 0 < len(frame) <= _MOST_RECORDS:
+        return None
+    if (places := _plain_places(frame.columns, wanted)) is None:
+        return None
+    columns: list[Any] = [None] * frame.shape[1]
+    for block in blocks:
+        values = block.values
+        if type(values) is np.ndarray:
+            if values.dtype.kind in "biufO":
+                for place, cells in zip(block.mgr_locs, values.tolist(), strict=True):
+                    columns[place] = cells
+        elif values.ndim == 1:
+            cells = values[0] if len(values) == 1 else None
+            columns[block.mgr_locs.as_array[0]] = (
+                np.asarray(values, object).tolist() if cells is None else [cells]
+            )
+    columns = columns if isinstance(places, slice) else [columns[place] for place in places]
+    if None in columns:
+        return None
+    return [dict(zip(wanted, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def _plain_places(index: Any, wanted: tuple[str, ...] | None) -> list[int] | slice | None:

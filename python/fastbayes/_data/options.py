@@ -8,8 +8,32 @@ import numpy as np
 
 from .. import _core
 from .._errors import FitWarning, warn
-from .._types import Array, Components, CovarianceType, Priors, Seed, Shrinkage, ShrinkageTarget
+from .._types import (
+    Array,
+    Categorical,
+    Components,
+    CovarianceType,
+    Encoding,
+    Priors,
+    Seed,
+    Shrinkage,
+    ShrinkageTarget,
+)
 from . import arguments, labels
+
+# In the order of the core's codes.
+ENCODINGS: tuple[Encoding, ...] = ("linear", "ranks", "curves")
+
+
+def checked_categorical(given: Categorical | None) -> tuple[int | str, ...] | None:
+    if given is None:
+        return None
+    if isinstance(given, str) or not hasattr(given, "__iter__"):
+        raise TypeError(f"categorical must be a list of names or places, such as [{given!r}]")
+    columns = tuple(map(labels.plain, given))
+    if any(isinstance(column, bool) for column in columns):
+        raise TypeError("categorical takes names or places, not a mask; pass np.flatnonzero(mask)")
+    return columns or None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +50,18 @@ class FitOptions:
     components: Components = 1
     component_prior: float = 0.25
     seed: Seed = 0
+    encoding: Encoding | None = None
+    categorical: tuple[int | str, ...] | None = None
 
     def __post_init__(self) -> None:
+        if self.encoding is not None and self.encoding not in ENCODINGS:
+            raise ValueError(
+                f"encoding must be None or one of {labels.spelled(ENCODINGS)}, not "
+                f"{self.encoding!r}; tune chooses among them"
+            )
+        object.__setattr__(self, "categorical", checked_categorical(self.categorical))
+        if self.categorical and self.encoding is None:
+            raise ValueError("categorical needs an encoding; pass one, such as encoding='ranks'")
         self.for_estimate()
         self.structure()
         self._mixture_options(self._counts(), arguments.seed_number(self.seed, peek=True))
@@ -89,6 +123,8 @@ class FitOptions:
         self, classes: Sequence[Any], among: Container[Any] | None = None
     ) -> _core.MixtureOptions:
         """For a model of these classes, or of just those that are `among` some."""
+        if not self.is_mixture:
+            return self._mixture_options([1], arguments.seed_number(self.seed))
         asked = zip(classes, self._counts_for(classes), strict=True)
         counts = [count for label, count in asked if among is None or label in among]
         return self._mixture_options(counts, arguments.seed_number(self.seed))
@@ -105,6 +141,8 @@ class FitOptions:
             )
 
     def check_plain(self, what: str, way_out: str) -> None:
+        if self.encoding is not None:
+            raise ValueError(f"{what} cannot learn an encoding, so it must be None; {way_out}")
         if self.is_mixture:
             raise ValueError(
                 f"{what} fits one Gaussian to each class, so components must be 1; {way_out}"

@@ -17,6 +17,13 @@ def are_records(X: Data) -> bool:
     return isinstance(first, Mapping) and not is_cube(first)
 
 
+def keys_of(X: Data) -> list[Any] | None:
+    """All the keys of a list of records, in order of appearance. None for anything else."""
+    if isinstance(X, Mapping) or not are_records(X):
+        return None
+    return list(dict.fromkeys(key for row in X if isinstance(row, Mapping) for key in row))
+
+
 def holds_records(array: Array) -> bool:
     """As a column of parsed JSON does. One row may have a dict among the values that it skips."""
     is_column = array.ndim == 1 and array.dtype.kind == "O" and len(array) > 0

@@ -32,12 +32,12 @@ def has_one_row_stride(array: Array, row_axes: int = 1) -> bool:
 
 def rows_per_block(row_numbers: int) -> int:
     """Fewer than 16 rows may get other last bits than a large batch gives them. So a block has 48
-    rows or more, which `_even_slices` leaves at least 16, unless that takes too much memory.
+    rows or more, which `even_slices` leaves at least 16, unless that takes too much memory.
     """
     return max(1, BLOCK_NUMBERS // row_numbers, min(48, 8 * BLOCK_NUMBERS // row_numbers))
 
 
-def _even_slices(count: int, most: int) -> Iterator[slice]:
+def even_slices(count: int, most: int) -> Iterator[slice]:
     """As few as there can be, but at least one. Their lengths differ by one at most."""
     blocks = max(1, -(-count // most))
     return (slice(i * count // blocks, (i + 1) * count // blocks) for i in range(blocks))
@@ -48,7 +48,7 @@ def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | sli
     if math.prod(leading) <= most_rows:
         yield ()
     elif (inner := math.prod(leading[1:])) <= most_rows:
-        yield from ((part,) for part in _even_slices(leading[0], most_rows // inner))
+        yield from ((part,) for part in even_slices(leading[0], most_rows // inner))
     else:
         for index in range(leading[0]):
             yield from ((index, *rest) for rest in _slabs(leading[1:], most_rows))
@@ -90,8 +90,8 @@ class Rows:
         name: str = "X",
     ) -> None:
         self.name = name
-        # A further cure for a gap, if the call at hand has one.
-        self.gap_cure = ""
+        # Further cures for a gap and for text, if the call at hand has any.
+        self.gap_cure = self.text_cure = ""
         self.columns: Sequence[Any] | None = None
         self.cube: Cube | None = None
         self._given = X
@@ -99,7 +99,7 @@ class Rows:
         self._mask_fill = mask_fill
         self._weights: Array | None = None
         self._stand_in: float | None = None
-        is_plain = type(X) is np.ndarray and X.dtype.kind != "O"
+        is_plain = type(X) is np.ndarray and X.dtype.kind not in "OUST"
         array = X if is_plain else self._unwrap(X, names)
         arrays.check_dtype(array, name)
         if array.ndim == 0:
@@ -233,15 +233,18 @@ class Rows:
         """Each block's first row, and the block. There is at least one."""
         if self.in_place:
             flat = self.array.reshape(self.count, self.width)
-            parts = _even_slices(self.count, most_rows or max(self.count, 1))
+            parts = even_slices(self.count, most_rows or max(self.count, 1))
             yield from ((part.start, flat[part]) for part in parts)
             return
         first = 0
-        step = rows_per_block(max(self.width, 1))
+        step = self._block_rows()
         for slab in _slabs(self.leading, min(step, most_rows or step)):
             block = self._converted(slab, first)
             yield first, block
             first += len(block)
+
+    def _block_rows(self) -> int:
+        return rows_per_block(max(self.width, 1))
 
     def whole(self) -> Array:
         """All rows as one 2-D array, which may be a copy."""
@@ -256,25 +259,29 @@ class Rows:
             self._mask = self._stand_in = None
 
     def _converted(self, slab: tuple[int | slice, ...], first: int) -> Array:
+        block = self._numbers(slab, first)
+        if self._mask is not None:
+            block = self._filled(block, self._mask[slab].reshape(block.shape), first)
+        if self._stand_in is not None:
+            block[self.is_passed_over(first, len(block))] = self._stand_in
+        return block
+
+    def _numbers(self, slab: tuple[int | slice, ...], first: int) -> Array:
+        """A 2-D copy. It is of floats, unless it has integers and nothing to fill in."""
         part = self.array[slab]
         shape = (math.prod(part.shape[:-1]), self.width)
         if part.dtype.kind == "O":
-            block = self._from_objects(part.reshape(shape), first)
-        elif self._mask is None and self._stand_in is None and part.dtype.kind in "biu":
+            return self._from_objects(part.reshape(shape), first)
+        if self._mask is None and self._stand_in is None and part.dtype.kind in "biu":
             native = np.uint8 if part.dtype.kind == "b" else part.dtype.newbyteorder("=")
             return part.astype(native, order="C").reshape(shape)
-        else:
-            block = part.astype(self.score_dtype, order="C").reshape(shape)
+        block = part.astype(self.score_dtype, order="C").reshape(shape)
         if part.dtype.char == "e" and self._mask_fill is not None:
             # float16 holds a nodata value such as -9999 only roughly.
             with np.errstate(over="ignore"):
                 held = np.float16(self._mask_fill)
             if np.isfinite(held) and held != 0:
                 block[block == held] = self._mask_fill
-        if self._mask is not None:
-            block = self._filled(block, self._mask[slab].reshape(shape), first)
-        if self._stand_in is not None:
-            block[self.is_passed_over(first, len(block))] = self._stand_in
         return block
 
     def _filled(self, block: Array, mask: Array, first: int) -> Array:
@@ -292,7 +299,7 @@ class Rows:
         np.copyto(block, fill, where=mask, casting="same_kind")
         return block
 
-    def _from_objects(self, objects: Array, first: int) -> Array:
+    def _from_objects(self, objects: Array, first: int, first_column: int = 0) -> Array:
         if (numbers := frames.plain_numbers(objects)) is not None:
             return numbers
         numbers = np.full(objects.shape, np.nan)
@@ -308,7 +315,8 @@ class Rows:
             elif not (is_missing(value) or is_passed_over[row]):
                 raise TypeError(
                     f"{self.name} has {'the text ' * isinstance(value, str)}{value!r} at "
-                    f"{self.place(first + row, column)}; features must be real numbers"
+                    f"{self.place(first + row, first_column + column)}; features must be real "
+                    f"numbers{self.text_cure * isinstance(value, str)}"
                 )
         return numbers
 

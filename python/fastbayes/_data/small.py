@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._types import Data
-from .frames import few_plain_rows
+from .frames import few_plain_rows, few_records
 
 
 def sole_item(values: Data) -> Any:
@@ -29,6 +29,7 @@ def answer_at_once(
 ) -> Any:
     """The finished answer, or None if the input needs a Walk."""
     answer = query.at_once(X, threads, priors, costs)
-    if answer is None and (rows := few_plain_rows(X, names)) is not None:
-        return query.at_once(rows, threads, priors, costs)
-    return answer
+    if answer is not None:
+        return answer
+    rows = few_records(X, names) if query.reads_text else few_plain_rows(X, names)
+    return None if rows is None else query.at_once(rows, threads, priors, costs)

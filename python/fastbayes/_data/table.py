@@ -3,7 +3,7 @@
 import html
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from .._types import Array
 from .labels import plain
@@ -26,11 +26,11 @@ def shown(label: Any) -> str:
     return text if text.isprintable() and text == text.strip() != "" else repr(text)
 
 
-def _kept(count: int, last: int = 2) -> list[int | None]:
+def _kept(count: int, last: int = 2, most: int = _MOST_SHOWN) -> list[int | None]:
     """The rows or columns to show, with None for those left out."""
-    if count <= _MOST_SHOWN:
+    if count <= most:
         return list(range(count))
-    return [*range(_MOST_SHOWN - last - 1), None, *range(count - last, count)]
+    return [*range(most - last - 1), None, *range(count - last, count)]
 
 
 class Table:
@@ -45,11 +45,14 @@ class Table:
         *,
         caption: str = "",
         kept_last: int = 2,
+        most_rows: int = _MOST_SHOWN,
+        align: Literal["left", "right"] = "right",
     ) -> None:
+        self._is_left = align == "left"
         across = _kept(len(columns), kept_last)
         self._caption = caption
         self._lines = [[corner, *("..." if j is None else shown(columns[j]) for j in across)]]
-        for i in _kept(len(rows)):
+        for i in _kept(len(rows), most=most_rows):
             cells = ("..." if i is None or j is None else cell(i, j) for j in across)
             self._lines.append(["..." if i is None else shown(rows[i]), *cells])
 
@@ -58,6 +61,8 @@ class Table:
 
         def aligned(line: list[str]) -> str:
             gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+            if self._is_left:
+                return "  ".join(map(str.__add__, line, gaps)).rstrip()
             return "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
 
         return "\n".join([*self._caption.splitlines(), *map(aligned, self._lines)])

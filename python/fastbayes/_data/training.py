@@ -1,9 +1,18 @@
 """Labelled and weighted rows, on their way into moments."""
 
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
 from .. import _core
+from .._errors import NonFiniteError
 from .._types import Array, CallOptions, Data, Label
-from . import arguments
-from .rows import Rows
+from . import arguments, labels, records
+from .options import ENCODINGS, FitOptions
+from .raw_rows import RawRows
+from .rows import Rows, rows_per_block
 from .targets import read_groups
 from .walk import Walk
 
@@ -18,11 +27,17 @@ class TrainingRows:
         y: Data,
         sample_weight: Data,
         ignore_label: Label | None = None,
+        is_raw: bool = False,
     ) -> None:
+        """With `is_raw`, X may have text and gaps, and `find_levels` must be called next."""
         known, names = moments.n_features, moments.feature_names() or None
         if not known and (shape := arguments.shape_of(X)) and shape[-1] and len(shape) > 1:
             _core.check_model_size(moments.structure, 1, shape[-1])
-        self.rows = X if isinstance(X, Rows) else Rows(X, names)
+        keys = names or records.keys_of(X)
+        self.rows = (
+            X if isinstance(X, Rows) else RawRows(X, keys, math.nan) if is_raw else Rows(X, keys)
+        )
+        self.levels: tuple[tuple[Any, ...], ...] = ()
         self.targets = self.rows.targets(y, sample_weight, ignore_label)
         self.codes, self.labels, self.weights = self.targets
         self.rows.pass_over(self.weights)
@@ -30,6 +45,58 @@ class TrainingRows:
             self.rows.check_width(known, "the moments' earlier data")
             if names is None:
                 self.rows.check_not_shuffled()
+
+    def find_levels(self, categorical: Sequence[int | str] | None) -> None:
+        assert isinstance(self.rows, RawRows)
+        self.rows.find_levels(categorical)
+        self.levels = self.rows.levels.of_columns
+
+    def classes(self) -> Array:
+        """Sorted, as a model has them."""
+        if not self.labels:
+            raise ValueError("there are no rows to fit, or every weight is zero")
+        # Moments of a single constant feature check and sort the labels as any fit does.
+        moments, count = _core.Moments(arguments.structure("diag", True), []), len(self.labels)
+        moments.update(
+            np.zeros((count, 1)),
+            np.arange(count, dtype=np.uint32),
+            self.labels,
+            np.empty(0),
+            (1, None),
+        )
+        return labels.from_core(moments.classes())
+
+    def needs_encoding(self) -> bool:
+        """Whether raw rows have a gap or a category. Booleans can pass for numbers."""
+        if any(own and not isinstance(own[0], bool) for own in self.levels):
+            return True
+        return self._first_cell(np.isnan) is not None
+
+    def check_no_infinity(self) -> None:
+        if cell := self._first_cell(np.isinf):
+            raise self.rows.reworded(NonFiniteError(*cell, math.inf), 0)
+
+    def _first_cell(self, is_wanted: Callable[[Array], Array]) -> tuple[int, int] | None:
+        """Its row and column, among the rows that have weight."""
+        for first, block in self.rows.blocks(rows_per_block(max(self.rows.width, 1))):
+            found = is_wanted(block) & ~self.rows.is_passed_over(first, len(block))[:, None]
+            if found.any():
+                row, column = divmod(int(found.argmax()), self.rows.width)
+                return first + row, column
+        return None
+
+    def table_options(
+        self, options: FitOptions, mixture: _core.MixtureOptions
+    ) -> _core.TableOptions:
+        assert options.encoding is not None
+        return _core.TableOptions(
+            ENCODINGS.index(options.encoding),
+            self.rows.feature_names or (),
+            [[_core.Label(level, 0) for level in own] for own in self.levels],
+            options.structure(),
+            options.for_estimate(),
+            mixture,
+        )
 
     def groups(self, groups: Data) -> Array:
         return read_groups(

@@ -20,14 +20,23 @@ def times(matrix: Doubles, columns: Doubles) -> Doubles:
     return matrix @ columns if matrix.ndim == 2 else (matrix * columns.T).T
 
 
+def check_not_encoded(model: _core.Model, what: str) -> None:
+    if model.encoding is not None:
+        raise ValueError(
+            f"{what} needs Gaussians over the raw columns, but this model has an encoding; use "
+            "model.encoded, which is over model.encode(X), or fit with encoding=None"
+        )
+
+
 class Factors:
     """Geometry, analysis and plots read means and covariances through this alone.
 
-    Indices count components, which are the classes unless the model is a mixture.
+    Indices count components, which are the classes unless the model is a mixture. Under an
+    encoding, the features are the encoded ones.
     """
 
     def __init__(self, whole: _core.Model) -> None:
-        self._whole = whole
+        self._whole = whole = whole.encoded()
         self._model = model = whole.components() if whole.is_mixture else whole
         self.shared = model.structure.shared
         self.is_full = COVARIANCE_TYPES[model.structure.type] == "full"

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _core
 from .._data.walk import answer_for
 from .._types import Array, Doubles, Features
-from .factors import Factors, times
+from .factors import Factors, check_not_encoded, times
 
 # All the discriminants of a shared model have one Q.
 _SHARED_CURVATURES: WeakKeyDictionary[_core.Model, Doubles] = WeakKeyDictionary()
@@ -55,6 +55,7 @@ class Quadric:
             if isinstance(model, bytes)
             else getattr(model, "_core", model)
         )
+        check_not_encoded(self._model, "a quadric, such as a boundary,")
         factors = Factors(self._model)
         self._means = factors.means
         self._classes = first, second

@@ -6,15 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from .._data.options import FitOptions
-from .._types import Doubles
 from .validation import Trial, Validation
 
 _POOLINGS = (0.0, 0.1, 0.3, 0.6, 0.85, 1.0)
 _SHRINKAGES = (None, 0.01, 0.05, 0.2, 0.5)
+# A level that one class never has makes that class's covariance singular. Under an encoding this
+# much shrinkage takes the place of none, which would have to be rescued with a warning.
+_LEAST_SHRINKAGE = 0.001
 _COMPONENTS = (2, 4, 8, 16)
 _COMPONENT_PRIORS = (0.25, 2.0)
-# A mixture must beat the best single Gaussians by this many standard errors of the difference.
-_CLEAR_GAIN = 1.0
 # A covariance type whose log-loss is this many times the best is not tried in mixtures.
 _OUT_OF_REACH = 2.5
 # A class needs this many rows to be split.
@@ -33,6 +33,8 @@ class Search:
     ) -> None:
         self._validation, self._given, self._fixed = validation, given, fixed
         self._on_trial = on_trial
+        least = None if given.encoding is None else _LEAST_SHRINKAGE
+        self._shrinkages = (least, *_SHRINKAGES[1:])
         self._tried: dict[str, Trial | None] = {}
         self._errors: list[ValueError] = []
 
@@ -93,7 +95,7 @@ class Search:
             {"shared", "pooling"} & set(self._fixed)
         ):
             return None
-        best = self._sweep(None, "shrinkage", _SHRINKAGES, covariance_type="full", shared=True)
+        best = self._sweep(None, "shrinkage", self._shrinkages, covariance_type="full", shared=True)
         return best if self._sweep(best, "pooling", [0.6], shared=False) is best else None
 
     def _best_gaussians(self, covariance_type: str) -> Trial | None:
@@ -108,7 +110,7 @@ class Search:
         )
         # Each round lowers the log-loss, so no pair of values comes twice, and the loop ends.
         while best:
-            start, best = best, self._sweep(best, "shrinkage", _SHRINKAGES)
+            start, best = best, self._sweep(best, "shrinkage", self._shrinkages)
             if best is start:
                 break
             best = self._sweep(best, "pooling", _POOLINGS, shared=False)
@@ -131,12 +133,6 @@ class Search:
         steadier = self._sweep(best, "component_prior", _COMPONENT_PRIORS) if best else None
         return best if steadier is best else self._climb(steadier, "components", _COMPONENTS)
 
-    def _is_clear_gain(self, simple: Trial, richer: Trial) -> bool:
-        gains: Doubles = simple.losses - richer.losses
-        return bool(
-            simple.log_loss - richer.log_loss > _CLEAR_GAIN * self._validation.standard_error(gains)
-        )
-
     def run(self) -> Trial:
         full, diagonal = self._best_gaussians("full"), self._best_gaussians("diag")
         plain = _least(full, diagonal)
@@ -144,9 +140,9 @@ class Search:
             raise self._errors[0]
         if "shrinkage" not in self._fixed or self._given.shrinkage:
             unit = self._sweep(
-                full or plain, "shrinkage", _SHRINKAGES[1:], shrinkage_target="identity"
+                full or plain, "shrinkage", self._shrinkages[1:], shrinkage_target="identity"
             )
-            if unit and self._is_clear_gain(plain, unit):
+            if unit and self._validation.is_clear_gain(plain, unit):
                 plain = full = unit
         if self._validation.largest_class < _LEAST_ROWS_TO_SPLIT or (
             "components" in self._fixed and not self._given.is_mixture
@@ -160,10 +156,12 @@ class Search:
             )
         )
         if mixture and mixture.log_loss < 1.05 * plain.log_loss:
-            mixture = self._climb(mixture, "shrinkage", _SHRINKAGES)
+            mixture = self._climb(mixture, "shrinkage", self._shrinkages)
             if mixture and not mixture.options.shared:
                 mixture = self._climb(mixture, "pooling", _POOLINGS)
-        if mixture and ("components" in self._fixed or self._is_clear_gain(plain, mixture)):
+        if mixture and (
+            "components" in self._fixed or self._validation.is_clear_gain(plain, mixture)
+        ):
             return min(mixture, plain, key=lambda trial: trial.log_loss)
         return plain
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -12,19 +13,22 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._data import arguments as _arguments
 from .._data import labels as _labels
-from .._data.options import FitOptions
+from .._data.options import ENCODINGS, FitOptions
+from .._data.rows import Rows
 from .._data.table import Table
 from .._data.training import TrainingRows
 from .._errors import import_extra
-from .._fit import split_classes
+from .._fit import fit_table, split_classes
 from .._model import Model
 from .._moments import estimate
-from .._types import Array, DataFrame, Doubles, Label, Priors, Seed
+from .._types import Array, Categorical, Data, Doubles, Encoding, Label, Priors, Seed, TrainingTable
+from .encodings import search_encodings
 from .folds import assign_folds, group_codes
-from .search import Search
 from .validation import Trial, Validation
 
 _SHOWN_CANDIDATES = 5
+# As "auto", but complete numbers stay unencoded.
+_IF_NEEDED = "if needed"
 
 
 def _spelled(options: dict[str, Any]) -> str:
@@ -32,7 +36,7 @@ def _spelled(options: dict[str, Any]) -> str:
     changed = [
         f"{name}={value!r}"
         for name, value in options.items()
-        if name not in ("priors", "seed") and value != getattr(FitOptions, name)
+        if name not in ("priors", "seed", "categorical") and value != getattr(FitOptions, name)
     ]
     return ", ".join(changed) or "fit's defaults"
 
@@ -90,7 +94,10 @@ class TuneResult:
 
 def _keywords(options: FitOptions) -> dict[str, Any]:
     named = {field.name: getattr(options, field.name) for field in fields(options)}
-    return {name: value for name, value in named.items() if name != "priors" or value is not None}
+    optional = ("priors", "categorical")
+    return {
+        name: value for name, value in named.items() if name not in optional or value is not None
+    }
 
 
 def _candidate(trial: Trial, priors: Priors | None) -> dict[str, Any]:
@@ -138,13 +145,45 @@ def _sortable(groups: Array | None) -> Array | None:
     return groups
 
 
+def _default_encoding(fixed: Collection[str]) -> str:
+    """A caller who fixes the structure may be after boundaries or coefficients of raw columns."""
+    return _IF_NEEDED if {"shared", "components", "covariance_type"} & set(fixed) else "auto"
+
+
+def _encodings_to_try(asked: Any, data: TrainingRows) -> tuple[Encoding | None, ...]:
+    if asked not in ("auto", _IF_NEEDED):
+        return (asked,)
+    if data.needs_encoding():
+        return ENCODINGS
+    # For complete numbers, "linear" is the same as no encoding.
+    return (None, *ENCODINGS[1:]) if asked == "auto" else (None,)
+
+
+def _checked_rows(
+    X: Data, y: Data, weights: Data, ignore_label: Any, given: FitOptions, threads: int | None
+) -> TrainingRows:
+    """As one array of numbers."""
+    survey = _core.Moments(_arguments.structure("diag", True), [])
+    data = TrainingRows(survey, X, y, weights, ignore_label, is_raw=given.encoding is not None)
+    data.check_not_ids(given.structure(), keeps_scores=True)
+    if given.encoding is None:
+        data.rows.make_whole()
+        # This cheapest of fits finds any bad value.
+        data.add_to(survey, threads)
+    else:
+        data.find_levels(given.categorical)
+        data.check_no_infinity()
+    return data
+
+
 def tune(
-    X: ArrayLike | DataFrame,
+    X: TrainingTable,
     y: ArrayLike,
     *,
     sample_weight: ArrayLike | None = None,
     ignore_label: Label | None = None,
     groups: ArrayLike | None = None,
+    categorical: Categorical | None = None,
     priors: Priors | None = None,
     cv: Any = 5,
     seed: Seed = 0,
@@ -154,14 +193,15 @@ def tune(
 ) -> TuneResult:
     """Choose the options of `fit` by cross-validation, refit on all rows, and calibrate.
 
-    It tries full and diagonal covariances, pooling, shrinkage and its target, and mixtures, and
-    judges each by its out-of-fold log-loss after temperature scaling. Candidates are judged under
-    the rows' own class shares, whatever the priors. Copies of a row stay in one fold.
+    It takes a raw table, with text, gaps and skewed amounts. It tries encodings, full and diagonal
+    covariances, pooling, shrinkage and its target, and mixtures, and judges each by its out-of-fold
+    log-loss after temperature scaling. Candidates are judged under the rows' own class shares,
+    whatever the priors. Copies of a row stay in one fold.
 
     Parameters
     ----------
-    X : array-like or data frame of shape (..., n_features)
-        The training rows. A data frame's column names become the feature names.
+    X : array-like, data frame or list of dicts of shape (..., n_features)
+        The training rows. Column names, or the dicts' keys, become the feature names.
     y : array-like of shape (...)
         Each row's label: integers, text, booleans or whole-number floats.
     sample_weight : array-like of shape (...), optional
@@ -171,6 +211,9 @@ def tune(
     groups : array-like of shape (...), optional
         Each row's group, such as its speaker or patient. A group stays in one fold. Pass them
         whenever rows come in related sets, or the model will be overconfident.
+    categorical : iterable of int or str, optional
+        The names or places of columns that are categories though they hold numbers. Text,
+        booleans and a frame's own categoricals are categories anyway.
     priors : "uniform", sequence or mapping by label, optional
         The classes' prior probabilities. The default is their shares of the rows.
     cv : int, splitter or (train, test) pairs, default 5
@@ -182,7 +225,9 @@ def tune(
     progress : bool, default False
         Show a progress bar.
     **fixed_options
-        Options of `fit` to hold fixed, such as `components=1`.
+        Options of `fit` to hold fixed, such as `components=1` or `encoding=None`. If they fix
+        `shared`, `components` or `covariance_type`, complete numbers stay unencoded, unless
+        `encoding="auto"` is given too.
 
     Returns
     -------
@@ -192,10 +237,10 @@ def tune(
     Raises
     ------
     TypeError
-        If X is sparse or not numeric, or the labels are of mixed kinds.
+        If X is sparse or holds dates, or the labels are of mixed kinds.
     ValueError
-        If there is only one class, X holds NaN or infinity, or y, the weights or the groups do not
-        fit it.
+        If there is only one class; if X holds infinity, or text that looks like numbers, dates or
+        IDs; or if y, the weights or the groups do not fit it.
 
     Warns
     -----
@@ -210,24 +255,24 @@ def tune(
     >>> fb.tune(X, y).error < 0.05
     True
     """
-    given = FitOptions.from_keywords(fixed_options | {"seed": _arguments.seed_number(seed)})
+    encoding = fixed_options.pop("encoding", _default_encoding(fixed_options))
+    # Any encoding will do for checking the other options.
+    given = FitOptions.from_keywords(
+        fixed_options
+        | {"seed": _arguments.seed_number(seed), "categorical": categorical}
+        | {"encoding": "linear" if encoding in ("auto", _IF_NEEDED) else encoding}
+    )
     call = (_arguments.thread_count(threads), None)
-    # This cheapest of fits checks the rows and finds the classes.
-    survey = _core.Moments(_arguments.structure("diag", True), [])
-    data = TrainingRows(survey, X, y, sample_weight, ignore_label)
-    data.check_not_ids(given.structure(), keeps_scores=True)
+    data = _checked_rows(X, y, sample_weight, ignore_label, given, threads)
     groups = None if groups is None else data.groups(groups)
-    data.rows.make_whole()
-    data.add_to(survey, threads)
-    labels = _labels.from_core(survey.classes())
-    if not len(labels):
-        raise ValueError("there are no rows to fit, or every weight is zero")
+    labels = data.classes()
     if len(labels) < 2:
         raise ValueError(
             "tune needs at least two classes, but there is one; to model one class, call fit"
         )
     if priors is not None:
-        _core.checked_priors(_arguments.priors_for(priors, list(labels)).tolist(), survey.classes())
+        shares = _arguments.priors_for(priors, list(labels)).tolist()
+        _core.checked_priors(shares, _labels.list_to_core(labels, "classes"))
 
     _arguments.warn_of_light_weights(data.weights, "the search and the calibration are too timid")
     rows, classes = data.rows.whole(), data.targets.indices_among(labels)
@@ -245,25 +290,34 @@ def tune(
     validation = Validation(own_rows, classes, labels, weights, folds, call)
     bar = import_extra("tqdm.auto", "progress").tqdm(unit=" candidates") if progress else None
     with nullcontext() if bar is None else bar:
-        search = Search(validation, given, fixed_options, lambda: bar is None or bar.update())
-        chosen = search.run()
+        chosen, scores, trials = search_encodings(
+            validation,
+            data,
+            given,
+            _encodings_to_try(encoding, data),
+            fixed_options,
+            lambda: bar is None or bar.update(),
+        )
 
     options = replace(chosen.options, priors=priors)
-    moments = _core.Moments(options.structure(), [])
-    data.add_to(moments, threads)
-    model = split_classes(estimate(moments, options, threads), data, options, threads)
+    if options.encoding is None:
+        moments = _core.Moments(options.structure(), [])
+        data.add_to(moments, threads)
+        model = split_classes(estimate(moments, options, threads), data, options, threads)
+    else:
+        model = fit_table(data, options, threads)
     if "components" in fixed_options:
         given.warn_of_fewer_components(model.classes, model.component_classes)
-    scores = validation.scores(chosen.options)
     temperature, biases, losses = validation.calibrate(scores, with_biases=True)
     model = model.with_calibration(temperature, biases)
 
     posteriors = np.full((len(rows), len(labels)), np.nan)
     posteriors[counted] = _posteriors(scores, model, model.priors)
     unused = np.flatnonzero(~counted)
-    whole = unused[np.isfinite(rows[unused]).all(axis=1)]
-    posteriors[whole] = model.predict_proba(rows[whole], threads=threads)
-    trials = sorted(search.trials, key=lambda trial: trial.log_loss)
+    is_bad = np.isinf(rows[unused]) if model._core.takes_gaps else ~np.isfinite(rows[unused])
+    sound = unused[~is_bad.any(axis=1)]
+    posteriors[sound] = model.predict_proba(Rows(rows[sound]), threads=threads)
+    trials.sort(key=lambda trial: trial.log_loss)
     return TuneResult(
         model,
         _keywords(options),

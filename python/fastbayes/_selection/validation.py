@@ -12,6 +12,8 @@ from .folds import Indices
 
 # The log-likelihood of a class that a fold's model lacks, or that is less likely still.
 _ABSENT = -1e100
+# A richer model must beat a simpler one by this many standard errors of the difference.
+_CLEAR_GAIN = 1.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,14 @@ class Validation:
         self.features = X.shape[1]
         self.largest_class = np.bincount(classes, weights).max() * (1 - 1 / len(self._held_out))
 
-    def _training_moments(self, options: FitOptions) -> list[_core.Moments]:
+    def _features(self, fold: int) -> Array:
+        """All rows, as the fit without this fold sees them."""
+        return self._X
+
+    def _training_weights(self, fold: int) -> Doubles:
+        return np.where(self._folds == fold, 0, self._weights)
+
+    def _moments_without(self, fold: int, options: FitOptions) -> _core.Moments:
         key = options.covariance_type, options.shared
         if key not in self._moments:
             parts = [_core.Moments(options.structure(), []) for _ in self._held_out]
@@ -67,21 +76,21 @@ class Validation:
                     self._X[rows], self._codes[rows], self._labels, self._weights[rows], self._call
                 )
             self._moments[key] = parts
-        return self._moments[key]
-
-    def _fit_without(self, fold: int, options: FitOptions) -> _core.Model:
         moments = _core.Moments(options.structure(), [])
-        for other, part in enumerate(self._training_moments(options)):
+        for other, part in enumerate(self._moments[key]):
             if other != fold:
                 moments.merge(part)
-        model = moments.into_model(options.for_estimate(), self._call)
+        return moments
+
+    def _fit_without(self, fold: int, options: FitOptions) -> _core.Model:
+        model = self._moments_without(fold, options).into_model(options.for_estimate(), self._call)
         if not options.is_mixture:
             return model
         present = {label.value for label in model.classes()}
         settings = options.for_mixture(self._values, among=present)
-        weights = np.where(self._folds == fold, 0, self._weights)
+        rows, weights = self._features(fold), self._training_weights(fold)
         return _core.fit_mixture(
-            model, self._X, self._codes, self._labels, weights, settings, self._call
+            model, rows, self._codes, self._labels, weights, settings, self._call
         )
 
     def scores(self, options: FitOptions) -> Doubles:
@@ -93,7 +102,7 @@ class Validation:
             columns = np.array([index_of[label.value] for label in model.classes()], np.intp)
             part = np.empty((len(rows), len(columns)))
             query = _core.ModelQueries(model.with_priors(np.empty(0))).predict_log_proba()
-            query.fill(self._X[rows], None, part, None, self._call, None, None)
+            query.fill(self._features(fold)[rows], None, part, None, self._call, None, None)
             np.maximum(part, _ABSENT, out=part)
             scores[rows if len(columns) == len(index_of) else np.ix_(rows, columns)] = part
         return scores
@@ -104,10 +113,11 @@ class Validation:
             kept, self._codes[self.scorable], self.weights, with_biases, self._call
         )
 
-    def standard_error(self, values: Doubles) -> float:
-        """Of the mean of a value for each row that can be scored."""
-        deviations = values - np.average(values, weights=self.weights)
-        return float(np.sqrt(self.weights @ deviations**2) / self.weights.sum())
+    def is_clear_gain(self, simple: Trial, richer: Trial) -> bool:
+        gain = simple.log_loss - richer.log_loss
+        deviations = simple.losses - richer.losses - gain
+        standard_error = np.sqrt(self.weights @ deviations**2) / self.weights.sum()
+        return bool(gain > _CLEAR_GAIN * standard_error)
 
     def trial(self, options: FitOptions) -> Trial:
         scores = self.scores(options)
@@ -122,3 +132,38 @@ class Validation:
         decided = np.empty(len(scores), np.uint32)
         _core.decide_from_scores(scores / temperature, priors, None, decided, self._call)
         return float(np.average(decided[self.scorable] != truth, weights=self.weights))
+
+
+class EncodedValidation(Validation):
+    """Each fold has an encoding of its own, which has seen none of that fold's rows or labels."""
+
+    def __init__(self, raw: Validation, encoding: _core.TableOptions) -> None:
+        self.__dict__.update(raw.__dict__)
+        self._moments = {}
+        self._encoded = [
+            _core.encode_for_validation(
+                self._X,
+                self._codes,
+                self._labels,
+                self._training_weights(fold),
+                encoding,
+                self._call,
+            )
+            for fold in range(len(self._held_out))
+        ]
+        self.widths = [rows.shape[1] for rows in self._encoded]
+        self.features = max(self.widths)
+
+    def _features(self, fold: int) -> Array:
+        return self._encoded[fold]
+
+    def _moments_without(self, fold: int, options: FitOptions) -> _core.Moments:
+        key = options.covariance_type, options.shared
+        if key not in self._moments:
+            parts = [_core.Moments(options.structure(), []) for _ in self._encoded]
+            for own, (part, rows) in enumerate(zip(parts, self._encoded, strict=True)):
+                part.update(
+                    rows, self._codes, self._labels, self._training_weights(own), self._call
+                )
+            self._moments[key] = parts
+        return self._moments[key][fold].copy()

@@ -4,10 +4,22 @@ from __future__ import annotations
 
 import numpy as np
 
+from .. import _core
 from .._geometry.factors import Factors, times
 from .._model import Model
 from .._rule import Rule
 from .._types import Array, Doubles
+
+
+def _axes_of(model: Model) -> Doubles:
+    """Fisher's axes as columns, over the encoded features."""
+    return np.array(model._core.fisher_axes()).reshape(-1, model.encoded.n_features).T
+
+
+def _spreads(model: Model) -> Doubles:
+    """Each feature's deviation over all classes."""
+    gaps = model.means - model.priors @ model.means
+    return np.asarray(np.sqrt(model.priors @ (model._variances + gaps**2)))
 
 
 class FittedAttributes:
@@ -58,22 +70,35 @@ class FittedAttributes:
 
     @property
     def scalings_(self) -> Doubles:
-        """Fisher's axes as columns: `transform` is (X - xbar_) @ scalings_[:, :n_components]."""
+        """Fisher's axes as columns: `transform` is (X - xbar_) @ scalings_[:, :n_components].
+
+        Under an encoding that holds only roughly, since `transform` is then not linear in X. Each
+        column has the slope of its first encoded feature, over that column's usual spread.
+        """
         model = self.model_
-        return np.array(model._core.fisher_axes()).reshape(-1, model.n_features).T
+        axes = _axes_of(model)
+        if model.encoding is None:
+            return axes
+        widths = [len(column.features) for column in _core.column_maps(model._core)]
+        firsts = np.cumsum([0, *widths[:-1]])
+        spreads = _spreads(model)
+        slopes = _spreads(model.encoded)[firsts] / np.where(spreads > 0, spreads, np.inf)
+        return np.asarray(axes[firsts] * slopes[:, None])
 
     @property
     def explained_variance_ratio_(self) -> Doubles:
         """The share of the variance between classes on each axis that `transform` gives."""
         model = self.model_
-        variances = model.priors @ ((model.means - self.xbar_) @ self.scalings_) ** 2
+        means = model.encoded.means
+        variances = model.priors @ ((means - model.priors @ means) @ _axes_of(model)) ** 2
         return np.asarray(variances / (variances.sum() or 1))[: self._n_features_out]
 
     def _linear_terms(self) -> tuple[Doubles, Doubles]:
         model = self.model_
-        if not model.shared or model._core.is_mixture:
+        if not model.shared or model._core.is_mixture or model.encoding:
             raise AttributeError(
-                "coef_ and intercept_ need a linear model: shared=True, with one component a class"
+                "coef_ and intercept_ need a linear model: shared=True, with one component a class "
+                "and no encoding"
             )
         whitening, centre = Factors(model._core).whitening(0), self.xbar_
         gaps = times(whitening, (model.means - centre).T)
@@ -87,7 +112,7 @@ class FittedAttributes:
 
     @property
     def coef_(self) -> Doubles:
-        """The weights of a linear model: one with `shared=True` and a single component.
+        """The weights of a linear model: one with `shared=True`, one component and no encoding.
 
         The posteriors are the softmax of X @ coef_.T + intercept_. For two classes it has one row,
         which gives the log-odds of the second.

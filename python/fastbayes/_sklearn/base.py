@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -17,9 +18,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, validate_data
 
 from .._data import labels as _labels
-from .._data.arrays import is_masked, is_narrow_float, realised
+from .._data.arrays import is_masked, is_narrow_float, realised, to_array
 from .._data.cubes import is_cube
 from .._data.frames import is_frame
+from .._data.records import keys_of
 from .._data.rows import Rows, columns_of, warn_of_order
 from .._data.targets import read_targets
 from .._loss import Loss
@@ -86,6 +88,7 @@ class Classifier(
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.allow_nan = self._encoding_options()[0]
         return tags
 
     def _become(self, other: Self) -> Self:
@@ -135,9 +138,41 @@ class Classifier(
             Loss(loss.matrix[order][:, self._seen(model)], rows="action", actions=self.classes_),
         )
 
+    def _encoding_options(self) -> tuple[bool, Data]:
+        """Whether a fit may learn an encoding, and the columns that were named as categories."""
+        return False, None
+
+    def _keeps_text(self, X: Data, reset: bool) -> bool:
+        """Whether X has text levels, which scikit-learn would turn into numbers or refuse."""
+        may_encode, categorical = self._encoding_options()
+        # Moments come from numbers alone, and to ask for their model would estimate it.
+        has_text = not (reset or hasattr(self, "moments_")) and bool(self.model_._levels.places)
+        if not (may_encode if reset else has_text) or hasattr(X, "toarray"):
+            return False
+        cells = np.asarray(to_array(X, "X"))
+        if cells.dtype.kind not in "OUST" or not any(
+            isinstance(cell, str | bytes) for cell in cells.flat
+        ):
+            return False
+        if reset and categorical is None:
+            with suppress(ValueError, TypeError):
+                cells.astype(np.float64)
+                return False
+        return True
+
     def _validated(self, X: Data, reset: bool) -> Data:
         """scikit-learn's conversion would drop a mask, and the column names that errors need."""
-        if is_masked(X := realised(X)):
+        if (keys := keys_of(X)) is not None and (reset or hasattr(self, "feature_names_in_")):
+            if reset:
+                self.feature_names_in_ = np.array(list(map(str, keys)), object)
+                self.n_features_in_ = len(keys)
+            return X
+        X = realised(X)
+        if not is_frame(X) and self._keeps_text(X, reset):
+            cells = np.asarray(to_array(X, "X"))
+            validate_data(self, cells, reset=reset, dtype=None, ensure_all_finite=False)
+            return X
+        if is_masked(X):
             validate_data(self, X.data, reset=reset, ensure_all_finite=False)
             return X
         if (
@@ -179,7 +214,7 @@ class Classifier(
         NotFittedError
             Before a fit.
         ValueError
-            If X has the wrong features, or holds NaN or infinity.
+            If X has the wrong features, or holds infinity or a NaN that the model does not take.
 
         Examples
         --------
@@ -245,7 +280,7 @@ class Classifier(
         NotFittedError
             Before a fit.
         ValueError
-            If X has the wrong features, or holds NaN or infinity.
+            If X has the wrong features, or holds infinity or a NaN that the model does not take.
 
         Examples
         --------
@@ -276,7 +311,7 @@ class Classifier(
         NotFittedError
             Before a fit.
         ValueError
-            If X has the wrong features, or holds NaN or infinity.
+            If X has the wrong features, or holds infinity or a NaN that the model does not take.
 
         Examples
         --------
@@ -311,7 +346,7 @@ class Classifier(
         NotFittedError
             Before a fit.
         ValueError
-            If X has the wrong features, or holds NaN or infinity.
+            If X has the wrong features, or holds infinity or a NaN that the model does not take.
 
         Examples
         --------
@@ -341,7 +376,7 @@ class Classifier(
         NotFittedError
             Before a fit.
         ValueError
-            If X has the wrong features, or holds NaN or infinity.
+            If X has the wrong features, or holds infinity or a NaN that the model does not take.
 
         Examples
         --------

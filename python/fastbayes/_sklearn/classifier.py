@@ -17,16 +17,18 @@ from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.options import FitOptions
 from .._data.training import TrainingRows
-from .._fit import as_asked
+from .._fit import fit_table, raw_training_rows, split_classes, warn_if_short_of
 from .._loss import Loss
 from .._moments import Moments, estimate
 from .._rule import Rule
 from .._types import (
     Array,
+    Categorical,
     Components,
     CovarianceType,
     Data,
     DataFrame,
+    Encoding,
     Priors,
     Seed,
     Shrinkage,
@@ -67,7 +69,11 @@ class GaussianBayesClassifier(Classifier):
         How strongly each component's covariance is drawn toward its class's, in rows for each
         feature.
     seed : int or Generator, default 0
-        For the k-means start of EM.
+        For the k-means start of EM, and for the folds of an encoding.
+    encoding : {"linear", "ranks", "curves"}, optional
+        Learn from a raw table, with text and gaps, as `fastbayes.fit` does.
+    categorical : iterable of int or str, optional
+        The names or places of columns that are categories though they hold numbers.
     loss : Loss or mapping {predicted: {true: cost}}, optional
         A square loss. `predict` then minimises the expected cost; probabilities do not change.
     n_components : int, optional
@@ -80,7 +86,7 @@ class GaussianBayesClassifier(Classifier):
     Attributes
     ----------
     moments_ : Moments
-        What `partial_fit` adds to.
+        What `partial_fit` adds to. A fit with an encoding has none.
     classes_ : ndarray
         The labels, sorted.
     n_features_in_ : int
@@ -97,6 +103,7 @@ class GaussianBayesClassifier(Classifier):
     """
 
     _declared: Array | None
+    _estimate: list[Rule]
 
     def __init__(
         self,
@@ -111,6 +118,8 @@ class GaussianBayesClassifier(Classifier):
         components: Components = 1,
         component_prior: float = 0.25,
         seed: Seed = 0,
+        encoding: Encoding | None = None,
+        categorical: Categorical | None = None,
         loss: Loss | Mapping[Any, Any] | None = None,
         n_components: int | None = None,
         threads: int | None = None,
@@ -126,6 +135,8 @@ class GaussianBayesClassifier(Classifier):
         self.components = components
         self.component_prior = component_prior
         self.seed = seed
+        self.encoding = encoding
+        self.categorical = categorical
         self.loss = loss
         self.n_components = n_components
         self.threads = threads
@@ -165,11 +176,31 @@ class GaussianBayesClassifier(Classifier):
         [[1.0], [5.0]]
         """
         fresh = self._unfitted()
-        data = fresh._add(X, y, None, sample_weight, is_all=True)
-        fresh._estimate[:] = [fresh._estimated_rule(data)]
+        if self.encoding is None:
+            data = fresh._add(X, y, None, sample_weight, is_all=True)
+            fresh._estimate[:] = [fresh._estimated_rule(data)]
+        else:
+            fresh._fit_table(X, y, sample_weight)
         return self._become(fresh)
 
+    def _fit_table(self, X: Data, y: Data, sample_weight: Data) -> None:
+        options = self._options()
+        X, y, sample_weight = self._validated_rows(X, y, sample_weight, reset=True)
+        data = raw_training_rows(X, y, sample_weight, None, options)
+        model = warn_if_short_of(
+            options, fit_table(data, options, self.threads, self.progress), data
+        )
+        self.classes_ = np.array(model.classes)
+        self._estimate = [self._with_loss(model)]
+
+    def _encoding_options(self) -> tuple[bool, Data]:
+        return self.encoding is not None, self.categorical
+
     def _streams(self) -> bool:
+        if self.encoding is not None:
+            raise AttributeError(
+                "an encoding needs all its rows at once; call fit, or set encoding=None"
+            )
         if self.components != 1 and self._options().is_mixture:
             raise AttributeError(
                 "a mixture needs all its rows at once; call fit, or set components=1"
@@ -184,7 +215,9 @@ class GaussianBayesClassifier(Classifier):
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Add rows. The result is that of `fit` on all rows so far. Mixtures lack this method.
+        """Add rows. The result is that of `fit` on all rows so far.
+
+        An estimator with mixtures or an encoding lacks this method.
 
         Parameters
         ----------
@@ -258,11 +291,11 @@ class GaussianBayesClassifier(Classifier):
         self._declared = declared
         self.classes_ = np.array(self.moments_.classes if declared is None else declared)
         # Filled on first use. A list, so that predicting assigns no attribute.
-        self._estimate: list[Rule] = []
+        self._estimate = []
         return data
 
     def _rule(self) -> Rule:
-        check_is_fitted(self, "moments_")
+        check_is_fitted(self, "classes_")
         if not self._estimate:
             self._estimate[:] = [self._estimated_rule()]
         return self._estimate[0]
@@ -277,5 +310,6 @@ class GaussianBayesClassifier(Classifier):
             priors = np.array(_core.checked_priors(given.tolist(), labels))[self._seen(model)]
             model = model.with_priors(priors / (priors.sum() or 1))
         if data is not None:
-            model = as_asked(model, data, options, self.threads, self.progress)
+            model = split_classes(model, data, options, self.threads, self.progress)
+            warn_if_short_of(options, model, data)
         return self._with_loss(model)

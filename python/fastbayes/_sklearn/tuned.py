@@ -13,14 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._loss import Loss
 from .._rule import Rule
 from .._selection.tune import TuneResult, tune
-from .._types import DataFrame, Priors, Seed
+from .._types import Categorical, Data, DataFrame, Priors, Seed
 from .base import Classifier
 
 
 class GaussianBayesClassifierCV(Classifier):
     """A scikit-learn classifier that chooses its options by cross-validation, and calibrates.
 
-    It runs `fastbayes.tune`. Its `model_` is the fitted and calibrated `fastbayes.Model`.
+    It runs `fastbayes.tune`, and so takes raw tables with text and gaps. Its `model_` is the
+    fitted and calibrated `fastbayes.Model`.
 
     Parameters
     ----------
@@ -32,6 +33,8 @@ class GaussianBayesClassifierCV(Classifier):
         The classes' prior probabilities. The default is their shares of the rows.
     options : mapping, optional
         Options of `fastbayes.fit` to hold fixed, such as {"components": 1}.
+    categorical : iterable of int or str, optional
+        The names or places of columns that are categories though they hold numbers.
     loss : Loss or mapping {predicted: {true: cost}}, optional
         A square loss. `predict` then minimises the expected cost; probabilities do not change.
     n_components : int, optional
@@ -74,6 +77,7 @@ class GaussianBayesClassifierCV(Classifier):
         seed: Seed = 0,
         priors: Priors | None = None,
         options: Mapping[str, Any] | None = None,
+        categorical: Categorical | None = None,
         loss: Loss | Mapping[Any, Any] | None = None,
         n_components: int | None = None,
         threads: int | None = None,
@@ -83,6 +87,7 @@ class GaussianBayesClassifierCV(Classifier):
         self.seed = seed
         self.priors = priors
         self.options = options
+        self.categorical = categorical
         self.loss = loss
         self.n_components = n_components
         self.threads = threads
@@ -136,12 +141,22 @@ class GaussianBayesClassifierCV(Classifier):
             cv=self.cv,
             threads=self.threads,
             progress=self.progress,
-            **{"priors": self.priors, "seed": self.seed, **(self.options or {})},
+            **{
+                "priors": self.priors,
+                "seed": self.seed,
+                "categorical": self.categorical,
+                **(self.options or {}),
+            },
         )
         fresh.best_params_ = fresh.result_.options
         fresh.classes_ = np.array(fresh.result_.model.classes)
         fresh._fitted_rule = fresh._with_loss(fresh.result_.model)
         return self._become(fresh)
+
+    def _encoding_options(self) -> tuple[bool, Data]:
+        options = self.options if isinstance(self.options, Mapping) else {}
+        may_encode = options.get("encoding", "auto") is not None
+        return may_encode, options.get("categorical", self.categorical)
 
     def _rule(self) -> Rule:
         check_is_fitted(self, "result_")

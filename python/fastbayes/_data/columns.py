@@ -1,0 +1,124 @@
+"""One column of a raw table, read some rows at a time, as numbers or as its distinct values."""
+
+from functools import cached_property
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._types import Array, Data
+from . import frames
+
+# "declared" is a column that its library holds as a category.
+Kind = Literal["numbers", "booleans", "text", "declared", "objects", "dates"]
+
+
+class Distinct(NamedTuple):
+    """Cell i is values[codes[i]]. The last value is None, so that the code -1 is a gap."""
+
+    codes: Array
+    values: list[Any]
+
+
+def _distinct_items(items: Array) -> Distinct:
+    """Of up to 65,536 items, at which number the core stops counting."""
+    if items.dtype.kind == "T":
+        items = items.astype(object)
+    codes, firsts = (_core.encode_objects if items.dtype.kind == "O" else _core.encode_items)(items)
+    return Distinct(codes, [*items[firsts].tolist(), None])
+
+
+class Column:
+    """A column of a NumPy array."""
+
+    def __init__(self, cells: Data) -> None:
+        self._cells = cells
+
+    @cached_property
+    def kind(self) -> Kind:
+        kinds: dict[str, Kind] = {"b": "booleans", "O": "objects"}
+        code = self._cells.dtype.kind
+        return "text" if code in "UST" else kinds.get(code, "numbers")
+
+    def cells(self, span: slice) -> Array:
+        """For a column of numbers, booleans or objects."""
+        return np.asarray(self._cells[span])
+
+    def distinct(self, span: slice) -> Distinct:
+        return _distinct_items(self.cells(span))
+
+
+class _FrameColumn(Column):
+    """A series that is no plain NumPy array. Each library finds distinct values in its own way."""
+
+    @cached_property
+    def _series(self) -> Any:
+        return frames.narwhals().from_native(self._cells, series_only=True)
+
+    @cached_property
+    def kind(self) -> Kind:
+        narwhals, dtype = frames.narwhals(), self._series.dtype
+        if dtype in (narwhals.String, narwhals.Binary):
+            return "text"
+        if dtype in (narwhals.Categorical, narwhals.Enum):
+            return "declared"
+        if dtype.is_temporal():
+            return "dates"
+        return (
+            "booleans"
+            if dtype == narwhals.Boolean
+            else "numbers"
+            if dtype.is_numeric()
+            else "objects"
+        )
+
+    def cells(self, span: slice) -> Array:
+        return frames.numbers_or_objects(self._series[span])
+
+    def distinct(self, span: slice) -> Distinct:
+        if self.kind not in ("text", "declared"):
+            return super().distinct(span)
+        codes, values = self._factorised(span)
+        return Distinct(codes, [*values, None])
+
+    def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
+        """The codes, with -1 for a null, and the values that occur."""
+        raise NotImplementedError
+
+
+class _PandasColumn(_FrameColumn):
+    def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
+        codes, values = self._cells.array[span].factorize()
+        return codes, values.tolist()
+
+
+class _PolarsColumn(_FrameColumn):
+    def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
+        polars = import_module("polars")
+        cells = self._cells[span].cast(polars.String)
+        values = cells.unique().drop_nulls()
+        codes = cells.cast(polars.Enum(values)).to_physical().cast(polars.Int32).fill_null(-1)
+        return codes.to_numpy(), values.to_list()
+
+
+class _ArrowColumn(_FrameColumn):
+    def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
+        cells = self._cells[span]
+        # A dictionary may hold values that never occur, and each chunk may have its own.
+        cells = cells.cast(getattr(cells.type, "value_type", cells.type))
+        encoded = cells.combine_chunks().dictionary_encode()
+        return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()
+
+
+def _of_series(series: Any) -> Column:
+    if not hasattr(series, "iloc"):
+        return (_PolarsColumn if hasattr(series, "to_physical") else _ArrowColumn)(series)
+    is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufO"
+    return Column(series.to_numpy()) if is_plain else _PandasColumn(series)
+
+
+def columns_of_frame(frame: Any, places: list[int] | None) -> list[Column]:
+    """Of a frame that Narwhals has wrapped."""
+    native, names = frame.to_native(), frame.columns
+    return [_of_series(native[names[j]]) for j in (range(len(names)) if places is None else places)]
