@@ -6,7 +6,7 @@ If skl2onnx is installed, importing this also lets it convert pipelines that end
 from __future__ import annotations
 
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Literal
 
 from ._export import c_header, onnx_graph
 from ._export.precision import checked_dtype
@@ -33,7 +33,8 @@ def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64"
     str
         The header. It defines `int NAME_decide(const T *x)`, which gives an index in `NAME_actions`
         or -1 for a row on which `decide` would raise an error, and `void NAME_posteriors(const T
-        *x, T *out)`.
+        *x, T *out)`. Under an encoding they take raw rows, and `T NAME_level(int feature, const
+        char *text)` gives what a row holds for a category's text.
 
     Raises
     ------
@@ -51,7 +52,11 @@ def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64"
     return c_header.header(as_rule(model_or_rule), name, checked_dtype(dtype))
 
 
-def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
+def to_onnx(
+    model_or_rule: Model | Rule,
+    dtype: Any = "float32",
+    inputs: Literal["matrix", "columns"] = "matrix",
+) -> Any:
     """Export a rule as an ONNX model of standard operators. Needs the extra "onnx".
 
     Parameters
@@ -61,13 +66,17 @@ def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
     dtype : {"float32", "float64"}, default "float32"
         That of the rows and posteriors. Where float32 is too coarse for the model, the graph works
         in float64 between them.
+    inputs : {"matrix", "columns"}, default "matrix"
+        One input "X" of shape (n_rows, n_features), in which a text level is its place in
+        `model.levels`. Or an input of shape (n_rows, 1) for each column, named as it is or else
+        x0, x1 and so on, with text as strings and "" for a gap.
 
     Returns
     -------
     onnx.ModelProto
-        Its input "X" has shape (n_rows, n_features). Its outputs are "index", into the rule's
-        actions or -1 for a row on which `decide` would raise an error, and "posteriors". Its
-        metadata lists the "actions", "classes" and "features" as JSON.
+        Its outputs are "index", into the rule's actions or -1 for a row on which `decide` would
+        raise an error, and "posteriors". Its metadata has the "actions", "classes", "features" and,
+        under an encoding, "levels" as JSON.
 
     Raises
     ------
@@ -88,7 +97,7 @@ def to_onnx(model_or_rule: Model | Rule, dtype: Any = "float32") -> Any:
     >>> [output.name for output in export.to_onnx(model).graph.output]
     ['index', 'posteriors']
     """
-    return onnx_graph.onnx_model(as_rule(model_or_rule), checked_dtype(dtype))
+    return onnx_graph.onnx_model(as_rule(model_or_rule), checked_dtype(dtype), inputs)
 
 
 if find_spec("onnx") and find_spec("skl2onnx"):

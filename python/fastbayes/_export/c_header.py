@@ -1,19 +1,18 @@
 """A rule as one C99 header."""
 
 import re
-import textwrap
 from collections.abc import Iterable
-from decimal import Decimal
 from string import Template
-from typing import Any
 
 import numpy as np
 
 from .._core import Recipe
-from .._data.labels import plain
+from .._encoded_rule import EncodedRule
 from .._rule import Rule
 from .._types import Array
-from .precision import ROOT_FACTORS, recipe_for_header
+from . import c_encoding
+from .c_literals import exact, marker_tests, table, text
+from .precision import ROOT_FACTORS, check_encoding_for_header, raw_markers, recipe_for_header
 
 # Stands for the logarithm of 0, so that no sum meets infinity.
 _NEVER = -1e30
@@ -23,10 +22,10 @@ _HEAD = """\
  *
  * int ${p}_decide(const $T *x)
  *     The index in ${p}_actions for a row of ${P}_FEATURES numbers, or -1 for an invalid row,
- *     such as one with NaN.
+ *     such as one with $invalid.
  * void ${p}_posteriors(const $T *x, $T *out)
  *     Writes ${P}_CLASSES probabilities, which are NaN for such a row and for "nodata".
- */
+$more */
 #ifndef FASTBAYES_EXPORT_$p
 #define FASTBAYES_EXPORT_$p
 
@@ -239,49 +238,6 @@ _LOG_REGRET = """\
     }"""
 
 
-def _text(label: Any) -> str:
-    """In ASCII, so that no compiler's character set changes its UTF-8 bytes."""
-    return '"{}"'.format(
-        "".join(
-            chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
-            for byte in str(plain(label)).encode()
-        )
-    )
-
-
-def _literal(digits: str, dtype: str) -> str:
-    if "inf" in digits.lower():
-        return f"({'float' if dtype == 'float32' else 'double'}){'-' * ('-' in digits)}INFINITY"
-    return digits + ".0" * digits.lstrip("-").isdigit() + "f" * (dtype == "float32")
-
-
-def _stored(value: float, dtype: str) -> str:
-    """For a table. These digits give the value even if they are rounded to a wider type first."""
-    digits = f"{value:.17g}" if dtype == "float64" else f"{float(np.float32(value)):.9g}"
-    return _literal(digits, dtype)
-
-
-def _exact(value: float, dtype: str) -> str:
-    """For an expression, in which a compiler may keep every digit, as it does for the x87."""
-    return _literal(str(Decimal(float(np.dtype(dtype).type(value)))), dtype)
-
-
-def _list(items: Iterable[str], indent: str) -> str:
-    return textwrap.fill(", ".join(items), 100, initial_indent=indent, subsequent_indent=indent)
-
-
-def _table(comment: str, name: str, values: Array, dtype: str) -> str:
-    if values.dtype.kind != "f":
-        kind, body = "int", _list(map(str, values), "  ")
-    elif values.ndim == 1:
-        kind, body = "$T", _list((_stored(each, dtype) for each in values), "  ")
-    else:
-        rows = (_list((_stored(each, dtype) for each in row), "   ")[3:] for row in values)
-        kind, body = "$T", ",\n".join(f"  {{{row}}}" for row in rows)
-    sizes = "".join(f"[{size}]" for size in values.shape)
-    return f"\n/* {comment} */\nstatic const {kind} ${{p}}_{name}{sizes} = {{\n{body}\n}};\n"
-
-
 def _without_infinity(logs: Array) -> Array:
     return np.asarray(np.maximum(logs, _NEVER))
 
@@ -308,20 +264,24 @@ def _arrays(recipe: Recipe) -> Iterable[tuple[str, str, Array]]:
         yield "Their costs above each class's least, rescaled.", "regrets", regrets
 
 
-def _names(rule: Rule, name: str) -> str:
+def _sizes(rule: Rule, name: str) -> str:
     model = rule.model
     sizes = {
         "FEATURES": model.n_features,
         "CLASSES": len(model.classes),
         "ACTIONS": len(rule.actions),
     }
-    text = "\n" + "".join(f"#define {name.upper()}_{what} {size}\n" for what, size in sizes.items())
+    return "\n" + "".join(f"#define {name.upper()}_{what} {size}\n" for what, size in sizes.items())
+
+
+def _names(rule: Rule, name: str) -> str:
+    model, code = rule.model, ""
     lists = {"features": model.feature_names, "classes": model.classes, "actions": rule.actions}
     for what, labels in lists.items():
         if labels is not None:
-            items = "".join(f"  {_text(label)},\n" for label in labels)
-            text += f"\nstatic const char *const {name}_{what}[{len(labels)}] = {{\n{items}}};\n"
-    return text
+            items = "".join(f"  {text(label)},\n" for label in labels)
+            code += f"\nstatic const char *const {name}_{what}[{len(labels)}] = {{\n{items}}};\n"
+    return code
 
 
 def _functions(recipe: Recipe) -> str:
@@ -340,33 +300,62 @@ def _functions(recipe: Recipe) -> str:
     return code + (least_risk if recipe.choices else _MOST_PROBABLE)
 
 
+def _filled(template: str, name: str, dtype: str, **fields: object) -> str:
+    is_narrow = dtype == "float32"
+    return Template(template).substitute(
+        fields,
+        p=name,
+        P=name.upper(),
+        T="float" if is_narrow else "double",
+        f="f" * is_narrow,
+        huge="HUGE_VALF" if is_narrow else "HUGE_VAL",
+    )
+
+
+def _gaussians(rule: Rule, name: str, dtype: str) -> str:
+    """The tables and functions of a rule without an encoding."""
+    recipe = recipe_for_header(rule, dtype)
+    return _filled(
+        "".join(table(*each, dtype) for each in _arrays(recipe)) + _functions(recipe),
+        name,
+        dtype,
+        never=exact(_NEVER / 2, dtype),
+        tempering=exact(recipe.tempering, dtype),
+        unit=exact(recipe.score_unit, dtype),
+        shrink=exact(1 / recipe.score_unit, dtype),
+        root=exact(ROOT_FACTORS[dtype], dtype),
+        is_nodata=marker_tests("x[j]", recipe.markers, dtype),
+        whitening="m" if len(recipe.whitenings) > 1 else "0",
+        first_column="0" if recipe.is_full else "i",
+        anchor=", anchor" if recipe.form == "pairwise" else "",
+        components=len(recipe.offsets),
+        choices=len(recipe.choices),
+        outlier=recipe.outlier_action,
+    )
+
+
+def _encoding_and_gaussians(rule: Rule, name: str, dtype: str) -> str:
+    markers, parts = raw_markers(rule, dtype), EncodedRule(rule)
+    check_encoding_for_header(rule, dtype)
+    code = c_encoding.level_names(rule, name)
+    for own, part in {
+        f"{name}_encoded": parts.deciding,
+        f"{name}_measured": parts.finding_outliers,
+    }.items():
+        code += "" if part is None else _sizes(part, own) + _gaussians(part, own, dtype)
+    return code + _filled(c_encoding.template(rule, parts, markers, dtype), name, dtype)
+
+
 def header(rule: Rule, name: str, dtype: str) -> str:
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a C identifier, such as 'rule', not {name!r}")
-    recipe, is_narrow = recipe_for_header(rule, dtype), dtype == "float32"
-    code = "".join(_table(*each, dtype) for each in _arrays(recipe)) + _functions(recipe)
-    tests = [
-        "isnan(x[j])" if np.isnan(marker) else f"x[j] == {_exact(marker, dtype)}"
-        for marker in recipe.markers
-    ]
-    fields = {
-        "p": name,
-        "P": name.upper(),
-        "T": "float" if is_narrow else "double",
-        "f": "f" * is_narrow,
-        "huge": "HUGE_VALF" if is_narrow else "HUGE_VAL",
-        "never": _exact(_NEVER / 2, dtype),
-        "tempering": _exact(recipe.tempering, dtype),
-        "unit": _exact(recipe.score_unit, dtype),
-        "shrink": _exact(1 / recipe.score_unit, dtype),
-        "root": _exact(ROOT_FACTORS[dtype], dtype),
-        "is_nodata": " || ".join(tests) or "0",
-        "whitening": "m" if len(recipe.whitenings) > 1 else "0",
-        "first_column": "0" if recipe.is_full else "i",
-        "anchor": ", anchor" if recipe.form == "pairwise" else "",
-        "components": len(recipe.offsets),
-        "choices": len(recipe.choices),
-        "outlier": recipe.outlier_action,
-    }
-    head, body = (Template(part).substitute(fields) for part in (_HEAD, code))
-    return f"{head}{_names(rule, name)}{body}\n#endif\n"
+    is_encoded = rule.model.encoding is not None
+    head = _filled(
+        _HEAD,
+        name,
+        dtype,
+        invalid="infinity" if rule.model._core.takes_gaps else "NaN",
+        more=_filled(c_encoding.HEAD, name, dtype) if is_encoded else "",
+    )
+    body = (_encoding_and_gaussians if is_encoded else _gaussians)(rule, name, dtype)
+    return f"{head}{_sizes(rule, name)}{_names(rule, name)}{body}\n#endif\n"

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 from skl2onnx import update_registered_converter
-from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
+from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType, StringTensorType
 from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
 
 from .._data.labels import spelled
 from .._sklearn.classifier import GaussianBayesClassifier
 from .._sklearn.tuned import GaussianBayesClassifierCV
 from .._types import Array
-from .onnx_graph import Graph, add_rule
+from .onnx_graph import add_rule
+from .onnx_nodes import Graph
 
 
 def _stranger_to(labels: Array) -> int | str:
@@ -72,6 +73,15 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_node(node.operator, node.inputs, [node.output], name=name, **node.attributes)
 
 
+def _shapes(operator: Any) -> None:
+    if len(operator.inputs) > 1 or isinstance(operator.inputs[0].type, StringTensorType):
+        raise ValueError(
+            "through skl2onnx, the estimator takes one matrix of numbers; for an input for each "
+            "column, with text as strings, call fastbayes.export.to_onnx(..., inputs='columns')"
+        )
+    calculate_linear_classifier_output_shapes(operator)
+
+
 def register() -> None:
     options = {
         "zipmap": [True, False, "columns"],
@@ -83,7 +93,7 @@ def register() -> None:
         update_registered_converter(
             kind,
             f"Fastbayes{kind.__name__}",
-            calculate_linear_classifier_output_shapes,
+            _shapes,
             _convert,
             options=options,
         )

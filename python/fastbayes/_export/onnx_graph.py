@@ -1,83 +1,29 @@
 """A rule as ONNX's standard operators."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._core import Recipe
 from .._data.labels import plain
+from .._encoded_rule import EncodedRule
 from .._errors import import_extra
+from .._model import Model
 from .._rule import Rule
-from .._types import Array
-from .precision import ROOT_FACTORS, recipe_for_graph
+from .onnx_encoding import EncodedInput, rows_from_columns
+from .onnx_nodes import TYPE_CODES, Graph
+from .precision import ROOT_FACTORS, check_encoding_for_graph, raw_markers, recipe_for_graph
 
 OPSET = 17
+_TEXT_OPSET = 2
 _FORMAT_VERSION = 8
-_TYPE_CODES = {"float32": 1, "int64": 7, "float64": 11}
+# The graph's own values start with this where its inputs have the names of the user's columns.
+_PREFIX = "fastbayes/"
+_OUTPUTS = ("index", "posteriors")
 # Times this, the sum of a row of finite numbers is finite, for any number of features.
 _SUMMAND_SHARE = 2.0**-20
-
-
-class Node(NamedTuple):
-    operator: str
-    inputs: list[str]
-    output: str
-    attributes: dict[str, Any]
-
-
-class Graph:
-    """Nodes and constants, in a form that both a model and skl2onnx can take."""
-
-    def __init__(self, opset: int, prefix: str = "") -> None:
-        if opset < 13:
-            raise ValueError(f"the export needs opset 13 or later, not {opset}")
-        self._opset, self._prefix = opset, prefix
-        self.dtype = "float64"
-        self.nodes: list[Node] = []
-        self.constants: dict[str, Array] = {}
-
-    def _name(self, value: Any) -> str:
-        if isinstance(value, str):
-            return value
-        array = np.asarray(value)
-        name = f"{self._prefix}constant{len(self.constants)}"
-        self.constants[name] = array.astype(self.dtype) if array.dtype.kind == "f" else array
-        return name
-
-    def add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
-        """An input is the name of a value, or a constant."""
-        output = output or f"{self._prefix}{operator}{len(self.nodes)}"
-        self.nodes.append(Node(operator, list(map(self._name, inputs)), output, attributes))
-        return output
-
-    def cast(self, value: str, dtype: str, output: str = "") -> str:
-        return self.add("Cast", value, to=_TYPE_CODES[dtype], output=output)
-
-    def reduce(self, operator: str, value: str, keeps_axis: bool = True) -> str:
-        """Over the last axis."""
-        if self._opset >= 18 or operator == "ReduceSum":
-            return self.add(operator, value, [-1], keepdims=int(keeps_axis))
-        return self.add(operator, value, axes=[-1], keepdims=int(keeps_axis))
-
-    def any(self, flags: str) -> str:
-        return self.add("Greater", self.reduce("ReduceSum", self.cast(flags, self.dtype)), 0.0)
-
-    def times(self, value: str, factor: float) -> str:
-        return value if factor == 1 else self.add("Mul", value, factor)
-
-    def log_sum(self, values: str, unit: float = 1.0) -> str:
-        """Of values in this unit. ReduceLogSumExp overflows in some runtimes."""
-        top = self.reduce("ReduceMax", values)
-        terms = self.add("Exp", self.times(self.add("Sub", values, top), unit))
-        rest = self.times(self.add("Log", self.reduce("ReduceSum", terms)), 1 / unit)
-        return self.add("Squeeze", self.add("Add", rest, top), [-1])
-
-    @property
-    def lowest(self) -> float:
-        """Below any score. It stands for the logarithm of 0, so that no sum meets infinity."""
-        return -float(np.finfo(self.dtype).max) / 4
 
 
 def _whitened(graph: Graph, recipe: Recipe, gaps: str) -> str:
@@ -160,13 +106,8 @@ def _actions(graph: Graph, recipe: Recipe, log_odds: str, odds: str) -> str:
     return graph.add("Gather", choices, graph.add("ArgMin", regrets, axis=1))
 
 
-def add_rule(
-    graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool = False
-) -> tuple[str, str]:
-    """The names of the indices, shape (n,), and of the posteriors or else their logarithms.
-
-    `dtype` is the least precision that holds the rows. The results are in `graph.dtype`.
-    """
+def _add_gaussians(graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool) -> tuple[str, str]:
+    """As `add_rule` for a rule without an encoding, but the indices have the shape (n, 1)."""
     recipe, graph.dtype = recipe_for_graph(rule, dtype)
     X = graph.cast(X, graph.dtype)
     marks = [
@@ -202,33 +143,87 @@ def add_rule(
     if is_nodata:
         index = graph.add("Where", is_nodata, len(rule.actions) - 1, index)
         posteriors = graph.add("Where", is_nodata, np.nan, posteriors)
-    index = graph.add("Squeeze", graph.add("Where", is_sound, index, -1), [1])
-    return index, graph.add("Where", is_sound, posteriors, np.nan)
+    return graph.add("Where", is_sound, index, -1), graph.add("Where", is_sound, posteriors, np.nan)
 
 
-def onnx_model(rule: Rule, dtype: str) -> Any:
+def _add_encoded(graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool) -> tuple[str, str]:
+    markers, parts = raw_markers(rule, dtype), EncodedRule(rule)
+    check_encoding_for_graph(rule, dtype)
+    graph.dtype = dtype
+    rows = EncodedInput(graph, rule.model._core, graph.cast(X, dtype), markers)
+    is_outlier = None
+    if parts.finding_outliers is not None:
+        measured = rows.measured(parts.measured)
+        verdicts, _ = _add_gaussians(graph, parts.finding_outliers, measured, dtype, False)
+        is_outlier = graph.add("Equal", verdicts, len(rule.model.classes))
+    index, posteriors = _add_gaussians(graph, parts.deciding, rows.features, dtype, in_logs)
+    if is_outlier:
+        index = graph.add("Where", is_outlier, parts.outlier_action, index)
+    for flags, action in (rows.is_nodata, len(rule.actions) - 1), (rows.is_refused, -1):
+        if flags:
+            index = graph.add("Where", flags, action, index)
+            posteriors = graph.add("Where", flags, np.nan, posteriors)
+    return index, posteriors
+
+
+def add_rule(
+    graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool = False
+) -> tuple[str, str]:
+    """The names of the indices, shape (n,), and of the posteriors or else their logarithms.
+
+    `dtype` is the least precision that holds the rows. The results are in `graph.dtype`.
+    """
+    add = _add_gaussians if rule.model.encoding is None else _add_encoded
+    index, posteriors = add(graph, rule, X, dtype, in_logs)
+    return graph.add("Squeeze", index, [1]), posteriors
+
+
+def _column_inputs(model: Model, dtype: str) -> dict[str, str]:
+    """Each column's name and type."""
+    names = model.feature_names or [f"x{j}" for j in range(model.n_features)]
+    if taken := [name for name in names if name in ("", *_OUTPUTS) or name.startswith(_PREFIX)]:
+        raise ValueError(
+            f"an input of the graph cannot be named {taken[0]!r}; rename that feature, or export "
+            "with inputs='matrix'"
+        )
+    return {name: "string" if j in model._levels.places else dtype for j, name in enumerate(names)}
+
+
+def onnx_model(rule: Rule, dtype: str, inputs: str) -> Any:
+    if inputs not in ("matrix", "columns"):
+        raise ValueError(f"inputs must be 'matrix' or 'columns', not {inputs!r}")
     onnx = import_extra("onnx", "onnx")
-    graph, helper, model = Graph(OPSET), onnx.helper, rule.model
-    index, posteriors = add_rule(graph, rule, "X", dtype)
+    helper, model = onnx.helper, rule.model
+    if inputs == "matrix":
+        graph, types, X, width = Graph(OPSET), {"X": dtype}, "X", model.n_features
+    else:
+        graph, types, width = Graph(OPSET, _PREFIX), _column_inputs(model, dtype), 1
+        graph.dtype = dtype
+        X = rows_from_columns(graph, model._core, list(types))
+    index, posteriors = add_rule(graph, rule, X, dtype)
     graph.add("Identity", index, output="index")
     graph.cast(posteriors, dtype, output="posteriors")
-    real = _TYPE_CODES[dtype]
+    opsets = {"": OPSET} | ({"ai.onnx.ml": _TEXT_OPSET} if "string" in types.values() else {})
+    real = TYPE_CODES[dtype]
     proto = helper.make_graph(
         [
             helper.make_node(each.operator, each.inputs, [each.output], **each.attributes)
             for each in graph.nodes
         ],
         "fastbayes",
-        [helper.make_tensor_value_info("X", real, ["rows", model.n_features])],
         [
-            helper.make_tensor_value_info("index", _TYPE_CODES["int64"], ["rows"]),
+            helper.make_tensor_value_info(name, TYPE_CODES[kind], ["rows", width])
+            for name, kind in types.items()
+        ],
+        [
+            helper.make_tensor_value_info("index", TYPE_CODES["int64"], ["rows"]),
             helper.make_tensor_value_info("posteriors", real, ["rows", len(model.classes)]),
         ],
         [onnx.numpy_helper.from_array(values, name) for name, values in graph.constants.items()],
     )
     result = helper.make_model(
         proto,
-        opset_imports=[helper.make_opsetid("", OPSET)],
+        opset_imports=[helper.make_opsetid(*each) for each in opsets.items()],
         ir_version=_FORMAT_VERSION,
         producer_name="fastbayes",
         producer_version=_core.config()["version"],
@@ -238,7 +233,9 @@ def onnx_model(rule: Rule, dtype: str) -> Any:
         "classes": model.classes,
         "features": model.feature_names or (),
     }
+    facts: dict[str, Any] = {key: list(map(plain, labels)) for key, labels in names.items()}
+    facts |= {"levels": model.levels} if model.encoding else {}
     helper.set_model_props(
-        result, {key: json.dumps(list(map(plain, names[key])), ensure_ascii=False) for key in names}
+        result, {key: json.dumps(facts[key], ensure_ascii=False) for key in facts}
     )
     return result

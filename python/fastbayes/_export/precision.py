@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Recipe
+from .._core import Recipe, encoding_rounding
 from .._errors import warn
 from .._rule import Rule
 
@@ -48,10 +48,10 @@ def _suits_arithmetic(narrow: Recipe) -> bool:
     return narrow.is_in_range and (is_lesser or _rounding(narrow) <= _TOLERANCE)
 
 
-def _coarse_rows(narrow: Recipe) -> str:
+def _coarse_rows(rounding: float) -> str:
     return (
         "float32 is too coarse for this model's rows, as when a feature has a large offset: their "
-        f"rounding could change typical log-odds by {narrow.row_rounding:.2g}; export with "
+        f"rounding could change typical log-odds by {rounding:.2g}; export with "
         "dtype='float64', or subtract the offset before the fit and before rows become float32"
     )
 
@@ -67,7 +67,7 @@ def recipe_for_header(rule: Rule, dtype: str) -> Recipe:
             "features and some shrinkage"
         )
     if _rounding(narrow) > _TOLERANCE:
-        raise ValueError(_coarse_rows(narrow))
+        raise ValueError(_coarse_rows(narrow.row_rounding))
     return narrow
 
 
@@ -78,7 +78,7 @@ def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
     narrow = Recipe(rule._core, True)
     if _suits_arithmetic(narrow):
         if _rounding(narrow) > _TOLERANCE:
-            warn(_coarse_rows(narrow), UserWarning)
+            warn(_coarse_rows(narrow.row_rounding), UserWarning)
         return narrow, dtype
     wide = _wide_recipe(rule)
     message = (
@@ -87,6 +87,32 @@ def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
     )
     # Wider arithmetic cannot bring back the digits that the rows have lost.
     if narrow.row_rounding > _TOLERANCE:
-        message += f". Besides, {_coarse_rows(narrow)}"
+        message += f". Besides, {_coarse_rows(narrow.row_rounding)}"
     warn(message, UserWarning)
     return wide, "float64"
+
+
+def raw_markers(rule: Rule, dtype: str) -> list[float]:
+    """The values that mark a raw row as nodata. It refuses a rule that marginalises."""
+    like = Rule(rule.model.encoded, missing=rule.missing, nodata=rule.nodata)
+    return Recipe(like._core, dtype == "float32").markers
+
+
+def _encoding_rounding(rule: Rule, dtype: str) -> float:
+    rounding = encoding_rounding(rule.model._core) if dtype == "float32" else 0.0
+    if math.isinf(rounding):
+        raise ValueError(
+            "float32 cannot hold this model's numeric levels, or the range of a column; export "
+            "with dtype='float64'"
+        )
+    return rounding
+
+
+def check_encoding_for_header(rule: Rule, dtype: str) -> None:
+    if (rounding := _encoding_rounding(rule, dtype)) > _TOLERANCE:
+        raise ValueError(_coarse_rows(rounding))
+
+
+def check_encoding_for_graph(rule: Rule, dtype: str) -> None:
+    if (rounding := _encoding_rounding(rule, dtype)) > _TOLERANCE:
+        warn(_coarse_rows(rounding), UserWarning)

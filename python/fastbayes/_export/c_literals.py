@@ -1,0 +1,64 @@
+"""Text, numbers and tables as C source. $T is the real type, and ${p} the header's prefix."""
+
+import textwrap
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from .._data.labels import plain
+from .._types import Array
+
+
+def text(label: Any) -> str:
+    """In ASCII, so that no compiler's character set changes its UTF-8 bytes."""
+    return '"{}"'.format(
+        "".join(
+            chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
+            for byte in str(plain(label)).encode()
+        )
+    )
+
+
+def _literal(digits: str, dtype: str) -> str:
+    if "inf" in digits.lower():
+        return f"({'float' if dtype == 'float32' else 'double'}){'-' * ('-' in digits)}INFINITY"
+    return digits + ".0" * digits.lstrip("-").isdigit() + "f" * (dtype == "float32")
+
+
+def _stored(value: float, dtype: str) -> str:
+    """For a table. These digits give the value even if they are rounded to a wider type first."""
+    digits = f"{value:.17g}" if dtype == "float64" else f"{float(np.float32(value)):.9g}"
+    return _literal(digits, dtype)
+
+
+def exact(value: float, dtype: str) -> str:
+    """For an expression, in which a compiler may keep every digit, as it does for the x87."""
+    return _literal(str(Decimal(float(np.dtype(dtype).type(value)))), dtype)
+
+
+def _list(items: Iterable[str], indent: str) -> str:
+    return textwrap.fill(", ".join(items), 100, initial_indent=indent, subsequent_indent=indent)
+
+
+def table(comment: str, name: str, values: Array, dtype: str) -> str:
+    """Integers are int, unless `dtype` is "long"."""
+    if values.dtype.kind != "f":
+        kind, body = "long" if dtype == "long" else "int", _list(map(str, values), "  ")
+    elif values.ndim == 1:
+        kind, body = "$T", _list((_stored(each, dtype) for each in values), "  ")
+    else:
+        rows = (_list((_stored(each, dtype) for each in row), "   ")[3:] for row in values)
+        kind, body = "$T", ",\n".join(f"  {{{row}}}" for row in rows)
+    sizes = "".join(f"[{size}]" for size in values.shape)
+    return f"\n/* {comment} */\nstatic const {kind} ${{p}}_{name}{sizes} = {{\n{body}\n}};\n"
+
+
+def marker_tests(value: str, markers: Iterable[float], dtype: str) -> str:
+    """Whether the value is one of the markers, which may be NaN."""
+    tests = (
+        f"isnan({value})" if np.isnan(each) else f"{value} == {exact(each, dtype)}"
+        for each in markers
+    )
+    return " || ".join(tests) or "0"
