@@ -32,7 +32,7 @@ Model grouped(const Model& self, const std::vector<std::pair<Label, std::vector<
 }
 
 py::array whitening(const Model& self, size_t k) {
-  const size_t d = self.n_features();
+  const size_t d = self.encoded().n_features();
   const bool full = self.structure().type == CovarianceType::full;
   return Doubles(full ? std::vector{d, d} : std::vector{d}, internal::whitening(self, k).data());
 }

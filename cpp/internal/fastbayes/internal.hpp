@@ -63,7 +63,7 @@ bool is_mixture(const Model& model);
 // Each component's share of its class.
 std::vector<double> component_shares(const Model& model);
 std::size_t axis_count(const Model& model);
-// A row for each axis, of d slopes.
+// A row for each axis, of a slope for each encoded feature.
 std::vector<double> fisher_axes(const Model& model);
 // Gaussian k's W, the inverse of its Cholesky factor: d x d if the covariance is full, and else the
 // diagonal. Ignored features have zeros.

@@ -82,7 +82,7 @@ std::vector<double> component_shares(const Model& model) {
 size_t axis_count(const Model& model) { return Access::state(model).axis_count(); }
 
 std::vector<double> fisher_axes(const Model& model) {
-  const size_t d = model.n_features();
+  const size_t d = Access::state(model).moments().n_features;
   std::vector<double> slopes(axis_count(model) * d);
   for (size_t at = 0; at < slopes.size(); ++at) {
     slopes[at] = Access::state(model)

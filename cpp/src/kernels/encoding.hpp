@@ -51,7 +51,8 @@ FASTBAYES_INLINE Vector<std::int64_t> segment_of(const Polyline& line, Vector<do
   Vector<std::int64_t> places = {};
   if constexpr (vector_bytes == 64) {
     for (std::int64_t step = most_knots / 2; step > 0; step /= 2)
-      places += reinterpret<Vector<std::int64_t>>(x >= look_up(line.knots, places + step)) & step;
+      if (static_cast<size_t>(step) < line.count)
+        places += reinterpret<Vector<std::int64_t>>(x >= look_up(line.knots, places + step)) & step;
   } else {
     // Without a permutation of 16 numbers, counting the knots is faster than searching them.
     for (size_t i = 1; i < line.count; ++i)

@@ -59,6 +59,12 @@ class RunEncoder {
   void read(const Source& run, size_t j) {
     Source column = run;
     column.data += static_cast<std::ptrdiff_t>(j) * run.column_bytes;
+    // The processor cannot follow the streams of many columns by itself.
+    if (j + 1 < run.columns && run.row_bytes <= 8 && run.row_bytes < run.column_bytes) {
+      for (std::ptrdiff_t at = 0; at < static_cast<std::ptrdiff_t>(count_) * run.row_bytes;
+           at += 64)
+        __builtin_prefetch(column.data + run.column_bytes + at);
+    }
     bool are_plain = kernels_.read_column(column, cells_.data());
     if (!encoder_.columns[j].levels.empty()) {
       const LevelIndex& index = encoder_.indices[j];

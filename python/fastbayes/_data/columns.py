@@ -15,10 +15,25 @@ Kind = Literal["numbers", "booleans", "text", "declared", "objects", "dates"]
 
 
 class Distinct(NamedTuple):
-    """Cell i is values[codes[i]]. The last value is None, so that the code -1 is a gap."""
+    """Cell i is values[codes[i]]. The last value is None, so that the code -1 is a gap.
+
+    A value need not occur in any cell.
+    """
 
     codes: Array
     values: list[Any]
+
+    def first_cells(self, wanted: list[int], is_read: Array) -> dict[int, int]:
+        """For those of the wanted codes that a cell which is read has, the first such cell.
+
+        They are in order of appearance.
+        """
+        is_wanted = np.zeros(len(self.values), bool)
+        is_wanted[wanted] = True
+        cells = np.flatnonzero(is_wanted.take(self.codes) & is_read)
+        codes, firsts = np.unique(self.codes[cells], return_index=True)
+        order = np.argsort(firsts)
+        return dict(zip(codes[order].tolist(), cells[firsts[order]].tolist(), strict=True))
 
 
 def _distinct_items(items: Array) -> Distinct:
@@ -83,7 +98,7 @@ class _FrameColumn(Column):
         return Distinct(codes, [*values, None])
 
     def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
-        """The codes, with -1 for a null, and the values that occur."""
+        """The codes, with -1 for a null, and their values."""
         raise NotImplementedError
 
 
@@ -91,6 +106,20 @@ class _PandasColumn(_FrameColumn):
     def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
         codes, values = self._cells.array[span].factorize()
         return codes, values.tolist()
+
+
+class _PandasCategorical(_PandasColumn):
+    kind: Kind = "declared"
+
+    @cached_property
+    def _whole(self) -> Distinct:
+        return Distinct(self._cells.array.codes, [*self._cells.dtype.categories.tolist(), None])
+
+    def distinct(self, span: slice) -> Distinct:
+        # Its own codes serve, unless they come with more values to match than there are cells.
+        if len(self._cells.dtype.categories) > span.stop - span.start:
+            return super().distinct(span)
+        return Distinct(self._whole.codes[span], self._whole.values)
 
 
 class _PolarsColumn(_FrameColumn):
@@ -114,6 +143,8 @@ class _ArrowColumn(_FrameColumn):
 def _of_series(series: Any) -> Column:
     if not hasattr(series, "iloc"):
         return (_PolarsColumn if hasattr(series, "to_physical") else _ArrowColumn)(series)
+    if series.dtype.name == "category":
+        return _PandasCategorical(series)
     is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "biufO"
     return Column(series.to_numpy()) if is_plain else _PandasColumn(series)
 

@@ -1,47 +1,21 @@
-"""Which training columns are categories, and what their levels are."""
+"""The levels of categories: which cell is which level, and the warning for unseen ones."""
 
-import datetime
-import enum
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from .._errors import FitWarning, warn
-from .._types import Array
-from . import frames
-from .columns import Column
-from .labels import is_missing, loose_key, plain, spelled
+from .._errors import warn
+from .frames import is_number_type
+from .labels import is_missing, plain, spelled
 
 # The core has the same limit. It is applied here too, so that a column of IDs is refused at once.
 MOST_LEVELS = 1 << 16
 
-NUMBER_TYPES = (int, float, Decimal, np.number, np.bool_)
-_DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_MOST_SHOWN_COLUMNS = 10
+_MOST_SHOWN_CHARACTERS = 80
 
-# Text is nearly all distinct if it has more than this share of levels in at least so many cells.
-_MOST_DISTINCT_SHARE = 0.8
-_LEAST_CELLS_TO_JUDGE = 20
-# Where a mark for gaps fills most cells, so many distinct numbers still show a column of numbers.
-_LEAST_TELLING_LEVELS = 10
 
-_PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
-# This also takes numbers as spreadsheets show them: 1.234,5 or ($1,200) or 12 %.
-_MARKS = r"[\s'(+\-\u2212$€£¥%)]*"
-_SHOWN_NUMBER = re.compile(rf"{_MARKS}[.,]?\d[\d.,'\u2019\s]*([eE][+-]?\d+)?{_MARKS}")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"\s*(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d{4}|\d\d)|(19|20)\d\d-[01]\d|\d\d?:\d\d(:\d\d)?"
-    rf"|(\d\d?[ -])?{_MONTH}[ -](\d\d?,? )?(\d{{4}}|\d\d))([T\s].*)?",
-    re.IGNORECASE,
-)
-# Longer text is neither a number nor a date, and is not worth matching.
-_LONGEST_NUMBER_OR_DATE = 64
-
-_DATE_CURE = "derive numbers from it, such as an age in days or the weekday, or leave it out"
+def is_number(value: Any) -> bool:
+    return value is not None and is_number_type(type(value))
 
 
 def is_gap(value: Any) -> bool:
@@ -54,176 +28,42 @@ def text_of(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _matches(pattern: re.Pattern[str], text: str) -> bool:
-    return len(text) <= _LONGEST_NUMBER_OR_DATE and pattern.fullmatch(text) is not None
+class Levels:
+    """The levels of each of a table's columns. Those of plain numbers are empty."""
+
+    def __init__(self, of_columns: Iterable[tuple[Any, ...]]) -> None:
+        self.of_columns = tuple(of_columns)
+        # For each column of text, each level's place.
+        self.places: dict[int, Mapping[str, int]] = {
+            j: {level: place for place, level in enumerate(levels)}
+            for j, levels in enumerate(self.of_columns)
+            if levels and isinstance(levels[0], str)
+        }
+        self.has_numeric = sum(map(bool, self.of_columns)) > len(self.places)
 
 
-def first_odd_text(texts: Iterable[str]) -> str:
-    """The first that kept a column from being read as numbers, or else the first of all."""
-    texts = list(texts)
-    return next((text for text in texts if not _matches(_PLAIN_NUMBER, text)), texts[0])
+class UnseenLevels:
+    """Those that one call meets. It warns of each column once, and of several in one message."""
 
+    def __init__(self) -> None:
+        self._new: dict[int, list[Any]] = {}
+        self._warned: set[int] = set()
 
-class LevelFinder:
-    """Reads the cells of one column that have weight. `spans` cut its rows into blocks."""
+    def note(self, column: int, level: Any) -> None:
+        if column not in self._warned:
+            shown = level[:_MOST_SHOWN_CHARACTERS] if isinstance(level, str) else level
+            self._new.setdefault(column, []).append(shown)
 
-    def __init__(self, column: Column, name: Any, spans: list[slice], counted: Array) -> None:
-        self._column, self._name = column, name
-        self._spans, self._counted = spans, counted
-
-    def levels(self, is_categorical: bool) -> tuple[Any, ...]:
-        """Sorted, and none for plain numbers. `is_categorical` says that the caller named it."""
-        kind = self._column.kind
-        if kind == "dates":
-            raise TypeError(f"column {self._name!r} holds dates or times; {_DATE_CURE}")
-        if kind == "numbers" and not is_categorical:
-            return ()
-        if kind == "objects" and not is_categorical and self._holds_plain_numbers():
-            return ()
-        counts = self._counts()
-        if not all(isinstance(value, NUMBER_TYPES) for value in counts):
-            return self._text_levels(counts, is_categorical)
-        if kind == "booleans" or all(isinstance(value, bool | np.bool_) for value in counts):
-            return tuple(sorted(map(bool, counts)))
-        return self._numeric_levels(counts) if is_categorical or kind == "declared" else ()
-
-    def _holds_plain_numbers(self) -> bool:
-        has_others = False
-        for span in self._spans:
-            cells = self._column.cells(span)[self._counted[span]]
-            if cells.dtype.kind != "O":
-                return True
-            kinds = set(map(type, cells))
-            if any(not issubclass(kind, NUMBER_TYPES) for kind in kinds):
-                kinds = {type(cell) for cell in cells if not is_missing(cell)}
-            if not all(map(frames.is_number_type, kinds)):
-                return False
-            has_others = has_others or any(
-                not (isinstance(cell, bool | np.bool_) or is_missing(cell)) for cell in cells
-            )
-        return has_others
-
-    def _blocks(self) -> Iterator[tuple[Array, Array, list[Any]]]:
-        """Each block's counted rows, their codes, and the values that those are codes of."""
-        for span in self._spans:
-            try:
-                codes, values = self._column.distinct(span)
-            except TypeError as error:
-                raise TypeError(
-                    f"column {self._name!r} holds collections, such as lists or dicts, but a cell "
-                    "must be a number, text or a gap; give each item a column of its own"
-                ) from error
-            rows = np.flatnonzero(self._counted[span])
-            yield rows + span.start, codes[rows].astype(np.intp) % len(values), values
-
-    def _counts(self) -> Counter[Any]:
-        """Of the values, in order of appearance. It stops once there are too many."""
-        counts: Counter[Any] = Counter()
-        for _, codes, values in self._blocks():
-            sizes = np.bincount(codes, minlength=len(values))
-            firsts = np.empty(len(values), np.intp)
-            firsts[codes[::-1]] = np.arange(len(codes))[::-1]
-            for code in codes[np.sort(firsts[sizes > 0])].tolist():
-                if not is_gap(values[code]):
-                    counts[values[code]] += int(sizes[code])
-            if len(counts) > MOST_LEVELS:
-                break
-        return counts
-
-    def _cell(self, wanted: Any) -> str:
-        """A value, and the first row that holds it."""
-        for rows, codes, values in self._blocks():
-            own = [not is_gap(value) and text_of(value) == text_of(wanted) for value in values]
-            if (is_own := np.array(own)[codes]).any():
-                return f"{plain(wanted)!r:.80} in row {rows[is_own.argmax()]}"
-        return repr(wanted)
-
-    def _check_count(self, levels: int) -> None:
-        if levels > MOST_LEVELS:
-            raise ValueError(
-                f"column {self._name!r} has more levels than the limit of {MOST_LEVELS:,}; merge "
-                "the rare ones, or leave it out"
-            )
-
-    def _numeric_levels(self, counts: Counter[Any]) -> tuple[int, ...]:
-        for value in counts:
-            if not (abs(value) < 2**53 and value == int(value)):
-                raise ValueError(
-                    f"the category in column {self._name!r} has {self._cell(value)}, but numeric "
-                    "levels must be whole numbers below 2**53; convert the column to text"
-                )
-        self._check_count(len(counts))
-        return tuple(sorted(map(int, counts)))
-
-    def _text_levels(self, counts: Counter[Any], is_categorical: bool) -> tuple[str, ...]:
-        texts: Counter[str] = Counter()
-        for value, count in counts.items():
-            texts[self._checked_text(value)] += count
-        if not is_categorical:
-            self._check_is_category(texts)
-        self._check_count(len(texts))
-        self._warn_of_near_twins(texts)
-        return tuple(sorted(texts))
-
-    def _checked_text(self, value: Any) -> str:
-        if isinstance(value, _DATE_TYPES):
-            raise TypeError(f"column {self._name!r} holds dates or times; {_DATE_CURE}")
-        # pandas.cut gives intervals.
-        is_named = isinstance(value, enum.Enum) or type(value).__name__ == "Interval"
-        if not (is_named or isinstance(value, str | bytes) or frames.is_number_type(type(value))):
-            raise TypeError(
-                f"column {self._name!r} holds a {type(value).__name__}, but a cell must be a real "
-                "number, text or a gap; convert the column, or leave it out"
-            )
-        try:
-            (text := text_of(value)).encode()
-        except UnicodeError:
-            raise ValueError(
-                f"column {self._name!r} has {value!r:.80}, which is not UTF-8; read the file in "
-                "the character set that it was saved in"
-            ) from None
-        return text
-
-    def _check_is_category(self, texts: Counter[str]) -> None:
-        """Text that is something else would be encoded without complaint, and teach nothing."""
-        cells, declare = texts.total(), f"if it is a category, pass categorical=[{self._name!r}]"
-
-        def are_most(some: list[str]) -> bool:
-            is_most_levels = len(some) >= max(_LEAST_TELLING_LEVELS, 0.8 * len(texts))
-            return is_most_levels or 2 * sum(texts[text] for text in some) > cells
-
-        if self._column.kind != "declared":
-            if are_most(dates := [text for text in texts if _matches(_DATE, text)]):
-                raise ValueError(
-                    f"column {self._name!r} holds dates or times, such as {self._cell(dates[0])}; "
-                    f"{_DATE_CURE}; or {declare}"
-                )
-            if are_most([text for text in texts if _matches(_SHOWN_NUMBER, text)]):
-                raise ValueError(
-                    f"column {self._name!r} is mostly numbers, but has the text "
-                    f"{self._cell(first_odd_text(texts))}; convert it to numbers, as with the "
-                    f"options decimal, thousands or na_values of pandas.read_csv; or {declare}"
-                )
-        if cells >= _LEAST_CELLS_TO_JUDGE and len(texts) > _MOST_DISTINCT_SHARE * cells:
-            raise ValueError(
-                f"column {self._name!r} is nearly all distinct, with {len(texts):,} levels in "
-                f"{cells:,} cells, as IDs and free text are; leave it out, or {declare}"
-            )
-
-    def _warn_of_near_twins(self, texts: Iterable[str]) -> None:
-        spellings: dict[Any, list[str]] = {}
-        for text in texts:
-            spellings.setdefault(loose_key(text), []).append(text)
-        if blank := spellings.pop("", None):
-            warn(
-                f"in column {self._name!r}, the blank text {spelled(blank)} became a level; if it "
-                "is a gap, make it empty",
-                FitWarning,
-            )
-        if alike := [text for own in spellings.values() if len(own) > 1 for text in own]:
-            warn(
-                f"in column {self._name!r}, the levels {spelled(alike)} differ only in case, "
-                "spaces or Unicode form, and were kept apart; if they mean the same, spell them "
-                "alike",
-                FitWarning,
-            )
+    def warn(self, name_of: Callable[[int], Any]) -> None:
+        new, self._new = self._new, {}
+        if not new:
+            return
+        self._warned |= new.keys()
+        places = [f"{spelled(levels)} in column {name_of(j)!r}" for j, levels in new.items()]
+        if (more := len(places) - _MOST_SHOWN_COLUMNS) > 0:
+            places[_MOST_SHOWN_COLUMNS:] = [f"and others in {more} more"]
+        warn(
+            f"unseen levels counted as no evidence: {'; '.join(places)}. If they are misspelt, "
+            "model.levels has the known ones",
+            UserWarning,
+        )

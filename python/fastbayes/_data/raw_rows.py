@@ -1,37 +1,25 @@
 """A raw table as the numbers that a model with an encoding reads: each text level is its place."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from .. import _core
-from .._errors import warn
 from .._types import Array, Data
 from . import frames
 from .arguments import feature_indices
-from .columns import Column, columns_of_frame
+from .columns import Column, Distinct, columns_of_frame
 from .labels import plain, spelled
-from .levels import MOST_LEVELS, NUMBER_TYPES, LevelFinder, first_odd_text, is_gap, text_of
+from .level_finder import LevelFinder, first_odd_text
+from .levels import MOST_LEVELS, Levels, UnseenLevels, is_gap, is_number, text_of
 from .rows import BLOCK_NUMBERS, Rows, even_slices, rows_per_block
 
 _UNSEEN = -1
 # Reading a piece of a frame's column has a fixed cost, which this many rows make small.
 _LEAST_FRAME_ROWS = 1 << 13
-
-
-class Levels:
-    """The levels of each of a table's columns. Those of plain numbers are empty."""
-
-    def __init__(self, of_columns: Iterable[tuple[Any, ...]]) -> None:
-        self.of_columns = tuple(of_columns)
-        # For each column of text, each level's place.
-        self.places: dict[int, Mapping[str, int]] = {
-            j: {level: place for place, level in enumerate(levels)}
-            for j, levels in enumerate(self.of_columns)
-            if levels and isinstance(levels[0], str)
-        }
 
 
 class RawRows(Rows):
@@ -47,7 +35,7 @@ class RawRows(Rows):
         self._columns: list[Column] | None = None
         self.levels = Levels([])
         self._model: _core.Model | None = None
-        self._warned: set[int] = set()
+        self._unseen = UnseenLevels()
         super().__init__(X, names, mask_fill)
 
     def _unwrap(self, X: Data, names: Sequence[Any] | None) -> Array:
@@ -100,18 +88,20 @@ class RawRows(Rows):
         return max(rows_per_block(max(self.width, 1)), longer if self._columns else 0)
 
     def blocks(self, most_rows: int | None = None) -> Iterator[tuple[int, Array]]:
-        if self._model is None or len(self.levels.places) == sum(map(bool, self.levels.of_columns)):
-            yield from super().blocks(most_rows)
-            return
-        for first, block in super().blocks(min(most_rows or MOST_LEVELS, MOST_LEVELS)):
-            counted = block[~self.is_passed_over(first, len(block))] if self.passes_over else block
-            unseen: dict[int, list[float]] = {}
-            for j, number in _core.unseen_numbers(self._model, counted):
-                if not self._is_nodata(number):
-                    unseen.setdefault(j, []).append(int(number) if number.is_integer() else number)
-            for j, numbers in unseen.items():
-                self._warn_of_unseen(j, numbers)
+        model = self._model if self.levels.has_numeric else None
+        if model is not None:
+            most_rows = min(most_rows or MOST_LEVELS, MOST_LEVELS)
+        for first, block in super().blocks(most_rows):
+            if model is not None:
+                self._note_unseen_numbers(model, block, first)
+            self._unseen.warn(self._column_name)
             yield first, block
+
+    def _note_unseen_numbers(self, model: _core.Model, block: Array, first: int) -> None:
+        read = block[~self.is_passed_over(first, len(block))] if self.passes_over else block
+        for j, number in _core.unseen_numbers(model, read):
+            if not self._is_nodata(number):
+                self._unseen.note(j, int(number) if number.is_integer() else number)
 
     def _numbers(self, slab: tuple[int | slice, ...], first: int) -> Array:
         if self._columns is None:
@@ -121,7 +111,7 @@ class RawRows(Rows):
         for part in even_slices(count, MOST_LEVELS) if count else ():
             span = slice(first + part.start, first + part.stop)
             for j, column in enumerate(self._columns):
-                block[j, part] = self._cells_as_numbers(j, column, span)
+                self._convert(j, column, span, block[j, part])
         return block.T
 
     def _filled(self, block: Array, mask: Array, first: int) -> Array:
@@ -133,65 +123,69 @@ class RawRows(Rows):
                 )
         return super()._filled(block, mask, first)
 
-    def _cells_as_numbers(self, j: int, column: Column, span: slice) -> Array:
-        if j not in self.levels.places and column.kind not in ("text", "declared"):
-            cells = column.cells(span)
-            if cells.dtype.kind != "O":
-                return cells
-            is_masked = self._mask is not None and self._mask[..., j].ravel()[span]
-            cells = np.where(is_masked, None, cells)
-            return self._from_objects(cells[:, None], span.start, j)[:, 0]
-        codes, values = column.distinct(span)
-        is_read = ~self.is_passed_over(span.start, len(codes))
+    def _is_read(self, j: int, span: slice) -> Array:
+        """Cells that are masked or have no weight may hold anything."""
+        is_read = ~self.is_passed_over(span.start, span.stop - span.start)
         if self._mask is not None:
-            is_read &= ~self._mask[..., j].ravel()[span]
-        cells = _Cells(codes, values, is_read, span.start)
-        numbers = (self._places if j in self.levels.places else self._values_as_numbers)(j, cells)
-        return np.take(numbers, codes, mode="wrap")
+            is_read &= ~self._mask.reshape(self.count, self.width)[span, j]
+        return is_read
 
-    def _values_as_numbers(self, j: int, cells: "_Cells") -> list[float]:
+    def _convert(self, j: int, column: Column, span: slice, out: Array) -> None:
+        if j in self.levels.places or column.kind in ("text", "declared"):
+            cells = column.distinct(span)
+            numbers_of = self._places if j in self.levels.places else self._plain_numbers
+            numbers_of(j, cells, span).astype(out.dtype).take(cells.codes, out=out, mode="wrap")
+        elif (values := column.cells(span)).dtype.kind == "O":
+            if self._mask is not None:
+                values = np.where(self._is_read(j, span), values, np.nan)
+            out[:] = self._from_objects(values[:, None], span.start, j)[:, 0]
+        else:
+            out[:] = values
+
+    def _plain_numbers(self, j: int, cells: Distinct, span: slice) -> Array:
         """For a column that the model has as numbers, but that came as text or as a category."""
-        odd = [v for v in cells.values if not (is_gap(v) or isinstance(v, NUMBER_TYPES))]
-        if odd := cells.those_read(odd):
-            value = first_odd_text(odd) if all(isinstance(each, str) for each in odd) else odd[0]
-            place = self.place(cells.first_row(value), j)
+        values = cells.values
+        odd = [code for code, each in enumerate(values) if not (is_gap(each) or is_number(each))]
+        if odd and (firsts := cells.first_cells(odd, self._is_read(j, span))):
+            row_of = {text_of(values[code]): span.start + cell for code, cell in firsts.items()}
+            text = first_odd_text(row_of)
             raise TypeError(
-                f"{self.name} has the text {value!r:.80} at {place}, but the model has that "
-                "column as numbers; convert it to numbers, with NaN for gaps"
+                f"{self.name} has the text {text!r:.80} at {self.place(row_of[text], j)}, but the "
+                "model has that column as numbers; convert it to numbers, with NaN for gaps"
             )
-        return [float(v) if isinstance(v, NUMBER_TYPES) else math.nan for v in cells.values]
+        return np.array([float(each) if is_number(each) else math.nan for each in values])
 
-    def _places(self, j: int, cells: "_Cells") -> list[float]:
-        place_of = self.levels.places[j]
-        numbers: list[float] = [place_of.get(value, _UNSEEN) for value in cells.values]
+    def _places(self, j: int, cells: Distinct, span: slice) -> Array:
+        """What a row holds for each of the distinct values."""
+        place_of, values = self.levels.places[j], cells.values
+        numbers = np.fromiter(map(place_of.get, values, repeat(_UNSEEN)), float, len(values))
         # Among named values or text, a number is a value too. In a plain list it is a place.
         is_named = self.columns is not None and self.cube is None
-        by_value = is_named or any(isinstance(value, str) for value in cells.values)
-        unseen = []
-        for code in [code for code, number in enumerate(numbers) if number == _UNSEEN]:
-            value = cells.values[code]
-            is_number = isinstance(value, NUMBER_TYPES)
-            if is_gap(value):
+        by_value = is_named or any(isinstance(value, str) for value in values)
+        unknown = []
+        for code in np.flatnonzero(numbers == _UNSEEN).tolist():
+            if is_gap(value := values[code]):
                 numbers[code] = math.nan
-            elif is_number and (not by_value or self._is_nodata_for_text(j, value)):
-                numbers[code] = float(value)
+            elif is_number(value) and (not by_value or self._is_nodata_for_text(j, value)):
+                numbers[code] = value
             elif (text := text_of(value)) in place_of:
                 numbers[code] = place_of[text]
             else:
-                unseen.append(value)
-        if unseen := cells.those_read(unseen):
-            for value in unseen:
-                if isinstance(value, NUMBER_TYPES):
-                    raise TypeError(
-                        f"{self.name} has the number {plain(value)!r} at "
-                        f"{self.place(cells.first_row(value), j)}, but that column's levels are "
-                        f"the text {spelled(self.levels.of_columns[j])}; read it as text"
-                    )
-            self._warn_of_unseen(j, unseen)
+                unknown.append(code)
+        firsts = cells.first_cells(unknown, self._is_read(j, span)) if unknown else {}
+        for code, cell in firsts.items():
+            if is_number(values[code]):
+                raise TypeError(
+                    f"{self.name} has the number {plain(values[code])!r} at "
+                    f"{self.place(span.start + cell, j)}, but that column's levels are the text "
+                    f"{spelled(self.levels.of_columns[j])}; read it as text"
+                )
+            self._unseen.note(j, text_of(values[code]))
         return numbers
 
     def _column_name(self, j: int) -> Any:
-        return j if self.columns is None else self.columns[j]
+        names = self.columns or (self._model and self._model.feature_names())
+        return names[j] if names else j
 
     def _is_nodata(self, number: float) -> bool:
         with np.errstate(over="ignore"):
@@ -204,36 +198,3 @@ class RawRows(Rows):
 
     def _is_nodata_for_text(self, j: int, number: Any) -> bool:
         return self._is_nodata(number) and not self._is_place(j, number)
-
-    def _warn_of_unseen(self, j: int, values: list[Any]) -> None:
-        if j in self._warned:
-            return
-        self._warned.add(j)
-        shown = [value[:80] if isinstance(value, str) else value for value in values]
-        warn(
-            f"column {self._column_name(j)!r} has the unseen level{'s' * (len(values) > 1)} "
-            f"{spelled(shown)}, which counted as no evidence; the model knows "
-            f"{spelled(self.levels.of_columns[j])}",
-            UserWarning,
-        )
-
-
-class _Cells:
-    """Some cells of a column, by their distinct values. Those not read may hold anything."""
-
-    def __init__(self, codes: Array, values: list[Any], is_read: Array, first: int) -> None:
-        self.values = values
-        self._codes, self._is_read, self._first = codes, is_read, first
-
-    def those_read(self, values: list[Any]) -> list[Any]:
-        """Those of the values that some cell which is read has, in order of appearance."""
-        if not values:
-            return []
-        codes, firsts = np.unique(self._codes[self._is_read], return_index=True)
-        wanted = set(map(id, values))
-        read = (self.values[code] for code in codes[np.argsort(firsts)].tolist())
-        return [value for value in read if id(value) in wanted]
-
-    def first_row(self, value: Any) -> int:
-        code = next(code for code, each in enumerate(self.values) if each is value)
-        return self._first + int(np.argmax((self._codes == code) & self._is_read))
