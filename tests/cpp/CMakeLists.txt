@@ -7,7 +7,8 @@ add_executable(fastbayes_tests
   kernels_test.cpp
   mixture_test.cpp
   moments_test.cpp
-  row_inputs_test.cpp)
+  row_inputs_test.cpp
+  table_fit_test.cpp)
 target_include_directories(fastbayes_tests PRIVATE . ${PROJECT_SOURCE_DIR}/cpp/src)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
 # A shared library hides the private functions that some tests call.
@@ -16,6 +17,7 @@ if(BUILD_SHARED_LIBS)
 else()
   target_sources(fastbayes_tests PRIVATE
     kernels/cholesky_test.cpp
+    kernels/encoding_test.cpp
     kernels/fused_test.cpp
     kernels/gaps_test.cpp
     kernels/products_test.cpp
@@ -50,6 +52,8 @@ if(FASTBAYES_C)
   enable_language(C)
   add_executable(c_interface_test c_interface_test.c)
   target_link_libraries(c_interface_test PRIVATE fastbayes::c)
+  target_compile_definitions(c_interface_test PRIVATE
+    FASTBAYES_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
   target_compile_options(c_interface_test PRIVATE -pedantic-errors)
   # The sanitizers' runtime must have its C++ parts.
   set_target_properties(c_interface_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF LINKER_LANGUAGE CXX)
@@ -65,7 +69,8 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   target_include_directories(fuzz_load PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   target_link_libraries(fuzz_load PRIVATE fastbayes::fastbayes)
   target_link_options(fuzz_load PRIVATE -fsanitize=fuzzer)
-  file(GLOB seeds ${PROJECT_SOURCE_DIR}/tests/fixtures/*/*.fastbayes)
+  file(GLOB seeds ${PROJECT_SOURCE_DIR}/tests/fixtures/*/*.fastbayes
+                  ${PROJECT_SOURCE_DIR}/tests/fixtures/*/tables/*.fastbayes)
   file(COPY ${seeds} DESTINATION corpus)
   add_test(NAME fuzz COMMAND fuzz_load corpus -seed=1 -max_total_time=30 -max_len=4096 -malloc_limit_mb=8)
 endif()

@@ -133,12 +133,40 @@ static void test_hard_data_and_misuse_of_moments(void) {
   fastbayes_moments_free(moments);
 }
 
+static void test_levels(void) {
+  fastbayes_rule* rule = NULL;
+  /* The features are amount, age, income, debt, job, home, phone and region. */
+  double row[] = {150, 40, 0, 0, 0, 0, 1, 10};
+  double unseen = 0;
+  int32_t action = -1;
+  OK(fastbayes_rule_load(FASTBAYES_FIXTURES "/v3/tables/curves-rule.fastbayes", &rule));
+  CHECK(fastbayes_level_count(rule, 0) == 0 && fastbayes_level_count(rule, 4) == 7);
+  CHECK(strcmp(fastbayes_level_name(rule, 5, 1), "rent") == 0);
+  CHECK(strcmp(fastbayes_level_name(rule, 7, 0), "-7") == 0);
+  CHECK(fastbayes_level_name(rule, 5, 2) == NULL && fastbayes_level_name(rule, 8, 0) == NULL);
+  OK(fastbayes_level_number(rule, 4, "nurse", &row[4]));
+  OK(fastbayes_level_number(rule, 4, "pilot", &unseen));
+  OK(fastbayes_level_number(rule, 5, "", &row[5]));
+  CHECK(row[4] == 3 && unseen == -1 && isnan(row[5]));
+  REFUSES(fastbayes_level_number(rule, 7, "10", &row[7]), "no text levels");
+  REFUSES(fastbayes_level_number(rule, 4, NULL, &row[4]), "text is null");
+  OK(fastbayes_decide_row_f64(rule, row, 8, &action));
+  CHECK(action >= 0 && action < 3);
+  row[1] = -9999;
+  OK(fastbayes_decide_row_f64(rule, row, 8, &action));
+  CHECK(strcmp(fastbayes_action_name(rule, (size_t)action), "outlier") == 0);
+  row[4] = 7;
+  REFUSES(fastbayes_decide_row_f64(rule, row, 8, &action), "column 'job' has the number 7");
+  fastbayes_rule_free(rule);
+}
+
 int main(void) {
   fastbayes_rule* rule = train();
   if (rule == NULL) return 1;
   test_answers(rule);
   test_misuse_of_a_rule(rule);
   test_hard_data_and_misuse_of_moments();
+  test_levels();
   fastbayes_rule_free(rule);
   fastbayes_rule_free(NULL);
   printf("%d failures\n", failures);

@@ -78,3 +78,38 @@ def clusters(n, d=2, seed=0):
     X = rng.normal(size=(n, d))
     X[:, 0] += 5 * cluster
     return X, np.array(["even", "odd"])[cluster % 2]
+
+
+def raw_table(rows=1500, classes=2, seed=0):
+    """A frame with a column of each kind that an encoding tells apart, and its labels."""
+    import pandas as pd
+
+    rng = np.random.default_rng(seed)
+    y = rng.integers(classes, size=rows)
+    jobs = np.array(["clerk", "cook", "driver", "nurse", "smith", "tailor", "élève"], object)
+    job = jobs[np.where(rng.random(rows) < 0.5, 2 * y % 7, rng.integers(7, size=rows))]
+    job[rng.random(rows) < 0.05] = None
+    frame = {
+        "amount": np.exp(rng.normal(0.6 * y + 5)),
+        # Its spread tells the class, and its mean does not.
+        "age": 40 + rng.normal(0, 4 + 6 * (y % 2)),
+        "income": np.where(rng.random(rows) < 0.05 + 0.2 * (y == 1), np.nan, rng.normal(y, 2)),
+        "debt": np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows)),
+        "job": job,
+        "home": np.where(rng.random(rows) < 0.3 + 0.3 * (y > 0), "rent", "own"),
+        "phone": rng.random(rows) < 0.4 + 0.2 * (y > 0),
+        "region": np.array([-7, 10, 20, 30, 500])[(y + rng.integers(3, size=rows) ** 2) % 5],
+    }
+    return pd.DataFrame(frame), np.array(["bad", "good", "new", "old"])[y]
+
+
+def as_numbers(frame, model):
+    """As an array holds a raw table: a text level is its place."""
+    columns = []
+    for name, cells in frame.items():
+        levels = model.levels.get(name, [0])
+        if isinstance(levels[0], str):
+            place = {level: place for place, level in enumerate(levels)}
+            cells = [place.get(cell, -1) if isinstance(cell, str) else np.nan for cell in cells]
+        columns.append(np.array(cells, float))
+    return np.column_stack(columns)

@@ -77,6 +77,22 @@ def test_estimators_of_every_released_version_load(folder):
     assert streamed.partial_fit([[9.0], [11]], ["c", "c"]).predict([[10.0]]) == ["c"]
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("folder", VERSIONS[2:], ids=lambda folder: folder.name)
+def test_encodings_of_every_released_version_load(folder):
+    expected = json.loads((folder / "tables" / "expected.json").read_text())
+    records = expected["records"]
+    for encoding, wanted in expected["files"].items():
+        rule = fb.load(folder / "tables" / f"{encoding}-rule.fastbayes")
+        assert (rule.model.encoding, repr(rule.model.levels)) == (encoding, wanted["levels"])
+        assert_allclose(rule.model.means, wanted["means"])
+        assert_allclose(rule.model.encode(records), wanted["features"], atol=1e-12)
+        assert_allclose(rule.posteriors(records), wanted["posteriors"], atol=1e-9)
+        assert rule.decide(records[0] | {"age": -9999}) == "outlier"
+    estimator = pickle.loads((folder / "tables" / "estimator.pickle").read_bytes())
+    assert_allclose(estimator.predict_proba(records), expected["files"]["ranks"]["posteriors"])
+
+
 def test_an_estimator_pickled_before_a_parameter_existed_gets_its_default():
     old = GaussianBayesClassifier(shared=True)
     del old.unbiased

@@ -22,11 +22,13 @@ static_assert(sizeof(ScreenKernels) == 6 * slot_bytes,
               "Add a test of the new kernel to tests/cpp/kernels/screen_test.cpp.");
 static_assert(sizeof(GapKernels) == 3 * slot_bytes,
               "Add a test of the new kernel to tests/cpp/kernels/gaps_test.cpp.");
-static_assert(sizeof(KernelTable) == sizeof(const char*) + sizeof(Tuning) +
-                                         2 * sizeof(TileKernels<float>) +
-                                         2 * sizeof(RowKernels<float>) + sizeof(RowReductions) +
-                                         sizeof(ScatterKernels) + sizeof(ScreenKernels) +
-                                         sizeof(GapKernels) + 2 * slot_bytes,
+static_assert(sizeof(EncodingKernels) == 2 * slot_bytes,
+              "Add a test of the new kernel to tests/cpp/kernels/encoding_test.cpp.");
+static_assert(sizeof(KernelTable) ==
+                  sizeof(const char*) + sizeof(Tuning) + 2 * sizeof(TileKernels<float>) +
+                      2 * sizeof(RowKernels<float>) + sizeof(RowReductions) +
+                      sizeof(ScatterKernels) + sizeof(ScreenKernels) + sizeof(GapKernels) +
+                      sizeof(EncodingKernels) + 2 * slot_bytes,
               "Add a test of the table's new member to tests/cpp/kernels.");
 
 // Otherwise every run could test the same table, and still pass.

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <limits>
 #include <new>
 
 #include "fastbayes/fastbayes.h"
@@ -97,6 +98,15 @@ int main() try {
                          fb::RuleOptions{0.01, fb::Missing::marginalize, -1.0});
     }
   }
+  fb::TableOptions table_options{fb::Encoding::curves};
+  table_options.levels.resize(16);
+  table_options.levels[0] = {"a", "b"};
+  table_options.mixture = {{2}, 0.25, 0, 1};
+  std::vector<double> raw = data.values;
+  for (std::size_t at = 0; at < raw.size(); at += 16) raw[at] = raw[at] > raw[0] ? 1 : 0;
+  const fb::Rule raw_rule(fb::fit_table({raw, 16}, data.labels, table_options),
+                          fb::Loss::zero_one(rules[0].model().classes(), 0.3), {0.01});
+  raw[3] = std::numeric_limits<double>::quiet_NaN();
   const std::vector<double> distant(16, 1e250);
   const std::vector<float> nodata(16, -1.0F);
   const samples::Table wide = samples::table(40, 2048, 10);
@@ -124,6 +134,8 @@ int main() try {
       rule.model().log_density(narrow_row, per_class);
     }
     wide_model.predict_index(wide.row(0));
+    raw[0] = raw_rule.model().level_number(0, "a level that is too long for a short string");
+    ask_everything(raw_rule, {raw.data(), 1, 16});
     for (const fb::Rule& rule : rules) {
       for (const fb::MatrixView row :
            {data.row(0), fb::MatrixView(distant), fb::MatrixView(nodata)}) {
