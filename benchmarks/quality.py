@@ -29,13 +29,9 @@ def _logs(posteriors: Array) -> Array:
     return np.log(np.maximum(posteriors, 1e-300))
 
 
-def _boosting(X: Array, y: Array, groups: Array | None, seed: int) -> Posteriors:
-    """With a temperature and biases from out-of-fold scores."""
-    folds = StratifiedKFold(5, shuffle=True, random_state=seed) if groups is None else GroupKFold(5)
-    scores = _logs(
-        cross_val_predict(_booster(), X, y, groups=groups, cv=folds, method="predict_proba")
-    )
-    truth = np.arange(len(y)), np.unique(y, return_inverse=True)[1]
+def calibration(out_of_fold: Array, y: Array) -> Posteriors:
+    """A map of posteriors, by the temperature and biases that suit these."""
+    scores, truth = _logs(out_of_fold), (np.arange(len(y)), np.unique(y, return_inverse=True)[1])
 
     def adjusted(logs: Array, point: Array) -> Array:
         return logs * np.exp(point[0]) + point[1:]
@@ -44,8 +40,16 @@ def _boosting(X: Array, y: Array, groups: Array | None, seed: int) -> Posteriors
         lambda point: point @ point / 2 - log_softmax(adjusted(scores, point), 1)[truth].sum(),
         np.zeros(1 + scores.shape[1]),
     ).x
+    return lambda posteriors: softmax(adjusted(_logs(posteriors), point), 1)
+
+
+def _boosting(X: Array, y: Array, groups: Array | None, seed: int) -> Posteriors:
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed) if groups is None else GroupKFold(5)
+    calibrated = calibration(
+        cross_val_predict(_booster(), X, y, groups=groups, cv=folds, method="predict_proba"), y
+    )
     model = _booster().fit(X, y)
-    return lambda rows: softmax(adjusted(_logs(model.predict_proba(rows)), point), 1)
+    return lambda rows: calibrated(model.predict_proba(rows))
 
 
 METHODS: dict[str, Callable[[Array, Array, Array | None, int], Posteriors]] = {

@@ -63,13 +63,16 @@ class RealData:
         return np.arange(len(train)) // VOWELS_OF_A_SPEAKER if self.name == "vowel" else None
 
     def measures(self, posteriors: Array, rows: Array) -> Array:
-        """Error, log-loss and mean cost, in plain NumPy."""
-        classes, (costly, reject) = np.unique(self.y), COSTS[self.name]
-        truth = np.searchsorted(classes, self.y[rows])
-        errors = (1 - np.eye(len(classes))) * np.where(np.isin(classes, costly), 5, 1)
-        loss = np.vstack([errors, np.full(len(classes), reject)])
-        own = np.maximum(posteriors[np.arange(len(rows)), truth], 1e-15)
-        paid = loss[(posteriors @ loss.T).argmin(axis=1), truth]
-        return np.array(
-            [np.mean(posteriors.argmax(axis=1) != truth), -np.log(own).mean(), paid.mean()]
-        )
+        return measures(posteriors, self.y[rows], np.unique(self.y), *COSTS[self.name])
+
+
+def measures(
+    posteriors: Array, y: Array, classes: Array, costly: list[str], reject: float
+) -> Array:
+    """Error, log-loss and mean cost, in plain NumPy."""
+    truth = np.searchsorted(classes, y)
+    errors = (1 - np.eye(len(classes))) * np.where(np.isin(classes, costly), 5, 1)
+    loss = np.vstack([errors, np.full(len(classes), reject)])
+    own = np.maximum(posteriors[np.arange(len(y)), truth], 1e-15)
+    paid = loss[(posteriors @ loss.T).argmin(axis=1), truth]
+    return np.array([np.mean(posteriors.argmax(axis=1) != truth), -np.log(own).mean(), paid.mean()])

@@ -22,6 +22,8 @@ from tables import print_summary, print_table
 SUITES = {
     "quality": "quality:quality",
     "tune": "quality:tuning_time",
+    "raw": "raw_tables:quality_and_speed",
+    "growth": "raw_tables:growth",
     "wide": "jobs:wide",
     "losses": "jobs:losses",
     "pixels": "jobs:pixels",
@@ -48,7 +50,15 @@ SUITES = {
 }
 # The full run has these figures in other tables.
 EXTRA_SUITES = {"limit": "shares:shares"}
-PACKAGES = ["numpy", "scikit-learn", "onnxruntime", "skl2onnx", "opencv-python-headless", "numba"]
+PACKAGES = [
+    "numpy",
+    "scikit-learn",
+    "onnxruntime",
+    "skl2onnx",
+    "opencv-python-headless",
+    "numba",
+    "catboost",
+]
 
 
 def with_avx2(_: Limits) -> None:
