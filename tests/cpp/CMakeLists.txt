@@ -9,7 +9,8 @@ add_executable(fastbayes_tests
   moments_test.cpp
   row_inputs_test.cpp
   table_fit_test.cpp)
-target_include_directories(fastbayes_tests PRIVATE . ${PROJECT_SOURCE_DIR}/cpp/src)
+target_include_directories(fastbayes_tests PRIVATE
+  . ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/cpp/internal)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
 # A shared library hides the private functions that some tests call.
 if(BUILD_SHARED_LIBS)

@@ -174,6 +174,7 @@ def test_the_c_library_has_its_soname_and_exports_its_header_alone(prefix):
 def test_c_by_pkg_config_and_by_cmake(prefix, tmp_path):
     source, library = ROOT / "tests/cpp/c_interface_test.c", next(prefix.rglob("pkgconfig")).parent
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
+    flags.append(f'-DFASTBAYES_FIXTURES="{ROOT}/tests/fixtures"')
     run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "test")
     assert run("env", "-C", tmp_path, "./test", LD_LIBRARY_PATH=library) == "0 failures\n"
     page = ROOT / "docs/guides/deployment.md"
