@@ -48,6 +48,7 @@ nav:
   - Overview: index.md
   - tutorial.md
   - Guides:
+      - guides/tables.md
       - guides/models.md
       - guides/screening.md
       - guides/costs.md
