@@ -14,8 +14,9 @@ from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.column_table import column_table
+from ._data.levels import Levels
 from ._data.options import ENCODINGS
-from ._data.raw_rows import Levels, RawRows
+from ._data.raw_rows import RawRows
 from ._data.row_inputs import row_priors
 from ._data.rows import Rows, rows_for
 from ._data.small import answer_at_once
