@@ -86,6 +86,7 @@ add_library(fastbayes
   src/training/descent.cpp
   src/training/em.cpp
   src/training/em_pass.cpp
+  src/training/encoding_folds.cpp
   src/training/k_means.cpp
   src/training/knots.cpp
   src/training/learn_encoding.cpp

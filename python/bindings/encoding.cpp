@@ -14,13 +14,15 @@ using internal::FeatureMap;
 
 TableOptions make_table_options(int encoding, std::vector<std::string> names,
                                 std::vector<std::vector<Label>> levels, Structure structure,
-                                const EstimateOptions& estimate, const MixtureOptions& mixture) {
+                                const EstimateOptions& estimate, const MixtureOptions& mixture,
+                                const Codes& groups) {
   return {static_cast<Encoding>(encoding),
           std::move(names),
           std::move(levels),
           structure,
           estimate,
-          mixture};
+          mixture,
+          {groups.data(), groups.data() + groups.size()}};
 }
 
 // Calls a function with the arguments of fit_table.

@@ -77,7 +77,8 @@ py::object item_of(py::handle dict, py::handle key) {
   return value;
 }
 
-// Text is matched by value. The number for a text column is a place in a list, but not in a dict.
+// Text is matched by value. A number for a text column may be a value or a place, and so is left to
+// the package.
 bool append_cell(py::handle value, const Keys& keys, std::size_t column, bool is_named,
                  std::vector<double>& numbers) {
   if (column < keys.text_levels.size()) {
@@ -94,7 +95,7 @@ bool append_cell(py::handle value, const Keys& keys, std::size_t column, bool is
       if (place != nullptr) numbers.push_back(PyFloat_AS_DOUBLE(place));
       return place != nullptr;
     }
-    if (!places.is_none() && is_named) return false;
+    if (!places.is_none()) return false;
   }
   return append_number(value, numbers) || (is_named && append_scalar(value, numbers));
 }

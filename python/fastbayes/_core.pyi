@@ -188,6 +188,7 @@ class TableOptions:
         structure: Structure,
         estimate: EstimateOptions,
         mixture: MixtureOptions,
+        groups: _Codes,
         /,
     ) -> None: ...
 

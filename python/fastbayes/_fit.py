@@ -122,6 +122,7 @@ def fit(
     seed: Seed = 0,
     encoding: Encoding | None = None,
     categorical: Categorical | None = None,
+    groups: ArrayLike | None = None,
     threads: int | None = None,
     progress: bool = False,
 ) -> Model:
@@ -172,6 +173,9 @@ def fit(
     categorical : iterable of int or str, optional
         The names or places of columns that are categories though they hold numbers. Text,
         booleans and a frame's own categoricals are categories anyway.
+    groups : array-like of shape (...), optional
+        Each row's group, such as its patient. They matter only to an encoding, and keep it from
+        trusting a category that tends to be the same within a group.
     threads : int, optional
         The most threads to use. The default is all.
     progress : bool, default False
@@ -228,6 +232,8 @@ def fit(
             options, split_classes(plain, data, options, threads, progress), data
         )
     data = raw_training_rows(X, y, sample_weight, ignore_label, options)
+    if groups is not None:
+        data.take_groups(groups)
     return warn_if_short_of(options, fit_table(data, options, threads, progress), data)
 
 

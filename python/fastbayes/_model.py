@@ -82,8 +82,8 @@ class Model:
     otherwise.
 
     A model with an `encoding` takes raw rows, which may hold text and, if its table had any gap or
-    category, NaN. Its features, means and covariances are those of the raw columns. Its densities,
-    distances and p-values are those of the encoded features.
+    any category but booleans, NaN. Its features, means and covariances are those of the raw
+    columns. Its densities, distances and p-values are those of the encoded features.
 
     Parameters
     ----------

@@ -109,22 +109,47 @@ def test_a_curve_is_kept_only_where_the_effect_bends():
     assert errors["ranks"] > 0.45
 
 
-@pytest.mark.parametrize("weights", [None, "balancing", "fractions"])
+@pytest.mark.parametrize("weights", [None, "balancing", "fractions", "survey"])
 def test_levels_that_are_noise_earn_no_trust(weights):
     rng = np.random.default_rng(0)
     y, codes = rng.random(2000) < 0.2, rng.integers(700, size=(2000, 1))
-    weights = {"balancing": 1 + 3 * y, "fractions": rng.uniform(1, 9, 2000)}.get(weights)
+    survey = rng.integers(50, 500, 2000)
+    weights = {"balancing": 1 + 3 * y, "fractions": survey / 99, "survey": survey}.get(weights)
     model = fb.fit(codes, y, sample_weight=weights, encoding="ranks", categorical=[0], shared=True)
     # Features from a row's own label would put the classes more than one deviation apart.
     assert np.ptp(model.encoded.means) < 0.2 * np.sqrt(model.encoded.covariances.item())
 
 
-def test_a_table_of_counts_fits_as_its_rows_do():
-    table = X.assign(y=Y).groupby(["job", "home", "y"]).size().reset_index(name="count")
+def test_a_category_that_follows_the_groups_earns_no_trust():
+    rng, groups = np.random.default_rng(0), np.arange(3000) // 10
+    y = (rng.random(300) < 0.5)[groups]
+    table = pd.DataFrame({"x": rng.normal(y), "postcode": rng.integers(150, size=300)[groups]})
+    tuned = fb.tune(table, y, groups=groups, categorical=["postcode"], shared=True, components=1)
+    features = tuned.model.encoded
+    variance = features._variances[0, -1]
+    assert np.ptp(features.means[:, -1]) < 0.3 * np.sqrt(variance)
+    assert_array_equal(
+        fb.fit(table, y, groups=groups, **tuned.options).encoded.means, features.means
+    )
+    assert np.ptp(fb.fit(table, y, **tuned.options).encoded.means[:, -1]) > np.sqrt(variance)
+
+
+def test_values_that_differ_by_rounding_have_one_rank():
+    x = np.resize([0.1, 0.3, 0.1 + 0.2, 0.5, 0.9], 200)[:, None]
+    found = fb.fit(x, np.arange(200) % 2, encoding="ranks").encode([[0.1], [0.3], [0.1 + 0.2]])[
+        :, 0
+    ]
+    assert_allclose(found / found[0], stats.norm.ppf([0.1, 0.4, 0.4]) / stats.norm.ppf(0.1))
+
+
+@pytest.mark.parametrize("others", [["home"], ["region", "phone"]])
+def test_a_table_of_counts_fits_as_its_rows_do(others):
+    columns = ["job", *others]
+    table = X.assign(y=Y).groupby([*columns, "y"]).size().reset_index(name="count")
     rows = table.loc[table.index.repeat(table["count"])]
     options = {"encoding": "ranks", "shared": True}
-    weighted = fb.fit(table[["job", "home"]], table.y, sample_weight=table["count"], **options)
-    repeated = fb.fit(rows[["job", "home"]], rows.y, **options)
+    weighted = fb.fit(table[columns], table.y, sample_weight=table["count"], **options)
+    repeated = fb.fit(rows[columns], rows.y, **options)
     assert_allclose(weighted.encode(table), repeated.encode(table), atol=1e-9)
     assert_allclose(weighted.predict_proba(table), repeated.predict_proba(table), atol=0.02)
 
@@ -255,6 +280,8 @@ def test_only_a_table_with_gaps_or_categories_gives_a_model_that_takes_gaps():
     numbers = fb.fit(X[["amount", "age"]], Y, encoding="ranks")
     with pytest.raises(ValueError, match="NaN at row 0, column 'age'"):
         numbers.predict({"amount": 100, "age": None})
+    with pytest.raises(ValueError, match="NaN at row 0, column 'phone'"):
+        fb.fit(X[["age", "phone"]], Y, encoding="ranks").predict({"age": 40, "phone": None})
     for other in ("debt", "home"):
         model = fb.fit(X[["age", other]], Y, encoding="ranks")
         found = model.encode({"age": None, other: None})

@@ -57,6 +57,7 @@ FORMS = {
     "categoricals": shuffled_categoricals,
     "numeric categoricals": lambda frame: frame.astype({"region": "category", "phone": "category"}),
     "empty text": lambda frame: frame.fillna({"job": ""}),
+    "empty numbers": lambda frame: frame.astype({"debt": object}).fillna({"debt": ""}),
     "Polars": pl.from_pandas,
     "Polars categoricals": lambda frame: pl.from_pandas(shuffled_categoricals(frame)),
     "Polars enums": lambda frame: pl.from_pandas(frame).cast(
@@ -141,7 +142,10 @@ def test_a_number_for_text_is_a_value_and_never_a_code():
     assert model.levels == {"size": ("3", "L", "M", "S")}
     for given in ([{"size": 3}], pd.DataFrame({"size": [3.0]}), pl.DataFrame({"size": [3]})):
         assert_array_equal(model.encode(given), model.encode([["3"]]))
-    for given in ({"size": 1}, pd.DataFrame({"size": [1]})):
+    with pytest.raises(TypeError, match="number 3 at row 1, column 0"):
+        model.encode([["L"], [3]])
+    assert_array_equal(model.encode([["L"], [2]]), model.encode([["L"], ["M"]]))
+    for given in ({"size": 1}, pd.DataFrame({"size": [1]}), pd.Series({"size": 1})):
         with pytest.raises(
             TypeError, match="number 1 at row 0, column 'size', but that column's levels"
         ):
@@ -174,6 +178,8 @@ SAVED = io.StringIO(
         ),
         (X.age.astype(str).where(X.index % 9 == 0, "n/a"), "mostly numbers.* 'n/a' in row 1;"),
         (pd.read_csv(SAVED, sep=";").age, r"mostly numbers.* '\d+,0' in row 0.*decimal"),
+        ("R$ " + AMOUNTS, "mostly numbers"),
+        (X.age.round().astype(int).astype(str) + " kg", r"mostly numbers.* '\d+ kg' in row 0"),
         ("$" + AMOUNTS, r"mostly numbers.* '\$.*' in row 0"),
         (AMOUNTS.str.replace(",", "\u202f") + " %", "mostly numbers"),
         (X.region.astype(str), r"mostly numbers.*categorical=\['odd'\]"),
@@ -182,7 +188,16 @@ SAVED = io.StringIO(
         (DAYS - DAYS[0], "dates or times; derive numbers"),
         *(
             (DAYS.strftime(pattern), "dates or times, such as .* in row 0; derive numbers")
-            for pattern in ("%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y %H:%M", "%d %b %Y", "%B %d, %Y")
+            for pattern in (
+                "%Y-%m-%d",
+                "%d.%m.%Y",
+                "%m/%d/%y %H:%M",
+                "%d %b %Y",
+                "%d-%b",
+                "%A, %B %d, %Y",
+                "%Y-%m",
+                "%I:%M%p",
+            )
         ),
         (
             "ID-" + X.index.astype(str),
@@ -221,7 +236,7 @@ def test_text_that_only_looks_odd_can_be_declared_a_category():
         (X.assign(zip=codes.astype("category")), None),
     ):
         assert "00010" in fb.fit(table, Y, encoding="ranks", categorical=named).levels["zip"]
-    ranges = np.resize(["14-17", "18-24", "1st", "4-6 years", "May", "65+ years"], len(X))
+    ranges = np.resize(["14-17", "18-24", "1st", "4-6 years", "May", "36 months"], len(X))
     assert len(fb.fit(X.assign(age=ranges), Y, encoding="ranks").levels["age"]) == 6
 
 
@@ -262,6 +277,13 @@ def test_the_limits_on_levels():
 def test_wrong_options_name_their_cure(keywords, words):
     with pytest.raises((TypeError, ValueError), match=words):
         fb.fit(X, Y, **keywords)
+
+
+def test_errors_of_a_whole_table_name_their_cause():
+    with pytest.raises(ValueError, match="there are no features"):
+        fb.tune(X[[]], Y)
+    with pytest.raises(ValueError, match="'age'"):
+        fb.fit(X.assign(age=X.age * 1e200), Y, encoding="ranks")
 
 
 def test_plain_fit_refuses_gaps_and_takes_records():
@@ -349,12 +371,14 @@ def test_the_estimators_take_raw_tables(form):
 
 
 def test_an_estimators_attributes_keep_their_shapes():
-    rows, y = dataset(900, classes=5, d=2)
+    rows = np.random.default_rng(0).normal(size=(2000, 2))
+    y = np.digitize(np.abs(rows).sum(axis=1), [0.7, 1.2, 1.7, 2.3])
     plain = GaussianBayesClassifier(shared=True).fit(rows, y)
     names = ["means_", "covariance_", "xbar_", "scalings_", "explained_variance_ratio_"]
     for encoding in ("linear", "curves"):
         own = GaussianBayesClassifier(shared=True, encoding=encoding).fit(rows, y)
         assert own.transform(rows).shape == plain.transform(rows).shape
+        assert own.model_.encoded.n_features == (4 if encoding == "curves" else 2)
         assert not hasattr(own, "coef_")
         for name in names:
             assert getattr(own, name).shape == getattr(plain, name).shape

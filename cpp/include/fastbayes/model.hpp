@@ -88,7 +88,8 @@ class FASTBAYES_API Model {
   const std::vector<std::string>& warnings() const noexcept;
 
   std::optional<Encoding> encoding() const noexcept;
-  /// Whether NaN in a row is a gap. It is if the model's table had any gap or category.
+  /// Whether NaN in a row is a gap. It is if the model's table had any gap, or any category that is
+  /// not boolean.
   bool takes_gaps() const noexcept;
   /// Empty unless the feature is a category. A row holds a text level as its place here, or -1 if
   /// it is unseen, and any other level as itself. An unseen level counts as no evidence.

@@ -1,6 +1,7 @@
 // Fitting to a raw table, which may have categories, gaps and skewed amounts.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,9 @@ struct TableOptions {
   /// One Gaussian for each class by default. The seed also deals the rows into the encoding's
   /// folds.
   MixtureOptions mixture = {{1}};
+  /// Empty, or each row's group, such as its patient, which then stays in one of those folds. Give
+  /// them if a category tends to be the same within a group, or the model will trust it too much.
+  std::vector<std::uint32_t> groups = {};
 };
 
 /// Learns an encoding of the columns, and fits Gaussians to the encoded rows. The model takes raw

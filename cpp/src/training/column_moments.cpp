@@ -135,12 +135,12 @@ ModelParameters split_moments(const ModelParameters& whole, const Mixture& mixtu
 
 ColumnMoments column_moments_of(const ModelState& model, const LabelledRows& data,
                                 const std::vector<WeightedRow>& rows, const MatrixView& features,
-                                bool unbiased, const Execution& execution) {
+                                const TableOptions& options, const Execution& execution) {
   const std::vector<double> filled = with_gaps_filled(data.rows, rows, model.priors.size());
   const MatrixView table = filled.empty() ? data.rows : MatrixView(filled, data.rows.columns());
-  const Sums sums =
-      accumulate({table, data.labels, data.weights}, model.moments().structure, {}, execution);
-  const Spread spread(sums, unbiased);
+  const Sums sums = accumulate({table, data.labels, data.weights}, model.moments().structure,
+                               options.feature_names, execution);
+  const Spread spread(sums, options.estimate.unbiased);
   ModelParameters moments = class_moments_from(spread);
   if (model.mixture) {
     moments =

@@ -5,6 +5,7 @@
 
 #include "estimation/accumulate.hpp"
 #include "estimation/redundant.hpp"
+#include "fastbayes/table.hpp"
 #include "model/state.hpp"
 #include "training/column_rows.hpp"
 
@@ -22,6 +23,6 @@ struct ColumnMoments {
 // `model` was fitted to `features`, the encoded rows of the data. A gap counts as its class's mean.
 ColumnMoments column_moments_of(const ModelState& model, const LabelledRows& data,
                                 const std::vector<WeightedRow>& rows, const MatrixView& features,
-                                bool unbiased, const Execution& execution);
+                                const TableOptions& options, const Execution& execution);
 
 }  // namespace fastbayes::detail

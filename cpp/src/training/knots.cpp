@@ -18,6 +18,11 @@ constexpr size_t tail_steps = 8;
 // A slope between closer knots could overflow.
 constexpr double least_knot_gap = 1e-280;
 
+// Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, are one value.
+bool is_above(double value, double lesser) {
+  return value - lesser > std::max(least_knot_gap, 0x1p-49 * std::abs(lesser));
+}
+
 struct WeightedValue {
   double value;
   double weight;
@@ -58,7 +63,7 @@ std::vector<WeightedValue> distinct_values(const ColumnRows& column) {
   std::sort(sample.begin(), sample.end(), by_value);
   std::vector<WeightedValue> distinct;
   for (const WeightedValue& each : sample) {
-    if (distinct.empty() || each.value - distinct.back().value >= least_knot_gap) {
+    if (distinct.empty() || is_above(each.value, distinct.back().value)) {
       distinct.push_back(each);
     } else {
       distinct.back().weight += each.weight;
@@ -99,7 +104,7 @@ std::vector<double> mid_rank_scores(const ColumnRows& column, const std::vector<
     if (std::isnan(x)) continue;
     size_t knot = 0;
     for (size_t next = 1; next < knots.size(); ++next) knot += x >= knots[next] ? 1 : 0;
-    bins[2 * knot + (x > knots[knot] ? 1 : 0)] += column.rows[i].weight;
+    bins[2 * knot + (is_above(x, knots[knot]) ? 1 : 0)] += column.rows[i].weight;
   }
   std::vector<double> scores;
   for (auto at = bins.begin(); at != bins.end(); at += 2) {

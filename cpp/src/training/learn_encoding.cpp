@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <random>
 #include <set>
 #include <utility>
 
@@ -13,6 +12,7 @@
 #include "support/rows.hpp"
 #include "support/text.hpp"
 #include "training/category_maps.hpp"
+#include "training/encoding_folds.hpp"
 #include "training/number_maps.hpp"
 
 namespace fastbayes::detail {
@@ -42,21 +42,6 @@ std::vector<Label> classes_with_weight(const LabelledRows& data) {
   if (classes.empty()) fail("there are no rows to fit, or every weight is zero");
   check_class_count(classes.size());
   return {classes.begin(), classes.end()};
-}
-
-// Whether the weights count repeated rows, whose copies would fall in all folds. Holding such a row
-// out whole would empty its class within its level, and so reverse that level's evidence.
-// Fractions, and weights that only balance the classes, belong to single rows, which must be held
-// out whole.
-bool weights_count_copies(const std::vector<WeightedRow>& rows, size_t classes) {
-  std::vector<double> last_of_class(classes, 0.0);
-  bool vary = false;
-  for (const WeightedRow& row : rows) {
-    if (row.weight != std::floor(row.weight)) return false;
-    const double last = std::exchange(last_of_class[row.class_index], row.weight);
-    vary = vary || (last != 0.0 && last != row.weight);
-  }
-  return vary;
 }
 
 EncoderParts declared_columns(const TableOptions& options, size_t d, size_t classes) {
@@ -117,35 +102,19 @@ LearnedEncoding::LearnedEncoding(const LabelledRows& data, const TableOptions& o
   }
   const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
   for (double& share : shares_) share = std::max(share / total, 1e-100);
-  deal_rows(options.mixture.seed);
+  deal_into_folds(rows_, data.rows, options.groups, options.mixture.seed);
   learn_columns(execution);
-}
-
-// Each class deals its rows out in rounds, one to each fold, in an order that is new for each
-// round. That is as even as can be, and cannot fall in with a period of the data.
-void LearnedEncoding::deal_rows(std::uint64_t seed) {
-  std::mt19937_64 engine(seed);
-  std::vector<std::vector<std::uint32_t>> left_in_round(shares_.size());
-  const bool counts_copies = weights_count_copies(rows_, shares_.size());
-  for (WeightedRow& row : rows_) {
-    std::vector<std::uint32_t>& left = left_in_round[row.class_index];
-    if (left.empty()) {
-      left.resize(encoding_folds);
-      std::iota(left.begin(), left.end(), 0);
-    }
-    std::swap(left[engine() % left.size()], left.back());
-    row.fold = left.back();
-    left.pop_back();
-    if (counts_copies) row.held_weight = 1.0;
-  }
 }
 
 void LearnedEncoding::learn_columns(const Execution& execution) {
   const Encoder declared(given_);
   const bool has_gap = check_training_rows(declared, data_.rows, rows_, execution);
+  // Booleans are also numbers, and a table of those may be fitted without an encoding.
+  const auto is_category = [](const ColumnMap& column) {
+    return !column.levels.empty() && column.levels.front().kind() != Label::Kind::boolean;
+  };
   given_.takes_gaps =
-      has_gap || std::any_of(given_.columns.begin(), given_.columns.end(),
-                             [](const ColumnMap& column) { return !column.levels.empty(); });
+      has_gap || std::any_of(given_.columns.begin(), given_.columns.end(), is_category);
   const size_t d = data_.rows.columns();
   columns_.resize(d);
   const double operations = learning_operations * static_cast<double>(rows_.size() * d);

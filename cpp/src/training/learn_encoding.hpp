@@ -1,7 +1,7 @@
 // Learning an encoding from labelled rows, and encoding those same rows for a fit.
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -30,7 +30,6 @@ class LearnedEncoding {
   internal::EncodedRows encoded_rows(Weightless weightless, const Execution& execution) const;
 
  private:
-  void deal_rows(std::uint64_t seed);
   void learn_columns(const Execution& execution);
   EncoderParts encoder_without(std::size_t fold) const;
 

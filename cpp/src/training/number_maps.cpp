@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "support/parallel.hpp"
 #include "training/knots.hpp"
 #include "training/level_evidence.hpp"
 
@@ -35,6 +36,8 @@ std::vector<double> at_each_row(const ColumnRows& column, const std::vector<doub
 }
 
 MeanAndVariance over_rows(const ColumnRows& column, const std::vector<double>& values) {
+  // Every step on a long column comes by here, so a cancellation is answered between steps.
+  checkpoint();
   return mean_and_variance(values, [&](size_t i) { return column.rows[i].weight; });
 }
 

@@ -70,8 +70,8 @@ SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
 
   if (execution.progress)
     quietly.progress = [&](size_t, size_t) { return execution.progress(count, count); };
-  ColumnMoments moments = column_moments_of(*model, data, learned.rows(), features.rows,
-                                            options.estimate.unbiased, quietly);
+  ColumnMoments moments =
+      column_moments_of(*model, data, learned.rows(), features.rows, options, quietly);
   model = with_encoding(*model, learned.encoder(), std::move(moments.means),
                         std::move(moments.covariances));
   return with_warning_of_columns(*model, moments.redundant);

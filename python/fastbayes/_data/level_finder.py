@@ -4,7 +4,7 @@ import datetime
 import enum
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from .._errors import FitWarning, warn
 from .._types import Array
 from . import frames
 from .columns import Column
-from .labels import is_missing, loose_key, plain, spelled
+from .labels import loose_key, plain, spelled
 from .levels import MOST_LEVELS, is_gap, is_number, text_of
 
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -27,13 +27,25 @@ _LEAST_TELLING_LEVELS = 10
 _PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 # This also takes numbers as spreadsheets show them: 1.234,5 or ($1,200) or 12 %.
 _MARKS = r"[\s'(+\-\u2212$€£¥%)]*"
-_SHOWN_NUMBER = re.compile(rf"{_MARKS}[.,]?\d[\d.,'\u2019\s]*([eE][+-]?\d+)?{_MARKS}")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    r"\s*(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3(\d{4}|\d\d)|(19|20)\d\d-[01]\d|\d\d?:\d\d(:\d\d)?"
-    rf"|(\d\d?[ -])?{_MONTH}[ -](\d\d?,? )?(\d{{4}}|\d\d))([T\s].*)?",
-    re.IGNORECASE,
+_SHOWN_NUMBER = re.compile(
+    rf"([A-Z]{{1,2}}\$)?{_MARKS}[.,]?\d[\d.,'\u2019\s]*([eE][+-]?\d+)?{_MARKS}"
 )
+# A few levels such as "36 months" are a category, but many that share a unit are measurements.
+_NUMBER_AND_UNIT = re.compile(r"\s*[+-]?\d[\d.,]*\s*([^\d\s.,][^\d]{0,7})")
+_LEAST_MEASURED_LEVELS = 20
+_MONTH = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sept?|oct|nov|dec)"
+    r"(?:uary|ruary|ch|il|e|y|ust|ember|ober|\.)?"
+)
+_DATE_FORMS = (
+    r"\d{4}([-/.])\d\d?\1\d\d?",
+    r"\d\d?([-/.])\d\d?\2(\d{4}|\d\d)",
+    r"(19|20)\d\d-[01]\d",
+    r"\d\d?:\d\d(:\d\d)?([ap]m)?",
+    rf"\d\d?[ -]{_MONTH}([ -](\d{{4}}|\d\d))?",
+    rf"([a-z]+,? )?{_MONTH}[ -](\d\d?,? )?(\d{{4}}|\d\d)",
+)
+_DATE = re.compile(rf"\s*(?:{'|'.join(_DATE_FORMS)})([T\s].*)?", re.IGNORECASE)
 # Longer text is neither a number nor a date, and is not worth matching.
 _LONGEST_NUMBER_OR_DATE = 64
 
@@ -42,6 +54,12 @@ _DATE_CURE = "derive numbers from it, such as an age in days or the weekday, or 
 
 def _matches(pattern: re.Pattern[str], text: str) -> bool:
     return len(text) <= _LONGEST_NUMBER_OR_DATE and pattern.fullmatch(text) is not None
+
+
+def _share_a_unit(texts: Collection[str]) -> bool:
+    found = (_NUMBER_AND_UNIT.fullmatch(text[:_LONGEST_NUMBER_OR_DATE]) for text in texts)
+    most = max(Counter(match[1] for match in found if match).values(), default=0)
+    return most >= max(_LEAST_MEASURED_LEVELS, 0.8 * len(texts))
 
 
 def first_odd_text(texts: Iterable[str]) -> str:
@@ -80,7 +98,7 @@ class LevelFinder:
             cells = self._column.cells(span)[self._counted[span]]
             if cells.dtype.kind != "O":
                 return True
-            kinds |= {type(cell) for cell in cells if not is_missing(cell)}
+            kinds |= {type(cell) for cell in cells if not is_gap(cell)}
             if not all(map(frames.is_number_type, kinds)):
                 return False
         return not kinds <= {bool, np.bool_}
@@ -180,9 +198,10 @@ class LevelFinder:
                     f"column {self._name!r} holds dates or times, such as {self._cell(dates[0])}; "
                     f"{_DATE_CURE}; or {declare}"
                 )
-            if are_most([text for text in texts if _matches(_SHOWN_NUMBER, text)]):
+            numbers = [text for text in texts if _matches(_SHOWN_NUMBER, text)]
+            if are_most(numbers) or _share_a_unit(texts):
                 raise ValueError(
-                    f"column {self._name!r} is mostly numbers, but has the text "
+                    f"column {self._name!r} is mostly numbers, but held as text, such as "
                     f"{self._cell(first_odd_text(texts))}; convert it to numbers, as with the "
                     f"options decimal, thousands or na_values of pandas.read_csv; or {declare}"
                 )

@@ -47,12 +47,18 @@ class RawRows(Rows):
             dtype = np.float32 if frames.is_narrow(frame, places) else dtype
         else:
             array = super()._unwrap(X, names)
-            if array.dtype.kind not in "OUST" or array.ndim == 0:
+            is_named_numbers = self._is_named and array.dtype.kind in "biuf"
+            if not (array.dtype.kind in "OUST" or is_named_numbers) or array.ndim == 0:
                 return array
-            shape = array.shape
+            shape, dtype = array.shape, np.float32 if array.dtype.char == "f" else dtype
             flat = array.reshape(math.prod(shape[:-1]), shape[-1])
             self._columns = list(map(Column, flat.T))
         return np.broadcast_to(np.zeros((), dtype), shape)
+
+    @property
+    def _is_named(self) -> bool:
+        """Whether a number for a text column is a value, as in a frame, and not a place."""
+        return self.columns is not None and self.cube is None
 
     def match(self, model: _core.Model, levels: Levels) -> None:
         self._model, self.levels = model, levels
@@ -136,9 +142,11 @@ class RawRows(Rows):
             numbers_of = self._places if j in self.levels.places else self._plain_numbers
             numbers_of(j, cells, span).astype(out.dtype).take(cells.codes, out=out, mode="wrap")
         elif (values := column.cells(span)).dtype.kind == "O":
-            if self._mask is not None:
-                values = np.where(self._is_read(j, span), values, np.nan)
-            out[:] = self._from_objects(values[:, None], span.start, j)[:, 0]
+            if (numbers := frames.plain_numbers(values)) is None:
+                is_absent = np.fromiter(map(is_gap, values), bool) | ~self._is_read(j, span)
+                values = np.where(is_absent, np.nan, values)
+                numbers = self._from_objects(values[:, None], span.start, j)[:, 0]
+            out[:] = numbers
         else:
             out[:] = values
 
@@ -159,16 +167,13 @@ class RawRows(Rows):
         """What a row holds for each of the distinct values."""
         place_of, values = self.levels.places[j], cells.values
         numbers = np.fromiter(map(place_of.get, values, repeat(_UNSEEN)), float, len(values))
-        # Among named values or text, a number is a value too. In a plain list it is a place.
-        is_named = self.columns is not None and self.cube is None
-        by_value = is_named or any(isinstance(value, str) for value in values)
         unknown = []
         for code in np.flatnonzero(numbers == _UNSEEN).tolist():
             if is_gap(value := values[code]):
                 numbers[code] = math.nan
-            elif is_number(value) and (not by_value or self._is_nodata_for_text(j, value)):
+            elif is_number(value) and self._passes_as_number(j, value):
                 numbers[code] = value
-            elif (text := text_of(value)) in place_of:
+            elif (text := text_of(value)) in place_of and (self._is_named or not is_number(value)):
                 numbers[code] = place_of[text]
             else:
                 unknown.append(code)
@@ -196,5 +201,8 @@ class RawRows(Rows):
         places = len(self.levels.places[j])
         return number is not None and _UNSEEN <= number < places and number == int(number)
 
-    def _is_nodata_for_text(self, j: int, number: Any) -> bool:
-        return self._is_nodata(number) and not self._is_place(j, number)
+    def _passes_as_number(self, j: int, number: Any) -> bool:
+        """In a text column: as nodata, or without names as a place that spells no other level."""
+        if self._is_nodata(number) and not self._is_place(j, number):
+            return True
+        return not self._is_named and self.levels.places[j].get(text_of(number), number) == number

@@ -182,3 +182,9 @@ def read_groups(groups: Data, leading: tuple[int, ...], counted: Array) -> Array
         raise ValueError(f"the group of row {row} is missing or nodata; give it one of its own")
     array[missing] = array[[counted.argmax()]]
     return array
+
+
+def group_codes(groups: Array) -> NDArray[np.intp]:
+    """In order of appearance, so that the folds do not depend on the groups' type."""
+    code_of: dict[Any, int] = {}
+    return np.array([code_of.setdefault(each, len(code_of)) for each in groups.tolist()], np.intp)

@@ -13,8 +13,20 @@ from . import arguments, labels, records
 from .options import ENCODINGS, FitOptions
 from .raw_rows import RawRows
 from .rows import Rows, rows_per_block
-from .targets import read_groups
+from .targets import group_codes, read_groups
 from .walk import Walk
+
+# The share of the way from agreement by chance to full agreement, which is Cohen's kappa.
+_TELLING_AGREEMENT = 0.25
+
+
+def _follows(levels: Array, groups: Array) -> bool:
+    """Whether rows of one group share their level far more often than rows do by chance."""
+    order = np.argsort(groups, kind="stable")
+    levels, are_pairs = np.nan_to_num(levels[order], nan=np.inf), np.diff(groups[order]) == 0
+    chance = np.sum((np.unique(levels, return_counts=True)[1] / len(levels)) ** 2)
+    agreeing = np.count_nonzero((levels[1:] == levels[:-1]) & are_pairs)
+    return bool(agreeing > (chance + _TELLING_AGREEMENT * (1 - chance)) * are_pairs.sum())
 
 
 class TrainingRows:
@@ -38,6 +50,7 @@ class TrainingRows:
             X if isinstance(X, Rows) else RawRows(X, keys, math.nan) if is_raw else Rows(X, keys)
         )
         self.levels: tuple[tuple[Any, ...], ...] = ()
+        self._encoding_groups: Array | None = None
         self.targets = self.rows.targets(y, sample_weight, ignore_label)
         self.codes, self.labels, self.weights = self.targets
         self.rows.pass_over(self.weights)
@@ -48,6 +61,7 @@ class TrainingRows:
 
     def find_levels(self, categorical: Sequence[int | str] | None) -> None:
         assert isinstance(self.rows, RawRows)
+        _core.check_model_size(arguments.structure("diag", True), 1, self.rows.width)
         self.rows.find_levels(categorical)
         self.levels = self.rows.levels.of_columns
 
@@ -86,9 +100,11 @@ class TrainingRows:
         return None
 
     def table_options(
-        self, options: FitOptions, mixture: _core.MixtureOptions
+        self, options: FitOptions, mixture: _core.MixtureOptions, rows: Array | slice = slice(None)
     ) -> _core.TableOptions:
+        """For a fit to these of the rows."""
         assert options.encoding is not None
+        groups = self._encoding_groups
         return _core.TableOptions(
             ENCODINGS.index(options.encoding),
             self.rows.feature_names or (),
@@ -96,12 +112,21 @@ class TrainingRows:
             options.structure(),
             options.for_estimate(),
             mixture,
+            np.empty(0, np.uint32) if groups is None else groups[rows].astype(np.uint32),
         )
 
-    def groups(self, groups: Data) -> Array:
-        return read_groups(
+    def take_groups(self, groups: Data) -> Array:
+        """Returns them, and keeps them for the encoding's folds if a category follows them."""
+        given = read_groups(
             self.rows.paired(groups, "the groups"), self.rows.leading, self.targets.counted
         )
+        # Fewer levels are one-hot, which learns nothing from the labels.
+        many = [j for j, own in enumerate(self.levels) if len(own) > max(2, len(self.labels))]
+        if many:
+            codes, table, counted = group_codes(given), self.rows.whole(), self.targets.counted
+            if any(_follows(table[counted, j], codes[counted]) for j in many):
+                self._encoding_groups = codes
+        return given
 
     def check_not_ids(self, structure: _core.Structure, keeps_scores: bool = False) -> None:
         """A few thousand IDs pass the limit on classes, yet each would take much memory.

@@ -34,7 +34,8 @@ def search_encodings(
         validation = raw
         if encoding is not None:
             dealing = replace(options, components=1).for_mixture([])
-            validation = EncodedValidation(raw, data.table_options(options, dealing))
+            settings = data.table_options(options, dealing, data.targets.counted)
+            validation = EncodedValidation(raw, settings)
             widths_of[encoding] = validation.widths
             if encoding == "curves" and validation.widths == widths_of.get("ranks"):
                 continue
@@ -43,5 +44,7 @@ def search_encodings(
         trials += search.trials
         if best is None or _is_better(trial, best[0], raw):
             best = trial, validation.scores(trial.options)
+        # This frees one encoding's rows before the next one's are made.
+        del search
     assert best is not None
     return *best, trials

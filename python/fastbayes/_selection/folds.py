@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._data import arguments as _arguments
+from .._data.targets import group_codes
 from .._errors import FitWarning, warn
 from .._types import Array
 from .copies import originals
@@ -14,12 +15,6 @@ Indices = NDArray[np.intp]
 
 # Folds that the caller settled draw a warning if more of a class than this has copies in others.
 _MOST_LEAKED = 0.25
-
-
-def group_codes(groups: Array) -> Indices:
-    """In order of appearance, so that the folds do not depend on the groups' type."""
-    code_of: dict[Any, int] = {}
-    return np.array([code_of.setdefault(each, len(code_of)) for each in groups.tolist()], np.intp)
 
 
 def _by_class(classes: Indices, count: int, rng: "np.random.Generator") -> Indices:

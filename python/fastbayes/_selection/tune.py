@@ -16,6 +16,7 @@ from .._data import labels as _labels
 from .._data.options import ENCODINGS, FitOptions
 from .._data.rows import Rows
 from .._data.table import Table
+from .._data.targets import group_codes
 from .._data.training import TrainingRows
 from .._errors import import_extra
 from .._fit import fit_table, split_classes
@@ -23,7 +24,7 @@ from .._model import Model
 from .._moments import estimate
 from .._types import Array, Categorical, Data, Doubles, Encoding, Label, Priors, Seed, TrainingTable
 from .encodings import search_encodings
-from .folds import assign_folds, group_codes
+from .folds import assign_folds
 from .validation import Trial, Validation
 
 _SHOWN_CANDIDATES = 5
@@ -50,7 +51,8 @@ class TuneResult:
     model : Model
         Fitted to all the rows, and calibrated on their out-of-fold scores.
     options : dict
-        The keywords with which `fit` gives that model, before its calibration.
+        The keywords with which `fit` gives that model, before its calibration, from the same rows,
+        weights and groups.
     posteriors : ndarray of shape (..., n_classes)
         Each row's calibrated out-of-fold posteriors. A row gets 0 for a class that only its own
         fold has. A row without weight gets the model's own.
@@ -264,7 +266,7 @@ def tune(
     )
     call = (_arguments.thread_count(threads), None)
     data = _checked_rows(X, y, sample_weight, ignore_label, given, threads)
-    groups = None if groups is None else data.groups(groups)
+    groups = None if groups is None else data.take_groups(groups)
     labels = data.classes()
     if len(labels) < 2:
         raise ValueError(

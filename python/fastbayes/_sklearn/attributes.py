@@ -72,8 +72,8 @@ class FittedAttributes:
     def scalings_(self) -> Doubles:
         """Fisher's axes as columns: `transform` is (X - xbar_) @ scalings_[:, :n_components].
 
-        Under an encoding that holds only roughly, since `transform` is then not linear in X. Each
-        column has the slope of its first encoded feature, over that column's usual spread.
+        Under an encoding that does not hold, since `transform` is then not linear in X. Each
+        column then has the slope of its first encoded feature, over that column's usual spread.
         """
         model = self.model_
         axes = _axes_of(model)

@@ -1,0 +1,98 @@
+#include "training/encoding_folds.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+#include <random>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+
+#include "support/rows.hpp"
+#include "support/text.hpp"
+
+namespace fastbayes::detail {
+namespace {
+
+using std::size_t;
+
+// A table with whole weights and fewer rows than this is taken for one of counts in any case.
+constexpr size_t least_observed_rows = 100;
+
+// Whether each row is a cell of a table of counts, and not one observation. Holding such a row out
+// whole would empty its class within its level, and so reverse that level's evidence. But not to
+// hold out an observation whole would show it its own label. Counts are whole numbers, no cell
+// comes twice, and many have the same values as a cell of another class.
+bool is_table_of_counts(const std::vector<WeightedRow>& rows, const MatrixView& table) {
+  const auto is_whole = [](const WeightedRow& row) { return row.weight == std::floor(row.weight); };
+  const auto is_single = [](const WeightedRow& row) { return row.weight == 1.0; };
+  if (!std::all_of(rows.begin(), rows.end(), is_whole) ||
+      std::all_of(rows.begin(), rows.end(), is_single))
+    return false;
+  if (rows.size() < least_observed_rows) return true;
+  std::vector<double> values(table.columns());
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()),
+                               values.size() * sizeof(double));
+  std::vector<std::pair<size_t, std::uint32_t>> cells;
+  for (const WeightedRow& row : rows) {
+    read_row(table, row.number, values.data());
+    cells.emplace_back(std::hash<std::string_view>()(bytes), row.class_index);
+  }
+  std::sort(cells.begin(), cells.end());
+  size_t twins = 0;
+  for (size_t i = 1; i < cells.size(); ++i) {
+    if (cells[i] == cells[i - 1]) return false;
+    if (cells[i].first == cells[i - 1].first) ++twins;
+  }
+  return 10 * twins >= rows.size();
+}
+
+// Each class deals in rounds, one to each fold, in an order that is new for each round. That is as
+// even as can be, and cannot fall in with a period of the data.
+class FoldDealer {
+ public:
+  explicit FoldDealer(std::uint64_t seed) : engine_(seed) {}
+
+  std::uint32_t next_fold(std::uint32_t class_index) {
+    left_in_round_.resize(std::max<size_t>(left_in_round_.size(), class_index + 1));
+    std::vector<std::uint32_t>& left = left_in_round_[class_index];
+    if (left.empty()) {
+      left.resize(encoding_folds);
+      std::iota(left.begin(), left.end(), 0);
+    }
+    std::swap(left[engine_() % left.size()], left.back());
+    const std::uint32_t fold = left.back();
+    left.pop_back();
+    return fold;
+  }
+
+ private:
+  std::mt19937_64 engine_;
+  std::vector<std::vector<std::uint32_t>> left_in_round_;
+};
+
+}  // namespace
+
+void deal_into_folds(std::vector<WeightedRow>& rows, const MatrixView& table,
+                     const std::vector<std::uint32_t>& groups, std::uint64_t seed) {
+  FoldDealer dealer(seed);
+  if (groups.empty()) {
+    const bool are_counts = is_table_of_counts(rows, table);
+    for (WeightedRow& row : rows) {
+      row.fold = dealer.next_fold(row.class_index);
+      if (are_counts) row.held_weight = 1.0;
+    }
+    return;
+  }
+  if (groups.size() != table.rows())
+    fail("there are ", table.rows(), " rows but ", groups.size(), " groups");
+  std::unordered_map<std::uint32_t, std::uint32_t> fold_of_group;
+  for (WeightedRow& row : rows) {
+    const auto [place, is_new] = fold_of_group.try_emplace(groups[row.number], 0);
+    if (is_new) place->second = dealer.next_fold(row.class_index);
+    row.fold = place->second;
+  }
+}
+
+}  // namespace fastbayes::detail
