@@ -79,29 +79,32 @@ py::object item_of(py::handle dict, py::handle key) {
 
 // Text is matched by value. A number for a text column may be a value or a place, and so is left to
 // the package.
-bool append_cell(py::handle value, const Keys& keys, std::size_t column, bool is_named,
-                 std::vector<double>& numbers) {
-  if (column < keys.text_levels.size()) {
-    const py::handle places =
-        PyTuple_GET_ITEM(keys.text_levels.ptr(), static_cast<py::ssize_t>(column));
-    if (value.is_none() ||
-        (PyFloat_CheckExact(value.ptr()) && std::isnan(PyFloat_AS_DOUBLE(value.ptr())))) {
-      numbers.push_back(std::numeric_limits<double>::quiet_NaN());
-      return true;
-    }
-    if (!places.is_none() && PyUnicode_CheckExact(value.ptr())) {
-      // No one changes the dict, so the borrowed place lives as long as it does.
-      PyObject* place = PyDict_GetItem(places.ptr(), value.ptr());
-      if (place != nullptr) numbers.push_back(PyFloat_AS_DOUBLE(place));
-      return place != nullptr;
-    }
-    if (!places.is_none()) return false;
+bool append_raw_cell(py::handle value, py::handle places, bool is_named,
+                     std::vector<double>& numbers) {
+  if (value.is_none() ||
+      (PyFloat_CheckExact(value.ptr()) && std::isnan(PyFloat_AS_DOUBLE(value.ptr())))) {
+    numbers.push_back(std::numeric_limits<double>::quiet_NaN());
+    return true;
   }
+  if (places.is_none())
+    return append_number(value, numbers) || (is_named && append_scalar(value, numbers));
+  // No one changes the dict, so the borrowed place lives as long as it does.
+  PyObject* place =
+      PyUnicode_CheckExact(value.ptr()) ? PyDict_GetItem(places.ptr(), value.ptr()) : nullptr;
+  if (place != nullptr) numbers.push_back(PyFloat_AS_DOUBLE(place));
+  return place != nullptr;
+}
+
+inline bool append_cell(py::handle value, const Keys& keys, py::ssize_t column, bool is_named,
+                        std::vector<double>& numbers) {
+  PyObject* levels = keys.text_levels.ptr();
+  if (column < PyTuple_GET_SIZE(levels))
+    return append_raw_cell(value, PyTuple_GET_ITEM(levels, column), is_named, numbers);
   return append_number(value, numbers) || (is_named && append_scalar(value, numbers));
 }
 
 bool append_row(py::handle row, const Keys& keys, std::vector<double>& numbers) {
-  std::size_t column = 0;
+  py::ssize_t column = 0;
   if (is_sequence(row)) {
     if (py::len(row) > most_copied_numbers) return false;
     // A tuple cannot be changed by another thread meanwhile.
