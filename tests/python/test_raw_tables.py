@@ -351,7 +351,11 @@ def test_tune_encodes_complete_numbers_only_if_that_clearly_helps_and_is_allowed
 
 def test_tune_does_not_warn_of_a_level_that_one_class_never_has():
     table = X.assign(record=np.where((Y == "bad") & (X.index % 2 == 0), "yes", "no"))
-    assert fb.tune(table, Y, pooling=0, shared=False).model.encoding is not None
+    with pytest.warns(fb.FitWarning, match="'record=yes' is constant within class 'good'"):
+        fb.fit(table, Y, encoding="ranks")
+    # Whichever of these had won, it would have needed no rescue.
+    tuned = fb.tune(table, Y, pooling=0, shared=False)
+    assert min(each["options"]["shrinkage"] or 0 for each in tuned.candidates) > 0
 
 
 @pytest.mark.parametrize(
