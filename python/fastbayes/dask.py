@@ -47,7 +47,7 @@ def fit(
     threads : int, default 1
         The threads of each task. Dask already runs a task on every core.
     **fit_options
-        Options of `fastbayes.fit`, other than those for mixtures.
+        Options of `fastbayes.fit`, other than those for mixtures and encodings.
 
     Returns
     -------

@@ -70,7 +70,7 @@ def fit(
     ------
     ValueError
         If the cube lacks `dim`, the labels are on another grid, or a labelled pixel has nodata in a
-        band.
+        band and there is no encoding to take it for a gap.
 
     Examples
     --------
