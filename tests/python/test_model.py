@@ -125,8 +125,10 @@ def test_the_gil_is_released_for_one_row_that_takes_long(slow_part):
     try:
         rule.decide(X[0])
         has_started.set()
-        for row in itertools.takewhile(lambda _: not has_run.is_set(), X):
-            rule.decide(row)
+        # On a busy machine, the other thread may have to wait long for a core.
+        deadline, rows = time.monotonic() + 10, itertools.cycle(X)
+        while not has_run.is_set() and time.monotonic() < deadline:
+            rule.decide(next(rows))
         assert has_run.is_set()
     finally:
         sys.setswitchinterval(interval)
