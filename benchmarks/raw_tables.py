@@ -12,7 +12,7 @@ from catboost import CatBoostClassifier
 from sklearn.model_selection import StratifiedKFold
 
 import fastbayes as fb
-from machine import Limits, best_time, best_times_in_turn
+from machine import Limits, best_times_in_turn
 from quality import NO_DATA, calibration
 from real_data import folder, measures
 from tables import add_to_summary, as_gain, milliseconds, print_table, two_digits
@@ -172,17 +172,17 @@ def _made_up_table(rows: int, levels: int) -> tuple[pd.DataFrame, Array]:
 
 
 def growth(_: Limits) -> None:
-    lines = []
-    for rows, levels in [(100_000, 500), (1_000_000, 500), (1_000_000, 5_000), (1_000_000, 50_000)]:
+    sizes = [(100_000, 500), (1_000_000, 500), (1_000_000, 5_000), (1_000_000, 50_000)]
+    calls = []
+    for rows, levels in sizes:
         X, y = _made_up_table(rows, levels)
         fit = partial(fb.fit, X, y, encoding="curves", threads=1)
         predict = partial(fit().predict, X, threads=1)
         assert np.mean(predict() == y) > 0.75
-        lines.append(
-            [
-                f"{rows:,}",
-                f"{levels:,}",
-                *(milliseconds(best_time(call)) for call in (fit, predict)),
-            ]
-        )
+        calls += [fit, predict]
+    times = np.reshape(best_times_in_turn(*calls, rounds=4), (len(sizes), 2))
+    lines = [
+        [f"{rows:,}", f"{levels:,}", *map(milliseconds, own)]
+        for (rows, levels), own in zip(sizes, times, strict=True)
+    ]
     print_table("Milliseconds on one thread", ["Rows", "Levels", "fit", "predict"], lines)
