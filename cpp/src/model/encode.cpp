@@ -174,10 +174,7 @@ FeatureSink FeatureSink::from_row(size_t row) const {
 }
 
 void check_columns(const Encoder& encoder, const MatrixView& rows) {
-  if (rows.columns() != encoder.columns.size()) {
-    fail("the rows have ", counted(static_cast<double>(rows.columns()), "feature"),
-         ", but the model has ", encoder.columns.size());
-  }
+  check_width(rows, encoder.columns.size());
   for (size_t j = 0; rows.type() == ScalarType::float32 && j < rows.columns(); ++j) {
     if (encoder.indices[j].suits_float()) continue;
     fail("float32 cannot hold the levels of ", column_name(encoder.names, j),

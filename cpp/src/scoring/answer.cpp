@@ -40,9 +40,8 @@ inline bool is_encoded(const Query& query) {
 inline void check_shapes(const Query& query, const Batch& batch) {
   if (is_encoded(query)) {
     check_columns(*query.model->encoder, batch.rows);
-  } else if (batch.rows.columns() != query.features()) {
-    fail("the rows have ", counted(static_cast<double>(batch.rows.columns()), "feature"),
-         ", but the model has ", query.features());
+  } else {
+    check_width(batch.rows, query.features());
   }
   check_output(batch.reals, batch.rows.rows(), query.width());
   if (query.needs().gives_index) {

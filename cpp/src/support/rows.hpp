@@ -8,8 +8,15 @@
 #include "fastbayes/view.hpp"
 #include "kernels/table.hpp"
 #include "support/sinks.hpp"
+#include "support/text.hpp"
 
 namespace fastbayes::detail {
+
+inline void check_width(const MatrixView& rows, std::size_t features) {
+  if (rows.columns() == features) return;
+  fail("the rows have ", counted(static_cast<double>(rows.columns()), "feature"),
+       ", but the model has ", features);
+}
 
 Source source_of(const MatrixView& view, std::size_t first, std::size_t count);
 // Some consecutive rows.
