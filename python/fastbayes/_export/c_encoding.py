@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._encoded_rule import FURTHEST_RANK, EncodedRule, markers_of_column
 from .._rule import Rule
-from .c_literals import exact, marker_tests, table, text
+from .c_literals import exact, marker_tests, table, text_table
 
 HEAD = """\
  * $T ${p}_level(int feature, const char *text)
@@ -92,14 +92,11 @@ _OUTLIERS = """\
 
 
 def level_names(rule: Rule, name: str) -> str:
-    """The users' own text, which must never pass through a template."""
-    code = ""
-    for j, column in enumerate(_core.column_maps(rule.model._core)):
-        if column.is_text:
-            items = "".join(f"  {text(level)},\n" for level in column.levels)
-            array = f"{name}_levels{j}[{len(column.levels)}]"
-            code += f"\nstatic const char *const {array} = {{\n{items}}};\n"
-    return code
+    return "".join(
+        text_table(f"{name}_levels{j}", column.levels)
+        for j, column in enumerate(_core.column_maps(rule.model._core))
+        if column.is_text
+    )
 
 
 class _Column:

@@ -11,7 +11,7 @@ from .._encoded_rule import EncodedRule
 from .._rule import Rule
 from .._types import Array
 from . import c_encoding
-from .c_literals import exact, marker_tests, table, text
+from .c_literals import exact, marker_tests, table, text_table
 from .precision import ROOT_FACTORS, check_encoding_for_header, raw_markers, recipe_for_header
 
 # Stands for the logarithm of 0, so that no sum meets infinity.
@@ -275,13 +275,11 @@ def _sizes(rule: Rule, name: str) -> str:
 
 
 def _names(rule: Rule, name: str) -> str:
-    model, code = rule.model, ""
+    model = rule.model
     lists = {"features": model.feature_names, "classes": model.classes, "actions": rule.actions}
-    for what, labels in lists.items():
-        if labels is not None:
-            items = "".join(f"  {text(label)},\n" for label in labels)
-            code += f"\nstatic const char *const {name}_{what}[{len(labels)}] = {{\n{items}}};\n"
-    return code
+    return "".join(
+        text_table(f"{name}_{what}", labels) for what, labels in lists.items() if labels is not None
+    )
 
 
 def _functions(recipe: Recipe) -> str:

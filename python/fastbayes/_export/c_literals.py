@@ -1,7 +1,7 @@
 """Text, numbers and tables as C source. $T is the real type, and ${p} the header's prefix."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -11,7 +11,7 @@ from .._data.labels import plain
 from .._types import Array
 
 
-def text(label: Any) -> str:
+def _text(label: Any) -> str:
     """In ASCII, so that no compiler's character set changes its UTF-8 bytes."""
     return '"{}"'.format(
         "".join(
@@ -19,6 +19,12 @@ def text(label: Any) -> str:
             for byte in str(plain(label)).encode()
         )
     )
+
+
+def text_table(name: str, labels: Sequence[Any] | Array) -> str:
+    """It holds the users' own text, so it must never pass through a template."""
+    items = "".join(f"  {_text(label)},\n" for label in labels)
+    return f"\nstatic const char *const {name}[{len(labels)}] = {{\n{items}}};\n"
 
 
 def _literal(digits: str, dtype: str) -> str:
