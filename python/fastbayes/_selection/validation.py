@@ -67,17 +67,25 @@ class Validation:
     def _training_weights(self, fold: int) -> Doubles:
         return np.where(self._folds == fold, 0, self._weights)
 
-    def _moments_without(self, fold: int, options: FitOptions) -> _core.Moments:
+    def _rows_of_part(self, fold: int) -> tuple[Array, Array, Doubles]:
+        """The features, class codes and weights whose moments are kept for this fold: its own."""
+        rows = self._held_out[fold]
+        return self._X[rows], self._codes[rows], self._weights[rows]
+
+    def _parts(self, options: FitOptions) -> list[_core.Moments]:
+        """Moments for each fold, which all candidates of one structure share."""
         key = options.covariance_type, options.shared
         if key not in self._moments:
             parts = [_core.Moments(options.structure(), []) for _ in self._held_out]
-            for part, rows in zip(parts, self._held_out, strict=True):
-                part.update(
-                    self._X[rows], self._codes[rows], self._labels, self._weights[rows], self._call
-                )
+            for fold, part in enumerate(parts):
+                rows, codes, weights = self._rows_of_part(fold)
+                part.update(rows, codes, self._labels, weights, self._call)
             self._moments[key] = parts
+        return self._moments[key]
+
+    def _moments_without(self, fold: int, options: FitOptions) -> _core.Moments:
         moments = _core.Moments(options.structure(), [])
-        for other, part in enumerate(self._moments[key]):
+        for other, part in enumerate(self._parts(options)):
             if other != fold:
                 moments.merge(part)
         return moments
@@ -157,13 +165,9 @@ class EncodedValidation(Validation):
     def _features(self, fold: int) -> Array:
         return self._encoded[fold]
 
+    def _rows_of_part(self, fold: int) -> tuple[Array, Array, Doubles]:
+        """Moments of different encodings cannot be merged, so each part has all the other folds."""
+        return self._encoded[fold], self._codes, self._training_weights(fold)
+
     def _moments_without(self, fold: int, options: FitOptions) -> _core.Moments:
-        key = options.covariance_type, options.shared
-        if key not in self._moments:
-            parts = [_core.Moments(options.structure(), []) for _ in self._encoded]
-            for own, (part, rows) in enumerate(zip(parts, self._encoded, strict=True)):
-                part.update(
-                    rows, self._codes, self._labels, self._training_weights(own), self._call
-                )
-            self._moments[key] = parts
-        return self._moments[key][fold].copy()
+        return self._parts(options)[fold].copy()
