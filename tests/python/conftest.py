@@ -24,6 +24,18 @@ def options(structure):
     return {"covariance_type": structure[0], "shared": structure[1]}
 
 
+@pytest.fixture(params=["c", "onnx"])
+def exported(request, tmp_path_factory):
+    """A function from a rule and rows to an export's indices and posteriors."""
+    # The other tests must also run where ONNX is not installed.
+    from exports import run, run_header
+    from fastbayes.export import to_onnx
+
+    if request.param == "c":
+        return lambda rule, X: run_header(rule, X, tmp_path_factory.mktemp("header"))
+    return lambda rule, X: run(to_onnx(rule, X.dtype), X)
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Reads a table of public data with known results."""

@@ -28,14 +28,6 @@ from samples import dataset, draw, random_model
 dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
 
-@pytest.fixture(params=["c", "onnx"])
-def exported(request, tmp_path_factory):
-    """A function from a rule and rows to an export's indices and posteriors."""
-    if request.param == "c":
-        return lambda rule, X: run_header(rule, X, tmp_path_factory.mktemp("header"))
-    return lambda rule, X: run(to_onnx(rule, X.dtype), X)
-
-
 @dtypes
 def test_c(structure, dtype, tmp_path):
     rules, real = rules_for(structure), "float" if dtype == "float32" else "double"

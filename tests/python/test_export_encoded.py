@@ -12,7 +12,7 @@ import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbayes as fb
-from exports import compiled, run, run_header
+from exports import compiled, run
 from fastbayes.export import to_c, to_onnx
 from fastbayes.sklearn import GaussianBayesClassifier
 from samples import as_numbers, dataset, raw_table
@@ -21,13 +21,6 @@ X, Y = raw_table(classes=3)
 NEW = raw_table(300, classes=3, seed=1)[0]
 ODD_LEVELS = ['"; $p ${T} */', "a\\n??/", "line\nbreak", "日本", "é", "a", "ab"]
 dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
-
-
-@pytest.fixture(params=["c", "onnx"])
-def exported(request, tmp_path_factory):
-    if request.param == "c":
-        return lambda rule, rows: run_header(rule, rows, tmp_path_factory.mktemp("header"))
-    return lambda rule, rows: run(to_onnx(rule, rows.dtype), rows)
 
 
 def fitted(encoding="curves", **options):
