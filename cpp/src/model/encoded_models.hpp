@@ -33,7 +33,7 @@ SharedModel outlier_model(const ModelState& model);
 struct EncodedPolicies {
   EncodedPolicies(const ModelState& model, const Policy& policy);
 
-  // It finds no outliers.
+  // This one chooses among the loss's actions, and leaves outliers to the one below.
   Policy deciding;
   // These are empty unless the rule finds outliers.
   SharedModel for_outliers;

@@ -43,7 +43,8 @@ struct LearnedFeature {
 };
 
 struct LearnedColumn {
-  // It has no features yet.
+  // The map holds the levels or knots. Its own list of features stays empty, since those differ
+  // from fold to fold.
   ColumnMap map;
   std::vector<LearnedFeature> features;
 };
@@ -59,11 +60,12 @@ inline void divide_feature(LearnedFeature& feature, double deviation) {
   for (FeatureMap& map : feature.without_fold) divide(map);
 }
 
-// Of the values, by these weights. It leaves out NaN, and both are 0 if nothing is left.
 struct MeanAndVariance {
   double mean = 0.0;
   double variance = 0.0;
 };
+
+// Value i counts weight_of(i) times, unless it is NaN. Both moments are 0 if no value counts.
 template <class WeightOf>
 MeanAndVariance mean_and_variance(const std::vector<double>& values, WeightOf weight_of) {
   double total = 0.0;
@@ -80,8 +82,8 @@ MeanAndVariance mean_and_variance(const std::vector<double>& values, WeightOf we
   }
   found.mean += origin;
   for (std::size_t i = 0; i < values.size(); ++i) {
-    const double gap = values[i] - found.mean;
-    if (!std::isnan(gap)) found.variance += weight_of(i) * unit * gap * gap;
+    const double offset = values[i] - found.mean;
+    if (!std::isnan(offset)) found.variance += weight_of(i) * unit * offset * offset;
   }
   return found;
 }

@@ -41,7 +41,7 @@ double normal_score(double below, double above) {
   return below < above ? -z : z;
 }
 
-// Rising. Those of a long column are a sample, which has the least and the greatest.
+// The values are in rising order. A long column gives a sample, with its least and greatest value.
 std::vector<WeightedValue> distinct_values(const ColumnRows& column) {
   const std::vector<double>& cells = column.cells;
   std::vector<WeightedValue> sample;

@@ -18,14 +18,14 @@ class LearnedEncoding {
   LearnedEncoding(const LabelledRows& data, const TableOptions& options,
                   const Execution& execution);
 
-  // From all the rows that have weight.
+  // The encoder that the model keeps, which is learned from all the rows that have weight.
   EncoderParts encoder() const { return encoder_without(encoding_folds); }
-  // They are distinct.
+  // A distinct name for each encoded feature.
   std::vector<std::string> feature_names() const;
   const std::vector<WeightedRow>& rows() const { return rows_; }
 
-  // A row with weight takes what was learned from labels from the other folds. A row without gets
-  // zeros, unless it is held out: then it is encoded as a new row that may have gaps.
+  // A row with weight is encoded by maps that were learned without its fold. A row without weight
+  // gets zeros if such rows are ignored, and is encoded as a new row if they are held out.
   enum class Weightless : unsigned char { ignored, held_out };
   internal::EncodedRows encoded_rows(Weightless weightless, const Execution& execution) const;
 
@@ -36,7 +36,7 @@ class LearnedEncoding {
   const LabelledRows& data_;
   std::vector<WeightedRow> rows_;
   std::vector<double> shares_;
-  // Its columns have their levels, and no features.
+  // What the caller declared. Its columns have their levels, and no features.
   EncoderParts given_;
   std::vector<LearnedColumn> columns_;
 };

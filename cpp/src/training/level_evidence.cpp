@@ -67,8 +67,7 @@ std::vector<LevelValues> LevelEvidence::leading(size_t directions) const {
   std::vector<LevelValues> found(directions);
   for (size_t i = 0; i < directions; ++i) {
     double* axis = &axes[i * classes];
-    // A direction's sign is arbitrary, and rounding could flip it, so its first large entry sets
-    // it.
+    // Rounding could flip a direction's sign, so its first large entry is always made negative.
     const double large = 0.5 / std::sqrt(static_cast<double>(classes));
     const double* first = std::find_if(axis, axis + classes - 1,
                                        [&](double entry) { return std::abs(entry) > large; });

@@ -36,7 +36,8 @@ class LevelEvidence {
   std::vector<double> vectors_from(std::vector<double> counts) const;
 
   const std::vector<double>& shares_;
-  // Levels by classes, and for each fold the same of the weight that it holds for itself.
+  // The first has the weight of each level in each class. The second has such a table for each
+  // fold, of the weight that belongs to that fold alone.
   std::vector<double> counts_;
   std::vector<double> held_;
 };

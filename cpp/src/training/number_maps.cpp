@@ -138,7 +138,7 @@ std::optional<LearnedFeature> learn_curve(const ColumnRows& column, const RankKn
   return feature;
 }
 
-// By the G-test of gaps against the class.
+// A column gets a flag only if a G-test finds that its gaps depend on the class.
 std::optional<LearnedFeature> learn_gap_flag(const ColumnRows& column) {
   const size_t classes = column.shares.size();
   std::vector<double> present(classes, 0.0);

@@ -23,6 +23,8 @@ _MOST_DISTINCT_SHARE = 0.8
 _LEAST_CELLS_TO_JUDGE = 20
 # Where a mark for gaps fills most cells, so many distinct numbers still show a column of numbers.
 _LEAST_TELLING_LEVELS = 10
+# A column is taken for numbers or dates if this share of its levels look like those.
+_TELLING_SHARE = 0.8
 
 _PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
 # This also takes numbers as spreadsheets show them: 1.234,5 or ($1,200) or 12 %.
@@ -59,7 +61,7 @@ def _matches(pattern: re.Pattern[str], text: str) -> bool:
 def _share_a_unit(texts: Collection[str]) -> bool:
     found = (_NUMBER_AND_UNIT.fullmatch(text[:_LONGEST_NUMBER_OR_DATE]) for text in texts)
     most = max(Counter(match[1] for match in found if match).values(), default=0)
-    return most >= max(_LEAST_MEASURED_LEVELS, 0.8 * len(texts))
+    return most >= max(_LEAST_MEASURED_LEVELS, _TELLING_SHARE * len(texts))
 
 
 def first_odd_text(texts: Iterable[str]) -> str:
@@ -189,7 +191,7 @@ class LevelFinder:
         cells, declare = texts.total(), f"if it is a category, pass categorical=[{self._name!r}]"
 
         def are_most(some: list[str]) -> bool:
-            is_most_levels = len(some) >= max(_LEAST_TELLING_LEVELS, 0.8 * len(texts))
+            is_most_levels = len(some) >= max(_LEAST_TELLING_LEVELS, _TELLING_SHARE * len(texts))
             return is_most_levels or 2 * sum(texts[text] for text in some) > cells
 
         if self._column.kind != "declared":

@@ -102,7 +102,7 @@ class TrainingRows:
     def table_options(
         self, options: FitOptions, mixture: _core.MixtureOptions, rows: Array | slice = slice(None)
     ) -> _core.TableOptions:
-        """For a fit to these of the rows."""
+        """The core's options for a fit to the chosen `rows`, whose groups they carry."""
         assert options.encoding is not None
         groups = self._encoding_groups
         return _core.TableOptions(
@@ -116,7 +116,7 @@ class TrainingRows:
         )
 
     def take_groups(self, groups: Data) -> Array:
-        """Returns them, and keeps them for the encoding's folds if a category follows them."""
+        """Reads the groups. The encoding's folds respect them if some category follows them."""
         given = read_groups(
             self.rows.paired(groups, "the groups"), self.rows.leading, self.targets.counted
         )

@@ -164,7 +164,7 @@ def _encodings_to_try(asked: Any, data: TrainingRows) -> tuple[Encoding | None, 
 def _checked_rows(
     X: Data, y: Data, weights: Data, ignore_label: Any, given: FitOptions, threads: int | None
 ) -> TrainingRows:
-    """As one array of numbers."""
+    """Checks the training data, and converts its rows to one array of numbers."""
     survey = _core.Moments(_arguments.structure("diag", True), [])
     data = TrainingRows(survey, X, y, weights, ignore_label, is_raw=given.encoding is not None)
     data.check_not_ids(given.structure(), keeps_scores=True)
