@@ -93,8 +93,11 @@ add_library(fastbayes
   src/training/leave_one_out.cpp
   src/training/level_evidence.cpp
   src/training/number_maps.cpp
+  src/training/pass_block.cpp
+  src/training/question.cpp
   src/training/refits.cpp
-  src/training/table_fit.cpp)
+  src/training/table_fit.cpp
+  src/training/training_set.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)
 
 target_compile_features(fastbayes PUBLIC cxx_std_17)

@@ -6,15 +6,15 @@
 #include <mutex>
 #include <utility>
 
-#include "estimation/sums.hpp"
-
 namespace fastbayes::detail {
 
 // Merges the results of tasks 0, 1, 2, ... in that order, whichever threads finish them when.
+// It calls absorb(total, part).
+template <class Total>
 class OrderedMerge {
  public:
   // At most `window` results exist at a time.
-  OrderedMerge(Sums& total, std::size_t window) : total_(total), window_(window) {}
+  OrderedMerge(Total& total, std::size_t window) : total_(total), window_(window) {}
 
   // Tasks must be started in increasing order, or this could wait forever.
   template <class Compute>
@@ -24,7 +24,7 @@ class OrderedMerge {
     if (failed_) return;
     try {
       lock.unlock();
-      Sums part = compute();
+      Total part = compute();
       lock.lock();
       waiting_.emplace(task, std::move(part));
       while (!waiting_.empty() && waiting_.begin()->first == next_) {
@@ -45,11 +45,11 @@ class OrderedMerge {
   }
 
  private:
-  Sums& total_;
+  Total& total_;
   const std::size_t window_;
   std::mutex mutex_;
   std::condition_variable advanced_;
-  std::map<std::size_t, Sums> waiting_;
+  std::map<std::size_t, Total> waiting_;
   std::size_t next_ = 0;
   bool failed_ = false;
 };

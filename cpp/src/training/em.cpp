@@ -6,12 +6,10 @@
 #include <numeric>
 #include <utility>
 
-#include "fastbayes/error.hpp"
 #include "model/rounding.hpp"
 #include "support/checks.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
-#include "training/em_pass.hpp"
 #include "training/k_means.hpp"
 
 namespace fastbayes::detail {
@@ -28,29 +26,28 @@ constexpr double least_prior_share = 1e-6;
 // For the start, the unit of a feature of few values is this many times its range.
 constexpr double ranges_per_unit = 3.0;
 
+// The components so far. Class k has those from starts[k] up to starts[k + 1].
+struct Guess {
+  std::vector<size_t> starts;
+  ModelParameters parameters;
+  std::vector<double> counts;
+};
+
 class Fitter {
  public:
-  Fitter(const ModelState& plain, const LabelledRows& data, const MixtureOptions& options,
+  Fitter(const ModelState& plain, const TrainingSet& rows, const MixtureOptions& options,
          const Execution& execution)
       : plain_(plain),
         whole_(plain.components->parameters),
         options_(options),
         execution_(execution),
-        rows_(data.rows.rows()),
+        rows_(rows),
         d_(whole_.n_features),
         size_(covariance_size(whole_.structure.type, d_)),
         used_(features_in_use(d_, whole_.ignored_features)),
         prior_rows_(options.component_prior * static_cast<double>(used_.size())),
-        classes_(plain.priors.size(), ClassRows{&data}) {
-    const std::vector<std::uint32_t> indices = class_indices(data, plain.classes());
-    for (size_t row = 0; row < indices.size(); ++row) {
-      if (data.weight_of(row) == 0.0) continue;
-      classes_[indices[row]].rows.push_back(row);
-      classes_[indices[row]].weight += data.weight_of(row);
-    }
+        classes_(rows.at_hand()) {
     for (size_t k = 0; k < classes_.size(); ++k) {
-      if (classes_[k].rows.empty())
-        fail("class ", plain.classes()[k], " has no rows; pass those that the model was fitted to");
       const auto asked = static_cast<double>(options.components[k % options.components.size()]);
       // The slack keeps the order in which weights were added from deciding.
       const double room = classes_[k].weight * (1.0 + 1e-12) / rows_per_component;
@@ -65,24 +62,30 @@ class Fitter {
   }
 
   SharedModel run() && {
-    const Whitening standardising = start();
+    ModelParameters units = pooled_units();
+    Whitening standardising(units, {}, Execution{1});
+    start(standardising);
     std::vector<bool> active(classes_.size());
     for (size_t k = 0; k < classes_.size(); ++k)
       active[k] = whole_.structure.shared || size_of(k) > 1;
     if (guess_.counts.size() == classes_.size()) return make_model(plain_);
-    maximise(run_pass(classes_, active, guess_, standardising, true, during(1)).sums, active);
+    units.means = guess_.parameters.means;
+    maximise(
+        expect(Scope::nearest_in_own_class, std::move(units), std::move(standardising), active, 1)
+            .sums,
+        active);
 
     std::vector<double> before(classes_.size(), -std::numeric_limits<double>::infinity());
     for (size_t step = 0;
          step < options_.steps && std::count(active.begin(), active.end(), true) > 0; ++step) {
-      const Pass pass =
-          run_pass(classes_, active, guess_, factored(step + 2), false, during(step + 2));
+      Whitening whitening = factored(guess_.parameters, during(step + 2, false));
+      const PassSums pass =
+          expect(Scope::own_class, guess_.parameters, std::move(whitening), active, step + 2);
       const std::vector<size_t> old_starts = guess_.starts;
       maximise(pass.sums, active);
       std::vector<bool> moving = active;
       for (size_t k = 0; k < classes_.size(); ++k) {
-        const double gain =
-            pass.log_likelihoods[k] - std::exchange(before[k], pass.log_likelihoods[k]);
+        const double gain = pass.totals[k] - std::exchange(before[k], pass.totals[k]);
         const bool lost_one = size_of(k) != old_starts[k + 1] - old_starts[k];
         moving[k] =
             active[k] && (lost_one || std::abs(gain) >= options_.tolerance * classes_[k].weight);
@@ -99,20 +102,24 @@ class Fitter {
 
   // Progress is in rows, over the start, the first pass and all the steps that there may be.
   Execution during(size_t phase, bool advances = true) const {
-    if (!execution_.progress) return execution_;
-    return {execution_.threads, [this, phase, advances](size_t done, size_t total) {
-              const double part = advances && total != 0
-                                      ? static_cast<double>(done) / static_cast<double>(total)
-                                      : 0.0;
-              const double share =
-                  (static_cast<double>(phase) + part) / (static_cast<double>(options_.steps) + 2.0);
-              return execution_.progress(
-                  std::min(rows_, static_cast<size_t>(share * static_cast<double>(rows_))), rows_);
-            }};
+    return rows_.during(execution_, phase, options_.steps + 2, advances);
   }
 
-  // Places the means. Returns the whitening to pooled-variance units, in which it did so.
-  Whitening start() {
+  PassSums expect(Scope scope, ModelParameters gaussians, Whitening whitening,
+                  std::vector<bool> active, size_t phase) const {
+    std::vector<double> offsets(guess_.counts.size(), 0.0);
+    if (scope == Scope::own_class) {
+      for (size_t m = 0; m < offsets.size(); ++m)
+        offsets[m] = std::log(guess_.counts[m]) - 0.5 * whitening.log_determinant(m);
+    }
+    active.flip();
+    return rows_.expect({scope, guess_.starts, std::move(gaussians), std::move(whitening),
+                         std::move(offsets), whole_.structure, std::move(active)},
+                        during(phase));
+  }
+
+  // The start measures distances with these variances, which all components share.
+  ModelParameters pooled_units() const {
     ModelParameters units;
     units.structure = {CovarianceType::diag, true};
     units.n_features = d_;
@@ -130,14 +137,17 @@ class Fitter {
     for (const size_t j : used_)
       units.covariances[j] =
           std::max(units.covariances[j], std::pow(ranges_per_unit * ranges[j], 2));
-    Whitening whitening(units, {}, Execution{1});
-    const std::vector<double> scales(whitening.coefficients().begin(),
-                                     whitening.coefficients().end());
+    return units;
+  }
 
+  // Places the means, and gives each component its class's covariance.
+  void start(const Whitening& standardising) {
+    const std::vector<double> scales(standardising.coefficients().begin(),
+                                     standardising.coefficients().end());
+    const auto rows = static_cast<double>(classes_.front().data->rows.rows());
     std::vector<std::vector<double>> centres(classes_.size());
-    run_tasks(classes_.size(),
-              count_workers(execution_, classes_.size(), 1e4 * static_cast<double>(rows_)),
-              during(0), classes_.size(), [&](size_t k, size_t) {
+    run_tasks(classes_.size(), count_workers(execution_, classes_.size(), 1e4 * rows), during(0),
+              classes_.size(), [&](size_t k, size_t) {
                 const double* mean = &whole_.means[k * d_];
                 std::mt19937_64 engine(options_.seed * 0x9E3779B97F4A7C15 + k);
                 centres[k] = wanted_[k] > 1 ? k_means(classes_[k], mean, scales, wanted_[k], engine)
@@ -151,13 +161,12 @@ class Fitter {
       guess_.starts.push_back(guess_.parameters.means.size() / d_);
       guess_.counts.resize(guess_.starts.back(), classes_[k].weight);
     }
-    if (whole_.structure.shared) return whitening;
+    if (whole_.structure.shared) return;
     guess_.parameters.covariances.clear();
     for (size_t k = 0; k < classes_.size(); ++k) {
       for (size_t i = 0; i < size_of(k); ++i)
         append(guess_.parameters.covariances, whole_.covariances, k, size_);
     }
-    return whitening;
   }
 
   static void append(std::vector<double>& to, const std::vector<double>& from, size_t index,
@@ -243,23 +252,9 @@ class Fitter {
     guess_.parameters.covariances = std::move(covariances);
   }
 
-  // A component can lie in a plane along which its class is already all but singular.
-  Whitening factored(size_t phase) {
-    for (double ridge = 1e-12; ridge < 1e3; ridge *= 100.0) {
-      Whitening whitening(guess_.parameters, {}, during(phase, false));
-      if (whitening.singular().empty()) return whitening;
-      for (const size_t m : whitening.singular()) {
-        for (const size_t j : used_)
-          guess_.parameters.covariances[m * size_ + j * diagonal_step(whole_.structure.type, d_)] *=
-              1.0 + ridge;
-      }
-    }
-    fail("a component's variances underflow; rescale very small features");
-  }
-
   SharedModel finish() {
     if (guess_.counts.size() == classes_.size()) return make_model(plain_);
-    Whitening whitening = factored(options_.steps + 2);
+    Whitening whitening = factored(guess_.parameters, during(options_.steps + 2, false));
     Membership membership{plain_.classes(), {}, {}, plain_.shrinkage()};
     for (std::uint32_t k = 0; k < classes_.size(); ++k) {
       for (size_t m = guess_.starts[k]; m < guess_.starts[k + 1]; ++m) {
@@ -282,13 +277,13 @@ class Fitter {
   const ModelParameters& whole_;
   const MixtureOptions& options_;
   const Execution& execution_;
-  const size_t rows_;
+  const TrainingSet& rows_;
   const size_t d_;
   // Of one covariance.
   const size_t size_;
   const std::vector<size_t> used_;
   const double prior_rows_;
-  std::vector<ClassRows> classes_;
+  const std::vector<ClassRows>& classes_;
   std::vector<size_t> wanted_;
   Guess guess_;
 };
@@ -309,7 +304,8 @@ void check_options(const MixtureOptions& options) {
 }
 
 SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
-                        const MixtureOptions& options, const Execution& execution) {
+                        const MixtureOptions& options, const Execution& execution,
+                        const Expect& over_all) {
   check_options(options);
   if (plain.encoder) fail("for a mixture with an encoding, give the components to fit_table");
   if (plain.mixture || plain.is_calibrated() || plain.counts().empty()) {
@@ -319,13 +315,9 @@ SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
     fail("there are ", options.components.size(), " counts of components for ", plain.priors.size(),
          " classes");
   }
-  if (data.rows.columns() != plain.moments().n_features) {
-    fail("the rows have ", data.rows.columns(), " features, but the model has ",
-         plain.moments().n_features);
-  }
-  SharedModel model = Fitter(plain, data, options, execution).run();
-  if (execution.progress && !execution.progress(data.rows.rows(), data.rows.rows()))
-    throw Cancelled();
+  const TrainingSet rows(plain, data, over_all);
+  SharedModel model = Fitter(plain, rows, options, execution).run();
+  rows.report_end(execution);
   return model;
 }
 

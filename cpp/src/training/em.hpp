@@ -4,12 +4,15 @@
 #include "estimation/accumulate.hpp"
 #include "fastbayes/mixture.hpp"
 #include "model/state.hpp"
+#include "training/training_set.hpp"
 
 namespace fastbayes::detail {
 
 void check_options(const MixtureOptions& options);
 
+// With `over_all`, the data are only a sample, as TrainingSet describes.
 SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
-                        const MixtureOptions& options, const Execution& execution);
+                        const MixtureOptions& options, const Execution& execution,
+                        const Expect& over_all = nullptr);
 
 }  // namespace fastbayes::detail

@@ -1,0 +1,35 @@
+#include "training/question.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "support/checks.hpp"
+#include "support/text.hpp"
+
+namespace fastbayes::detail {
+
+void absorb(PassSums& into, PassSums from) {
+  if (!from.sums.classes.empty()) absorb(into.sums, std::move(from.sums));
+  if (into.totals.size() != from.totals.size()) fail("the sums are of different passes");
+  std::transform(from.totals.begin(), from.totals.end(), into.totals.begin(), into.totals.begin(),
+                 std::plus<>());
+}
+
+// A component can lie in a plane along which its class is already all but singular.
+Whitening factored(ModelParameters& gaussians, const Execution& execution) {
+  const std::size_t d = gaussians.n_features;
+  const CovarianceType type = gaussians.structure.type;
+  for (double ridge = 1e-12; ridge < 1e3; ridge *= 100.0) {
+    Whitening whitening(gaussians, {}, execution);
+    if (whitening.singular().empty()) return whitening;
+    for (const std::size_t m : whitening.singular()) {
+      double* covariance = &gaussians.covariances[m * covariance_size(type, d)];
+      for (const std::size_t j : features_in_use(d, gaussians.ignored_features))
+        covariance[j * diagonal_step(type, d)] *= 1.0 + ridge;
+    }
+  }
+  fail("a component's variances underflow; rescale very small features");
+}
+
+}  // namespace fastbayes::detail

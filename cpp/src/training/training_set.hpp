@@ -1,0 +1,43 @@
+// The rows that EM and refinement learn from, whether or not they are all in this process.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <vector>
+
+#include "model/state.hpp"
+#include "training/class_rows.hpp"
+#include "training/question.hpp"
+
+namespace fastbayes::detail {
+
+// Gives the merged sums of all the rows.
+using Expect = std::function<PassSums(const Question&, const Execution&)>;
+
+// The sums of these rows, among which a class may have none.
+PassSums expect(const std::vector<ClassRows>& classes, const Question& question,
+                const Execution& execution);
+
+class TrainingSet {
+ public:
+  // The rows are over the features of the model's Gaussians, and must outlive this object. With
+  // `over_all` they are only a sample, whose weights add up to those of the whole classes.
+  // Throws unless each of the model's classes has rows.
+  TrainingSet(const ModelState& model, const LabelledRows& rows, Expect over_all = nullptr);
+
+  const std::vector<ClassRows>& at_hand() const { return classes_; }
+  PassSums expect(const Question& question, const Execution& execution) const;
+
+  // For one of several phases of a call, whose progress is told in rows. If the phase does not
+  // advance, it can be cancelled but always reports its own start.
+  Execution during(const Execution& whole, std::size_t phase, std::size_t phases,
+                   bool advances = true) const;
+  void report_end(const Execution& whole) const;
+
+ private:
+  std::size_t rows_;
+  std::vector<ClassRows> classes_;
+  Expect over_all_;
+};
+
+}  // namespace fastbayes::detail
