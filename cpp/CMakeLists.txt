@@ -31,6 +31,7 @@ add_library(fastbayes
   src/file/file.cpp
   src/file/labels.cpp
   src/file/payload.cpp
+  src/file/saved_moments.cpp
   src/file/sections.cpp
   src/kernels/dispatch.cpp
   src/model/costs.cpp
@@ -52,6 +53,7 @@ add_library(fastbayes
   src/model/precisions.cpp
   src/model/recipe.cpp
   src/model/screen.cpp
+  src/model/size.cpp
   src/model/state.cpp
   src/model/whitening.cpp
   src/platform/cpu_limits.cpp
@@ -80,9 +82,11 @@ add_library(fastbayes
   src/support/rows.cpp
   src/support/scratch.cpp
   src/support/text.cpp
+  src/training/adjustment.cpp
   src/training/calibration.cpp
   src/training/category_maps.cpp
   src/training/column_moments.cpp
+  src/training/decision_pass.cpp
   src/training/descent.cpp
   src/training/em.cpp
   src/training/em_pass.cpp
@@ -95,6 +99,7 @@ add_library(fastbayes
   src/training/number_maps.cpp
   src/training/pass_block.cpp
   src/training/question.cpp
+  src/training/refinement.cpp
   src/training/refits.cpp
   src/training/table_fit.cpp
   src/training/training_set.cpp)

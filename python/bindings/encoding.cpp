@@ -15,14 +15,17 @@ using internal::FeatureMap;
 TableOptions make_table_options(int encoding, std::vector<std::string> names,
                                 std::vector<std::vector<Label>> levels, Structure structure,
                                 const EstimateOptions& estimate, const MixtureOptions& mixture,
-                                const Codes& groups) {
+                                const Codes& groups, std::optional<double> refinement,
+                                double temperature) {
   return {static_cast<Encoding>(encoding),
           std::move(names),
           std::move(levels),
           structure,
           estimate,
           mixture,
-          {groups.data(), groups.data() + groups.size()}};
+          {groups.data(), groups.data() + groups.size()},
+          refinement,
+          temperature};
 }
 
 // Calls a function with the arguments of fit_table.
@@ -39,6 +42,11 @@ auto on_table(Learn learn, const py::array& rows, const Codes& codes, std::vecto
 Model fit_to_table(const py::array& rows, const Codes& codes, std::vector<Label> labels,
                    const Doubles& weights, const TableOptions& options, const CallOptions& call) {
   return on_table(&fit_table, rows, codes, std::move(labels), weights, options, call);
+}
+
+auto encoding_size(const py::array& rows, const Codes& codes, std::vector<Label> labels,
+                   const Doubles& weights, const TableOptions& options, const CallOptions& call) {
+  return on_table(&internal::encoding_size, rows, codes, std::move(labels), weights, options, call);
 }
 
 py::array encode_for_validation(const py::array& rows, const Codes& codes,
@@ -92,6 +100,7 @@ void bind_encoding(py::module_& module) {
       .def_readonly("features", &ColumnMap::features);
   module.def("fit_table", &fit_to_table);
   module.def("encode_for_validation", &encode_for_validation);
+  module.def("encoding_size", &encoding_size);
   module.def("column_maps", &internal::column_maps, py::return_value_policy::copy);
   module.def("encoding_rounding", &internal::encoding_rounding);
   module.def("unseen_numbers", &distinct_unseen_numbers);

@@ -48,12 +48,16 @@ void bind_model(py::module_& module) {
       .def_readonly("shared", &Structure::shared);
   module.def("check_model_size", &internal::check_model_size);
 
+  module.def("count_parameters", &internal::count_parameters);
   module.def("checked_priors", &internal::checked_priors);
 
   py::class_<Model>(module, "Model")
       .def(py::init(&make_model))
       .def_property_readonly("structure", &Model::structure)
       .def_property_readonly("n_features", &Model::n_features)
+      .def_property_readonly("n_parameters", &Model::n_parameters)
+      .def_property_readonly("refinement", &Model::refinement)
+      .def("without_class_moments", &internal::without_class_moments)
       .def_property_readonly("axis_count", &internal::axis_count)
       .def("classes", &Model::classes)
       .def("feature_names", &Model::feature_names)

@@ -41,6 +41,40 @@ Model calibrated(const Model& model, const py::array& rows, const Codes& codes,
   });
 }
 
+Model refined(const Model& model, const py::array& rows, const Codes& codes,
+              std::vector<Label> labels, const Doubles& weights, double strength,
+              const CallOptions& call) {
+  const MatrixView view = view_of(rows);
+  return without_gil(call, [&, indices = span_of(codes),
+                            frequencies = span_of(weights)](const Execution& execution) {
+    return model.refined(view, LabelColumn(indices, std::move(labels)), strength, frequencies,
+                         execution);
+  });
+}
+
+// It holds the arrays that the path reads.
+class HeldPath {
+ public:
+  HeldPath(const Model& start, py::array rows, Codes codes, std::vector<Label> labels,
+           Doubles weights)
+      : rows_(std::move(rows)),
+        codes_(std::move(codes)),
+        weights_(std::move(weights)),
+        path_(start, view_of(rows_), LabelColumn(span_of(codes_), std::move(labels)),
+              span_of(weights_)) {}
+
+  Model relaxed_to(double strength, const CallOptions& call) {
+    return without_gil(
+        call, [&](const Execution& execution) { return path_.relaxed_to(strength, execution); });
+  }
+
+ private:
+  py::array rows_;
+  Codes codes_;
+  Doubles weights_;
+  internal::RefinementPath path_;
+};
+
 py::tuple calibrate(const Doubles& scores, const Codes& classes, const Doubles& weights,
                     bool with_biases, const CallOptions& call) {
   Doubles losses(classes.size());
@@ -61,6 +95,11 @@ void bind_training(py::module_& module) {
       .def_readwrite("steps", &MixtureOptions::steps)
       .def_readwrite("tolerance", &MixtureOptions::tolerance);
   module.def("fit_mixture", &split_classes);
+  py::class_<HeldPath>(module, "RefinementPath")
+      .def(py::init<const Model&, py::array, Codes, std::vector<Label>, Doubles>())
+      .def("relaxed_to", &HeldPath::relaxed_to);
+  module.def("refined", &refined);
+  module.def("check_strength", &internal::check_strength);
   module.def("calibrated", &calibrated);
   module.def("calibrate", &calibrate);
   module.def("leave_one_out", &leave_one_out);

@@ -69,6 +69,15 @@ def encode_for_validation(
     call: _CallOptions,
     /,
 ) -> _Array: ...
+def encoding_size(
+    rows: _Array,
+    codes: _Codes,
+    labels: Sequence[Label],
+    weights: _Doubles,
+    options: TableOptions,
+    call: _CallOptions,
+    /,
+) -> tuple[int, int]: ...
 def column_maps(model: Model, /) -> list[ColumnMap]: ...
 def encoding_rounding(model: Model, /) -> float: ...
 def unseen_numbers(model: Model, rows: _Array, /) -> list[tuple[int, float]]: ...
@@ -81,6 +90,20 @@ def calibrated(
     call: _CallOptions,
     /,
 ) -> Model: ...
+def refined(
+    model: Model,
+    rows: _Array,
+    codes: _Codes,
+    labels: Sequence[Label],
+    weights: _Doubles,
+    strength: float,
+    call: _CallOptions,
+    /,
+) -> Model: ...
+def check_strength(strength: float, /) -> None: ...
+def count_parameters(
+    structure: Structure, features: int, options: MixtureOptions, class_weights: Sequence[float], /
+) -> int: ...
 def calibrate(
     scores: _Doubles, classes: _Codes, weights: _Doubles, with_biases: bool, call: _CallOptions, /
 ) -> tuple[float, list[float], _Doubles]: ...
@@ -145,6 +168,11 @@ class Model:
     def with_calibration(self, temperature: float, biases: Sequence[float], /) -> Model: ...
     def marginal(self, features: Sequence[int], call: _CallOptions, /) -> Model: ...
     def whitening(self, k: int, /) -> _Doubles: ...
+    @property
+    def n_parameters(self) -> int: ...
+    @property
+    def refinement(self) -> float | None: ...
+    def without_class_moments(self) -> Model: ...
     def without_shortcut(self) -> Model: ...
     def with_means(
         self, means: _Doubles, classes: Sequence[Label], priors: _Doubles, /
@@ -179,6 +207,18 @@ class MixtureOptions:
     @tolerance.setter
     def tolerance(self, value: float) -> None: ...
 
+class RefinementPath:
+    def __init__(
+        self,
+        start: Model,
+        rows: _Array,
+        codes: _Codes,
+        labels: Sequence[Label],
+        weights: _Doubles,
+        /,
+    ) -> None: ...
+    def relaxed_to(self, strength: float, call: _CallOptions, /) -> Model: ...
+
 class TableOptions:
     def __init__(
         self,
@@ -189,6 +229,8 @@ class TableOptions:
         estimate: EstimateOptions,
         mixture: MixtureOptions,
         groups: _Codes,
+        refinement: float | None,
+        temperature: float,
         /,
     ) -> None: ...
 

@@ -32,24 +32,26 @@ from ._types import (
 )
 
 
-def split_classes(
+def train_further(
     plain: Model,
     data: TrainingRows,
     options: FitOptions,
     threads: int | None,
     progress: bool = False,
 ) -> Model:
-    """The mixture that the options ask for, if they do, from the plain fit of the same rows."""
-    if not options.is_mixture:
-        return plain
-    settings = options.for_mixture(list(plain.classes))
-    return Model._from_core(
-        Walk(data.rows, threads, progress).whole(
-            lambda block, call: _core.fit_mixture(
-                plain._core, block, data.codes, data.labels, data.weights, settings, call
-            )
+    """Splits and refines the plain fit of the same rows, as far as the options ask."""
+    core, targets = plain._core, (data.codes, data.labels, data.weights)
+    if options.is_mixture:
+        settings = options.for_mixture(list(plain.classes))
+        core = Walk(data.rows, threads, progress).whole(
+            lambda block, call: _core.fit_mixture(plain._core, block, *targets, settings, call)
         )
-    )
+    if (strength := options.refinement) is not None:
+        start = core.with_calibration(options.refinement_temperature, [])
+        core = Walk(data.rows, threads, progress).whole(
+            lambda block, call: _core.refined(start, block, *targets, strength, call)
+        )
+    return plain if core is plain._core else Model._from_core(core)
 
 
 def fit_table(
@@ -72,6 +74,8 @@ def warn_if_short_of(options: FitOptions, model: Model, data: TrainingRows) -> M
     if options.is_mixture:
         warn_of_light_weights(data.weights, "classes get few components or none")
         options.warn_of_fewer_components(model.classes, model.component_classes)
+    elif options.refinement is not None:
+        warn_of_light_weights(data.weights, "refinement changes little")
     elif options.shrinkage == "auto":
         warn_of_light_weights(data.weights, "shrinkage='auto' shrinks too much")
     return model
@@ -122,6 +126,8 @@ def fit(
     seed: Seed = 0,
     encoding: Encoding | None = None,
     categorical: Categorical | None = None,
+    refinement: float | None = None,
+    refinement_temperature: float = 1.0,
     groups: ArrayLike | None = None,
     threads: int | None = None,
     progress: bool = False,
@@ -173,6 +179,11 @@ def fit(
     categorical : iterable of int or str, optional
         The names or places of columns that are categories though they hold numbers. Text,
         booleans and a frame's own categoricals are categories anyway.
+    refinement : float, optional
+        Then move the Gaussians to fit the borders between the classes, as `Model.refined` does.
+        This is the strength of the penalty on that move, so a smaller one moves them further.
+    refinement_temperature : float, default 1
+        The temperature that the model gets before it is refined, and keeps. `tune` finds one.
     groups : array-like of shape (...), optional
         Each row's group, such as its patient. They matter only to an encoding, and keep it from
         trusting a category that tends to be the same within a group.
@@ -225,11 +236,13 @@ def fit(
         seed=seed,
         encoding=encoding,
         categorical=checked_categorical(categorical),
+        refinement=refinement,
+        refinement_temperature=refinement_temperature,
     )
     if encoding is None:
         plain, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress)
         return warn_if_short_of(
-            options, split_classes(plain, data, options, threads, progress), data
+            options, train_further(plain, data, options, threads, progress), data
         )
     data = raw_training_rows(X, y, sample_weight, ignore_label, options)
     if groups is not None:
@@ -265,7 +278,8 @@ def leave_one_out(
     threads : int, optional
         The most threads to use. The default is all.
     **fit_options
-        Options of `fit`, other than those for mixtures and encodings.
+        Options of `fit`, such as those that `tune` chose. They must not ask for mixtures, an
+        encoding or refinement.
 
     Returns
     -------

@@ -42,6 +42,10 @@ from ._types import (
 GAP_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.nan"
 
 
+# A level with fewer rows than this gives away a noticeable part of each one's label.
+_LEAST_ROWS_OF_A_COMMON_LEVEL = 100
+
+
 def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
     """A frame's one column that is no feature, as grouping leaves it, or else its index."""
     if _frames.is_frame(means):
@@ -201,6 +205,7 @@ class Model:
         """Each class's mean, shape (n_classes, n_features). For a mixture, its overall mean.
 
         Under an encoding it is that of the raw columns, in which a text level is its place.
+        Refinement does not change it; `components` has the means of the Gaussians that decide.
         """
         return self._core.means().reshape(-1, self.n_features)
 
@@ -237,6 +242,14 @@ class Model:
     def n_features(self) -> int:
         """The number of columns that rows must have, ignored ones included."""
         return self._core.n_features
+
+    @property
+    def n_parameters(self) -> int:
+        """How many numbers are read to decide a row, with those of an encoding.
+
+        The work for a row, and the tables of an export, are in proportion to it.
+        """
+        return self._core.n_parameters
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -313,6 +326,11 @@ class Model:
         return self._core.biases()
 
     @property
+    def refinement(self) -> float | None:
+        """The strength with which the model was `refined`, or None if it was not."""
+        return self._core.refinement
+
+    @property
     def _is_calibrated(self) -> bool:
         return self.temperature != 1 or bool(self.biases.any())
 
@@ -334,6 +352,8 @@ class Model:
         extras = f", components={len(self.component_classes)}" if self._core.is_mixture else ""
         if self.encoding is not None:
             extras += f", encoding={self.encoding!r}"
+        if self.refinement is not None:
+            extras += f", refinement={self.refinement:.4g}"
         if self._is_calibrated:
             extras += f", temperature={self.temperature:.4g}"
         return (
@@ -499,6 +519,93 @@ class Model:
                 )
             )
         )
+
+    def refined(
+        self,
+        X: Features,
+        y: ArrayLike,
+        strength: float,
+        sample_weight: ArrayLike | None = None,
+        *,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Model:
+        """Move the Gaussians to fit the borders between the classes, and not their shapes.
+
+        It lowers the log-loss of these rows, under their own class shares and the model's
+        temperature. The result has the same size and speed, and the same `means` and `covariances`,
+        but other biases. Its densities and distances are those of the moved Gaussians, so its
+        p-values flag too many rows, and warn; find outliers with `outlier_distance` instead.
+        `tune` refines where that helps, and chooses the strength.
+
+        Parameters
+        ----------
+        X : array-like, data frame or dict of shape (..., n_features)
+            Rows of every class, usually those that the model was fitted to.
+        y : array-like of shape (...)
+            Each row's label: integers, text, booleans or whole-number floats.
+        strength : float from 1e-6 to 1e15
+            That of the penalty on the move, so a smaller one moves the Gaussians further. The
+            useful ones are from about 4096 down to 0.25.
+        sample_weight : array-like of shape (...), optional
+            Frequency weights: 2 counts a row twice, and 0 leaves it out.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        Model
+            A new model.
+
+        Raises
+        ------
+        TypeError
+            If X is sparse or has text in a column of numbers, or the labels are of mixed kinds.
+        ValueError
+            If X has the wrong features or holds NaN or infinity, a label is not a class, a class
+            has no rows, or the strength is out of range.
+
+        Warns
+        -----
+        FitWarning
+            If the model's encoding may have learned these very rows' labels from rare levels.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> X, y = [[0], [1], [2], [3], [6], [7], [8], [30]] * 20, [0, 0, 0, 0, 1, 1, 1, 1] * 20
+        >>> model = fb.fit(X, y, shared=True)
+        >>> model.predict([[6]]).tolist(), model.refined(X, y, 1).predict([[6]]).tolist()
+        ([0], [1])
+        """
+        _core.check_strength(strength := _arguments.real(strength, "strength"))
+        rows = self._rows(X)
+        codes, labels, weights = rows.targets(y, sample_weight)
+        rows.pass_over(weights, stand_in=0)
+        _arguments.warn_of_light_weights(weights, "refinement changes little")
+        self._warn_of_rare_levels(weights.sum() if len(weights) else len(codes))
+        return Model._from_core(
+            Walk(rows, threads, progress).whole(
+                lambda block, call: _core.refined(
+                    self._core, block, codes, labels, weights, strength, call
+                )
+            )
+        )
+
+    def _warn_of_rare_levels(self, weight: float) -> None:
+        """Rows that weigh as much as the training rows did are taken to be those."""
+        if self.counts is None or not np.isclose(weight, self.counts.sum()):
+            return
+        most = max(len(self.classes), 2, weight / _LEAST_ROWS_OF_A_COMMON_LEVEL)
+        if rare := [name for name, own in self.levels.items() if len(own) > most]:
+            warn(
+                f"the encoding learned the rare levels of {_labels.spelled(rare)} from the labels "
+                "of the training rows, so refining on those rows trusts them too much; pass "
+                "refinement to fit, which encodes each row without its own label",
+                FitWarning,
+            )
 
     def with_priors(self, priors: Priors) -> Model:
         """Change the priors, without a refit.
@@ -1219,7 +1326,7 @@ class Model:
         Warns
         -----
         FitWarning
-            If the model was fitted to too few rows for the p-values to hold.
+            If the model was refined, or fitted to too few rows, so that the p-values do not hold.
 
         Examples
         --------

@@ -73,9 +73,12 @@ class FASTBAYES_API Model {
 
   Structure structure() const noexcept;
   std::size_t n_features() const noexcept;
+  /// How many numbers are read to decide a row, with those of an encoding. The work for a row, and
+  /// the size of an export, are in proportion to it.
+  std::size_t n_parameters() const noexcept;
   const std::vector<Label>& classes() const noexcept;
   const std::vector<double>& priors() const noexcept;
-  /// For a mixture, these two are the classes' own moments.
+  /// For a mixture or a refined model, these two are the classes' own moments.
   const std::vector<double>& means() const noexcept;
   const std::vector<double>& covariances() const noexcept;
   const std::vector<std::string>& feature_names() const noexcept;
@@ -127,6 +130,17 @@ class FASTBAYES_API Model {
   /// Throws as a query does, and std::invalid_argument for an unknown label or invalid weights.
   Model calibrated(MatrixView rows, const LabelColumn& labels, Span<const double> weights = {},
                    const Execution& execution = {}) const;
+
+  /// A model of the same size, whose Gaussians have been moved to lower the log-loss of these rows,
+  /// under their own class shares and this model's temperature. `strength`, from 1e-6 to 1e15, is
+  /// that of the penalty on the move, so a smaller one moves them further. The biases change too.
+  /// Densities, distances and p-values are then those of Gaussians that fit the borders between the
+  /// classes, and not their shapes. Under an encoding it takes memory for the encoded rows.
+  /// Throws as calibrated() does, and if a class has no rows or the strength is out of range.
+  Model refined(MatrixView rows, const LabelColumn& labels, double strength,
+                Span<const double> weights = {}, const Execution& execution = {}) const;
+  /// The strength, if the model was refined.
+  std::optional<double> refinement() const noexcept;
 
   /// The same densities, which are not factored again. Empty priors are equal priors.
   /// Throws std::invalid_argument unless there are K, none negative, that sum to 1.

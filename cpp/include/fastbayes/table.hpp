@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,10 @@ struct TableOptions {
   /// Empty, or each row's group, such as its patient, which then stays in one of those folds. Give
   /// them if a category tends to be the same within a group, or the model will trust it too much.
   std::vector<std::uint32_t> groups = {};
+  /// With a strength, the model gets this temperature and is then refined, as by Model::refined.
+  /// Here each row is encoded without its own label, which matters if a category has rare levels.
+  std::optional<double> refinement = {};
+  double refinement_temperature = 1.0;
 };
 
 /// Learns an encoding of the columns, and fits Gaussians to the encoded rows. The model takes raw

@@ -23,6 +23,7 @@ void check_model_size(Structure structure, std::size_t classes, std::size_t feat
 void check_loss_size(std::size_t actions, std::size_t classes);
 void check_options(const EstimateOptions& options);
 void check_options(const MixtureOptions& options);
+void check_strength(double strength);
 std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes);
 // Fully labelled, and in the order of these classes.
 Loss matched_to(const std::vector<Label>& classes, const Loss& loss);
@@ -59,7 +60,28 @@ std::pair<double, std::vector<double>> calibrate(Span<const double> scores,
                                                  Span<const double> weights, bool with_biases,
                                                  Span<double> losses, const Execution& execution);
 
+// Refinement that can be looked at on its way, for a model without an encoding. The rows, their
+// codes and their weights must outlive it.
+class RefinementPath {
+ public:
+  RefinementPath(const Model& start, MatrixView rows, LabelColumn labels,
+                 Span<const double> weights);
+  // Given falling powers of 4, each result is what Model::refined would give.
+  Model relaxed_to(double strength, const Execution& execution);
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+// The most that Model::n_parameters can count for the Gaussians of classes of these weights.
+std::size_t count_parameters(Structure structure, std::size_t features,
+                             const MixtureOptions& options,
+                             const std::vector<double>& class_weights);
+
 bool is_mixture(const Model& model);
+// The same model, but its means and covariances are those of its Gaussians, which refinement moved.
+Model without_class_moments(const Model& model);
 // Each component's share of its class.
 std::vector<double> component_shares(const Model& model);
 std::size_t axis_count(const Model& model);
@@ -87,6 +109,11 @@ struct EncodedRows {
 EncodedRows encode_for_validation(MatrixView rows, const LabelColumn& labels,
                                   const TableOptions& options, Span<const double> weights,
                                   const Execution& execution);
+// The number of features that fit_table's encoding would give, and its share of n_parameters.
+std::pair<std::size_t, std::size_t> encoding_size(MatrixView rows, const LabelColumn& labels,
+                                                  const TableOptions& options,
+                                                  Span<const double> weights,
+                                                  const Execution& execution);
 // Empty without an encoding.
 const std::vector<ColumnMap>& column_maps(const Model& model);
 // The model whose distances a rule holds against its limit for outliers. It is not for saving.

@@ -6,12 +6,14 @@
 #include "api/access.hpp"
 #include "estimation/estimate.hpp"
 #include "estimation/stream.hpp"
+#include "model/size.hpp"
 #include "scoring/answer.hpp"
 #include "support/checks.hpp"
 #include "support/text.hpp"
 #include "training/calibration.hpp"
 #include "training/em.hpp"
 #include "training/leave_one_out.hpp"
+#include "training/refinement.hpp"
 
 namespace fastbayes::internal {
 
@@ -27,6 +29,7 @@ void check_model_size(Structure structure, size_t classes, size_t features) {
 void check_loss_size(size_t actions, size_t classes) { detail::check_loss_size(actions, classes); }
 void check_options(const EstimateOptions& options) { detail::check_options(options); }
 void check_options(const MixtureOptions& options) { detail::check_options(options); }
+void check_strength(double strength) { detail::check_strength(strength); }
 std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes) {
   return detail::checked_priors(std::move(priors), classes);
 }
@@ -70,6 +73,43 @@ std::pair<double, std::vector<double>> calibrate(Span<const double> scores,
   detail::Calibration found =
       detail::calibrate({scores, classes, weights}, with_biases, losses, execution);
   return {found.temperature, std::move(found.biases)};
+}
+
+struct RefinementPath::State {
+  State(const Model& start, MatrixView features, LabelColumn column, Span<const double> weights)
+      : labels(std::move(column)),
+        data{features, labels, weights},
+        rows(Access::state(start), data),
+        refinement(detail::make_model(Access::state(start)), rows) {}
+
+  LabelColumn labels;
+  detail::LabelledRows data;
+  detail::TrainingSet rows;
+  detail::Refinement refinement;
+};
+
+RefinementPath::RefinementPath(const Model& start, MatrixView rows, LabelColumn labels,
+                               Span<const double> weights)
+    : state_(std::make_shared<State>(start, rows, std::move(labels), weights)) {}
+
+Model RefinementPath::relaxed_to(double strength, const Execution& execution) {
+  state_->refinement.relax_to(strength, execution);
+  return Access::model(state_->refinement.model(execution));
+}
+
+size_t count_parameters(Structure structure, size_t features, const MixtureOptions& options,
+                        const std::vector<double>& class_weights) {
+  size_t gaussians = 0;
+  for (size_t k = 0; k < class_weights.size(); ++k)
+    gaussians += detail::components_granted(options, k, class_weights[k]);
+  return detail::count_gaussian_parameters(structure, features, gaussians, class_weights.size());
+}
+
+Model without_class_moments(const Model& model) {
+  if (!Access::state(model).class_moments) return model;
+  detail::ModelParts parts = Access::state(model);
+  parts.class_moments = nullptr;
+  return Access::model(detail::make_model(std::move(parts)));
 }
 
 bool is_mixture(const Model& model) { return Access::state(model).mixture != nullptr; }

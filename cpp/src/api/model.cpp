@@ -8,6 +8,7 @@
 #include "model/encoded_models.hpp"
 #include "model/grouping.hpp"
 #include "model/parameters.hpp"
+#include "model/size.hpp"
 #include "model/state.hpp"
 #include "scoring/answer.hpp"
 #include "scoring/raw_rows.hpp"
@@ -15,6 +16,7 @@
 #include "support/rows.hpp"
 #include "support/text.hpp"
 #include "training/calibration.hpp"
+#include "training/refinement.hpp"
 
 namespace fastbayes {
 
@@ -45,6 +47,7 @@ Model::Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move
 
 Structure Model::structure() const noexcept { return state_->components->parameters.structure; }
 size_t Model::n_features() const noexcept { return state_->moments_of_columns().n_features; }
+size_t Model::n_parameters() const noexcept { return detail::count_parameters(*state_); }
 const std::vector<Label>& Model::classes() const noexcept { return state_->classes(); }
 const std::vector<double>& Model::priors() const noexcept { return state_->priors; }
 const std::vector<double>& Model::means() const noexcept {
@@ -130,6 +133,16 @@ Model Model::calibrated(MatrixView rows, const LabelColumn& labels, Span<const d
   return with_calibration(found.temperature, std::move(found.biases));
 }
 
+Model Model::refined(MatrixView rows, const LabelColumn& labels, double strength,
+                     Span<const double> weights, const Execution& execution) const {
+  return Model(detail::refined_on_rows(state_, {rows, labels, weights}, strength, execution));
+}
+
+std::optional<double> Model::refinement() const noexcept {
+  const double strength = state_->components->provenance.refinement;
+  return strength > 0.0 ? std::optional(strength) : std::nullopt;
+}
+
 Model Model::with_priors(std::vector<double> priors) const {
   detail::ModelParts parts = *state_;
   parts.priors = std::move(priors);
@@ -143,11 +156,19 @@ Model Model::with_means(std::vector<double> means, std::vector<Label> classes,
 }
 
 Model Model::marginal(const std::vector<size_t>& features, const Execution& execution) const {
-  if (state_->encoder) return Model(detail::marginal_of_columns(*state_, features, execution));
-  return Model(detail::with_edited_parameters(*state_, execution, [&](ModelParameters& parameters) {
+  const auto keep = [&](ModelParameters& parameters) {
     detail::keep_features(parameters, features);
     detail::check_parameters(parameters);
-  }));
+  };
+  const detail::SharedModel narrow = state_->encoder
+                                         ? detail::marginal_of_columns(*state_, features, execution)
+                                         : detail::with_edited_parameters(*state_, execution, keep);
+  if (!state_->class_moments) return Model(narrow);
+  auto moments = std::make_shared<ModelParameters>(*state_->class_moments);
+  detail::keep_features(*moments, features);
+  detail::ModelParts parts = *narrow;
+  parts.class_moments = std::move(moments);
+  return Model(detail::make_model(std::move(parts)));
 }
 
 size_t Model::predict_index(MatrixView row) const {
@@ -222,6 +243,11 @@ void Model::p_values(MatrixView rows, RealOutput out, const Execution& execution
 }
 
 std::string Model::p_value_warning() const {
+  if (refinement()) {
+    return "this model was refined, so its Gaussians fit the borders between classes and not their "
+           "shapes. P-values and an outlier_level may then flag several times too many rows; set "
+           "an outlier_distance from held-out rows, or use refinement=None";
+  }
   if (state_->components->provenance.hides_correlations) {
     return "shrinkage=1 took away the features' correlations, so p-values and an outlier_level may "
            "be off by more than a factor of three; shrink less, or set an outlier_distance from "

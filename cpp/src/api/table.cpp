@@ -7,6 +7,7 @@
 #include "fastbayes/internal.hpp"
 #include "model/encoded_models.hpp"
 #include "model/encoding_rounding.hpp"
+#include "model/size.hpp"
 #include "support/rows.hpp"
 #include "training/learn_encoding.hpp"
 #include "training/table_fit.hpp"
@@ -27,6 +28,16 @@ internal::EncodedRows internal::encode_for_validation(MatrixView rows, const Lab
   const detail::LabelledRows data{rows, labels, weights};
   return detail::LearnedEncoding(data, options, execution)
       .encoded_rows(detail::LearnedEncoding::Weightless::held_out, execution);
+}
+
+std::pair<std::size_t, std::size_t> internal::encoding_size(MatrixView rows,
+                                                            const LabelColumn& labels,
+                                                            const TableOptions& options,
+                                                            Span<const double> weights,
+                                                            const Execution& execution) {
+  const detail::LabelledRows data{rows, labels, weights};
+  const detail::Encoder encoder(detail::LearnedEncoding(data, options, execution).encoder());
+  return {encoder.features(), detail::count_encoder_parameters(encoder)};
 }
 
 const std::vector<internal::ColumnMap>& internal::column_maps(const Model& model) {

@@ -1,33 +1,13 @@
 #include "file/encoding.hpp"
 
-#include <algorithm>
 #include <string>
 #include <utility>
 
 #include "file/labels.hpp"
 #include "model/encoded_models.hpp"
-#include "support/checks.hpp"
 
 namespace fastbayes::detail {
 namespace {
-
-using std::size_t;
-
-std::vector<double> lower_triangle_of(const double* matrix, size_t d) {
-  std::vector<double> triangle;
-  for (size_t i = 0; i < d; ++i)
-    triangle.insert(triangle.end(), matrix + i * d, matrix + i * d + i + 1);
-  return triangle;
-}
-
-std::vector<double> symmetric_from(const std::vector<double>& triangle, size_t d) {
-  if (triangle.size() != d * (d + 1) / 2) fail("a covariance of the columns has the wrong size");
-  std::vector<double> matrix(d * d);
-  for (size_t i = 0, at = 0; i < d; ++i) {
-    for (size_t j = 0; j <= i; ++j) matrix[i * d + j] = matrix[j * d + i] = triangle[at++];
-  }
-  return matrix;
-}
 
 std::vector<double> read_doubles(Reader& in) { return in.list<std::vector<double>>(); }
 
@@ -58,57 +38,38 @@ ColumnMap read_column_map(Reader& in) {
 }  // namespace
 
 SavedEncoding encoding_to_save(const ModelState& model) {
-  const ModelParameters& moments = *model.column_moments;
-  const size_t size = covariance_size(moments.structure.type, moments.n_features);
-  SavedEncoding saved{*model.encoder, moments.means, {}};
-  for (size_t at = 0; at < moments.covariances.size(); at += size) {
-    const double* own = &moments.covariances[at];
-    if (at != 0 && std::equal(own, own + size, own - size)) {
-      saved.covariances.emplace_back();
-    } else if (moments.structure.type == CovarianceType::full) {
-      saved.covariances.push_back(lower_triangle_of(own, moments.n_features));
-    } else {
-      saved.covariances.emplace_back(own, own + size);
-    }
-  }
-  return saved;
+  return {*model.encoder, moments_to_save(*model.column_moments)};
 }
 
 SharedModel with_saved_encoding(ModelParts parts, const SavedEncoding& saved) {
   const ModelParameters& features = parts.components->parameters;
-  const size_t d = saved.encoder.columns.size();
-  const CovarianceType type = features.structure.type;
+  ModelParameters shape{features.structure, saved.encoder.columns.size()};
+  shape.classes = features.classes;
   // Repeats then take no more memory than the Gaussians, whose bytes were all in the file.
-  if (d > features.n_features ||
-      saved.covariances.size() != covariance_count(features.structure, features.classes.size())) {
-    fail("the encoding does not fit the Gaussians");
-  }
-  std::vector<double> covariances;
-  std::vector<double> own;
-  for (const std::vector<double>& stored : saved.covariances) {
-    if (!stored.empty()) own = type == CovarianceType::full ? symmetric_from(stored, d) : stored;
-    if (own.size() != covariance_size(type, d))
-      fail("a covariance of the columns has the wrong size");
-    covariances.insert(covariances.end(), own.begin(), own.end());
-  }
-  return with_encoding(std::move(parts), saved.encoder, saved.means, std::move(covariances));
+  if (shape.n_features > features.n_features) fail("the encoding does not fit the Gaussians");
+  ModelParameters moments = with_saved_moments(std::move(shape), saved.moments);
+  return with_encoding(std::move(parts), saved.encoder, std::move(moments.means),
+                       std::move(moments.covariances));
+}
+
+void write_encoder(Writer& out, const EncoderParts& encoder) {
+  out.value(encoder.encoding);
+  out.flag(encoder.takes_gaps);
+  write_each(out, encoder.names, [](Writer& to, const std::string& name) { to.list(name); });
+  write_each(out, encoder.columns, write_column_map);
+}
+
+EncoderParts read_encoder(Reader& in) {
+  return {in.value<Encoding>(), in.flag(),
+          read_each(in, 8, [](Reader& from) { return from.list<std::string>(); }),
+          read_each(in, 40, read_column_map)};
 }
 
 void write_encoding(Writer& out, const SavedEncoding& saved) {
-  const auto write_list = [](Writer& to, const auto& items) { to.list(items); };
-  out.value(saved.encoder.encoding);
-  out.flag(saved.encoder.takes_gaps);
-  write_each(out, saved.encoder.names, write_list);
-  write_each(out, saved.encoder.columns, write_column_map);
-  out.list(saved.means);
-  write_each(out, saved.covariances, write_list);
+  write_encoder(out, saved.encoder);
+  write_saved_moments(out, saved.moments);
 }
 
-SavedEncoding read_encoding(Reader& in) {
-  EncoderParts encoder{in.value<Encoding>(), in.flag(),
-                       read_each(in, 8, [](Reader& from) { return from.list<std::string>(); }),
-                       read_each(in, 40, read_column_map)};
-  return {std::move(encoder), read_doubles(in), read_each(in, 8, read_doubles)};
-}
+SavedEncoding read_encoding(Reader& in) { return {read_encoder(in), read_saved_moments(in)}; }
 
 }  // namespace fastbayes::detail

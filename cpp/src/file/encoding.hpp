@@ -1,24 +1,23 @@
 // The section of a model's encoding.
 #pragma once
 
-#include <vector>
-
 #include "file/bytes.hpp"
+#include "file/saved_moments.hpp"
 #include "model/state.hpp"
 
 namespace fastbayes::detail {
 
 struct SavedEncoding {
   EncoderParts encoder;
-  // The raw columns' moments in each Gaussian. A covariance is its lower triangle, its diagonal or
-  // one variance, and it is empty if it repeats the one before, as those within a class do.
-  std::vector<double> means;
-  std::vector<std::vector<double>> covariances;
+  // These are the raw columns' moments in each Gaussian.
+  SavedMoments moments;
 };
 
 SavedEncoding encoding_to_save(const ModelState& model);
 SharedModel with_saved_encoding(ModelParts parts, const SavedEncoding& saved);
 
+void write_encoder(Writer& out, const EncoderParts& encoder);
+EncoderParts read_encoder(Reader& in);
 void write_encoding(Writer& out, const SavedEncoding& saved);
 SavedEncoding read_encoding(Reader& in);
 

@@ -149,14 +149,20 @@ Model assemble(Body body, const Sections& sections, const Execution& execution) 
   body.provenance.prior_rows = sections.prior_rows;
   body.provenance.warnings = sections.warnings;
   body.provenance.hides_correlations = sections.hides_correlations;
+  body.provenance.refinement = sections.refinement;
   ModelParts parts{nullptr, sections.membership ? sections.priors : body.parameters.priors};
   parts.components =
       make_components(std::move(body.parameters), std::move(body.provenance), execution);
   if (sections.membership) set_membership(parts, *sections.membership);
   parts.temperature = sections.temperature;
   parts.biases = sections.biases;
-  if (sections.encoding)
-    return Access::model(with_saved_encoding(std::move(parts), *sections.encoding));
+  const SharedModel model = sections.encoding
+                                ? with_saved_encoding(std::move(parts), *sections.encoding)
+                                : make_model(std::move(parts));
+  if (sections.class_moments.means.empty()) return Access::model(model);
+  parts = *model;
+  parts.class_moments = std::make_shared<const ModelParameters>(
+      with_saved_moments(model->moments_of_columns(), sections.class_moments));
   return Access::model(make_model(std::move(parts)));
 }
 

@@ -5,6 +5,7 @@
 
 #include "file/labels.hpp"
 #include "support/checks.hpp"
+#include "training/refinement.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -19,7 +20,8 @@ enum class Tag : std::uint32_t {
   outlier_distance,
   warnings,
   purpose,
-  encoding
+  encoding,
+  refinement
 };
 
 // The format version that brought the section.
@@ -58,6 +60,11 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
       return;
     case Tag::purpose: sections.purpose = in.list<std::string>(); return;
     case Tag::encoding: sections.encoding = read_encoding(in); return;
+    case Tag::refinement:
+      sections.refinement = in.value<double>();
+      check_strength(sections.refinement);
+      sections.class_moments = read_saved_moments(in);
+      return;
   }
   fail("a section is of an unknown kind");
 }
@@ -69,13 +76,15 @@ Sections::Sections(const ModelState& model)
       prior_rows(model.components->provenance.prior_rows),
       temperature(model.temperature),
       warnings(model.components->provenance.warnings),
-      hides_correlations(model.components->provenance.hides_correlations) {
+      hides_correlations(model.components->provenance.hides_correlations),
+      refinement(model.components->provenance.refinement) {
   if (model.mixture) {
     membership = *model.mixture;
     priors = model.priors;
   }
   if (model.is_calibrated()) biases = model.biases;
   if (model.encoder) encoding = encoding_to_save(model);
+  if (model.class_moments) class_moments = moments_to_save(*model.class_moments);
 }
 
 void write_sections(Writer& out, const Sections& sections) {
@@ -116,6 +125,12 @@ void write_sections(Writer& out, const Sections& sections) {
   if (sections.encoding) {
     write_section(out, Tag::encoding,
                   [&](Writer& body) { write_encoding(body, *sections.encoding); });
+  }
+  if (sections.refinement != 0.0) {
+    write_section(out, Tag::refinement, [&](Writer& body) {
+      body.value(sections.refinement);
+      write_saved_moments(body, sections.class_moments);
+    });
   }
 }
 

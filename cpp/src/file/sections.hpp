@@ -28,6 +28,9 @@ struct Sections {
   bool hides_correlations = false;
   std::string purpose;
   std::optional<SavedEncoding> encoding;
+  double refinement = 0.0;
+  // These are the classes' own moments, if a refined model has them.
+  SavedMoments class_moments;
 };
 
 void write_sections(Writer& out, const Sections& sections);

@@ -83,6 +83,7 @@ SharedModel without_encoding(const ModelState& model) {
   ModelParts parts = model;
   parts.encoder = nullptr;
   parts.column_moments = nullptr;
+  parts.class_moments = nullptr;
   return make_model(std::move(parts));
 }
 

@@ -53,17 +53,30 @@ SharedModel grouped(const ModelState& model, const std::vector<ClassGroup>& grou
   membership.shrinkage.assign(model.shrinkage().empty() ? 0 : groups.size(), 0.0);
   for (const ClassGroup& group : groups) membership.classes.push_back(group.label);
   for (size_t k = 0; k < group_of.size(); ++k) parts.priors[group_of[k]] += model.priors[k];
+  std::vector<double> class_shares;
+  for (size_t k = 0; k < group_of.size(); ++k) {
+    const std::uint32_t g = group_of[k];
+    class_shares.push_back(parts.priors[g] > 0.0
+                               ? model.priors[k] / parts.priors[g]
+                               : 1.0 / static_cast<double>(groups[g].members.size()));
+  }
   for (size_t m = 0; m < model.components->densities.count; ++m) {
     const size_t k = model.class_of(m);
     const std::uint32_t g = group_of[k];
-    const double part = parts.priors[g] > 0.0 ? model.priors[k] / parts.priors[g]
-                                              : 1.0 / static_cast<double>(groups[g].members.size());
     membership.class_of.push_back(g);
-    membership.shares.push_back(part * model.share_of(m));
+    membership.shares.push_back(class_shares[k] * model.share_of(m));
     if (!model.shrinkage().empty())
       membership.shrinkage[g] = std::max(membership.shrinkage[g], model.shrinkage()[k]);
   }
   set_membership(parts, std::move(membership));
+  if (model.class_moments) {
+    Membership of_classes = *parts.mixture;
+    of_classes.class_of = group_of;
+    of_classes.shares = std::move(class_shares);
+    const Mixture pooled(std::move(of_classes), *model.class_moments,
+                         {model.counts(), {}, 0.0, false, {}});
+    parts.class_moments = std::make_shared<const ModelParameters>(pooled.moments);
+  }
   return make_model(std::move(parts));
 }
 
@@ -74,6 +87,7 @@ SharedModel ungrouped(const ModelState& model) {
     parts.priors.push_back(model.priors[model.class_of(m)] * model.share_of(m));
   }
   parts.mixture = nullptr;
+  parts.class_moments = nullptr;
   parts.temperature = 1.0;
   parts.biases.clear();
   return make_model(std::move(parts));

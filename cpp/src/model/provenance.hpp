@@ -18,6 +18,8 @@ struct Provenance {
   bool identity_target = false;
   // The rows' worth of its class's covariance that EM added to each component's.
   double prior_rows = 0.0;
+  // The strength with which the Gaussians were refined, or 0 if they were not.
+  double refinement = 0.0;
 };
 
 }  // namespace fastbayes::detail

@@ -157,13 +157,13 @@ std::size_t ModelState::axis_count() const {
 const FisherAxes& ModelState::axes() const {
   return axes_.get([this] {
     const Whitening& own = components->densities.whitening;
-    if (own.shared() && !mixture) return fisher_axes(moments(), priors, own, axis_count());
+    const ModelParameters& of = encoder ? moments() : moments_of_columns();
+    if (own.shared() && !mixture) return fisher_axes(of, priors, own, axis_count());
     // By counts where they are known, which gives the pooled covariance, and else by priors.
     const std::vector<double>& shares = counts().empty() ? priors : counts();
-    return fisher_axes(
-        moments(), priors,
-        pooled_whitening(moments(), moments().structure.shared ? std::vector{1.0} : shares),
-        axis_count());
+    return fisher_axes(of, priors,
+                       pooled_whitening(of, of.structure.shared ? std::vector{1.0} : shares),
+                       axis_count());
   });
 }
 
@@ -201,6 +201,7 @@ SharedModel with_means(const ModelState& model, std::vector<double> means,
     bias_of[model.classes()[k]] = model.biases[k];
   ModelParts parts = model;
   parts.priors = parameters.priors;
+  parts.class_moments = nullptr;
   parts.biases.clear();
   for (const Label& label : parameters.classes) parts.biases.push_back(bias_of[label]);
   parts.components = std::make_shared<const Components>(std::move(parameters), Provenance{},

@@ -56,6 +56,9 @@ struct ModelParts {
   // of the raw columns in each Gaussian. They describe the data, and no score depends on them.
   std::shared_ptr<const Encoder> encoder = nullptr;
   std::shared_ptr<const ModelParameters> column_moments = nullptr;
+  // Refined Gaussians no longer describe the data, so a refined model keeps the moments that its
+  // classes had before, over the caller's columns. It is null otherwise.
+  std::shared_ptr<const ModelParameters> class_moments = nullptr;
 };
 
 // What is added to a multiple of each Gaussian's raw score. Those for odds leave out what all
@@ -80,8 +83,9 @@ struct ModelState : ModelParts {
     return mixture ? mixture->moments : components->parameters;
   }
   // The same over the caller's columns, which differ from the Gaussians' features under an
-  // encoding.
+  // encoding. Refinement does not change these.
   const ModelParameters& moments_of_columns() const {
+    if (class_moments) return *class_moments;
     if (!encoder) return moments();
     return mixture ? mixture->column_moments : *column_moments;
   }

@@ -12,7 +12,6 @@ namespace {
 using std::size_t;
 using Point = std::vector<double>;
 
-constexpr int most_steps = 100;
 constexpr size_t memory = 10;
 
 double dot(const Point& a, const Point& b) {
@@ -48,7 +47,8 @@ Point uphill(const Slope& here, const std::deque<Change>& changes) {
 
 }  // namespace
 
-Point descend(const std::function<Slope(const Point&)>& function, Point point, double tolerance) {
+Point descend(const std::function<Slope(const Point&)>& function, Point point, double tolerance,
+              int most_steps) {
   Slope here = function(point);
   std::deque<Change> changes;
   for (int step = 0; step < most_steps; ++step) {

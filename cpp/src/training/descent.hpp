@@ -13,8 +13,9 @@ struct Slope {
   std::vector<double> curvature;
 };
 
-// Stops where a step promises to gain less than `tolerance`. No step moves a coordinate by over 1.
+// Stops after `most_steps`, or where a step promises to gain less than `tolerance`. No step moves a
+// coordinate by over 1.
 std::vector<double> descend(const std::function<Slope(const std::vector<double>&)>& function,
-                            std::vector<double> point, double tolerance);
+                            std::vector<double> point, double tolerance, int most_steps = 100);
 
 }  // namespace fastbayes::detail

@@ -48,10 +48,7 @@ class Fitter {
         prior_rows_(options.component_prior * static_cast<double>(used_.size())),
         classes_(rows.at_hand()) {
     for (size_t k = 0; k < classes_.size(); ++k) {
-      const auto asked = static_cast<double>(options.components[k % options.components.size()]);
-      // The slack keeps the order in which weights were added from deciding.
-      const double room = classes_[k].weight * (1.0 + 1e-12) / rows_per_component;
-      wanted_.push_back(used_.empty() ? 1 : static_cast<size_t>(std::clamp(room, 1.0, asked)));
+      wanted_.push_back(used_.empty() ? 1 : components_granted(options, k, classes_[k].weight));
     }
     const size_t total = std::accumulate(wanted_.begin(), wanted_.end(), size_t{0});
     if (total > max_classes) {
@@ -289,6 +286,12 @@ class Fitter {
 };
 
 }  // namespace
+
+size_t components_granted(const MixtureOptions& options, size_t k, double weight) {
+  const auto asked = static_cast<double>(options.components[k % options.components.size()]);
+  // The slack keeps the order in which weights were added from deciding.
+  return static_cast<size_t>(std::clamp(weight * (1.0 + 1e-12) / rows_per_component, 1.0, asked));
+}
 
 void check_options(const MixtureOptions& options) {
   for (const size_t count : options.components) {

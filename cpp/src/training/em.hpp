@@ -10,6 +10,9 @@ namespace fastbayes::detail {
 
 void check_options(const MixtureOptions& options);
 
+// The most that class k can get, if its rows have this weight.
+std::size_t components_granted(const MixtureOptions& options, std::size_t k, double weight);
+
 // With `over_all`, the data are only a sample, as TrainingSet describes.
 SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
                         const MixtureOptions& options, const Execution& execution,

@@ -10,6 +10,7 @@
 #include "training/column_moments.hpp"
 #include "training/em.hpp"
 #include "training/learn_encoding.hpp"
+#include "training/refinement.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -74,7 +75,11 @@ SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
       column_moments_of(*model, data, learned.rows(), features.rows, options, quietly);
   model = with_encoding(*model, learned.encoder(), std::move(moments.means),
                         std::move(moments.covariances));
-  return with_warning_of_columns(*model, moments.redundant);
+  model = with_warning_of_columns(*model, moments.redundant);
+  if (!options.refinement) return model;
+  ModelParts tempered = *model;
+  tempered.temperature = options.refinement_temperature;
+  return refined(make_model(std::move(tempered)), features, *options.refinement, execution);
 }
 
 }  // namespace fastbayes::detail

@@ -6,6 +6,7 @@
 #include "fastbayes/error.hpp"
 #include "support/rows.hpp"
 #include "support/text.hpp"
+#include "training/decision_pass.hpp"
 #include "training/em_pass.hpp"
 
 namespace fastbayes::detail {
@@ -14,7 +15,8 @@ using std::size_t;
 
 PassSums expect(const std::vector<ClassRows>& classes, const Question& question,
                 const Execution& execution) {
-  return expect_in_own_class(classes, question, execution);
+  return question.scope == Scope::all_classes ? expect_in_all_classes(classes, question, execution)
+                                              : expect_in_own_class(classes, question, execution);
 }
 
 TrainingSet::TrainingSet(const ModelState& model, const LabelledRows& rows, Expect over_all)
@@ -23,7 +25,8 @@ TrainingSet::TrainingSet(const ModelState& model, const LabelledRows& rows, Expe
   classes_ = rows_by_class(rows, model.classes());
   for (size_t k = 0; k < classes_.size(); ++k) {
     if (classes_[k].rows.empty())
-      fail("class ", model.classes()[k], " has no rows; pass those that the model was fitted to");
+      fail("class ", model.classes()[k],
+           " has no rows; pass rows of every class, such as those that the model was fitted to");
   }
 }
 

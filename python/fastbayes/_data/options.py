@@ -52,6 +52,8 @@ class FitOptions:
     seed: Seed = 0
     encoding: Encoding | None = None
     categorical: tuple[int | str, ...] | None = None
+    refinement: float | None = None
+    refinement_temperature: float = 1.0
 
     def __post_init__(self) -> None:
         if self.encoding is not None and self.encoding not in ENCODINGS:
@@ -62,9 +64,24 @@ class FitOptions:
         object.__setattr__(self, "categorical", checked_categorical(self.categorical))
         if self.categorical and self.encoding is None:
             raise ValueError("categorical needs an encoding; pass one, such as encoding='ranks'")
+        self._check_refinement()
         self.for_estimate()
         self.structure()
         self._mixture_options(self._counts(), arguments.seed_number(self.seed, peek=True))
+
+    def _check_refinement(self) -> None:
+        if isinstance(self.refinement, str):
+            raise ValueError(
+                f"refinement must be None or a strength, such as 16, not {self.refinement!r}; tune "
+                "chooses one"
+            )
+        if self.refinement is not None:
+            _core.check_strength(arguments.real(self.refinement, "refinement"))
+        temperature = arguments.real(self.refinement_temperature, "refinement_temperature")
+        if not 1e-12 <= temperature <= 1e12:
+            raise ValueError(
+                f"refinement_temperature is {temperature}, but must be from 1e-12 to 1e12"
+            )
 
     @classmethod
     def from_keywords(cls, given: Mapping[str, Any]) -> Self:
@@ -106,8 +123,12 @@ class FitOptions:
         )
 
     @property
+    def most_components(self) -> int:
+        return max(self._counts(), default=1)
+
+    @property
     def is_mixture(self) -> bool:
-        return max(self._counts(), default=1) > 1
+        return self.most_components > 1
 
     def _counts_for(self, classes: Sequence[Any]) -> list[int]:
         given: Any = self.components
@@ -140,7 +161,14 @@ class FitOptions:
                 FitWarning,
             )
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the classes' moments are all that such a fit needs."""
+        return self.encoding is None and self.refinement is None and not self.is_mixture
+
     def check_plain(self, what: str, way_out: str) -> None:
+        if self.refinement is not None:
+            raise ValueError(f"{what} cannot refine a model, so refinement must be None; {way_out}")
         if self.encoding is not None:
             raise ValueError(f"{what} cannot learn an encoding, so it must be None; {way_out}")
         if self.is_mixture:

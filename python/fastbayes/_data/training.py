@@ -113,6 +113,8 @@ class TrainingRows:
             options.for_estimate(),
             mixture,
             np.empty(0, np.uint32) if groups is None else groups[rows].astype(np.uint32),
+            options.refinement,
+            options.refinement_temperature,
         )
 
     def take_groups(self, groups: Data) -> Array:

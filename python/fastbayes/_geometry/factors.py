@@ -36,7 +36,7 @@ class Factors:
     """
 
     def __init__(self, whole: _core.Model) -> None:
-        self._whole = whole = whole.encoded()
+        self._whole = whole = whole.encoded().without_class_moments()
         self._model = model = whole.components() if whole.is_mixture else whole
         self.shared = model.structure.shared
         self.is_full = COVARIANCE_TYPES[model.structure.type] == "full"

@@ -19,7 +19,7 @@ from .._data.table import Table
 from .._data.targets import group_codes
 from .._data.training import TrainingRows
 from .._errors import import_extra
-from .._fit import fit_table, split_classes
+from .._fit import fit_table, train_further
 from .._model import Model
 from .._moments import estimate
 from .._types import Array, Categorical, Data, Doubles, Encoding, Label, Priors, Seed, TrainingTable
@@ -305,7 +305,7 @@ def tune(
     if options.encoding is None:
         moments = _core.Moments(options.structure(), [])
         data.add_to(moments, threads)
-        model = split_classes(estimate(moments, options, threads), data, options, threads)
+        model = train_further(estimate(moments, options, threads), data, options, threads)
     else:
         model = fit_table(data, options, threads)
     if "components" in fixed_options:

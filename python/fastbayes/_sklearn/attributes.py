@@ -100,8 +100,9 @@ class FittedAttributes:
                 "coef_ and intercept_ need a linear model: shared=True, with one component a class "
                 "and no encoding"
             )
-        whitening, centre = Factors(model._core).whitening(0), self.xbar_
-        gaps = times(whitening, (model.means - centre).T)
+        factors = Factors(model._core)
+        whitening, centre = factors.whitening(0), self.xbar_
+        gaps = times(whitening, (factors.means - centre).T)
         slopes = times(whitening.T, gaps).T / model.temperature
         offsets = np.array([model._log_offset(k) for k in range(len(slopes))])
         offsets -= (gaps**2).sum(axis=0) / (2 * model.temperature) + slopes @ centre

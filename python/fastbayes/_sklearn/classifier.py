@@ -17,7 +17,7 @@ from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.options import FitOptions
 from .._data.training import TrainingRows
-from .._fit import fit_table, raw_training_rows, split_classes, warn_if_short_of
+from .._fit import fit_table, raw_training_rows, train_further, warn_if_short_of
 from .._loss import Loss
 from .._moments import Moments, estimate
 from .._rule import Rule
@@ -74,6 +74,11 @@ class GaussianBayesClassifier(Classifier):
         Learn from a raw table, with text and gaps, as `fastbayes.fit` does.
     categorical : iterable of int or str, optional
         The names or places of columns that are categories though they hold numbers.
+    refinement : float, optional
+        Then move the Gaussians to fit the borders between the classes, as `Model.refined` does.
+        This is the strength of the penalty on that move, so a smaller one moves them further.
+    refinement_temperature : float, default 1
+        The temperature that the model gets before it is refined, and keeps. `tune` finds one.
     loss : Loss or mapping {predicted: {true: cost}}, optional
         A square loss. `predict` then minimises the expected cost; probabilities do not change.
     n_components : int, optional
@@ -120,6 +125,8 @@ class GaussianBayesClassifier(Classifier):
         seed: Seed = 0,
         encoding: Encoding | None = None,
         categorical: Categorical | None = None,
+        refinement: float | None = None,
+        refinement_temperature: float = 1.0,
         loss: Loss | Mapping[Any, Any] | None = None,
         n_components: int | None = None,
         threads: int | None = None,
@@ -137,6 +144,8 @@ class GaussianBayesClassifier(Classifier):
         self.seed = seed
         self.encoding = encoding
         self.categorical = categorical
+        self.refinement = refinement
+        self.refinement_temperature = refinement_temperature
         self.loss = loss
         self.n_components = n_components
         self.threads = threads
@@ -201,6 +210,10 @@ class GaussianBayesClassifier(Classifier):
             raise AttributeError(
                 "an encoding needs all its rows at once; call fit, or set encoding=None"
             )
+        if self.refinement is not None:
+            raise AttributeError(
+                "refinement needs all its rows at once; call fit, or set refinement=None"
+            )
         if self.components != 1 and self._options().is_mixture:
             raise AttributeError(
                 "a mixture needs all its rows at once; call fit, or set components=1"
@@ -217,7 +230,7 @@ class GaussianBayesClassifier(Classifier):
     ) -> Self:
         """Add rows. The result is that of `fit` on all rows so far.
 
-        An estimator with mixtures or an encoding lacks this method.
+        An estimator with mixtures, an encoding or refinement lacks this method.
 
         Parameters
         ----------
@@ -310,6 +323,6 @@ class GaussianBayesClassifier(Classifier):
             priors = np.array(_core.checked_priors(given.tolist(), labels))[self._seen(model)]
             model = model.with_priors(priors / (priors.sum() or 1))
         if data is not None:
-            model = split_classes(model, data, options, self.threads, self.progress)
+            model = train_further(model, data, options, self.threads, self.progress)
             warn_if_short_of(options, model, data)
         return self._with_loss(model)
