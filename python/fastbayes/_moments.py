@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -302,6 +302,7 @@ class Moments:
         priors: Priors | None = None,
         shrinkage_target: ShrinkageTarget = "diagonal",
         threads: int | None = None,
+        **fit_options: Any,
     ) -> Model:
         """Estimate a model from the rows seen so far. The moments are left unchanged.
 
@@ -322,6 +323,9 @@ class Moments:
             share a unit.
         threads : int, optional
             The most threads to use. The default is all.
+        **fit_options
+            The other options of `fit`, so that those which `tune` chose can be passed whole. They
+            must have the moments' structure, and not ask for mixtures, an encoding or refinement.
 
         Returns
         -------
@@ -348,11 +352,18 @@ class Moments:
         >>> moments.estimate(unbiased=True).covariances.round(3).tolist()
         [[[2.0]], [[2.0]]]
         """
-        options = FitOptions(
-            pooling=pooling,
-            shrinkage=shrinkage,
-            unbiased=unbiased,
-            priors=priors,
-            shrinkage_target=shrinkage_target,
+        structure = {"covariance_type": self.covariance_type, "shared": self.shared}
+        options = FitOptions.from_keywords(
+            structure
+            | fit_options
+            | {"pooling": pooling, "shrinkage": shrinkage, "unbiased": unbiased}
+            | {"priors": priors, "shrinkage_target": shrinkage_target}
         )
+        options.check_plain("an estimate from moments", "call fit, or fastbayes.dask.fit")
+        for name, own in structure.items():
+            if (asked := getattr(options, name)) != own:
+                raise ValueError(
+                    f"these moments were gathered for {name}={own!r}, so they cannot give "
+                    f"{name}={asked!r}; pass that to Moments, or fix {name} in tune"
+                )
         return estimate(self._core.copy(), options, threads)
