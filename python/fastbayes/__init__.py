@@ -23,7 +23,8 @@ from ._loss import Loss, posterior
 from ._model import Model
 from ._moments import Moments
 from ._rule import Rule
-from ._selection.tune import TuneResult, tune
+from ._selection.result import TuneResult
+from ._selection.tune import tune
 
 __version__: str = _core.config()["version"]
 

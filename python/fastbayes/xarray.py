@@ -20,6 +20,7 @@ from ._errors import missing_extra
 from ._model import Model
 from ._rule import Rule, as_rule
 from ._selection import tune as _tune
+from ._selection.result import TuneResult
 from ._types import Array, Data, Output
 
 try:
@@ -97,7 +98,7 @@ def tune(
     sample_weight: xr.DataArray | None = None,
     groups: xr.DataArray | None = None,
     **tune_options: Any,
-) -> _tune.TuneResult:
+) -> TuneResult:
     """Choose a model for a labelled cube by cross-validation. The cube is read into memory.
 
     Parameters

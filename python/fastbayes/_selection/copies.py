@@ -19,14 +19,34 @@ _DOMINANCE = 5
 # times that of the class with the most distinct rows.
 _OVERSAMPLING = 5
 
+_ROWS_IN_CACHE = 4096
+# This is 2**64 over the golden ratio, which spreads each bit over the higher ones.
+_ODD_MULTIPLIER = 0x9E3779B97F4A7C15
 
-def _log_chances(distinct: Array) -> Doubles:
-    """Of drawing each row's values one at a time from the other distinct rows."""
-    total = np.zeros(len(distinct))
-    for column in distinct.T:
-        _, values, counts = np.unique(column, return_inverse=True, return_counts=True)
+
+def _fingerprints(X: Array) -> NDArray[np.uint64]:
+    """Equal rows get equal numbers, and others all but never do. These sort far faster."""
+    prints = np.zeros(len(X), np.uint64)
+    for first in range(0, len(X), _ROWS_IN_CACHE):
+        own = prints[first : first + _ROWS_IN_CACHE]
+        # Adding 0 gives -0.0 the bits of 0.0.
+        block = X[first : first + _ROWS_IN_CACHE].astype(np.float64) + 0
+        for column in block.view(np.uint64).T:
+            own ^= column
+            own ^= own >> np.uint64(32)
+            own *= np.uint64(_ODD_MULTIPLIER)
+            own ^= own >> np.uint64(29)
+    return prints
+
+
+def _log_chances(X: Array, distinct: Array, asked: Array) -> Doubles:
+    """Of drawing each `asked` row's values one at a time from the other `distinct` rows."""
+    total = np.zeros(len(asked))
+    for column in X.T:
+        ranked, values = np.sort(column[distinct]), column[asked]
+        counts = ranked.searchsorted(values, "right") - ranked.searchsorted(values, "left")
         # The row itself counts half, so that a value of its own is unlikely but possible.
-        total += np.log((counts[values] - 0.5) / len(distinct))
+        total += np.log((counts - 0.5) / len(distinct))
     return total
 
 
@@ -53,11 +73,10 @@ def originals(X: Array, classes: NDArray[np.intp]) -> NDArray[np.intp]:
 
     Equal rows that were observed apart are no copies, since new rows will equal them too.
     """
-    # Adding 0 gives -0.0 the bytes of 0.0.
-    items = np.ascontiguousarray(X + 0).view(f"V{X.shape[1] * X.itemsize}").ravel()
-    _, distinct, readings = np.unique(items, return_index=True, return_inverse=True)
-    if len(distinct) == len(X):
+    prints = _fingerprints(X)
+    if np.diff(np.sort(prints)).all():
         return np.arange(len(X))
+    _, distinct, readings = np.unique(prints, return_index=True, return_inverse=True)
     # A set is the rows of one class that have one reading.
     _, firsts, sets, sizes = np.unique(
         classes * len(distinct) + readings,
@@ -67,7 +86,8 @@ def originals(X: Array, classes: NDArray[np.intp]) -> NDArray[np.intp]:
     )
     set_readings, set_classes = readings[firsts], classes[firsts]
     differ_in_label = np.bincount(set_readings)[set_readings] > 1
-    expected = len(X) * np.exp(_log_chances(X[distinct]))[set_readings]
+    expected = np.zeros(len(sizes))
+    expected[sizes > 1] = len(X) * np.exp(_log_chances(X, distinct, firsts[sizes > 1]))
     were_observed = differ_in_label | (sizes - 1 <= _CHANCE_FACTOR * expected)
     were_observed &= ~_are_oversampled(sizes, set_classes)
     were_observed |= _are_dominant(sizes, set_classes)

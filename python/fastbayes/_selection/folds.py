@@ -1,15 +1,12 @@
 """Which fold each row is held out in."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from .._data import arguments as _arguments
-from .._data.targets import group_codes
 from .._errors import FitWarning, warn
 from .._types import Array
 from .copies import originals
+from .splits import HELD_OUT, TRAINED_ON, Roles, has_both_sides, roles_of_folds
 
 Indices = NDArray[np.intp]
 
@@ -59,63 +56,50 @@ def _by_original(
     return _by_class(classes[dealt], count, rng)[places]
 
 
-def _from_splits(splits: Any, rows: int) -> Indices:
-    folds = np.full(rows, -1, np.intp)
-    for fold, split in enumerate(splits):
-        if not hasattr(split, "__len__") or len(split) != 2:
-            raise TypeError(
-                "cv must be a number of folds, a splitter or (train, test) pairs; for a fold "
-                "number for each row, pass sklearn.model_selection.PredefinedSplit(numbers)"
-            )
-        train, test = split
-        is_new = bool((folds[test] < 0).all())
-        folds[test] = fold
-        if not is_new or not np.array_equal(
-            np.sort(np.arange(rows)[train]), np.flatnonzero(folds != fold)
-        ):
-            break
-    else:
-        if folds.min() >= 0:
-            return folds
-    raise ValueError("cv must hold each row out once and train on all the others, as KFold does")
+def _is_leaked(sets: Indices, roles: Roles) -> NDArray[np.bool_]:
+    """For each row, whether some split holds it out, and trains on another row of its set."""
+    is_leaked = np.zeros(len(sets), bool)
+    for own in roles:
+        is_known = np.zeros(sets.max() + 1, bool)
+        is_known[sets[own == TRAINED_ON]] = True
+        is_leaked |= is_known[sets] & (own == HELD_OUT)
+    return is_leaked
 
 
-def _is_parted(sets: Indices, folds: Indices) -> NDArray[np.bool_]:
-    """For each row, whether its set has rows in another fold too."""
-    some_fold = np.empty(sets.max() + 1, np.intp)
-    some_fold[sets] = folds
-    return np.asarray(np.bincount(sets, folds != some_fold[sets])[sets] > 0)
+def _usable(roles: Roles) -> Roles:
+    """Those splits that have rows on both sides, now that rows without weight are gone."""
+    usable: Roles = roles[has_both_sides(roles)]
+    if not len(usable):
+        raise ValueError(
+            "cv has no split that both trains on rows and holds some out; if it is a generator "
+            "that was used before, make it again"
+        )
+    return usable
 
 
-def assign_folds(
-    cv: Any, X: Array, classes: Indices, groups: Array | None, counted: Array, seed: int
-) -> Indices:
-    """The fold of each row that is `counted`, numbered from 0 without gaps.
-
-    `cv` is a number of folds, or (train, test) pairs over all the rows.
-    """
-    classes = classes[counted]
-    first_copies = originals(X[counted], classes)
-    codes = None if groups is None else group_codes(groups[counted])
-    if hasattr(cv, "__iter__") and not isinstance(cv, str):
-        folds = _from_splits(cv, len(X))[counted]
-        if codes is not None and (parted := _is_parted(codes, folds)).any():
+def assign_roles(
+    cv: int | Roles, X: Array, classes: Indices, groups: Indices | None, seed: int
+) -> Roles:
+    """`cv` is a number of folds, or the caller's own splits, which are checked for leaks."""
+    first_copies, rng = originals(X, classes), np.random.default_rng(seed)
+    if not isinstance(cv, int):
+        roles = _usable(cv)
+        if groups is not None and (parted := _is_leaked(groups, roles)).any():
             warn(
-                f"cv puts {len(np.unique(codes[parted]))} of the groups in several folds, so the "
+                f"cv puts {len(np.unique(groups[parted]))} of the groups in several folds, so the "
                 "model will be overconfident; pass a number of folds, or GroupKFold",
                 FitWarning,
             )
+    elif groups is None:
+        return roles_of_folds(_by_original(classes, first_copies, cv, rng))
     else:
-        count, rng = _arguments.count(cv, "cv", least=2), np.random.default_rng(seed)
-        if codes is None:
-            folds = _by_original(classes, first_copies, count, rng)
-            return np.unique(folds, return_inverse=True)[1]
-        folds = _by_group(classes, codes, count, rng)
-    leaked = np.bincount(classes, _is_parted(first_copies, folds)) / np.bincount(classes)
+        roles = roles_of_folds(_by_group(classes, groups, cv, rng))
+    held = np.bincount(classes, (roles == HELD_OUT).any(axis=0))
+    leaked = np.bincount(classes, _is_leaked(first_copies, roles)) / np.maximum(held, 1)
     if leaked.max() > _MOST_LEAKED:
         warn(
             f"{leaked.max():.0%} of a class's rows have an identical copy in another fold, which "
             "flatters the out-of-fold figures; if they were oversampled, use sample_weight instead",
             FitWarning,
         )
-    return np.unique(folds, return_inverse=True)[1]
+    return roles

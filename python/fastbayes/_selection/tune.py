@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,141 +15,38 @@ from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._data.options import ENCODINGS, FitOptions
 from .._data.rows import Rows
-from .._data.table import Table
-from .._data.targets import group_codes
 from .._data.training import TrainingRows
 from .._errors import import_extra
 from .._fit import fit_table, train_further
 from .._model import Model
 from .._moments import estimate
-from .._types import Array, Categorical, Data, Doubles, Encoding, Label, Priors, Seed, TrainingTable
-from .encodings import search_encodings
-from .folds import assign_folds
-from .validation import Trial, Validation
+from .._types import Array, Categorical, Doubles, Encoding, Label, Priors, Seed, TrainingTable
+from .judge import Judge, Verdict
+from .labelled import Labelled
+from .ledger import Candidate
+from .reading import checked_rows, labelled_rows
+from .result import TuneResult, keywords_of
+from .stages import Request, Stages
 
-_SHOWN_CANDIDATES = 5
 # As "auto", but complete numbers stay unencoded.
 _IF_NEEDED = "if needed"
 
 
-def _spelled(options: dict[str, Any]) -> str:
-    """Those that are not fit's defaults."""
-    changed = [
-        f"{name}={value!r}"
-        for name, value in options.items()
-        if name not in ("priors", "seed", "categorical") and value != getattr(FitOptions, name)
-    ]
-    return ", ".join(changed) or "fit's defaults"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TuneResult:
-    """What `tune` returns. Print it for a summary.
-
-    Attributes
-    ----------
-    model : Model
-        Fitted to all the rows, and calibrated on their out-of-fold scores.
-    options : dict
-        The keywords with which `fit` gives that model, before its calibration, from the same rows,
-        weights and groups.
-    posteriors : ndarray of shape (..., n_classes)
-        Each row's calibrated out-of-fold posteriors. A row gets 0 for a class that only its own
-        fold has. A row without weight gets the model's own.
-    candidates : list of dict
-        Each one tried, best first: its "options", and its out-of-fold "log_loss", "error" and
-        "temperature", without biases.
-    log_loss : float
-        Out of fold, under the rows' own class shares. The same rows chose the options, so it is a
-        little optimistic. A class whose rows all lie in one fold is left out.
-    error : float
-        The share of errors, measured in the same way.
-    """
-
-    model: Model
-    options: dict[str, Any]
-    posteriors: Array
-    candidates: list[dict[str, Any]]
-    log_loss: float
-    error: float
-    _unjudged: str = ""
-
-    def __repr__(self) -> str:
-        return self._table().text()
-
-    def _repr_html_(self) -> str:
-        return self._table().html()
-
-    def _table(self) -> Table:
-        best, columns = self.candidates[:_SHOWN_CANDIDATES], ["log_loss", "error", "temperature"]
-        return Table(
-            f"best of {len(self.candidates)} candidates",
-            [_spelled(each["options"]) for each in best],
-            columns,
-            lambda i, j: f"{best[i][columns[j]]:.4g}",
-            caption=f"Chose {_spelled(self.options)}, "
-            f"with the temperature {self.model.temperature:.4g}.\n"
-            f"Out of fold: log-loss {self.log_loss:.4g}, error {self.error:.2%}. These are a "
-            f"little hopeful, as the same rows made the choice.\n{self._unjudged}",
-        )
-
-
-def _keywords(options: FitOptions) -> dict[str, Any]:
-    named = {field.name: getattr(options, field.name) for field in fields(options)}
-    optional = ("priors", "categorical")
-    return {
-        name: value for name, value in named.items() if name not in optional or value is not None
-    }
-
-
-def _candidate(trial: Trial, priors: Priors | None) -> dict[str, Any]:
-    return {
-        "options": _keywords(replace(trial.options, priors=priors)),
-        "log_loss": trial.log_loss,
-        "error": trial.error,
-        "temperature": trial.temperature,
-    }
-
-
-def _posteriors(scores: Doubles, model: Model, priors: Doubles) -> Doubles:
-    with np.errstate(divide="ignore"):
-        logs = scores / model.temperature + (model.biases + np.log(priors))
-    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
-
-
-def _unjudged(labels: Array, counted: Array, judged: Array) -> str:
-    if len(counted) == len(judged):
+def _unjudged(labels: Array, data: Labelled, judge: Judge) -> str:
+    held, judged = (
+        np.bincount(rows, minlength=len(data)) > 0 for rows in (judge.held_out, judge.cases)
+    )
+    if not (left_out := data.codes[held & ~judged]).size:
         return ""
     return (
-        f"They leave out {len(counted) - len(judged)} of {len(counted)} rows, whose class lies in "
-        f"one fold: {_labels.spelled(labels[np.setdiff1d(counted, judged)])}.\n"
+        f"They leave out {len(left_out)} of {held.sum()} rows, whose class lies in one fold: "
+        f"{_labels.spelled(labels[np.unique(left_out)])}.\n"
     )
 
 
-def _labels_to_split(y: Array, counted: Array, ignore_label: Any) -> Array:
-    """The caller's labels, for a splitter. Rows that do not count share one that is no class."""
-    if counted.all():
-        return y
-    classes = set(map(_labels.plain, np.unique(y[counted])))
-    other, is_text = _labels.plain(ignore_label), isinstance(next(iter(classes)), str)
-    if not isinstance(other, str if is_text else int):
-        other = max(classes) + "~" if is_text else min(classes) - 1
-    return np.where(counted, y.astype(str) if is_text else y.astype(np.int64), other)
-
-
-def _sortable(groups: Array | None) -> Array | None:
-    """The caller's groups, or codes for them if they have no order, which splitters need."""
-    try:
-        np.sort([] if groups is None else groups)
-    except TypeError:
-        return group_codes(np.asarray(groups))
-    return groups
-
-
-def _default_encoding(fixed: Collection[str]) -> str:
-    """A caller who fixes the structure may be after boundaries or coefficients of raw columns."""
-    return _IF_NEEDED if {"shared", "components", "covariance_type"} & set(fixed) else "auto"
+def _fixes_structure(fixed: Collection[str]) -> bool:
+    """Such a caller may be after the boundaries or coefficients of textbook Gaussians."""
+    return bool({"shared", "components", "covariance_type"} & set(fixed))
 
 
 def _encodings_to_try(asked: Any, data: TrainingRows) -> tuple[Encoding | None, ...]:
@@ -161,21 +58,50 @@ def _encodings_to_try(asked: Any, data: TrainingRows) -> tuple[Encoding | None, 
     return (None, *ENCODINGS[1:]) if asked == "auto" else (None,)
 
 
-def _checked_rows(
-    X: Data, y: Data, weights: Data, ignore_label: Any, given: FitOptions, threads: int | None
-) -> TrainingRows:
-    """Checks the training data, and converts its rows to one array of numbers."""
-    survey = _core.Moments(_arguments.structure("diag", True), [])
-    data = TrainingRows(survey, X, y, weights, ignore_label, is_raw=given.encoding is not None)
-    data.check_not_ids(given.structure(), keeps_scores=True)
-    if given.encoding is None:
-        data.rows.make_whole()
-        # This cheapest of fits finds any bad value.
-        data.add_to(survey, threads)
-    else:
-        data.find_levels(given.categorical)
-        data.check_no_infinity()
-    return data
+def _fitted(data: TrainingRows, options: FitOptions, threads: int | None) -> Model:
+    if options.encoding is not None:
+        return fit_table(data, options, threads)
+    moments = _core.Moments(options.structure(), [])
+    data.add_to(moments, threads)
+    return train_further(estimate(moments, options, threads), data, options, threads)
+
+
+def _calibrated(model: Model, verdict: Verdict) -> Model:
+    """A refined model's own biases were part of the scores, so the new temperature divides them."""
+    own = model.biases * (model.temperature / verdict.temperature)
+    return model.with_calibration(verdict.temperature, verdict.biases + own)
+
+
+def _posteriors(
+    scores: Doubles,
+    verdict: Verdict,
+    model: Model,
+    held_out: Array,
+    data: TrainingRows,
+    threads: int | None,
+) -> Array:
+    """`held_out` has the caller's row for each line of the scores, which are overwritten."""
+    with np.errstate(divide="ignore"):
+        scores /= verdict.temperature
+        scores += verdict.biases + np.log(model.priors)
+    scores -= scores.max(axis=1, keepdims=True)
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=1, keepdims=True)
+    rows = data.rows.whole()
+    posteriors = np.empty((len(rows), len(model.classes)), data.rows.score_dtype)
+    times = np.bincount(held_out, minlength=len(rows))
+    with np.errstate(invalid="ignore"):
+        for k, column in enumerate(scores.T):
+            posteriors[:, k] = np.bincount(held_out, column, len(rows)) / times
+    unused = np.flatnonzero(~data.targets.counted)
+    is_bad = np.isinf(rows[unused]) if model._core.takes_gaps else ~np.isfinite(rows[unused])
+    sound = unused[~is_bad.any(axis=1)]
+    posteriors[sound] = model.predict_proba(Rows(rows[sound]), threads=threads)
+    return posteriors.reshape(*data.rows.leading, -1)
+
+
+def _described(candidate: Candidate, priors: Priors | None) -> dict[str, Any]:
+    return vars(candidate) | {"options": keywords_of(replace(candidate.options, priors=priors))}
 
 
 def tune(
@@ -188,6 +114,7 @@ def tune(
     categorical: Categorical | None = None,
     priors: Priors | None = None,
     cv: Any = 5,
+    max_parameters: int | None = None,
     seed: Seed = 0,
     threads: int | None = None,
     progress: bool = False,
@@ -196,9 +123,10 @@ def tune(
     """Choose the options of `fit` by cross-validation, refit on all rows, and calibrate.
 
     It takes a raw table, with text, gaps and skewed amounts. It tries encodings, full and diagonal
-    covariances, pooling, shrinkage and its target, and mixtures, and judges each by its out-of-fold
-    log-loss after temperature scaling. Candidates are judged under the rows' own class shares,
-    whatever the priors. Copies of a row stay in one fold.
+    covariances, pooling, shrinkage and its target, and mixtures, and then refines the best. It
+    judges each by its out-of-fold log-loss after temperature scaling, under the rows' own class
+    shares, whatever the priors. Copies of a row stay in one fold. A table of over 25,000 rows is
+    searched on samples, and the choice is then fitted to all the rows.
 
     Parameters
     ----------
@@ -218,8 +146,12 @@ def tune(
         booleans and a frame's own categoricals are categories anyway.
     priors : "uniform", sequence or mapping by label, optional
         The classes' prior probabilities. The default is their shares of the rows.
-    cv : int, splitter or (train, test) pairs, default 5
-        The number of folds, or scikit-learn splits that hold out each row once.
+    cv : int, splitter, (train, test) pairs or array-like of shape (...), default 5
+        The number of folds; any scikit-learn splits, such as those of a time series, one hold-out
+        or repeated folds; or each row's fold number, with -1 for a row that is never held out.
+    max_parameters : int, optional
+        The greatest `n_parameters` that the model may have. That bounds its work for a row, and
+        the size of its export.
     seed : int or Generator, default 0
         For the folds and for EM.
     threads : int, optional
@@ -227,9 +159,10 @@ def tune(
     progress : bool, default False
         Show a progress bar.
     **fixed_options
-        Options of `fit` to hold fixed, such as `components=1` or `encoding=None`. If they fix
-        `shared`, `components` or `covariance_type`, complete numbers stay unencoded, unless
-        `encoding="auto"` is given too.
+        Options of `fit` to hold fixed, such as `components=1`, `encoding=None` or
+        `refinement=None`. If they fix `shared`, `components` or `covariance_type`, complete numbers
+        stay unencoded and the model unrefined, unless `encoding="auto"` or `refinement="auto"` is
+        given too.
 
     Returns
     -------
@@ -242,7 +175,8 @@ def tune(
         If X is sparse or holds dates, or the labels are of mixed kinds.
     ValueError
         If there is only one class; if X holds infinity, or text that looks like numbers, dates or
-        IDs; or if y, the weights or the groups do not fit it.
+        IDs; if y, the weights, the groups or the splits do not fit it; or if no model is as small
+        as `max_parameters`, in which case it names the least size that would do.
 
     Warns
     -----
@@ -257,15 +191,20 @@ def tune(
     >>> fb.tune(X, y).error < 0.05
     True
     """
-    encoding = fixed_options.pop("encoding", _default_encoding(fixed_options))
+    is_textbook = _fixes_structure(fixed_options)
+    encoding = fixed_options.pop("encoding", _IF_NEEDED if is_textbook else "auto")
+    refinement = fixed_options.pop("refinement", None if is_textbook else "auto")
     # Any encoding will do for checking the other options.
     given = FitOptions.from_keywords(
         fixed_options
-        | {"seed": _arguments.seed_number(seed), "categorical": categorical}
+        | {"seed": (seed := _arguments.seed_number(seed)), "categorical": categorical}
         | {"encoding": "linear" if encoding in ("auto", _IF_NEEDED) else encoding}
+        | {"refinement": None if refinement == "auto" else refinement}
     )
+    if max_parameters is not None:
+        max_parameters = _arguments.count(max_parameters, "max_parameters")
     call = (_arguments.thread_count(threads), None)
-    data = _checked_rows(X, y, sample_weight, ignore_label, given, threads)
+    data = checked_rows(X, y, sample_weight, ignore_label, given, threads)
     groups = None if groups is None else data.take_groups(groups)
     labels = data.classes()
     if len(labels) < 2:
@@ -275,57 +214,35 @@ def tune(
     if priors is not None:
         shares = _arguments.priors_for(priors, list(labels)).tolist()
         _core.checked_priors(shares, _labels.list_to_core(labels, "classes"))
-
     _arguments.warn_of_light_weights(data.weights, "the search and the calibration are too timid")
-    rows, classes = data.rows.whole(), data.targets.indices_among(labels)
-    counted = data.targets.counted
-    weights = data.weights[counted] if len(data.weights) else np.ones(len(rows))
-    if hasattr(cv, "split") and not isinstance(cv, str):
-        cv = cv.split(
-            rows, _labels_to_split(labels[classes], counted, ignore_label), _sortable(groups)
-        )
-    folds = assign_folds(
-        5 if cv is None else cv, rows, classes, groups, counted, _arguments.seed_number(given.seed)
+
+    def settings(encoding: Encoding, rows: Labelled) -> _core.TableOptions:
+        options = replace(given, encoding=encoding, components=1)
+        return data.table_options(options, options.for_mixture([]), rows.places)
+
+    rows = labelled_rows(data, labels, cv, groups, ignore_label, seed)
+    encodings = _encodings_to_try(encoding, data)
+    request = Request(
+        given, frozenset(fixed_options), encodings, refinement is not None, max_parameters, seed
     )
-    classes = classes[counted]
-    own_rows = rows if counted.all() else rows[counted]
-    validation = Validation(own_rows, classes, labels, weights, folds, call)
+    stages = Stages(rows, request, settings, call)
     bar = import_extra("tqdm.auto", "progress").tqdm(unit=" candidates") if progress else None
     with nullcontext() if bar is None else bar:
-        chosen, scores, trials = search_encodings(
-            validation,
-            data,
-            given,
-            _encodings_to_try(encoding, data),
-            fixed_options,
-            lambda: bar is None or bar.update(),
-        )
+        chosen, ledger = stages.search(lambda: bar is None or bar.update())
 
-    options = replace(chosen.options, priors=priors)
-    if options.encoding is None:
-        moments = _core.Moments(options.structure(), [])
-        data.add_to(moments, threads)
-        model = train_further(estimate(moments, options, threads), data, options, threads)
-    else:
-        model = fit_table(data, options, threads)
+    options = replace(chosen, priors=priors)
+    model = _fitted(data, options, threads)
     if "components" in fixed_options:
         given.warn_of_fewer_components(model.classes, model.component_classes)
-    temperature, biases, losses = validation.calibrate(scores, with_biases=True)
-    model = model.with_calibration(temperature, biases)
-
-    posteriors = np.full((len(rows), len(labels)), np.nan)
-    posteriors[counted] = _posteriors(scores, model, model.priors)
-    unused = np.flatnonzero(~counted)
-    is_bad = np.isinf(rows[unused]) if model._core.takes_gaps else ~np.isfinite(rows[unused])
-    sound = unused[~is_bad.any(axis=1)]
-    posteriors[sound] = model.predict_proba(Rows(rows[sound]), threads=threads)
-    trials.sort(key=lambda trial: trial.log_loss)
+    scores, judge = stages.held_out_scores(chosen), Judge(rows, call)
+    verdict = judge.verdict(scores, with_biases=True)
+    model = _calibrated(model, verdict)
     return TuneResult(
         model,
-        _keywords(options),
-        posteriors.reshape(*data.rows.leading, -1).astype(data.rows.score_dtype, copy=False),
-        [_candidate(trial, priors) for trial in trials],
-        float(np.average(losses, weights=validation.weights)),
-        validation.error(scores, temperature, np.array(biases)),
-        _unjudged(labels, classes, classes[validation.scorable]),
+        keywords_of(options),
+        _posteriors(scores, verdict, model, rows.places[judge.held_out], data, threads),
+        [_described(candidate, priors) for candidate in ledger.best_first()],
+        verdict.log_loss,
+        verdict.error,
+        _unjudged(labels, rows, judge),
     )

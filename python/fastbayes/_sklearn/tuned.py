@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._loss import Loss
 from .._rule import Rule
-from .._selection.tune import TuneResult, tune
+from .._selection.result import TuneResult
+from .._selection.tune import tune
 from .._types import Categorical, Data, DataFrame, Priors, Seed
 from .base import Classifier
 
@@ -25,8 +26,10 @@ class GaussianBayesClassifierCV(Classifier):
 
     Parameters
     ----------
-    cv : int, splitter or (train, test) pairs, default 5
-        The number of folds, or splits that hold out each row once.
+    cv : int, splitter, (train, test) pairs or array-like, default 5
+        The number of folds, any splits, or each row's fold number.
+    max_parameters : int, optional
+        The greatest `n_parameters` that the model may have.
     seed : int or Generator, default 0
         For the folds and for EM.
     priors : "uniform", sequence or mapping by label, optional
@@ -74,6 +77,7 @@ class GaussianBayesClassifierCV(Classifier):
         self,
         *,
         cv: Any = 5,
+        max_parameters: int | None = None,
         seed: Seed = 0,
         priors: Priors | None = None,
         options: Mapping[str, Any] | None = None,
@@ -84,6 +88,7 @@ class GaussianBayesClassifierCV(Classifier):
         progress: bool = False,
     ) -> None:
         self.cv = cv
+        self.max_parameters = max_parameters
         self.seed = seed
         self.priors = priors
         self.options = options
@@ -143,6 +148,7 @@ class GaussianBayesClassifierCV(Classifier):
             progress=self.progress,
             **{
                 "priors": self.priors,
+                "max_parameters": self.max_parameters,
                 "seed": self.seed,
                 "categorical": self.categorical,
                 **(self.options or {}),

@@ -1,0 +1,54 @@
+"""How far to refine a candidate."""
+
+from dataclasses import dataclass, replace
+
+from .._types import Doubles
+from .ledger import Ledger
+from .validation import Trial, Validation
+
+# These are the stages that the core goes through, so each costs only its own few steps.
+_STRENGTHS = tuple(4096 / 4**stage for stage in range(8))
+# The way ends where the log-loss is this many times its least.
+_PAST_THE_BEST = 1.003
+# Strong penalties change little on any table. Below this one, a stage that gains nothing is last.
+_FIRST_TELLING_STRENGTH = 16
+_WORTH_A_STAGE = 0.998
+# Those products are cheap if they take up to this many multiplications each. With so many rows for
+# each feature, they cost less than the pass over the rows in any case.
+_MOST_MATRIX_WORK = 1e8
+_ROWS_PER_FEATURE = 8
+
+
+@dataclass(frozen=True)
+class Scored:
+    trial: Trial
+    scores: Doubles
+
+
+def is_affordable(trial: Trial, validation: Validation, gaussians: int) -> bool:
+    """Each step multiplies some matrices for every full covariance, however few the rows are."""
+    options, width = trial.options, max(validation.widths)
+    if options.shared or options.covariance_type != "full":
+        return True
+    return gaussians * width**3 <= _MOST_MATRIX_WORK or validation.rows >= _ROWS_PER_FEATURE * width
+
+
+def best_refinement(
+    start: Trial, validation: Validation, ledger: Ledger, strength: float | None
+) -> Scored:
+    """With the start's own temperature. A `strength` is held fixed."""
+    options = start.options
+    if "refinement_temperature" not in ledger.fixed:
+        options = replace(options, refinement_temperature=float(f"{start.verdict.temperature:.3g}"))
+    best = None
+    for each, scores in validation.refined_scores(options, [strength] if strength else _STRENGTHS):
+        trial = Trial(each, validation.judge.verdict(scores))
+        before = best.trial.loss if best else start.loss
+        if best is None or trial.loss < before:
+            best = Scored(trial, scores)
+        is_telling = (each.refinement or 0) < _FIRST_TELLING_STRENGTH
+        if trial.loss > (_WORTH_A_STAGE if is_telling else _PAST_THE_BEST) * before:
+            break
+    assert best is not None
+    ledger.record(best.trial, validation.rows)
+    return best

@@ -1,0 +1,99 @@
+"""The caller's own splits of the rows, in any of the forms that `cv` takes."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._data.arrays import has_one_each, realised, to_column
+from .._data.cubes import is_cube
+from .._types import Array
+
+# An array of roles has a line for each split, which says what that split does with each row.
+Roles = NDArray[np.int8]
+UNUSED, TRAINED_ON, HELD_OUT = 0, 1, 2
+
+# There may be more splits than this only if there are more rows, as for leave-one-out.
+_MOST_SPLITS = 1000
+_FORMS = "a number of folds, a splitter, (train, test) pairs, or a fold number for each row"
+
+
+def roles_of_folds(folds: Array) -> Roles:
+    """Each fold is held out in turn. A row whose fold is -1 is always trained on."""
+    numbers = np.unique(folds[folds != -1])
+    return np.where(folds == numbers[:, None], np.int8(HELD_OUT), np.int8(TRAINED_ON))
+
+
+def has_both_sides(roles: Roles) -> Array:
+    """For each split, whether it both trains on rows and holds some out."""
+    return np.asarray((roles == TRAINED_ON).any(axis=1) & (roles == HELD_OUT).any(axis=1))
+
+
+def are_fold_numbers(cv: Any, leading: tuple[int, ...]) -> bool:
+    """Whether `cv` is a column with an entry for each row, and not a list of pairs."""
+    if isinstance(cv, list | tuple):
+        return bool(cv) and not isinstance(cv[0], Iterable)
+    shape = tuple(getattr(cv, "shape", ()))
+    return bool(shape) and (is_cube(cv) or shape == leading or shape[1:2] != (2,))
+
+
+def read_fold_numbers(cv: Any, leading: tuple[int, ...], counted: Array) -> Roles:
+    if not has_one_each(given := to_column(realised(cv)), leading):
+        raise ValueError(
+            f"X has {len(counted)} rows but cv has shape {given.shape}; it must be {_FORMS}"
+        )
+    try:
+        folds = np.ma.filled(np.ma.asarray(given).astype(np.float64), np.nan).ravel()
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"cv must be {_FORMS}; to keep rows with the same name together, pass groups"
+        ) from None
+    if (is_odd := ~((folds >= -1) & (folds == np.floor(folds))) & counted).any():
+        raise ValueError(
+            f"the fold of row {is_odd.argmax()} is {folds[is_odd.argmax()]}, but must be a whole "
+            "number from 0, or -1 for a row that is never held out"
+        )
+    folds = np.where(counted, folds, -1)
+    _check_count(len(np.unique(folds)), len(folds))
+    return roles_of_folds(folds)
+
+
+def _check_count(splits: int, rows: int) -> None:
+    if splits > (most := _most_splits(rows)):
+        raise ValueError(
+            f"cv has more than {most:,} splits, which is the limit for {rows:,} rows; pass fewer"
+        )
+
+
+def _most_splits(rows: int) -> int:
+    """The second limit keeps the roles within a gibibyte."""
+    return min(max(_MOST_SPLITS, rows), max(100, (1 << 30) // rows))
+
+
+def _roles_in(split: Any, number: int, rows: int) -> Roles:
+    if isinstance(split, str) or not hasattr(split, "__len__") or len(split) != 2:
+        raise TypeError(f"cv must be {_FORMS}")
+    roles, places = np.full(rows, UNUSED, np.int8), np.arange(rows)
+    try:
+        train, test = (places[part if len(part) else []] for part in map(np.asarray, split))
+    except (IndexError, TypeError) as error:
+        raise ValueError(
+            f"split {number} of cv must hold places or masks of the {rows} rows: {error}"
+        ) from None
+    roles[train], roles[test] = TRAINED_ON, HELD_OUT
+    if np.count_nonzero(roles) < train.size + test.size:
+        raise ValueError(
+            f"split {number} of cv names a row twice; a row must be trained on once, held out "
+            "once, or left out"
+        )
+    return roles
+
+
+def read_pairs(splits: Iterable[Any], rows: int) -> Roles:
+    """From (train, test) pairs, which need not hold out each row, or hold it out just once."""
+    limited = islice(splits, _most_splits(rows) + 1)
+    lines = [_roles_in(split, number, rows) for number, split in enumerate(limited)]
+    _check_count(len(lines), rows)
+    return np.array(lines, np.int8).reshape(len(lines), rows)
