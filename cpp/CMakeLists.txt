@@ -15,6 +15,7 @@ add_library(fastbayes
   src/api/mixture.cpp
   src/api/model.cpp
   src/api/moments.cpp
+  src/api/passes.cpp
   src/api/posterior.cpp
   src/api/rule.cpp
   src/api/table.cpp
@@ -30,6 +31,7 @@ add_library(fastbayes
   src/file/envelope.cpp
   src/file/file.cpp
   src/file/labels.cpp
+  src/file/passes.cpp
   src/file/payload.cpp
   src/file/saved_moments.cpp
   src/file/sections.cpp
@@ -83,6 +85,7 @@ add_library(fastbayes
   src/support/scratch.cpp
   src/support/text.cpp
   src/training/adjustment.cpp
+  src/training/block_pass.cpp
   src/training/calibration.cpp
   src/training/category_maps.cpp
   src/training/column_moments.cpp
@@ -101,6 +104,7 @@ add_library(fastbayes
   src/training/question.cpp
   src/training/refinement.cpp
   src/training/refits.cpp
+  src/training/survey.cpp
   src/training/table_fit.cpp
   src/training/training_set.cpp)
 add_library(fastbayes::fastbayes ALIAS fastbayes)

@@ -11,6 +11,7 @@ pybind11_add_module(_core NO_EXTRAS
   model.cpp
   module.cpp
   moments.cpp
+  passes.cpp
   plain.cpp
   queries.cpp
   query.cpp

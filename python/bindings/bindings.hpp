@@ -26,6 +26,7 @@ void bind_moments(py::module_& module);
 void bind_queries(py::module_& module);
 void bind_recipe(py::module_& module);
 void bind_rule(py::module_& module);
+void bind_passes(py::module_& module);
 void bind_training(py::module_& module);
 
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;

@@ -49,6 +49,7 @@ PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   python::bind_rule(module);
   python::bind_queries(module);
   python::bind_recipe(module);
+  python::bind_passes(module);
   python::bind_training(module);
   python::bind_encoding(module);
   python::bind_file(module);

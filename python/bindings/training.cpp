@@ -92,6 +92,7 @@ py::tuple calibrate(const Doubles& scores, const Codes& classes, const Doubles& 
 void bind_training(py::module_& module) {
   py::class_<MixtureOptions>(module, "MixtureOptions")
       .def(py::init(&make_mixture_options))
+      .def_readonly("seed", &MixtureOptions::seed)
       .def_readwrite("steps", &MixtureOptions::steps)
       .def_readwrite("tolerance", &MixtureOptions::tolerance);
   module.def("fit_mixture", &split_classes);

@@ -78,6 +78,28 @@ def encoding_size(
     call: _CallOptions,
     /,
 ) -> tuple[int, int]: ...
+def fit_in_passes(
+    sample: _Array,
+    codes: _Codes,
+    labels: Sequence[Label],
+    weights: _Doubles,
+    options: TableOptions,
+    encodes: bool,
+    over_all_blocks: Callable[[bytes], bytes | None],
+    call: _CallOptions,
+    /,
+) -> Model: ...
+def sums_of_block(
+    request: bytes,
+    rows: _Array,
+    codes: _Codes,
+    labels: Sequence[Label],
+    weights: _Doubles,
+    number: int,
+    call: _CallOptions,
+    /,
+) -> bytes: ...
+def merged_sums(parts: Sequence[bytes], /) -> bytes: ...
 def column_maps(model: Model, /) -> list[ColumnMap]: ...
 def encoding_rounding(model: Model, /) -> float: ...
 def unseen_numbers(model: Model, rows: _Array, /) -> list[tuple[int, float]]: ...
@@ -197,6 +219,8 @@ class EstimateOptions:
     ) -> None: ...
 
 class MixtureOptions:
+    @property
+    def seed(self) -> int: ...
     def __init__(self, components: Sequence[int], prior: float, seed: int, /) -> None: ...
     @property
     def steps(self) -> int: ...

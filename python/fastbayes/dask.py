@@ -33,7 +33,11 @@ def fit(
     threads: int | None = 1,
     **fit_options: Any,
 ) -> Model:
-    """Fit a model to a Dask array or data frame, in one pass.
+    """Fit a model to a Dask array or data frame.
+
+    A plain fit reads the rows once. Mixtures, an encoding and refinement read them up to about 70
+    times, so persist rows that fit the workers' memory. They must be the same at each reading. To
+    choose options, call `fastbayes.tune` on a sample, and pass its `options` here.
 
     Parameters
     ----------
@@ -47,17 +51,19 @@ def fit(
     threads : int, default 1
         The threads of each task. Dask already runs a task on every core.
     **fit_options
-        Options of `fastbayes.fit`, other than those for mixtures and encodings.
+        Options of `fastbayes.fit`, and its `ignore_label`.
 
     Returns
     -------
     Model
-        The model that `fastbayes.fit` would give, to rounding.
+        The model that `fastbayes.fit` would give, to rounding. Past about 130,000 rows, EM's start
+        and the maps of numeric columns come from a sample, so such a model is alike but not equal.
 
     Raises
     ------
     ValueError
-        If rows cannot be paired with their labels, or X holds NaN or infinity.
+        If rows cannot be paired with their labels, or X holds infinity, or NaN without an
+        encoding.
 
     Warns
     -----

@@ -45,7 +45,9 @@ def fit(
     sample_weight: xr.DataArray | None = None,
     **fit_options: Any,
 ) -> Model:
-    """Fit a model to the pixels of a labelled cube. A cube on Dask is read once.
+    """Fit a model to the pixels of a labelled cube.
+
+    A cube on Dask is read block by block, as by `fastbayes.dask.fit`.
 
     Parameters
     ----------

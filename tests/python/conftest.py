@@ -36,6 +36,24 @@ def exported(request, tmp_path_factory):
     return lambda rule, X: run(to_onnx(rule, X.dtype), X)
 
 
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    """A real cluster of two worker processes."""
+    from distributed import Client, LocalCluster
+
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        memory_limit="1GB",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path_factory.mktemp("dask"),
+    )
+    with cluster, Client(cluster) as connected:
+        yield connected
+
+
 @pytest.fixture(scope="session")
 def reference():
     """Reads a table of public data with known results."""

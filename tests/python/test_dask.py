@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 import xarray as xr
 from dask.callbacks import Callback
-from distributed import Client, LocalCluster
 from distributed.protocol import deserialize, serialize
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -35,20 +34,6 @@ pytestmark = [
         "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
     ),
 ]
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-        local_directory=tmp_path_factory.mktemp("dask"),
-    )
-    with cluster, Client(cluster) as connected:
-        yield connected
 
 
 def assert_same_model(model, expected):
@@ -219,14 +204,12 @@ def test_series_that_cannot_be_paired_are_refused():
             fb.dask.fit(rows, labels)
 
 
-def test_a_mixture_is_decided_lazily_but_not_fitted():
+def test_a_mixture_is_decided_lazily():
     model, rows = (
         fb.fit(X, Y, components=3).with_calibration(2, [1, 0, 0]),
         da.from_array(X, (1000, 4)),
     )
     assert_array_equal(fb.dask.predict(model, rows).compute(), model.predict(X))
-    with pytest.raises(ValueError, match="components must be 1"):
-        fb.dask.fit(rows, Y, components=3)
 
 
 def test_indices_posteriors_and_text_that_parquet_takes(tmp_path):

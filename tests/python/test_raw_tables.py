@@ -396,8 +396,6 @@ def test_dask_predicts_on_raw_frames_and_arrays(form):
     assert_array_equal(fb.dask.predict(MODEL, lazy, "posteriors").compute(), EXPECTED)
     found = fb.dask.predict(MODEL, da.from_array(ROWS, chunks=(100, 3))).compute()
     assert_array_equal(found, MODEL.predict(NEW))
-    with pytest.raises(ValueError, match="cannot learn an encoding"):
-        fb.dask.fit(lazy.assign(y=1), "y", encoding="ranks")
 
 
 @pytest.mark.parametrize("chunks", [None, {"y": 7}])

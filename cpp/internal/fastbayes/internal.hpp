@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -114,6 +115,20 @@ std::pair<std::size_t, std::size_t> encoding_size(MatrixView rows, const LabelCo
                                                   const TableOptions& options,
                                                   Span<const double> weights,
                                                   const Execution& execution);
+
+// A fit to rows that lie in blocks elsewhere, from a sample that has every class.
+// `over_all_blocks` must send its request to every block, and give back their merged sums. Unless
+// it `encodes`, the options' encoding and levels are passed over.
+using Bytes = std::vector<std::uint8_t>;
+Model fit_in_passes(MatrixView sample, const LabelColumn& labels, const TableOptions& options,
+                    Span<const double> weights, bool encodes,
+                    const std::function<Bytes(const Bytes&)>& over_all_blocks,
+                    const Execution& execution);
+// A block must have the same number, and its rows the same order, in every pass.
+Bytes sums_of_block(const Bytes& request, MatrixView rows, const LabelColumn& labels,
+                    Span<const double> weights, std::size_t number, const Execution& execution);
+Bytes merged_sums(const std::vector<Bytes>& parts);
+
 // Empty without an encoding.
 const std::vector<ColumnMap>& column_maps(const Model& model);
 // The model whose distances a rule holds against its limit for outliers. It is not for saving.

@@ -29,10 +29,8 @@ FeatureMap read_feature_map(Reader& in) {
 }
 
 ColumnMap read_column_map(Reader& in) {
-  ColumnMap column{read_labels(in), read_doubles(in), in.value<double>(), in.value<double>(),
-                   read_each(in, 17, read_feature_map)};
-  if (column.features.empty()) fail("a column has no features");
-  return column;
+  return {read_labels(in), read_doubles(in), in.value<double>(), in.value<double>(),
+          read_each(in, 17, read_feature_map)};
 }
 
 }  // namespace
@@ -42,6 +40,9 @@ SavedEncoding encoding_to_save(const ModelState& model) {
 }
 
 SharedModel with_saved_encoding(ModelParts parts, const SavedEncoding& saved) {
+  for (const ColumnMap& column : saved.encoder.columns) {
+    if (column.features.empty()) fail("a column has no features");
+  }
   const ModelParameters& features = parts.components->parameters;
   ModelParameters shape{features.structure, saved.encoder.columns.size()};
   shape.classes = features.classes;

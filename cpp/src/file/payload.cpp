@@ -168,10 +168,7 @@ Model assemble(Body body, const Sections& sections, const Execution& execution) 
 
 }  // namespace
 
-void write(Writer& out, const Moments& moments) {
-  MomentsState& state = Access::state(moments);
-  const std::lock_guard<std::mutex> lock(state.mutex);
-  const Sums& sums = state.sums();
+void write_sums(Writer& out, const Sums& sums) {
   write_layout(out, {sums.structure, sums.features, sums.feature_names});
   out.flag(sums.saw_float32);
   write_each(out, sums.classes, [&](Writer& to, const ClassSums& entry) {
@@ -183,6 +180,12 @@ void write(Writer& out, const Moments& moments) {
     write_scatter(to, sums, entry.scatter);
   });
   write_scatter(out, sums, sums.shared_scatter);
+}
+
+void write(Writer& out, const Moments& moments) {
+  MomentsState& state = Access::state(moments);
+  const std::lock_guard<std::mutex> lock(state.mutex);
+  write_sums(out, state.sums());
 }
 
 Moments read_moments(Reader& in, const Execution& /*execution*/) {
@@ -203,6 +206,11 @@ Moments read_moments(Reader& in, const Execution& /*execution*/) {
   check_classes(labels);
   if (!std::is_sorted(labels.begin(), labels.end())) fail("the classes are not sorted");
   return moments;
+}
+
+Sums read_sums(Reader& in) {
+  const Moments moments = read_moments(in, {});
+  return std::move(Access::state(moments).sums());
 }
 
 void write(Writer& out, const Model& model) {

@@ -71,14 +71,14 @@ size_t most_category_features(size_t levels, size_t classes) {
   return std::min(levels, std::max<size_t>(classes, 2) - 1);
 }
 
-LearnedColumn learn_category(const ColumnRows& column, const std::vector<Label>& levels,
-                             const LevelIndex& index) {
+std::int32_t place_of_cell(const LevelIndex& index, size_t levels, double cell) {
+  return std::isnan(cell) ? static_cast<std::int32_t>(levels) : index.place_of(cell);
+}
+
+LearnedColumn learn_category(const ColumnRows& column, const std::vector<Label>& levels) {
   const auto for_each_seen = [&](auto visit) {
     for (size_t i = 0; i < column.rows.size(); ++i) {
-      const std::int32_t place = std::isnan(column.cells[i])
-                                     ? static_cast<std::int32_t>(levels.size())
-                                     : index.place_of(column.cells[i]);
-      if (place >= 0) visit(static_cast<size_t>(place), column.rows[i]);
+      if (column.cells[i] >= 0.0) visit(static_cast<size_t>(column.cells[i]), column.rows[i]);
     }
   };
   std::vector<double> weights(levels.size() + 1, 0.0);

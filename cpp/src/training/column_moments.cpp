@@ -11,6 +11,7 @@
 #include "scoring/answer.hpp"
 #include "support/checks.hpp"
 #include "support/rows.hpp"
+#include "training/survey.hpp"
 
 namespace fastbayes::detail {
 namespace {
@@ -20,36 +21,12 @@ using std::size_t;
 // A row-major copy of the table, with its gaps filled. It is empty if there are none.
 std::vector<double> with_gaps_filled(const MatrixView& table, const std::vector<WeightedRow>& rows,
                                      size_t classes) {
-  const size_t d = table.columns();
-  std::vector<double> x(d);
-  // The last line is for all classes together, and serves a class that has only gaps in a column.
-  std::vector<double> means((classes + 1) * d, 0.0);
-  std::vector<double> weights(means.size(), 0.0);
-  const auto is_gap = [](double value) { return std::isnan(value); };
-  if (std::none_of(rows.begin(), rows.end(), [&](const WeightedRow& row) {
-        read_row(table, row.number, x.data());
-        return std::any_of(x.begin(), x.end(), is_gap);
-      })) {
-    return {};
-  }
-  std::vector<double> filled(table.rows() * d, 0.0);
-  for (const WeightedRow& row : rows) {
-    double* own = &filled[row.number * d];
-    read_row(table, row.number, own);
-    for (size_t j = 0; j < d; ++j) {
-      if (is_gap(own[j])) continue;
-      for (const size_t at : {row.class_index * d + j, classes * d + j})
-        means[at] += (own[j] - means[at]) * (row.weight / (weights[at] += row.weight));
-    }
-  }
-  for (const WeightedRow& row : rows) {
-    for (size_t j = 0; j < d; ++j) {
-      const size_t at = row.class_index * d + j;
-      double& value = filled[row.number * d + j];
-      if (is_gap(value)) value = means[weights[at] > 0.0 ? at : classes * d + j];
-    }
-  }
-  return filled;
+  // With no levels declared, the survey takes the means alone.
+  EncoderParts numbers;
+  numbers.columns.resize(table.columns());
+  Survey survey(numbers, classes);
+  survey.add(Encoder(std::move(numbers)), table, rows);
+  return survey.has_gap() ? with_gaps_as(table, rows, survey.class_means()) : std::vector<double>();
 }
 
 ModelParameters class_moments_from(const Spread& spread) {
@@ -72,9 +49,9 @@ ModelParameters class_moments_from(const Spread& spread) {
 }
 
 // Each component's mean less its class's. A row counts in each component of its class by the
-// probability that it came from that one.
+// probability that it came from that one. `classes` has the weights and means of these very rows.
 std::vector<double> component_offsets(const ModelState& model,
-                                      const std::vector<double>& class_means,
+                                      const std::vector<ClassSums>& classes,
                                       const MatrixView& table, const std::vector<WeightedRow>& rows,
                                       const MatrixView& features, const Execution& execution) {
   const Mixture& mixture = *model.mixture;
@@ -104,8 +81,8 @@ std::vector<double> component_offsets(const ModelState& model,
       // offsets of a class cancel exactly.
       for (size_t m = mixture.starts[k]; m < mixture.starts[k + 1]; ++m) {
         const double part =
-            odds[m] / total * (row->weight / (mixture.shares[m] * mixture.counts[k]));
-        for (size_t j = 0; j < d; ++j) offsets[m * d + j] += part * (x[j] - class_means[k * d + j]);
+            odds[m] / total * (row->weight / (mixture.shares[m] * classes[k].weight));
+        for (size_t j = 0; j < d; ++j) offsets[m * d + j] += part * (x[j] - classes[k].mean[j]);
       }
     }
   }
@@ -133,19 +110,34 @@ ModelParameters split_moments(const ModelParameters& whole, const Mixture& mixtu
 
 }  // namespace
 
+std::vector<double> with_gaps_as(const MatrixView& table, const std::vector<WeightedRow>& rows,
+                                 const std::vector<double>& values) {
+  const size_t d = table.columns();
+  std::vector<double> filled(table.rows() * d, 0.0);
+  for (const WeightedRow& row : rows) {
+    double* own = &filled[row.number * d];
+    read_row(table, row.number, own);
+    for (size_t j = 0; j < d; ++j) {
+      if (std::isnan(own[j])) own[j] = values[row.class_index * d + j];
+    }
+  }
+  return filled;
+}
+
 ColumnMoments column_moments_of(const ModelState& model, const LabelledRows& data,
                                 const std::vector<WeightedRow>& rows, const MatrixView& features,
-                                const TableOptions& options, const Execution& execution) {
+                                const TableOptions& options, const Execution& execution,
+                                const Sums* of_all) {
   const std::vector<double> filled = with_gaps_filled(data.rows, rows, model.priors.size());
   const MatrixView table = filled.empty() ? data.rows : MatrixView(filled, data.rows.columns());
   const Sums sums = accumulate({table, data.labels, data.weights}, model.moments().structure,
                                options.feature_names, execution);
-  const Spread spread(sums, options.estimate.unbiased);
+  const Spread spread(of_all != nullptr ? *of_all : sums, options.estimate.unbiased);
   ModelParameters moments = class_moments_from(spread);
   if (model.mixture) {
     moments =
         split_moments(moments, *model.mixture,
-                      component_offsets(model, moments.means, table, rows, features, execution));
+                      component_offsets(model, sums.classes, table, rows, features, execution));
   }
   return {std::move(moments.means), std::move(moments.covariances), find_redundant(spread, false)};
 }

@@ -20,9 +20,15 @@ struct ColumnMoments {
   Redundant redundant;
 };
 
+// A row-major copy of these rows of the table, whose gaps have their class's line of the values.
+std::vector<double> with_gaps_as(const MatrixView& table, const std::vector<WeightedRow>& rows,
+                                 const std::vector<double>& values);
+
 // `model` was fitted to `features`, the encoded rows of the data. A gap counts as its class's mean.
+// With the columns' sums over all the rows, the data are only a sample.
 ColumnMoments column_moments_of(const ModelState& model, const LabelledRows& data,
                                 const std::vector<WeightedRow>& rows, const MatrixView& features,
-                                const TableOptions& options, const Execution& execution);
+                                const TableOptions& options, const Execution& execution,
+                                const Sums* of_all = nullptr);
 
 }  // namespace fastbayes::detail

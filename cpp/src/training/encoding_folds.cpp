@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "model/encode.hpp"
+#include "support/parallel.hpp"
 #include "support/rows.hpp"
 #include "support/text.hpp"
 
@@ -19,6 +21,9 @@ using std::size_t;
 
 // A table with whole weights and fewer rows than this is taken for one of counts in any case.
 constexpr size_t least_observed_rows = 100;
+// Encoding a feature of a scattered row takes about as long as this many operations of scoring.
+constexpr double encoding_operations = 100;
+constexpr size_t block_numbers = size_t{1} << 16;
 
 // Whether each row is a cell of a table of counts, and not one observation. Holding such a row out
 // whole would empty its class within its level, and so reverse that level's evidence. But not to
@@ -93,6 +98,43 @@ void deal_into_folds(std::vector<WeightedRow>& rows, const MatrixView& table,
     if (is_new) place->second = dealer.next_fold(row.class_index);
     row.fold = place->second;
   }
+}
+
+std::vector<std::vector<size_t>> rows_by_fold(const std::vector<WeightedRow>& rows) {
+  std::vector<std::vector<size_t>> of_fold(encoding_folds);
+  for (const WeightedRow& row : rows) of_fold[row.fold].push_back(row.number);
+  return of_fold;
+}
+
+internal::EncodedRows encoded_by_fold(const std::vector<EncoderParts>& encoders,
+                                      const MatrixView& table,
+                                      const std::vector<std::vector<size_t>>& of_fold,
+                                      const Execution& execution) {
+  internal::EncodedRows out{table.type() == ScalarType::float32, table.rows(), 0, {}};
+  for (const ColumnMap& column : encoders.front().columns) out.features += column.features.size();
+  const size_t row_bytes = out.features * (out.single ? sizeof(float) : sizeof(double));
+  out.bytes.resize(out.rows * row_bytes);
+  const size_t step = 1 + block_numbers / out.features;
+  const double operations = encoding_operations * static_cast<double>(out.rows * out.features);
+  run_tasks(of_fold.size(), count_workers(execution, of_fold.size(), operations), execution,
+            out.rows, [&](size_t fold, size_t /*worker*/) {
+              EncoderParts parts = encoders[fold];
+              parts.takes_gaps = true;
+              const Encoder encoder(std::move(parts));
+              const std::vector<size_t>& own = of_fold[fold];
+              std::vector<char> raw;
+              std::vector<char> block(std::min(step, own.size()) * row_bytes);
+              for (size_t first = 0; first < own.size(); first += step) {
+                const size_t count = std::min(step, own.size() - first);
+                encode(encoder, nullptr, gather_rows(table, {&own[first], count}, raw), 0, count,
+                       {block.data(), out.single, out.features, 1});
+                for (size_t i = 0; i < count; ++i)
+                  std::copy_n(&block[i * row_bytes], row_bytes,
+                              &out.bytes[own[first + i] * row_bytes]);
+                checkpoint();
+              }
+            });
+  return out;
 }
 
 }  // namespace fastbayes::detail

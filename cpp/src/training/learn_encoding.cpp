@@ -26,6 +26,16 @@ constexpr size_t max_level_numbers = size_t{1} << 23;
 constexpr double learning_operations = 1000;
 constexpr size_t training_block_numbers = size_t{1} << 16;
 
+std::vector<double> class_shares(const std::vector<WeightedRow>& rows, size_t classes) {
+  std::vector<double> shares(classes, 0.0);
+  for (const WeightedRow& row : rows) shares[row.class_index] += row.weight;
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  for (double& share : shares) share = std::max(share / total, 1e-100);
+  return shares;
+}
+
+}  // namespace
+
 std::vector<Label> classes_with_weight(const LabelledRows& data) {
   const std::vector<Label>& labels = data.labels.labels();
   std::vector<bool> has_weight(labels.size());
@@ -62,7 +72,6 @@ EncoderParts declared_columns(const TableOptions& options, size_t d, size_t clas
   return parts;
 }
 
-// Throws for the first bad row. Returns whether any has a gap.
 bool check_training_rows(const Encoder& declared, const MatrixView& table,
                          const std::vector<WeightedRow>& rows, const Execution& execution) {
   check_columns(declared, table);
@@ -84,31 +93,35 @@ bool check_training_rows(const Encoder& declared, const MatrixView& table,
   return has_gap;
 }
 
-}  // namespace
+std::vector<WeightedRow> weighted_rows(const LabelledRows& data,
+                                       const std::vector<Label>& classes) {
+  const std::vector<std::uint32_t> indices = class_indices(data, classes);
+  std::vector<WeightedRow> rows;
+  rows.reserve(indices.size());
+  for (size_t row = 0; row < indices.size(); ++row) {
+    const double weight = data.weight_of(row);
+    if (weight > 0.0) rows.push_back({row, weight, weight, indices[row], 0});
+  }
+  return rows;
+}
 
 LearnedEncoding::LearnedEncoding(const LabelledRows& data, const TableOptions& options,
-                                 const Execution& execution)
+                                 const Execution& execution, const Survey* survey)
     : data_(data) {
   check_batch(data);
   const std::vector<Label> classes = classes_with_weight(data);
   check_model_size(options.structure, classes.size(), data.rows.columns());
   given_ = declared_columns(options, data.rows.columns(), classes.size());
-  const std::vector<std::uint32_t> indices = class_indices(data, classes);
-  shares_.assign(classes.size(), 0.0);
-  for (size_t row = 0; row < indices.size(); ++row) {
-    const double weight = data.weight_of(row);
-    if (weight > 0.0) rows_.push_back({row, weight, weight, indices[row], 0});
-    shares_[indices[row]] += weight;
-  }
-  const double total = std::accumulate(shares_.begin(), shares_.end(), 0.0);
-  for (double& share : shares_) share = std::max(share / total, 1e-100);
+  rows_ = weighted_rows(data, classes);
+  shares_ = class_shares(rows_, classes.size());
   deal_into_folds(rows_, data.rows, options.groups, options.mixture.seed);
-  learn_columns(execution);
+  learn_columns(survey, execution);
 }
 
-void LearnedEncoding::learn_columns(const Execution& execution) {
+void LearnedEncoding::learn_columns(const Survey* survey, const Execution& execution) {
   const Encoder declared(given_);
-  const bool has_gap = check_training_rows(declared, data_.rows, rows_, execution);
+  const bool has_gap = check_training_rows(declared, data_.rows, rows_, execution) ||
+                       (survey != nullptr && survey->has_gap());
   // Booleans are also numbers, and a table of those may be fitted without an encoding.
   const auto is_category = [](const ColumnMap& column) {
     return !column.levels.empty() && column.levels.front().kind() != Label::Kind::boolean;
@@ -119,14 +132,28 @@ void LearnedEncoding::learn_columns(const Execution& execution) {
   columns_.resize(d);
   const double operations = learning_operations * static_cast<double>(rows_.size() * d);
   run_tasks(d, count_workers(execution, d, operations), execution, d, [&](size_t j, size_t) {
+    const std::vector<Label>& levels = given_.columns[j].levels;
+    if (survey != nullptr && !levels.empty()) {
+      const std::vector<WeightedRow> tallies = survey->tallies(j);
+      const std::vector<double> shares = class_shares(tallies, shares_.size());
+      ColumnRows column{tallies, shares, {}};
+      for (const WeightedRow& tally : tallies)
+        column.cells.push_back(static_cast<double>(tally.number));
+      columns_[j] = learn_category(column, levels);
+      return;
+    }
     const Source source = source_of(column_of(data_.rows, j), 0, data_.rows.rows());
     ColumnRows column{rows_, shares_, std::vector<double>(source.rows)};
     kernels().encoding.read_column(source, column.cells.data());
     for (size_t i = 0; i < rows_.size(); ++i) column.cells[i] = column.cells[rows_[i].number];
     column.cells.resize(rows_.size());
-    const std::vector<Label>& levels = given_.columns[j].levels;
-    columns_[j] = levels.empty() ? learn_numbers(column, given_.encoding)
-                                 : learn_category(column, levels, declared.indices[j]);
+    if (levels.empty()) {
+      columns_[j] = learn_numbers(column, given_.encoding);
+      return;
+    }
+    for (double& cell : column.cells)
+      cell = place_of_cell(declared.indices[j], levels.size(), cell);
+    columns_[j] = learn_category(column, levels);
   });
 }
 
@@ -157,40 +184,24 @@ std::vector<std::string> LearnedEncoding::feature_names() const {
   return names;
 }
 
+std::vector<EncoderParts> LearnedEncoding::fold_encoders() const {
+  std::vector<EncoderParts> encoders;
+  for (size_t fold = 0; fold < encoding_folds; ++fold) encoders.push_back(encoder_without(fold));
+  return encoders;
+}
+
 internal::EncodedRows LearnedEncoding::encoded_rows(Weightless weightless,
                                                     const Execution& execution) const {
-  const MatrixView& table = data_.rows;
-  // The last list has the rows without weight.
-  std::vector<std::vector<size_t>> of_fold(encoding_folds + 1);
-  for (const WeightedRow& row : rows_) of_fold[row.fold].push_back(row.number);
-  for (size_t row = 0; weightless == Weightless::held_out && row < table.rows(); ++row) {
-    if (data_.weight_of(row) == 0.0) of_fold.back().push_back(row);
+  std::vector<EncoderParts> encoders = fold_encoders();
+  std::vector<std::vector<size_t>> of_fold = rows_by_fold(rows_);
+  if (weightless == Weightless::held_out) {
+    encoders.push_back(encoder());
+    of_fold.emplace_back();
+    for (size_t row = 0; row < data_.rows.rows(); ++row) {
+      if (data_.weight_of(row) == 0.0) of_fold.back().push_back(row);
+    }
   }
-  internal::EncodedRows out{table.type() == ScalarType::float32, table.rows(), 0, {}};
-  for (const LearnedColumn& column : columns_) out.features += column.features.size();
-  const size_t row_bytes = out.features * (out.single ? sizeof(float) : sizeof(double));
-  out.bytes.resize(out.rows * row_bytes);
-  const size_t step = 1 + training_block_numbers / out.features;
-  const double operations = learning_operations / 10 * static_cast<double>(out.rows * out.features);
-  run_tasks(of_fold.size(), count_workers(execution, of_fold.size(), operations), execution,
-            out.rows, [&](size_t fold, size_t /*worker*/) {
-              EncoderParts parts = encoder_without(fold);
-              parts.takes_gaps = true;
-              const Encoder encoder(std::move(parts));
-              const std::vector<size_t>& own = of_fold[fold];
-              std::vector<char> raw;
-              std::vector<char> block(std::min(step, own.size()) * row_bytes);
-              for (size_t first = 0; first < own.size(); first += step) {
-                const size_t count = std::min(step, own.size() - first);
-                encode(encoder, nullptr, gather_rows(table, {&own[first], count}, raw), 0, count,
-                       {block.data(), out.single, out.features, 1});
-                for (size_t i = 0; i < count; ++i)
-                  std::copy_n(&block[i * row_bytes], row_bytes,
-                              &out.bytes[own[first + i] * row_bytes]);
-                checkpoint();
-              }
-            });
-  return out;
+  return encoded_by_fold(encoders, data_.rows, of_fold, execution);
 }
 
 }  // namespace fastbayes::detail

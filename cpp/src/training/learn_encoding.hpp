@@ -9,17 +9,31 @@
 #include "fastbayes/internal.hpp"
 #include "fastbayes/table.hpp"
 #include "training/column_rows.hpp"
+#include "training/survey.hpp"
 
 namespace fastbayes::detail {
 
+// These are sorted. Throws if there is none.
+std::vector<Label> classes_with_weight(const LabelledRows& data);
+// The rows that have weight, which are not yet dealt into folds.
+std::vector<WeightedRow> weighted_rows(const LabelledRows& data, const std::vector<Label>& classes);
+// The options' `d` columns, with their levels and no features. Throws if those are past the limit.
+EncoderParts declared_columns(const TableOptions& options, std::size_t d, std::size_t classes);
+// Throws for the first bad row. Returns whether any has a gap.
+bool check_training_rows(const Encoder& declared, const MatrixView& table,
+                         const std::vector<WeightedRow>& rows, const Execution& execution);
+
 class LearnedEncoding {
  public:
-  // The data must outlive it. Rows without weight may hold anything.
-  LearnedEncoding(const LabelledRows& data, const TableOptions& options,
-                  const Execution& execution);
+  // The data must outlive it. Rows without weight may hold anything. With a survey of all the
+  // rows, the data are only a sample.
+  LearnedEncoding(const LabelledRows& data, const TableOptions& options, const Execution& execution,
+                  const Survey* survey = nullptr);
 
   // The encoder that the model keeps, which is learned from all the rows that have weight.
   EncoderParts encoder() const { return encoder_without(encoding_folds); }
+  // For each fold, the encoder that is learned without it.
+  std::vector<EncoderParts> fold_encoders() const;
   // A distinct name for each encoded feature.
   std::vector<std::string> feature_names() const;
   const std::vector<WeightedRow>& rows() const { return rows_; }
@@ -30,7 +44,7 @@ class LearnedEncoding {
   internal::EncodedRows encoded_rows(Weightless weightless, const Execution& execution) const;
 
  private:
-  void learn_columns(const Execution& execution);
+  void learn_columns(const Survey* survey, const Execution& execution);
   EncoderParts encoder_without(std::size_t fold) const;
 
   const LabelledRows& data_;

@@ -10,7 +10,11 @@
 namespace fastbayes::detail {
 
 void absorb(PassSums& into, PassSums from) {
-  if (!from.sums.classes.empty()) absorb(into.sums, std::move(from.sums));
+  if (into.sums.classes.empty()) {
+    into.sums = std::move(from.sums);
+  } else if (!from.sums.classes.empty()) {
+    absorb(into.sums, std::move(from.sums));
+  }
   if (into.totals.size() != from.totals.size()) fail("the sums are of different passes");
   std::transform(from.totals.begin(), from.totals.end(), into.totals.begin(), into.totals.begin(),
                  std::plus<>());

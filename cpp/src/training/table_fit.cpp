@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "estimation/diagnosis.hpp"
 #include "estimation/estimate.hpp"
 #include "model/encoded_models.hpp"
+#include "support/text.hpp"
 #include "training/column_moments.hpp"
 #include "training/em.hpp"
 #include "training/learn_encoding.hpp"
@@ -48,38 +50,123 @@ SharedModel with_warning_of_columns(const ModelState& model, const Redundant& re
   return make_model(std::move(parts));
 }
 
+SharedModel split_if_asked(SharedModel plain, const LabelledRows& features,
+                           const TableOptions& options, const Execution& execution,
+                           const Expect& over_all = nullptr) {
+  if (options.mixture.components == std::vector<size_t>{1}) return plain;
+  return fit_mixture(*plain, features, options.mixture, execution, over_all);
+}
+
+SharedModel with_columns(const ModelState& model, const LearnedEncoding& learned,
+                         ColumnMoments moments) {
+  const SharedModel encoded = with_encoding(model, learned.encoder(), std::move(moments.means),
+                                            std::move(moments.covariances));
+  return with_warning_of_columns(*encoded, moments.redundant);
+}
+
+SharedModel refined_if_asked(SharedModel model, const LabelledRows& features,
+                             const TableOptions& options, const Execution& execution,
+                             const Expect& over_all = nullptr) {
+  if (!options.refinement) return model;
+  ModelParts tempered = *model;
+  tempered.temperature = options.refinement_temperature;
+  return refined(make_model(std::move(tempered)), features, *options.refinement, execution,
+                 over_all);
+}
+
+// The sample's weights, scaled so that each class's add up to the model's count.
+std::vector<double> weights_of_whole_classes(const LabelledRows& sample, const ModelState& model) {
+  std::vector<double> weights(sample.rows.rows(), 0.0);
+  const std::vector<ClassRows> classes = rows_by_class(sample, model.classes());
+  for (size_t k = 0; k < classes.size(); ++k) {
+    for (const size_t row : classes[k].rows)
+      weights[row] = sample.weight_of(row) * (model.counts()[k] / classes[k].weight);
+  }
+  return weights;
+}
+
+// Of the whole fit's progress, this is the part from `start` to `end`.
+Execution part_of(const Execution& whole, size_t rows, double start, double end) {
+  if (!whole.progress) return whole;
+  return {whole.threads, [&whole, rows, start, end](size_t done, size_t total) {
+            const double part =
+                total == 0 ? 0.0 : static_cast<double>(done) / static_cast<double>(total);
+            return whole.progress(
+                static_cast<size_t>((start + part * (end - start)) * static_cast<double>(rows)),
+                rows);
+          }};
+}
+
 }  // namespace
 
 SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
                       const Execution& execution) {
   check_options(options.estimate);
   check_options(options.mixture);
-  // Progress is in rows, and only the longest step reports how far it is.
+  if (options.refinement) check_strength(*options.refinement);
+  // Progress is in rows. Only the long steps, EM and refinement, report how far they are.
   const size_t count = data.rows.rows();
-  Execution quietly{execution.threads};
-  if (execution.progress)
-    quietly.progress = [&](size_t, size_t) { return execution.progress(0, count); };
-  const LearnedEncoding learned(data, options, quietly);
+  const bool splits = options.mixture.components != std::vector<size_t>{1};
+  const double after_em = !options.refinement ? 1.0 : splits ? 0.5 : 0.0;
+  const Execution at_start = part_of(execution, count, 0.0, 0.0);
+  const LearnedEncoding learned(data, options, at_start);
   const internal::EncodedRows encoded =
-      learned.encoded_rows(LearnedEncoding::Weightless::ignored, quietly);
+      learned.encoded_rows(LearnedEncoding::Weightless::ignored, at_start);
   const LabelledRows features{encoded.view(), data.labels, data.weights};
   SharedModel model =
-      estimate(accumulate(features, options.structure, learned.feature_names(), quietly),
-               options.estimate, quietly);
-  if (options.mixture.components != std::vector<size_t>{1})
-    model = fit_mixture(*model, features, options.mixture, execution);
+      estimate(accumulate(features, options.structure, learned.feature_names(), at_start),
+               options.estimate, at_start);
+  model = split_if_asked(model, features, options, part_of(execution, count, 0.0, after_em));
+  model = with_columns(*model, learned,
+                       column_moments_of(*model, data, learned.rows(), features.rows, options,
+                                         part_of(execution, count, after_em, after_em)));
+  return refined_if_asked(model, features, options, part_of(execution, count, after_em, 1.0));
+}
 
-  if (execution.progress)
-    quietly.progress = [&](size_t, size_t) { return execution.progress(count, count); };
-  ColumnMoments moments =
-      column_moments_of(*model, data, learned.rows(), features.rows, options, quietly);
-  model = with_encoding(*model, learned.encoder(), std::move(moments.means),
-                        std::move(moments.covariances));
-  model = with_warning_of_columns(*model, moments.redundant);
-  if (!options.refinement) return model;
-  ModelParts tempered = *model;
-  tempered.temperature = options.refinement_temperature;
-  return refined(make_model(std::move(tempered)), features, *options.refinement, execution);
+SharedModel fit_in_passes(const LabelledRows& sample, const TableOptions& options, bool encodes,
+                          const OverAllBlocks& run_pass, const Execution& execution) {
+  using Kind = BlockRequest::Kind;
+  BlockRequest request{Kind::survey, classes_with_weight(sample), options.structure,
+                       options.mixture.seed};
+  const auto sums_of = [&](Kind kind, const std::vector<std::string>& names) {
+    request.kind = kind;
+    request.question.reset();
+    Sums sums = run_pass(request).sums;
+    if (sums.labels() != request.classes)
+      fail("the rows changed between two passes over them; they must be the same each time");
+    sums.feature_names = names;
+    return sums;
+  };
+  const Expect over_all = [&](const Question& question, const Execution& /*execution*/) {
+    request.kind = Kind::question;
+    request.question = question;
+    return run_pass(request);
+  };
+
+  std::optional<LearnedEncoding> learned;
+  internal::EncodedRows encoded{};
+  if (encodes) {
+    request.encoders = {declared_columns(options, sample.rows.columns(), request.classes.size())};
+    Survey survey(request.encoders.front(), request.classes.size());
+    survey.totals = run_pass(request).totals;
+    learned.emplace(sample, options, execution, &survey);
+    request.encoders = learned->fold_encoders();
+    request.gap_values = survey.class_means();
+    encoded = learned->encoded_rows(LearnedEncoding::Weightless::ignored, execution);
+  }
+  SharedModel model =
+      estimate(sums_of(Kind::moments, learned ? learned->feature_names() : options.feature_names),
+               options.estimate, execution);
+  const std::vector<double> weights = weights_of_whole_classes(sample, *model);
+  const LabelledRows features{learned ? encoded.view() : sample.rows, sample.labels, weights};
+  model = split_if_asked(model, features, options, execution, over_all);
+  if (learned) {
+    const Sums of_columns = sums_of(Kind::column_moments, options.feature_names);
+    model = with_columns(*model, *learned,
+                         column_moments_of(*model, sample, learned->rows(), features.rows, options,
+                                           execution, &of_columns));
+  }
+  return refined_if_asked(model, features, options, execution, over_all);
 }
 
 }  // namespace fastbayes::detail

@@ -1,18 +1,20 @@
 """Which training columns are categories, and what their levels are."""
 
+from __future__ import annotations
+
 import datetime
 import enum
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._errors import FitWarning, warn
 from .._types import Array
 from . import frames
-from .columns import Column
+from .columns import Column, Kind
 from .labels import loose_key, plain, spelled
 from .levels import MOST_LEVELS, is_gap, is_number, text_of
 
@@ -70,6 +72,23 @@ def first_odd_text(texts: Iterable[str]) -> str:
     return next((text for text in texts if not _matches(_PLAIN_NUMBER, text)), texts[0])
 
 
+class LevelCounts(NamedTuple):
+    # How often each value comes, in order of appearance. It is None for plain numbers.
+    values: Counter[Any] | None
+    kind: Kind
+    is_categorical: bool
+
+    def joined(self, other: LevelCounts) -> LevelCounts:
+        """With those of another block of the same column. It stops once there are too many."""
+        if self.values is None or other.values is None:
+            numbers, counted = (self, other) if self.values is None else (other, self)
+            # Text is kept, so that the numbers beside it are refused when they are converted.
+            return numbers if all(map(is_number, counted.values or ())) else counted
+        if len(self.values) > MOST_LEVELS or not self.values:
+            return self if self.values else other
+        return self._replace(values=self.values + other.values)
+
+
 class LevelFinder:
     """Reads the cells of one column that have weight. `spans` cut its rows into blocks."""
 
@@ -77,21 +96,15 @@ class LevelFinder:
         self._column, self._name = column, name
         self._spans, self._counted = spans, counted
 
-    def levels(self, is_categorical: bool) -> tuple[Any, ...]:
-        """Sorted, and none for plain numbers. `is_categorical` says that the caller named it."""
+    def count(self, is_categorical: bool) -> LevelCounts:
+        """`is_categorical` says that the caller named the column."""
         kind = self._column.kind
         if kind == "dates":
             raise TypeError(f"column {self._name!r} holds dates or times; {_DATE_CURE}")
-        if kind == "numbers" and not is_categorical:
-            return ()
-        if kind == "objects" and not is_categorical and self._holds_plain_numbers():
-            return ()
-        counts = self._counts()
-        if not all(map(is_number, counts)):
-            return self._text_levels(counts, is_categorical)
-        if kind == "booleans" or all(isinstance(value, bool | np.bool_) for value in counts):
-            return tuple(sorted(map(bool, counts)))
-        return self._numeric_levels(counts) if is_categorical or kind == "declared" else ()
+        is_plain = not is_categorical and (
+            kind == "numbers" or (kind == "objects" and self._holds_plain_numbers())
+        )
+        return LevelCounts(None if is_plain else self._counts(), kind, is_categorical)
 
     def _holds_plain_numbers(self) -> bool:
         """Counting the distinct values of such a column would only take time."""
@@ -132,13 +145,35 @@ class LevelFinder:
                 break
         return counts
 
-    def _cell(self, wanted: Any) -> str:
+    def cell(self, wanted: Any) -> str:
         """A value, and the first row that holds it."""
         for rows, codes, values in self._blocks():
             own = [not is_gap(value) and text_of(value) == text_of(wanted) for value in values]
             if (is_own := np.array(own)[codes]).any():
                 return f"{plain(wanted)!r:.80} in row {rows[is_own.argmax()]}"
         return repr(wanted)
+
+
+def levels_from(
+    counts: LevelCounts, name: Any, cell: Callable[[Any], str] = repr
+) -> tuple[Any, ...]:
+    """Sorted, and none for plain numbers. `cell` words a value for an error."""
+    if (values := counts.values) is None:
+        return ()
+    checker = _LevelChecker(name, counts.kind, cell)
+    if not all(map(is_number, values)):
+        return checker.text_levels(values, counts.is_categorical)
+    if counts.kind == "booleans" or all(isinstance(value, bool | np.bool_) for value in values):
+        return tuple(sorted(map(bool, values)))
+    is_category = counts.is_categorical or counts.kind == "declared"
+    return checker.numeric_levels(values) if is_category else ()
+
+
+class _LevelChecker:
+    """Refuses values that cannot be levels, or that are really something else."""
+
+    def __init__(self, name: Any, kind: Kind, cell: Callable[[Any], str]) -> None:
+        self._name, self._kind, self._cell = name, kind, cell
 
     def _check_count(self, levels: int) -> None:
         if levels > MOST_LEVELS:
@@ -147,7 +182,7 @@ class LevelFinder:
                 "the rare ones, or leave it out"
             )
 
-    def _numeric_levels(self, counts: Counter[Any]) -> tuple[int, ...]:
+    def numeric_levels(self, counts: Counter[Any]) -> tuple[int, ...]:
         for value in counts:
             if not (abs(value) < 2**53 and value == int(value)):
                 raise ValueError(
@@ -157,7 +192,7 @@ class LevelFinder:
         self._check_count(len(counts))
         return tuple(sorted(map(int, counts)))
 
-    def _text_levels(self, counts: Counter[Any], is_categorical: bool) -> tuple[str, ...]:
+    def text_levels(self, counts: Counter[Any], is_categorical: bool) -> tuple[str, ...]:
         texts: Counter[str] = Counter()
         for value, count in counts.items():
             texts[self._checked_text(value)] += count
@@ -194,7 +229,7 @@ class LevelFinder:
             is_most_levels = len(some) >= max(_LEAST_TELLING_LEVELS, _TELLING_SHARE * len(texts))
             return is_most_levels or 2 * sum(texts[text] for text in some) > cells
 
-        if self._column.kind != "declared":
+        if self._kind != "declared":
             if are_most(dates := [text for text in texts if _matches(_DATE, text)]):
                 raise ValueError(
                     f"column {self._name!r} holds dates or times, such as {self._cell(dates[0])}; "

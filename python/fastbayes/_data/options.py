@@ -150,6 +150,26 @@ class FitOptions:
         counts = [count for label, count in asked if among is None or label in among]
         return self._mixture_options(counts, arguments.seed_number(self.seed))
 
+    def for_table(
+        self,
+        names: Sequence[str],
+        levels: Sequence[Sequence[Any]],
+        mixture: _core.MixtureOptions,
+        groups: Array | None = None,
+    ) -> _core.TableOptions:
+        """All of them in one, with the columns' names and levels, and any codes of groups."""
+        return _core.TableOptions(
+            ENCODINGS.index(self.encoding or "linear"),
+            names,
+            [[_core.Label(level, 0) for level in own] for own in levels],
+            self.structure(),
+            self.for_estimate(),
+            mixture,
+            np.empty(0, np.uint32) if groups is None else groups.astype(np.uint32),
+            self.refinement,
+            self.refinement_temperature,
+        )
+
     def warn_of_fewer_components(self, classes: Array, component_classes: Array) -> None:
         granted = np.bincount(component_classes)
         if (is_short := granted < self._counts_for(list(classes))).any():

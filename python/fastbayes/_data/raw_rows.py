@@ -13,7 +13,7 @@ from . import frames
 from .arguments import feature_indices
 from .columns import Column, Distinct, columns_of_frame
 from .labels import plain, spelled
-from .level_finder import LevelFinder, first_odd_text
+from .level_finder import LevelCounts, LevelFinder, first_odd_text, levels_from
 from .levels import MOST_LEVELS, Levels, UnseenLevels, is_gap, is_number, text_of
 from .rows import BLOCK_NUMBERS, Rows, even_slices, rows_per_block
 
@@ -25,7 +25,7 @@ _LEAST_FRAME_ROWS = 1 << 13
 class RawRows(Rows):
     """Rows that may hold text. It is converted a block at a time, so memory does not grow.
 
-    They are either for a model, with `match`, or for a fit, with `find_levels`.
+    They are either for a model, with `match`, or for a fit, which sets their `levels`.
     """
 
     def __init__(
@@ -63,23 +63,41 @@ class RawRows(Rows):
     def match(self, model: _core.Model, levels: Levels) -> None:
         self._model, self.levels = model, levels
 
-    def find_levels(self, categorical: Sequence[int | str] | None) -> None:
-        """From the rows that have weight, which are then converted all at once."""
-        named = feature_indices(categorical or (), self.width, self.feature_names)
+    def _finders(self, named: Sequence[int]) -> list[LevelFinder | None]:
+        """A column of an array of numbers needs none, unless it is among the `named`."""
         counted = ~self.is_passed_over(0, self.count)
         spans = list(even_slices(self.count, MOST_LEVELS))
         if self._columns is None and named:
             self.make_whole()
-        found = []
+        finders: list[LevelFinder | None] = []
         for j in range(self.width):
             if self._columns is None and j not in named:
-                found.append(())
+                finders.append(None)
                 continue
             column = Column(self.whole()[:, j]) if self._columns is None else self._columns[j]
             own = counted if self._mask is None else counted & ~self._mask[..., j].ravel()
-            found.append(LevelFinder(column, self._column_name(j), spans, own).levels(j in named))
-        self.levels = Levels(found)
-        self.make_whole()
+            finders.append(LevelFinder(column, self._column_name(j), spans, own))
+        return finders
+
+    def count_levels(
+        self, categorical: Sequence[int | str] | None, names: Sequence[str]
+    ) -> list[LevelCounts]:
+        """For rows that are one block of a table. `names` are those of its columns, if any."""
+        named = feature_indices(categorical or (), self.width, tuple(names) or None)
+        return [
+            finder.count(j in named) if finder else LevelCounts(None, "numbers", False)
+            for j, finder in enumerate(self._finders(named))
+        ]
+
+    def find_levels(self, categorical: Sequence[int | str] | None) -> tuple[tuple[Any, ...], ...]:
+        """From the rows that have weight."""
+        named = feature_indices(categorical or (), self.width, self.feature_names)
+        return tuple(
+            levels_from(finder.count(j in named), self._column_name(j), finder.cell)
+            if finder
+            else ()
+            for j, finder in enumerate(self._finders(named))
+        )
 
     @property
     def in_place(self) -> bool:

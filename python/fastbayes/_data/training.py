@@ -10,7 +10,8 @@ from .. import _core
 from .._errors import NonFiniteError
 from .._types import Array, CallOptions, Data, Label
 from . import arguments, labels, records
-from .options import ENCODINGS, FitOptions
+from .levels import Levels
+from .options import FitOptions
 from .raw_rows import RawRows
 from .rows import Rows, rows_per_block
 from .targets import group_codes, read_groups
@@ -41,7 +42,7 @@ class TrainingRows:
         ignore_label: Label | None = None,
         is_raw: bool = False,
     ) -> None:
-        """With `is_raw`, X may have text and gaps, and `find_levels` must be called next."""
+        """With `is_raw`, X may have text and gaps, and its levels must be found or taken next."""
         known, names = moments.n_features, moments.feature_names() or None
         if not known and (shape := arguments.shape_of(X)) and shape[-1] and len(shape) > 1:
             _core.check_model_size(moments.structure, 1, shape[-1])
@@ -62,8 +63,13 @@ class TrainingRows:
     def find_levels(self, categorical: Sequence[int | str] | None) -> None:
         assert isinstance(self.rows, RawRows)
         _core.check_model_size(arguments.structure("diag", True), 1, self.rows.width)
-        self.rows.find_levels(categorical)
-        self.levels = self.rows.levels.of_columns
+        self.take_levels(self.rows.find_levels(categorical))
+
+    def take_levels(self, levels: tuple[tuple[Any, ...], ...]) -> None:
+        """Converts all the rows to numbers at once."""
+        assert isinstance(self.rows, RawRows)
+        self.levels, self.rows.levels = levels, Levels(levels)
+        self.rows.make_whole()
 
     def classes(self) -> Array:
         """Sorted, as a model has them."""
@@ -86,8 +92,12 @@ class TrainingRows:
             return True
         return self._first_cell(np.isnan) is not None
 
-    def check_no_infinity(self) -> None:
-        if cell := self._first_cell(np.isinf):
+    def check_values(self, threads: int | None) -> None:
+        """No row with weight may hold infinity, or NaN unless the rows are raw."""
+        if not isinstance(self.rows, RawRows):
+            # This cheapest of fits finds any bad value.
+            self.add_to(_core.Moments(arguments.structure("diag", True), []), threads)
+        elif cell := self._first_cell(np.isinf):
             raise self.rows.reworded(NonFiniteError(*cell, math.inf), 0)
 
     def _first_cell(self, is_wanted: Callable[[Array], Array]) -> tuple[int, int] | None:
@@ -103,19 +113,8 @@ class TrainingRows:
         self, options: FitOptions, mixture: _core.MixtureOptions, rows: Array | slice = slice(None)
     ) -> _core.TableOptions:
         """The core's options for a fit to the chosen `rows`, whose groups they carry."""
-        assert options.encoding is not None
-        groups = self._encoding_groups
-        return _core.TableOptions(
-            ENCODINGS.index(options.encoding),
-            self.rows.feature_names or (),
-            [[_core.Label(level, 0) for level in own] for own in self.levels],
-            options.structure(),
-            options.for_estimate(),
-            mixture,
-            np.empty(0, np.uint32) if groups is None else groups[rows].astype(np.uint32),
-            options.refinement,
-            options.refinement_temperature,
-        )
+        groups = None if self._encoding_groups is None else self._encoding_groups[rows]
+        return options.for_table(self.rows.feature_names or (), self.levels, mixture, groups)
 
     def take_groups(self, groups: Data) -> Array:
         """Reads the groups. The encoding's folds respect them if some category follows them."""

@@ -25,11 +25,9 @@ def checked_rows(
     data.check_not_ids(given.structure(), keeps_scores=True)
     if given.encoding is None:
         data.rows.make_whole()
-        # This cheapest of fits finds any bad value.
-        data.add_to(survey, threads)
     else:
         data.find_levels(given.categorical)
-        data.check_no_infinity()
+    data.check_values(threads)
     return data
 
 

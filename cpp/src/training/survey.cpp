@@ -1,0 +1,75 @@
+#include "training/survey.hpp"
+
+#include <cmath>
+#include <cstdint>
+
+#include "support/rows.hpp"
+#include "training/category_maps.hpp"
+
+namespace fastbayes::detail {
+
+using std::size_t;
+
+Survey::Survey(const EncoderParts& declared, size_t classes)
+    : classes_(classes), columns_(declared.columns.size()), starts_{mean_at(classes, 0)} {
+  for (size_t j = 0; j < columns_; ++j) {
+    const size_t levels = declared.columns[j].levels.size();
+    starts_.push_back(tally_at(j, levels == 0 ? 0 : levels + 1, 0, 0));
+  }
+  totals.resize(starts_.back());
+}
+
+void Survey::add(const Encoder& declared, const MatrixView& table,
+                 const std::vector<WeightedRow>& rows) {
+  std::vector<double> cells(columns_);
+  for (const WeightedRow& row : rows) {
+    read_row(table, row.number, cells.data());
+    for (size_t j = 0; j < columns_; ++j) {
+      if (std::isnan(cells[j])) {
+        ++totals[0];
+      } else {
+        totals[mean_at(row.class_index, j)] += row.weight;
+        totals[mean_at(row.class_index, j) + 1] += row.weight * cells[j];
+      }
+      const size_t levels = declared.columns[j].levels.size();
+      const std::int32_t place =
+          levels == 0 ? unseen_level : place_of_cell(declared.indices[j], levels, cells[j]);
+      if (place < 0) continue;
+      double* tally = &totals[tally_at(j, static_cast<size_t>(place), row.class_index, row.fold)];
+      tally[0] += row.weight;
+      tally[1] += row.held_weight;
+    }
+  }
+}
+
+std::vector<double> Survey::class_means() const {
+  std::vector<double> means(classes_ * columns_, 0.0);
+  for (size_t j = 0; j < columns_; ++j) {
+    double weight = 0.0;
+    double sum = 0.0;
+    for (size_t k = 0; k < classes_; ++k) {
+      weight += totals[mean_at(k, j)];
+      sum += totals[mean_at(k, j) + 1];
+    }
+    for (size_t k = 0; k < classes_ && weight > 0.0; ++k) {
+      const double* own = &totals[mean_at(k, j)];
+      means[k * columns_ + j] = own[0] > 0.0 ? own[1] / own[0] : sum / weight;
+    }
+  }
+  return means;
+}
+
+std::vector<WeightedRow> Survey::tallies(size_t j) const {
+  std::vector<WeightedRow> rows;
+  for (size_t place = 0; tally_at(j, place, 0, 0) < starts_[j + 1]; ++place) {
+    for (std::uint32_t k = 0; k < classes_; ++k) {
+      for (std::uint32_t fold = 0; fold < encoding_folds; ++fold) {
+        const double* tally = &totals[tally_at(j, place, k, fold)];
+        if (tally[0] > 0.0) rows.push_back({place, tally[0], tally[1], k, fold});
+      }
+    }
+  }
+  return rows;
+}
+
+}  // namespace fastbayes::detail

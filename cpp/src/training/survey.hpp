@@ -1,0 +1,46 @@
+// The sums that an encoding needs of all the rows, when it is learned from a sample.
+//
+// A sample is enough to place 16 knots. It is not enough for a category, whose rare levels it would
+// miss, or to say that there are no gaps.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "model/encoder.hpp"
+#include "support/aligned.hpp"
+#include "training/column_rows.hpp"
+
+namespace fastbayes::detail {
+
+class Survey {
+ public:
+  // Of no rows yet. The columns need only their levels.
+  Survey(const EncoderParts& declared, std::size_t classes);
+
+  void add(const Encoder& declared, const MatrixView& table, const std::vector<WeightedRow>& rows);
+
+  bool has_gap() const { return totals[0] > 0.0; }
+  // K x d: each class's mean of each column, or that of all classes where it has only gaps.
+  std::vector<double> class_means() const;
+  // Rows that stand for all those of category j: one for each level, class and fold that has any.
+  // A row's number is its level's place, and a gap's comes after the last.
+  std::vector<WeightedRow> tallies(std::size_t j) const;
+
+  // Those of two surveys add up to the survey of both sets of rows.
+  Aligned<double> totals;
+
+ private:
+  std::size_t mean_at(std::size_t k, std::size_t j) const { return 1 + 2 * (k * columns_ + j); }
+  std::size_t tally_at(std::size_t j, std::size_t place, std::size_t k, std::size_t fold) const {
+    return starts_[j] + 2 * ((place * classes_ + k) * encoding_folds + fold);
+  }
+
+  std::size_t classes_;
+  std::size_t columns_;
+  // The totals are the count of gaps, then a weight and a sum for each class and column, and then
+  // for each tally its weight and its held weight. Column j's tallies start at starts_[j].
+  std::vector<std::size_t> starts_;
+};
+
+}  // namespace fastbayes::detail

@@ -1,0 +1,109 @@
+"""A fit with mixtures, an encoding or refinement. The core drives it, and Dask runs its passes."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._data import arguments as _arguments
+from .._data import labels as _labels
+from .._data.options import FitOptions
+from .._data.training import TrainingRows
+from .._data.walk import Walk
+from .._model import Model
+from .._moments import announced
+from .._types import Array, Doubles
+from .census import Census, training_rows
+from .passes import Block, Passes
+
+# A sample starts EM, and gives the numeric columns their maps. It has about this many rows, or
+# fewer if they would pass this many numbers, but it keeps some rows of even the rarest class.
+_SAMPLE_ROWS = 1 << 17
+_SAMPLE_NUMBERS = 1 << 22
+_LEAST_SAMPLED_OF_A_CLASS = 1000
+
+# These are rows as numbers, each one's place among the classes, and their weights.
+Sample = tuple[Array, Array, Doubles]
+
+
+@dataclass(frozen=True)
+class _Reader:
+    """The work that is done on each block, once the census is known."""
+
+    names: tuple[str, ...]
+    # It is None without an encoding.
+    levels: tuple[tuple[Any, ...], ...] | None
+    threads: int | None
+
+    def _read(self, block: Block) -> TrainingRows:
+        data = training_rows(block, self.names, is_raw=self.levels is not None)
+        if self.levels is None:
+            data.rows.make_whole()
+        else:
+            data.take_levels(self.levels)
+        return data
+
+    def sample(self, classes: Array, chances: Doubles, seed: int, block: Block) -> Sample:
+        data = self._read(block)
+        data.check_values(self.threads)
+        places = data.targets.indices_among(classes)
+        draws = np.random.default_rng([seed, block.number]).random(len(places))
+        kept = np.flatnonzero(data.targets.counted & (draws < chances[places]))
+        weights = data.weights[kept] if len(data.weights) else np.ones(len(kept))
+        return data.rows.whole()[kept], places[kept].astype(np.uint32), weights
+
+    def sums(self, request: bytes, block: Block) -> bytes | None:
+        if not (data := self._read(block)).labels:
+            return None
+        return Walk(data.rows, self.threads).whole(
+            lambda rows, call: _core.sums_of_block(
+                request, rows, data.codes, data.labels, data.weights, block.number, call
+            )
+        )
+
+
+def _joined(*samples: Sample) -> Sample:
+    X, codes, weights = map(np.concatenate, zip(*samples, strict=True))
+    return X, codes, weights
+
+
+def _merged(*parts: bytes | None) -> bytes | None:
+    """A block without labelled rows has no sums."""
+    given = [part for part in parts if part is not None]
+    return _core.merged_sums(given) if given else None
+
+
+def _sample_of(passes: Passes, reader: _Reader, census: Census, seed: int) -> tuple[Sample, bool]:
+    """It also says whether the sample is all the rows. Its classes keep their shares."""
+    classes = census.classes.classes
+    sizes = np.array([census.rows[_labels.plain(label)] for label in classes])
+    share = min(_SAMPLE_ROWS, _SAMPLE_NUMBERS / census.width) / sizes.sum()
+    chances = np.minimum(np.maximum(share, _LEAST_SAMPLED_OF_A_CLASS / sizes), 1)
+    X, codes, weights = passes.run(partial(reader.sample, classes, chances, seed), _joined)
+    return (X, codes, weights * (chances.min() / chances)[codes]), bool(chances.min() == 1)
+
+
+def fit_in_passes(passes: Passes, options: FitOptions, threads: int | None) -> Model:
+    census = passes.run(partial(Census.of, names=passes.names, options=options), Census.merged)
+    if not (classes := list(census.classes.classes)):
+        raise ValueError("there are no rows to fit, or every weight is zero")
+    _core.check_model_size(options.structure(), len(classes), census.width)
+    priors = None if options.priors is None else _arguments.priors_for(options.priors, classes)
+    encodes, mixture = options.encoding is not None, options.for_mixture(classes)
+    reader = _Reader(census.names, census.levels() if encodes else None, threads)
+    (X, codes, weights), is_whole = _sample_of(passes, reader, census, mixture.seed)
+    labels = census.classes._core.classes()
+
+    def run_pass(request: bytes) -> bytes | None:
+        if is_whole:
+            # The rows are all here already, and a pass over them takes less than Dask's own work.
+            return _core.sums_of_block(request, X, codes, labels, weights, 0, (0, None))
+        return passes.run(partial(reader.sums, request), _merged)
+
+    settings = options.for_table(census.names, reader.levels or (), mixture)
+    core = _core.fit_in_passes(X, codes, labels, weights, settings, encodes, run_pass, (0, None))
+    model = announced(core, priors)
+    options.warn_of_fewer_components(model.classes, model.component_classes)
+    return model
