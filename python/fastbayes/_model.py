@@ -1483,6 +1483,17 @@ class Model:
         return result
 
 
+def warn_if_refined(model: Model) -> None:
+    """For analysis that takes the model's own Gaussians to be the truth."""
+    if model.refinement is not None:
+        warn(
+            "this model was refined, so its Gaussians overstate how far apart the classes are, and "
+            "errors that are worked out from them alone may be far too low; pass held-out rows, as "
+            "to evaluate or as data, or use refinement=None",
+            FitWarning,
+        )
+
+
 def check_two_classes(model: Model, what: str) -> None:
     _arguments.instance(model, Model, "model")
     if len(model.classes) != 2:

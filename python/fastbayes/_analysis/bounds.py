@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data import arguments as _arguments
 from .._geometry.factors import Factors
-from .._model import Model
+from .._model import Model, warn_if_refined
 from .log_ratio import LogRatio
 
 
@@ -38,6 +38,7 @@ def _sum_over_pairs(model: Model, tightest: bool) -> float:
         return math.fsum(
             _pair_bound(model, one, other, tightest) for one, other in zip(i, j, strict=True)
         )
+    warn_if_refined(model)
     squared = np.clip(model.squared_mahalanobis(Factors(model._core).means)[i, j], 1e-300, 1e300)
     first, second = np.log(model.priors[i]), np.log(model.priors[j])
     s = np.clip(0.5 + (first - second) / squared, 0, 1) if tightest else 0.5

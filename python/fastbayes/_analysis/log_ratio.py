@@ -16,7 +16,7 @@ import numpy as np
 
 from .._geometry.factors import Factors, times
 from .._geometry.quadric import real_roots
-from .._model import Model
+from .._model import Model, warn_if_refined
 from .._types import Array, Doubles
 
 # The contour is a hyperbola that leans this far from the vertical. Normal terms decay within 45
@@ -52,6 +52,7 @@ class LogRatio:
     """ln p(x | own) - ln p(x | other), for x from the class `own`."""
 
     def __init__(self, model: Model, own: int, other: int) -> None:
+        warn_if_refined(model)
         factors = Factors(model._core)
         own, other = factors.sole_component(own), factors.sole_component(other)
         whitening = factors.whitening_in_use(other)

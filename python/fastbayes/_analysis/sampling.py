@@ -7,7 +7,7 @@ import numpy as np
 from .._data import arguments as _arguments
 from .._errors import warn
 from .._geometry.factors import Factors, times
-from .._model import Model
+from .._model import Model, warn_if_refined
 from .._rule import Rule
 from .._types import Array, Doubles, Seed
 
@@ -67,6 +67,7 @@ def _standard_normal_blocks(count: int, d: int, rng: "np.random.Generator") -> I
 
 def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array, Doubles]]:
     """Blocks of rows for `model.encoded`, each with its replicate and its rows' class indices."""
+    warn_if_refined(model)
     rng = np.random.default_rng(seed)
     if isinstance(seed, np.random.Generator | np.random.BitGenerator):
         # SciPy goes by a generator's seed and not its state, and a jumped one has a random seed.
