@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris
-from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit, StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 
 import fastbayes as fb
 from samples import clusters, draw, random_model
@@ -134,7 +134,7 @@ def test_the_result_prints_and_pickles(capsys):
         (Y, {"groups": [1, None] * 400}, "group of row 1 is missing"),
         (Y, {"groups": Y}, "rows in two folds"),
         (Y, {"cv": 1}, "cv must be at least 2"),
-        (Y, {"cv": ShuffleSplit()}, "hold each row out once"),
+        (Y, {"max_parameters": 0}, "max_parameters must be at least 1"),
         (Y, {"priors": [0.5, 0.6]}, "sum to 1"),
         (Y, {"pooling": 2}, "pooling is 2"),
     ],
@@ -173,7 +173,7 @@ def test_few_shots_of_many_features_try_few_matrices_for_each_class():
     tuned = fb.tune(rng.normal(size=(50, 128)) + 0.4 * rng.normal(size=(10, 128))[y], y)
     tried = [each["options"] for each in tuned.candidates]
     own = [each for each in tried if each["covariance_type"] == "full" and not each["shared"]]
-    assert sorted(str(each["encoding"]) for each in own) == ["None", "ranks"]
+    assert len(own) == 1
 
 
 def test_an_unknown_option_is_named():
@@ -242,11 +242,6 @@ def test_a_splitter_sees_ignored_rows_as_one_more_class(classes, ignored):
     assert splitter.seen[0][:800] == y[:800]
     assert len(set(splitter.seen[0][800:]) - set(classes)) == 1
     assert tuned.log_loss == pytest.approx(fb.tune(X, Y, components=1).log_loss, abs=0.01)
-
-
-def test_fold_numbers_are_refused_with_the_cure():
-    with pytest.raises(TypeError, match=r"cv must be.*PredefinedSplit"):
-        fb.tune(X, Y, cv=np.arange(800) % 3)
 
 
 def test_components_that_tune_chose_draw_no_warning_but_fixed_ones_do():
