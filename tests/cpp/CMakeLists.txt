@@ -31,6 +31,7 @@ else()
     kernels/table_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp
+    refinement_test.cpp
     screen/bounds_test.cpp
     screen/judge_test.cpp
     screen_test.cpp
@@ -71,7 +72,7 @@ if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   target_link_libraries(fuzz_load PRIVATE fastbayes::fastbayes)
   target_link_options(fuzz_load PRIVATE -fsanitize=fuzzer)
   file(GLOB seeds ${PROJECT_SOURCE_DIR}/tests/fixtures/*/*.fastbayes
-                  ${PROJECT_SOURCE_DIR}/tests/fixtures/*/tables/*.fastbayes)
+                  ${PROJECT_SOURCE_DIR}/tests/fixtures/*/*/*.fastbayes)
   file(COPY ${seeds} DESTINATION corpus)
   add_test(NAME fuzz COMMAND fuzz_load corpus -seed=1 -max_total_time=30 -max_len=4096 -malloc_limit_mb=8)
 endif()

@@ -93,6 +93,16 @@ def test_encodings_of_every_released_version_load(folder):
     assert_allclose(estimator.predict_proba(records), expected["files"]["ranks"]["posteriors"])
 
 
+@pytest.mark.parametrize("folder", VERSIONS[2:], ids=lambda folder: folder.name)
+def test_refined_models_of_every_released_version_load(folder):
+    expected = json.loads((folder / "refined" / "expected.json").read_text())
+    for name, posteriors in expected["files"].items():
+        model = fb.load(folder / "refined" / f"{name}-model.fastbayes")
+        assert (model.refinement, model.temperature) == (16, 1.5)
+        assert_allclose(model.means, expected["means"])
+        assert_allclose(model.predict_proba(expected["rows"]), posteriors, atol=1e-9)
+
+
 def test_an_estimator_pickled_before_a_parameter_existed_gets_its_default():
     old = GaussianBayesClassifier(shared=True)
     del old.unbiased

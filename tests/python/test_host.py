@@ -80,6 +80,7 @@ def test_either_import_order_with_scikit_learn(run_python, imports):
         "large.log_evidence(rows)",
         "moments.update(rows, labels)",
         "fb.fit(np.tile(np.random.rand(500, 400), (200, 1)), labels[:100_000], components=256)",
+        "large.refined(np.broadcast_to(1.0, (10**7, 1000)), np.arange(10**7) % 20, 1)",
         "fb.leave_one_out(np.tile(np.eye(1000), (30, 1)), np.arange(30_000) % 7, shrinkage=0.5)",
     ],
 )
