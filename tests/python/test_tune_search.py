@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 import fastbayes as fb
 from fastbayes._selection import stages
@@ -132,6 +133,11 @@ def test_the_model_and_every_candidate_keep_to_the_limit(table):
     assert "n_parameters" in repr(tuned)
 
 
+def test_total_pooling_has_the_size_of_a_shared_covariance():
+    tuned = fb.tune(*dataset(), shared=False, pooling=1, max_parameters=3 * 5)
+    assert tuned.model.n_parameters == 3 * 5
+
+
 def test_a_tight_limit_buys_components_with_a_shared_covariance():
     estimator = GaussianBayesClassifierCV(max_parameters=30).fit(*clusters(1200, 6))
     assert (estimator.model_.shared, estimator.model_.n_parameters) == (True, 4 * 7 + 2)
@@ -194,6 +200,28 @@ def test_samples_keep_a_rare_class_a_small_hold_out_and_the_limit():
         assert tuned.model.n_parameters <= 60
         assert_array_equal(tuned.model.predict(rows[y == "rare"]), "rare")
         assert tuned.posteriors[-1, 2] > 0.9
+
+
+@pytest.mark.usefixtures("small_samples")
+def test_a_rare_class_is_fitted_to_its_own_rows_in_a_sample():
+    def table(seed):
+        rng = np.random.default_rng(seed)
+        rows, y = rng.normal(size=(100_000, 3)), (np.arange(100_000) % 500 == 0) * 1
+        rows[y == 1] = 2.5 * np.eye(3)[rng.integers(3, size=200)] + 0.05 * rows[y == 1]
+        return rows, y
+
+    tuned = fb.tune(*table(0), encoding=None, unbiased=True)
+    # Three tight clusters are the truth, and a single Gaussian loses five times as much.
+    truth = fb.fit(*table(0), components={1: 3}, component_prior=0.01)
+    assert log_loss(tuned.model, *table(1)) < 2.5 * log_loss(truth, *table(1))
+
+
+@pytest.mark.usefixtures("small_samples")
+@pytest.mark.parametrize("cv", [KFold(5), TimeSeriesSplit(5)], ids=["folds", "time"])
+def test_a_sample_keeps_the_splits_that_hold_out_a_class(cv):
+    y = (np.arange(20_000) % 100 == 0) & (np.arange(20_000) < 12_000)
+    rows = np.random.default_rng(0).normal(size=(20_000, 3)) + 4 * y[:, None]
+    assert fb.tune(rows, y, cv=cv, components=1).error < 0.001
 
 
 def test_a_large_table_takes_less_than_twice_its_own_memory_again(peak_growth):

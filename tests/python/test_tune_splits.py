@@ -81,6 +81,13 @@ def test_a_column_of_fold_numbers(form):
     assert np.isnan(expected[:100]).all()
 
 
+@pytest.mark.parametrize("form", [list, iter, pd.Series, np.array])
+def test_pairs_in_any_collection(form):
+    pairs = [(np.r_[300:600], np.r_[:300]), (np.r_[:300], np.r_[300:600])]
+    expected = fb.tune(X, Y, cv=np.arange(600) // 300, components=1).posteriors
+    assert_array_equal(fb.tune(X, Y, cv=form(pairs), components=1).posteriors, expected)
+
+
 def test_fold_numbers_of_an_image_and_of_rows_without_weight():
     weights = np.arange(600) >= 50
     expected = fb.tune(X[50:], Y[50:], cv=FOLDS[50:], components=1)
@@ -106,7 +113,7 @@ def test_fold_numbers_of_an_image_and_of_rows_without_weight():
         (iter([]), ValueError, "make it again"),
         ([(np.r_[:400], np.r_[399:600])], ValueError, "split 0 of cv names a row twice"),
         ([(np.r_[:400], [600])], ValueError, "places or masks of the 600 rows"),
-        ([([1], [2], [3])], TypeError, "cv must be"),
+        ((np.r_[:400], np.r_[400:600]), TypeError, "for one hold-out"),
         (itertools.repeat((np.r_[:400], np.r_[400:600])), ValueError, "more than 1,000 splits"),
     ],
     ids=range(10),
@@ -118,6 +125,7 @@ def test_refused(cv, error, words):
 
 def judge_of(weights, groups=None, repeats=1):
     roles = np.tile(roles_of_folds(FOLDS), (repeats, 1))
+    weights = weights.astype(float)
     data = Labelled(X, Y.astype(np.uint32), [0, 1, 2], weights, roles, groups, np.arange(600))
     return Judge(data, (1, None))
 

@@ -7,7 +7,7 @@ import numpy as np
 from .. import _core
 from .._types import CallOptions, Doubles
 from .labelled import Labelled
-from .splits import HELD_OUT, TRAINED_ON
+from .splits import HELD_OUT
 
 # A richer model must beat a simpler one by a standard error of the difference. With few rows that
 # error is so wide that it would hide a gain worth having, so a large gain is enough by itself: this
@@ -49,8 +49,7 @@ class Judge:
         held_out, is_case = [], []
         for roles in data.roles:
             held_out.append(np.flatnonzero(roles == HELD_OUT))
-            trained = np.bincount(data.codes[roles == TRAINED_ON], minlength=len(data.labels))
-            is_case.append(trained[data.codes[held_out[-1]]] > 0)
+            is_case.append(data.are_cases(roles)[held_out[-1]])
         self.held_out, self._is_case = np.concatenate(held_out), np.concatenate(is_case)
         self.cases = self.held_out[self._is_case]
         self._truth = data.codes[self.cases]
@@ -60,6 +59,8 @@ class Judge:
                 "a split; add rows, use finer groups, or call fit"
             )
         self._weights = data.weights[self.cases] / np.bincount(self.cases)[self.cases]
+        if data.importance is not None:
+            self._weights *= data.importance[self.cases]
         self._shares = np.bincount(self._truth, self._weights, len(data.labels)).astype(np.float64)
         self._data = data
 

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from .. import _core
 from .._types import Array, Doubles
 from .folds import Indices
-from .splits import HELD_OUT, Roles, has_both_sides
+from .splits import HELD_OUT, TRAINED_ON, Roles, has_both_sides
 
-# A sample keeps this many rows of even the rarest class, and of each side of each split.
+# A sample keeps some rows of even the rarest class, and of each side of each split: this many, or
+# this share of the sample if that is more.
 _LEAST_SAMPLED = 200
+_LEAST_SAMPLED_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Labelled:
     groups: Indices | None
     # Each row's place among all the caller's rows.
     places: Indices
+    # A sample has more than its share of a rare class. Fits take those rows as they are, since the
+    # final fit will have them all too, but in judging each counts this much. It is None for all 1.
+    importance: Doubles | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -45,31 +50,36 @@ class Labelled:
             self.roles[:, rows],
             None if self.groups is None else self.groups[rows],
             self.places[rows],
+            None if self.importance is None else self.importance[rows],
         )
 
-    def sample_weights(self, count: int, seed: int) -> Doubles:
-        """These are 0 but for about `count` rows, among which the classes keep their shares.
+    def are_cases(self, roles: Roles) -> Array:
+        """For each row, whether this one split holds it out and has trained on its class."""
+        trained = np.bincount(self.codes[roles == TRAINED_ON], minlength=len(self.labels))
+        return np.asarray((roles == HELD_OUT) & (trained > 0)[self.codes])
 
-        A rare class has more than its share of the rows, and each of those then has less weight.
-        So has a split with few rows on one side.
-        """
-        share = min(count / len(self), 1)
-        chances = np.clip(_LEAST_SAMPLED / np.bincount(self.codes), share, 1)[self.codes]
-        for roles in self.roles:
-            chances = np.maximum(
-                chances, np.minimum(_LEAST_SAMPLED / np.bincount(roles).clip(1), 1)[roles]
+    def draw(self, count: int, seed: int) -> Doubles:
+        """Each row's importance in a sample of about `count` rows, or 0 if it is not drawn."""
+        share, least = min(count / len(self), 1), max(_LEAST_SAMPLED, _LEAST_SAMPLED_SHARE * count)
+        chances = np.full(len(self), share)
+        for kinds in (self.codes, *self.roles):
+            np.maximum(
+                chances, np.minimum(least / np.bincount(kinds).clip(1), 1)[kinds], out=chances
             )
-        is_kept = np.random.default_rng([seed, 1]).random(len(self)) < chances
-        return np.asarray(np.where(is_kept, self.weights * (share / chances), 0))
+        is_drawn = np.random.default_rng([seed, 1]).random(len(self)) < chances
+        return np.asarray(np.where(is_drawn, share / chances, 0))
 
     def sample(self, count: int, held_out: int, seed: int) -> Labelled:
-        """About `count` rows, with just enough of the splits to hold out that many of them."""
-        weights = self.sample_weights(count, seed)
-        sample = replace(self, weights=weights).only(np.flatnonzero(weights))
+        """About `count` rows, with just enough splits to hold out that many, and each class."""
+        importance = self.draw(count, seed)
+        sample = replace(self, importance=importance).only(np.flatnonzero(importance))
         roles = sample.roles[has_both_sides(sample.roles)]
-        if self.groups is None:
-            # Groups differ too much for one split to speak for the others. The last splits of a
-            # time series have the most rows to train on.
-            totals = np.cumsum(np.count_nonzero(roles[::-1] == HELD_OUT, axis=1))
-            roles = roles[-1 - int(totals.searchsorted(held_out)) :]
-        return replace(sample, roles=roles)
+        if self.groups is not None:
+            # Groups differ too much for one split to speak for the others.
+            return replace(sample, roles=roles)
+        # The last splits are taken, since in a time series they have the most rows to train on.
+        cases = [sample.codes[sample.are_cases(own)] for own in roles[::-1]]
+        so_far = np.cumsum([np.bincount(own, minlength=len(self.labels)) for own in cases], axis=0)
+        are_enough = (so_far >= np.minimum(so_far[-1], _LEAST_SAMPLED)).all(axis=1)
+        are_enough &= so_far.sum(axis=1) >= min(so_far[-1].sum(), held_out)
+        return replace(sample, roles=roles[-1 - int(are_enough.argmax()) :])

@@ -13,8 +13,9 @@ _PAST_THE_BEST = 1.003
 # Strong penalties change little on any table. Below this one, a stage that gains nothing is last.
 _FIRST_TELLING_STRENGTH = 16
 _WORTH_A_STAGE = 0.998
-# Those products are cheap if they take up to this many multiplications each. With so many rows for
-# each feature, they cost less than the pass over the rows in any case.
+# Each step of refinement multiplies a few matrices for every full covariance. One product for all
+# of them is cheap if it takes up to this many multiplications. With so many rows for each feature,
+# the products cost less than the pass over the rows in any case.
 _MOST_MATRIX_WORK = 1e8
 _ROWS_PER_FEATURE = 8
 
@@ -26,7 +27,7 @@ class Scored:
 
 
 def is_affordable(trial: Trial, validation: Validation, gaussians: int) -> bool:
-    """Each step multiplies some matrices for every full covariance, however few the rows are."""
+    """Whether refining a model of so many Gaussians takes a time in keeping with the search."""
     options, width = trial.options, max(validation.widths)
     if options.shared or options.covariance_type != "full":
         return True

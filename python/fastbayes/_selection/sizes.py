@@ -1,6 +1,7 @@
 """How large a candidate would be, once it was fitted to all the rows."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from .. import _core
 from .._data.options import FitOptions
@@ -31,6 +32,7 @@ class Sizes:
             )
         features, size = self._of_encodings[encoding]
         mixture = options.for_mixture([label.value for label in rows.labels])
-        return size + _core.count_parameters(
-            options.structure(), features, mixture, self._class_weights
-        )
+        # Total pooling makes the classes' covariances equal, and those are scored as a shared one.
+        are_equal = options.pooling == 1 and not options.is_mixture
+        structure = (replace(options, shared=True) if are_equal else options).structure()
+        return size + _core.count_parameters(structure, features, mixture, self._class_weights)

@@ -33,9 +33,9 @@ def has_both_sides(roles: Roles) -> Array:
 
 def are_fold_numbers(cv: Any, leading: tuple[int, ...]) -> bool:
     """Whether `cv` is a column with an entry for each row, and not a list of pairs."""
-    if isinstance(cv, list | tuple):
-        return bool(cv) and not isinstance(cv[0], Iterable)
-    shape = tuple(getattr(cv, "shape", ()))
+    shape = (len(cv),) if isinstance(cv, list | tuple) else tuple(getattr(cv, "shape", ()))
+    if len(shape) == 1 and not is_cube(cv):
+        return not isinstance(next(iter(cv), ()), list | tuple | np.ndarray)
     return bool(shape) and (is_cube(cv) or shape == leading or shape[1:2] != (2,))
 
 
@@ -74,7 +74,7 @@ def _most_splits(rows: int) -> int:
 
 def _roles_in(split: Any, number: int, rows: int) -> Roles:
     if isinstance(split, str) or not hasattr(split, "__len__") or len(split) != 2:
-        raise TypeError(f"cv must be {_FORMS}")
+        raise TypeError(f"cv must be {_FORMS}; for one hold-out, pass [(train, test)]")
     roles, places = np.full(rows, UNUSED, np.int8), np.arange(rows)
     try:
         train, test = (places[part if len(part) else []] for part in map(np.asarray, split))

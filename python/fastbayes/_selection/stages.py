@@ -1,7 +1,7 @@
 """A large table is searched on a small sample, and its finalists are tried on a larger one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -73,11 +73,11 @@ class Stages:
         if self._scores is not None:
             return self._scores
         data, call = self._data, self._call
-        weights = data.sample_weights(_LARGE_SAMPLE[0], self._request.seed)
+        is_drawn = data.draw(_LARGE_SAMPLE[0], self._request.seed) > 0
         scores, done = np.empty((np.count_nonzero(data.roles == HELD_OUT), len(data.labels))), 0
         for split, roles in enumerate(data.roles):
-            is_read = (roles == HELD_OUT) | ((roles == TRAINED_ON) & (weights > 0))
-            rows = replace(data, weights=weights).only(np.flatnonzero(is_read))
+            is_read = (roles == HELD_OUT) | ((roles == TRAINED_ON) & is_drawn)
+            rows = data.only(np.flatnonzero(is_read))
             encoding = None if options.encoding is None else self._settings(options.encoding, rows)
             own = SplitFits(rows, split, encoding, call).scores(options, call)
             scores[done : (done := done + len(own))] = own
