@@ -51,7 +51,7 @@ def fit(
     threads : int, default 1
         The threads of each task. Dask already runs a task on every core.
     **fit_options
-        Options of `fastbayes.fit`, and its `ignore_label`.
+        Options of `fastbayes.fit`, and its `ignore_label`. It takes no `groups`.
 
     Returns
     -------

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import warnings
 
 import dask
 import dask.array as da
@@ -107,6 +108,19 @@ def test_one_gap_outside_the_sample_makes_the_model_take_gaps():
 
 
 @pytest.mark.usefixtures("small_sample")
+@pytest.mark.parametrize("rare", [7.0, -7.0, np.nan])
+def test_a_column_that_tells_something_only_outside_the_sample_is_kept(rare, monkeypatch):
+    monkeypatch.setattr(in_passes, "_SAMPLE_ROWS", 100)
+    rows = np.c_[X, np.zeros(6000)]
+    rows[1000:1008, 3] = rare
+    with warnings.catch_warnings(action="ignore", category=fb.FitWarning):
+        model = fb.dask.fit(da.from_array(rows, 2000), Y, encoding="ranks", shared=True)
+        expected = fb.fit(rows, Y, encoding="ranks", shared=True)
+    assert model.encoded.feature_names == expected.encoded.feature_names
+    assert_allclose(model.predict_proba(rows[1000]), expected.predict_proba(rows[1000]), atol=0.03)
+
+
+@pytest.mark.usefixtures("small_sample")
 def test_tuned_on_a_sample_and_fitted_on_everything():
     tuned = fb.tune(FRAME[:800], LABELS[:800], components=2, refinement=256)
     lazy = dd.from_pandas(FRAME.assign(y=LABELS), npartitions=3)
@@ -143,6 +157,8 @@ def test_text_is_judged_over_all_the_blocks():
         fb.dask.fit(dd.from_pandas(frame, npartitions=40), "y", encoding="ranks")
     with pytest.raises(TypeError, match=r"in block 0.*encoding"):
         fb.dask.fit(dd.from_pandas(frame, npartitions=1), "y", refinement=4)
+    with pytest.raises(TypeError, match="on Dask takes no groups"):
+        fb.dask.fit(dd.from_pandas(frame, npartitions=1), "y", encoding="ranks", groups="code")
 
 
 @pytest.mark.usefixtures("small_sample")

@@ -34,6 +34,25 @@ std::vector<double> class_shares(const std::vector<WeightedRow>& rows, size_t cl
   return shares;
 }
 
+LearnedColumn surveyed_category(const Survey& survey, size_t j, const std::vector<Label>& levels,
+                                size_t classes) {
+  const std::vector<WeightedRow> tallies = survey.tallies(j);
+  const std::vector<double> shares = class_shares(tallies, classes);
+  ColumnRows column{tallies, shares, {}};
+  for (const WeightedRow& tally : tallies)
+    column.cells.push_back(static_cast<double>(tally.number));
+  return learn_category(column, levels);
+}
+
+std::optional<LearnedFeature> surveyed_gap_flag(const Survey& survey, size_t j, size_t classes) {
+  const std::vector<WeightedRow> tallies = survey.gap_tallies(j);
+  const std::vector<double> shares = class_shares(tallies, classes);
+  ColumnRows column{tallies, shares, {}};
+  for (const WeightedRow& tally : tallies)
+    column.cells.push_back(tally.number == 1 ? std::nan("") : 0.0);
+  return learn_gap_flag(column);
+}
+
 }  // namespace
 
 std::vector<Label> classes_with_weight(const LabelledRows& data) {
@@ -134,12 +153,7 @@ void LearnedEncoding::learn_columns(const Survey* survey, const Execution& execu
   run_tasks(d, count_workers(execution, d, operations), execution, d, [&](size_t j, size_t) {
     const std::vector<Label>& levels = given_.columns[j].levels;
     if (survey != nullptr && !levels.empty()) {
-      const std::vector<WeightedRow> tallies = survey->tallies(j);
-      const std::vector<double> shares = class_shares(tallies, shares_.size());
-      ColumnRows column{tallies, shares, {}};
-      for (const WeightedRow& tally : tallies)
-        column.cells.push_back(static_cast<double>(tally.number));
-      columns_[j] = learn_category(column, levels);
+      columns_[j] = surveyed_category(*survey, j, levels, shares_.size());
       return;
     }
     const Source source = source_of(column_of(data_.rows, j), 0, data_.rows.rows());
@@ -149,6 +163,9 @@ void LearnedEncoding::learn_columns(const Survey* survey, const Execution& execu
     column.cells.resize(rows_.size());
     if (levels.empty()) {
       columns_[j] = learn_numbers(column, given_.encoding);
+      const auto flag = survey != nullptr ? surveyed_gap_flag(*survey, j, shares_.size())
+                                          : learn_gap_flag(column);
+      if (flag) columns_[j].features.push_back(*flag);
       return;
     }
     for (double& cell : column.cells)

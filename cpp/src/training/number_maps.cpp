@@ -138,7 +138,8 @@ std::optional<LearnedFeature> learn_curve(const ColumnRows& column, const RankKn
   return feature;
 }
 
-// A column gets a flag only if a G-test finds that its gaps depend on the class.
+}  // namespace
+
 std::optional<LearnedFeature> learn_gap_flag(const ColumnRows& column) {
   const size_t classes = column.shares.size();
   std::vector<double> present(classes, 0.0);
@@ -169,8 +170,6 @@ std::optional<LearnedFeature> learn_gap_flag(const ColumnRows& column) {
   return flag;
 }
 
-}  // namespace
-
 LearnedColumn learn_numbers(const ColumnRows& column, Encoding encoding) {
   LearnedColumn learned;
   if (encoding == Encoding::linear) {
@@ -186,7 +185,6 @@ LearnedColumn learn_numbers(const ColumnRows& column, Encoding encoding) {
       if (auto curve = learn_curve(column, knots, ranks)) learned.features.push_back(*curve);
     }
   }
-  if (auto flag = learn_gap_flag(column)) learned.features.push_back(*flag);
   return learned;
 }
 

@@ -27,6 +27,7 @@ void Survey::add(const Encoder& declared, const MatrixView& table,
     for (size_t j = 0; j < columns_; ++j) {
       if (std::isnan(cells[j])) {
         ++totals[0];
+        totals[mean_at(row.class_index, j) + 2] += row.weight;
       } else {
         totals[mean_at(row.class_index, j)] += row.weight;
         totals[mean_at(row.class_index, j) + 1] += row.weight * cells[j];
@@ -67,6 +68,17 @@ std::vector<WeightedRow> Survey::tallies(size_t j) const {
         const double* tally = &totals[tally_at(j, place, k, fold)];
         if (tally[0] > 0.0) rows.push_back({place, tally[0], tally[1], k, fold});
       }
+    }
+  }
+  return rows;
+}
+
+std::vector<WeightedRow> Survey::gap_tallies(size_t j) const {
+  std::vector<WeightedRow> rows;
+  for (std::uint32_t k = 0; k < classes_; ++k) {
+    for (size_t is_gap = 0; is_gap < 2; ++is_gap) {
+      const double weight = totals[mean_at(k, j) + 2 * is_gap];
+      if (weight > 0.0) rows.push_back({is_gap, weight, weight, k, 0});
     }
   }
   return rows;

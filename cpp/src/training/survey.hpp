@@ -27,19 +27,24 @@ class Survey {
   // A row's number is its level's place, and a gap's comes after the last.
   std::vector<WeightedRow> tallies(std::size_t j) const;
 
+  // The same for a numeric column, of which only the gaps are told: a row's number is 1 for those,
+  // and 0 for all the other values.
+  std::vector<WeightedRow> gap_tallies(std::size_t j) const;
+
   // Those of two surveys add up to the survey of both sets of rows.
   Aligned<double> totals;
 
  private:
-  std::size_t mean_at(std::size_t k, std::size_t j) const { return 1 + 2 * (k * columns_ + j); }
+  std::size_t mean_at(std::size_t k, std::size_t j) const { return 1 + 3 * (k * columns_ + j); }
   std::size_t tally_at(std::size_t j, std::size_t place, std::size_t k, std::size_t fold) const {
     return starts_[j] + 2 * ((place * classes_ + k) * encoding_folds + fold);
   }
 
   std::size_t classes_;
   std::size_t columns_;
-  // The totals are the count of gaps, then a weight and a sum for each class and column, and then
-  // for each tally its weight and its held weight. Column j's tallies start at starts_[j].
+  // The totals start with the count of gaps. For each class and column there follow the weight of
+  // its values, their weighted sum, and the weight of its gaps. Then each tally has its weight and
+  // its held weight. Column j's tallies start at starts_[j].
   std::vector<std::size_t> starts_;
 };
 

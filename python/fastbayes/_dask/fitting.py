@@ -37,6 +37,11 @@ def fit(
     fit_options: dict[str, Any],
 ) -> Model:
     ignore_label = checked_ignore_label(fit_options.pop("ignore_label", None))
+    if fit_options.pop("groups", None) is not None:
+        raise TypeError(
+            "a fit on Dask takes no groups; they matter only to a category that tends to be the "
+            "same within a group, so leave out such a column, or call fastbayes.fit"
+        )
     options = FitOptions.from_keywords(fit_options)
     _arguments.thread_count(threads)
     passes = Passes(X, y, sample_weight, ignore_label)

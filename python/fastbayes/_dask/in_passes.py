@@ -1,8 +1,10 @@
 """A fit with mixtures, an encoding or refinement. The core drives it, and Dask runs its passes."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,8 +26,37 @@ _SAMPLE_ROWS = 1 << 17
 _SAMPLE_NUMBERS = 1 << 22
 _LEAST_SAMPLED_OF_A_CLASS = 1000
 
-# These are rows as numbers, each one's place among the classes, and their weights.
-Sample = tuple[Array, Array, Doubles]
+
+class _Rows(NamedTuple):
+    """Rows as numbers, each one's place among the classes, and their weights."""
+
+    X: Array
+    codes: Array
+    weights: Doubles
+
+    def only(self, rows: Array) -> _Rows:
+        return _Rows(self.X[rows], self.codes[rows], self.weights[rows])
+
+    def extremes(self) -> _Rows:
+        """The rows that have some column's least or greatest value."""
+        if not len(self.X):
+            return self
+        ends = (pick.reduce(self.X) == self.X for pick in (np.fmin, np.fmax))
+        return self.only(np.unique([is_end.argmax(axis=0) for is_end in ends]))
+
+
+def _joined(*parts: _Rows) -> _Rows:
+    return _Rows(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class _Sample(NamedTuple):
+    drawn: _Rows
+    # Without these, a column that is nearly always 0 could pass for a constant one.
+    extremes: _Rows
+
+    def merged(self, *others: _Sample) -> _Sample:
+        drawn, extremes = (_joined(*parts) for parts in zip(self, *others, strict=True))
+        return _Sample(drawn, extremes.extremes())
 
 
 @dataclass(frozen=True)
@@ -45,14 +76,19 @@ class _Reader:
             data.take_levels(self.levels)
         return data
 
-    def sample(self, classes: Array, chances: Doubles, seed: int, block: Block) -> Sample:
+    def sample(self, classes: Array, chances: Doubles, seed: int, block: Block) -> _Sample:
         data = self._read(block)
         data.check_values(self.threads)
         places = data.targets.indices_among(classes)
         draws = np.random.default_rng([seed, block.number]).random(len(places))
-        kept = np.flatnonzero(data.targets.counted & (draws < chances[places]))
-        weights = data.weights[kept] if len(data.weights) else np.ones(len(kept))
-        return data.rows.whole()[kept], places[kept].astype(np.uint32), weights
+        weights = data.weights if len(data.weights) else np.ones(len(places))
+        rows, counted = (
+            _Rows(data.rows.whole(), places.astype(np.uint32), weights),
+            data.targets.counted,
+        )
+        return _Sample(
+            rows.only(counted & (draws < chances[places])), rows.only(counted).extremes()
+        )
 
     def sums(self, request: bytes, block: Block) -> bytes | None:
         if not (data := self._read(block)).labels:
@@ -64,25 +100,26 @@ class _Reader:
         )
 
 
-def _joined(*samples: Sample) -> Sample:
-    X, codes, weights = map(np.concatenate, zip(*samples, strict=True))
-    return X, codes, weights
-
-
 def _merged(*parts: bytes | None) -> bytes | None:
     """A block without labelled rows has no sums."""
     given = [part for part in parts if part is not None]
     return _core.merged_sums(given) if given else None
 
 
-def _sample_of(passes: Passes, reader: _Reader, census: Census, seed: int) -> tuple[Sample, bool]:
+def _sample_of(passes: Passes, reader: _Reader, census: Census, seed: int) -> tuple[_Rows, bool]:
     """It also says whether the sample is all the rows. Its classes keep their shares."""
     classes = census.classes.classes
     sizes = np.array([census.rows[_labels.plain(label)] for label in classes])
     share = min(_SAMPLE_ROWS, _SAMPLE_NUMBERS / census.width) / sizes.sum()
     chances = np.minimum(np.maximum(share, _LEAST_SAMPLED_OF_A_CLASS / sizes), 1)
-    X, codes, weights = passes.run(partial(reader.sample, classes, chances, seed), _joined)
-    return (X, codes, weights * (chances.min() / chances)[codes]), bool(chances.min() == 1)
+    drawn, extremes = passes.run(partial(reader.sample, classes, chances, seed), _Sample.merged)
+    if (least := chances.min()) == 1:
+        return drawn, True
+    # An extreme row stands for no other, as a row that was sure to be drawn does not.
+    return _joined(
+        drawn._replace(weights=drawn.weights * (least / chances)[drawn.codes]),
+        extremes._replace(weights=extremes.weights * least),
+    ), False
 
 
 def fit_in_passes(passes: Passes, options: FitOptions, threads: int | None) -> Model:
