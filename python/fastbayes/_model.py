@@ -428,6 +428,7 @@ class Model:
         """Set the temperature and biases, in place of any earlier calibration.
 
         That changes posteriors, discriminants and decisions, but no density, distance or p-value.
+        A refined model needs its biases, so pass those on; `calibrated` fits them anew.
 
         Parameters
         ----------
@@ -661,8 +662,8 @@ class Model:
         Raises
         ------
         ValueError
-            If the covariance is not shared, the model is a mixture or has an encoding, or the
-            shapes disagree.
+            If the covariance is not shared, the model is a mixture, is refined or has an encoding,
+            or the shapes disagree.
 
         Examples
         --------

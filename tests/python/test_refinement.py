@@ -246,12 +246,13 @@ def test_memory_does_not_grow_as_rows_times_components(peak_growth):
         (lambda model: model.refined(X, Y + 1, 1), "not one of the classes"),
         (lambda model: model.refined(np.where(X[7, 1] == X, np.nan, X), Y, 1), "NaN at row 7"),
         (lambda model: model.refined(np.where(X[7, 1] == X, 1e200, X), Y, 1), "row 7 is too far"),
+        (lambda _: fb.fit(X, Y, shared=True, refinement=1).with_means(X[:3]), "refinement=None"),
         (lambda _: fb.fit(X, Y * 0, refinement=1), "needs at least two"),
         (lambda _: fb.fit(X, Y, refinement="auto"), "tune chooses one"),
         (lambda _: fb.fit(X, Y, refinement_temperature=0), "refinement_temperature is 0"),
         (lambda _: fb.leave_one_out(X, Y, refinement=1), "refinement must be None"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_refused(call, words):
     with pytest.raises(ValueError, match=words):

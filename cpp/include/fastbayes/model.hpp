@@ -121,9 +121,9 @@ class FASTBAYES_API Model {
   /// changes posteriors, discriminants and decisions, and no density, distance or p-value.
   double temperature() const noexcept;
   const std::vector<double>& biases() const noexcept;
-  /// In place of any earlier calibration. Empty biases are zeros.
-  /// Throws std::invalid_argument unless the temperature is from 1e-12 to 1e12, and there is a
-  /// finite bias for each class.
+  /// In place of any earlier calibration, and of the biases that refinement gave. Empty biases are
+  /// zeros. Throws std::invalid_argument unless the temperature is from 1e-12 to 1e12, and there is
+  /// a finite bias for each class.
   Model with_calibration(double temperature, std::vector<double> biases = {}) const;
   /// With the calibration that fits these held-out rows, under their own class shares. Empty
   /// weights are all 1. It takes memory for n x K numbers.
@@ -148,8 +148,8 @@ class FASTBAYES_API Model {
   /// Other means under the same shared covariance, which is not factored again. They count as known
   /// parameters. Without classes there must be a mean for each of this model's, and its priors stay
   /// unless some are given; with classes, empty priors are equal. Biases follow their labels.
-  /// Throws std::invalid_argument if the covariance is not shared, the model is a mixture or has an
-  /// encoding, or the sizes disagree.
+  /// Throws std::invalid_argument if the covariance is not shared, the model is a mixture, is
+  /// refined or has an encoding, or the sizes disagree.
   Model with_means(std::vector<double> means, std::vector<Label> classes = {},
                    std::vector<double> priors = {}) const;
   /// The model of these features alone, in this order.

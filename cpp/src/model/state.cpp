@@ -182,6 +182,11 @@ SharedModel with_means(const ModelState& model, std::vector<double> means,
         "the Gaussians of a model with an encoding are over its encoded features; give new means "
         "to its encoded model, or fit without an encoding");
   }
+  if (model.components->provenance.refinement != 0.0) {
+    fail(
+        "a refined model's biases suit only its own moved means; give new means to a model that "
+        "was fitted with refinement=None");
+  }
   if (!parameters.structure.shared || model.mixture) {
     fail("new means need one Gaussian a class and a shared covariance; ",
          model.mixture ? "give them to the mixture's components" : "fit with shared=True");
@@ -201,7 +206,6 @@ SharedModel with_means(const ModelState& model, std::vector<double> means,
     bias_of[model.classes()[k]] = model.biases[k];
   ModelParts parts = model;
   parts.priors = parameters.priors;
-  parts.class_moments = nullptr;
   parts.biases.clear();
   for (const Label& label : parameters.classes) parts.biases.push_back(bias_of[label]);
   parts.components = std::make_shared<const Components>(std::move(parameters), Provenance{},
