@@ -14,7 +14,7 @@ namespace fb = fastbayes;
 using std::size_t;
 
 // Six clusters in three classes. The third feature is constant, so the models ignore it.
-samples::Table clustered(size_t n) {
+samples::Table with_a_constant(size_t n) {
   samples::Table data = samples::table(n, 5, 6);
   for (int& label : data.labels) label /= 2;
   for (size_t row = 0; row < n; ++row) data.values[row * 5 + 2] = 7;
@@ -45,7 +45,7 @@ void check_gradient(const fb::Model& model, const fb::detail::LabelledRows& data
 }
 
 TEST(Refinement, TheGradientIsThatOfFiniteDifferences) {
-  const samples::Table data = clustered(240);
+  const samples::Table data = with_a_constant(240);
   const fb::LabelColumn labels(data.labels);
   std::vector<double> weights;
   for (size_t row = 0; row < 240; ++row) weights.push_back(0.5 * static_cast<double>(row % 5));
@@ -58,7 +58,7 @@ TEST(Refinement, TheGradientIsThatOfFiniteDifferences) {
 }
 
 TEST(Refinement, ReportsProgressAndCanBeCancelled) {
-  const samples::Table data = clustered(3000);
+  const samples::Table data = with_a_constant(3000);
   const fb::Model plain = fb::fit(data.rows(), data.labels);
   std::vector<size_t> reports;
   const fb::Execution watched{3, [&](size_t done, size_t) {
@@ -76,7 +76,7 @@ TEST(Refinement, ReportsProgressAndCanBeCancelled) {
 }
 
 TEST(Refinement, IsTheLastStepOfATablesFit) {
-  const samples::Table data = clustered(900);
+  const samples::Table data = with_a_constant(900);
   fb::TableOptions options;
   options.mixture = {{2}};
   const fb::Model unrefined = fb::fit_table(data.rows(), data.labels, options);

@@ -75,7 +75,7 @@ class FASTBAYES_API Model {
   std::size_t n_features() const noexcept;
   /// How many numbers are read to decide a row, with those of an encoding. The work for a row, and
   /// the size of an export, are in proportion to it.
-  std::size_t n_parameters() const noexcept;
+  std::size_t n_parameters() const;
   const std::vector<Label>& classes() const noexcept;
   const std::vector<double>& priors() const noexcept;
   /// For a mixture or a refined model, these two are the classes' own moments.

@@ -47,7 +47,7 @@ Model::Model(std::shared_ptr<const detail::ModelState> state) : state_(std::move
 
 Structure Model::structure() const noexcept { return state_->components->parameters.structure; }
 size_t Model::n_features() const noexcept { return state_->moments_of_columns().n_features; }
-size_t Model::n_parameters() const noexcept { return detail::count_parameters(*state_); }
+size_t Model::n_parameters() const { return detail::count_parameters(*state_); }
 const std::vector<Label>& Model::classes() const noexcept { return state_->classes(); }
 const std::vector<double>& Model::priors() const noexcept { return state_->priors; }
 const std::vector<double>& Model::means() const noexcept {

@@ -12,8 +12,6 @@
 namespace fastbayes::detail {
 namespace {
 
-using Kind = BlockRequest::Kind;
-
 PassSums sums_of_features(const BlockRequest& request, const LabelledRows& features,
                           const Execution& execution) {
   if (!request.question) return {accumulate(features, request.structure, {}, execution)};
@@ -30,14 +28,14 @@ PassSums sums_of_block(const BlockRequest& request, const LabelledRows& block, s
   check_width(block.rows, request.encoders.front().columns.size());
   std::vector<WeightedRow> rows = weighted_rows(block, request.classes);
   deal_into_folds(rows, block.rows, {}, request.seed + number);
-  if (request.kind == Kind::survey) {
+  if (request.kind == BlockRequest::Kind::survey) {
     const Encoder declared(request.encoders.front());
     check_training_rows(declared, block.rows, rows, execution);
     Survey survey(declared, request.classes.size());
     survey.add(declared, block.rows, rows);
     return {{}, std::move(survey.totals)};
   }
-  if (request.kind == Kind::column_moments) {
+  if (request.kind == BlockRequest::Kind::column_moments) {
     const std::vector<double> filled = with_gaps_as(block.rows, rows, request.gap_values);
     return sums_of_features(request,
                             {MatrixView(filled, block.rows.columns()), block.labels, block.weights},

@@ -17,8 +17,6 @@ namespace {
 using std::size_t;
 using Point = std::vector<double>;
 
-// Added to each row's posterior, so that one wild row cannot flatten all the others.
-constexpr double least_posterior = 1e-12;
 // Of the normal prior on ln T. Separable classes would otherwise drive T to 0, whereas a model
 // that is far too sure is common.
 constexpr double deviation_below_1 = 0.5;

@@ -9,6 +9,9 @@
 
 namespace fastbayes::detail {
 
+// This is added to each row's posterior in a loss, so that one wild row cannot outweigh the others.
+constexpr double least_posterior = 1e-12;
+
 struct Calibration {
   double temperature;
   std::vector<double> biases;

@@ -8,6 +8,7 @@
 #include "estimation/ordered_merge.hpp"
 #include "scoring/tiles.hpp"
 #include "support/parallel.hpp"
+#include "training/calibration.hpp"
 #include "training/pass_block.hpp"
 
 namespace fastbayes::detail {
@@ -19,14 +20,12 @@ using Side = PullLayout::Side;
 // A row must win by this much in log-odds before it counts as an even bet. Rows that are only just
 // right then go on pulling, which new rows near the border need.
 constexpr double margin = 1.0;
-// This is added to each row's posterior, so that a hopeless row stops pulling.
-constexpr double least_posterior = 1e-12;
 // Most pulls are smaller, and leaving those out saves most of the work.
 constexpr double least_pull = 1e-4;
 
-class Worker {
+class PullWorker {
  public:
-  Worker(const LabelledRows& data, const Question& question)
+  PullWorker(const LabelledRows& data, const Question& question)
       : question_(question),
         layout_(question),
         block_(data, question),
@@ -163,12 +162,13 @@ PassSums expect_in_all_classes(const std::vector<ClassRows>& classes, const Ques
   const size_t tasks = divide_up(rows.size(), task_rows);
   const size_t workers = count_workers(
       execution, tasks, static_cast<double>(numbers) * static_cast<double>(rows.size()));
-  std::vector<std::unique_ptr<Worker>> pool(workers);
+  std::vector<std::unique_ptr<PullWorker>> pool(workers);
   PassSums pass{{}, Aligned<double>(numbers)};
   OrderedMerge merge(pass, 2 * workers);
   run_tasks(tasks, workers, execution, rows.size(), [&](size_t task, size_t worker) {
     merge.add(task, [&] {
-      if (!pool[worker]) pool[worker] = std::make_unique<Worker>(*classes.front().data, question);
+      if (!pool[worker])
+        pool[worker] = std::make_unique<PullWorker>(*classes.front().data, question);
       PassSums part{{}, Aligned<double>(numbers)};
       const size_t end = std::min(rows.size(), (task + 1) * task_rows);
       for (size_t first = task * task_rows; first < end; first += pass_block_rows, checkpoint()) {

@@ -22,8 +22,8 @@ using std::size_t;
 // A table with whole weights and fewer rows than this is taken for one of counts in any case.
 constexpr size_t least_observed_rows = 100;
 // Encoding a feature of a scattered row takes about as long as this many operations of scoring.
-constexpr double encoding_operations = 100;
-constexpr size_t block_numbers = size_t{1} << 16;
+constexpr double scattered_feature_operations = 100;
+constexpr size_t gathered_numbers = size_t{1} << 16;
 
 // Whether each row is a cell of a table of counts, and not one observation. Holding such a row out
 // whole would empty its class within its level, and so reverse that level's evidence. But not to
@@ -114,8 +114,9 @@ internal::EncodedRows encoded_by_fold(const std::vector<EncoderParts>& encoders,
   for (const ColumnMap& column : encoders.front().columns) out.features += column.features.size();
   const size_t row_bytes = out.features * (out.single ? sizeof(float) : sizeof(double));
   out.bytes.resize(out.rows * row_bytes);
-  const size_t step = 1 + block_numbers / out.features;
-  const double operations = encoding_operations * static_cast<double>(out.rows * out.features);
+  const size_t step = 1 + gathered_numbers / out.features;
+  const double operations =
+      scattered_feature_operations * static_cast<double>(out.rows * out.features);
   run_tasks(of_fold.size(), count_workers(execution, of_fold.size(), operations), execution,
             out.rows, [&](size_t fold, size_t /*worker*/) {
               EncoderParts parts = encoders[fold];
