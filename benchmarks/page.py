@@ -18,4 +18,5 @@ def write_page(outputs: Mapping[str, str]) -> None:
         _, after = rest.split(end, maxsplit=1)
         text = f"{before}{start}\n\n{output.strip()}\n\n{end}{after}"
     page.write_text(text, "utf-8")
-    shutil.copy(BUILD / "predict.png", DOCS / "images")
+    if "predict" in outputs:
+        shutil.copy(BUILD / "predict.png", DOCS / "images")

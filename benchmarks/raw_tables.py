@@ -1,86 +1,33 @@
-"""Raw tables, with text and gaps, beside CatBoost: the quality of decisions, and their speed."""
+"""The speed of models of raw tables, with text and gaps, beside CatBoost's."""
 
 import warnings
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
-from sklearn.model_selection import StratifiedKFold
 
 import fastbayes as fb
 from machine import Limits, best_times_in_turn
-from quality import NO_DATA, calibration
-from real_data import folder, measures
-from tables import add_to_summary, as_gain, milliseconds, print_table, two_digits
+from peers import categories_of, for_catboost, one_catboost_fit
+from real_data import NO_DATA, RealData, folder, raw_tables
+from tables import as_gain, milliseconds, print_table, two_digits
 from workloads import Array
 
-REJECT_COST = 0.3
 BULK_ROWS = 100_000
 RECORDS = 50
 
 
-@dataclass(frozen=True)
-class RawTable:
-    X: pd.DataFrame
-    y: Array
-    is_first_half: Array
-    costly: str
-
-    @classmethod
-    def load(cls, path: Path, costly: str) -> "RawTable":
-        frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-        X = frame.drop(columns=["label", "split"])
-        return cls(X, frame.label.to_numpy(str), (frame.split == "train").to_numpy(), costly)
-
-    @property
-    def categories(self) -> list[str]:
-        return list(self.X.select_dtypes(exclude="number"))
-
-    def for_catboost(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """It takes no NaN in a category."""
-        return rows.fillna(dict.fromkeys(self.categories, ""))
-
-    def measures(self, posteriors: Array, rows: Array) -> Array:
-        """One row's worth is added, so that a table without errors has a ratio."""
-        found = measures(posteriors, self.y[rows], np.unique(self.y), [self.costly], REJECT_COST)
-        return found + 1 / len(posteriors)
-
-
-def _catboost(table: RawTable, rows: Array) -> CatBoostClassifier:
-    return CatBoostClassifier(
-        iterations=300,
-        border_count=64,
-        one_hot_max_size=10,
-        max_ctr_complexity=2,
-        verbose=False,
-        allow_writing_files=False,
-    ).fit(table.for_catboost(table.X.iloc[rows]), table.y[rows], cat_features=table.categories)
-
-
-def _catboost_posteriors(
-    table: RawTable, booster: CatBoostClassifier, train: Array, test: Array
-) -> Array:
-    """With a temperature and biases from three folds."""
-    rows, y = table.for_catboost(table.X), table.y[train]
-    out_of_fold = np.empty((len(train), len(booster.classes_)))
-    for own, held in StratifiedKFold(3, shuffle=True, random_state=0).split(train, y):
-        out_of_fold[held] = _catboost(table, train[own]).predict_proba(rows.iloc[train[held]])
-    return calibration(out_of_fold, y)(booster.predict_proba(rows.iloc[test]))
-
-
-def _bulk_times(table: RawTable, model: fb.Model, booster: CatBoostClassifier) -> list[float]:
+def _bulk_times(table: RealData, model: fb.Model, booster: CatBoostClassifier) -> list[float]:
     """For a row of a frame of text, and then of one of categoricals: ours, and CatBoost's."""
     picks = np.random.default_rng(0).integers(len(table.X), size=BULK_ROWS)
     expected = model.predict_proba(table.X)[picks]
     text = table.X.iloc[picks].reset_index(drop=True)
     times = []
     for dtype in (None, "category"):
-        as_held = dict.fromkeys(table.categories if dtype else [], dtype)
-        ours, theirs = text.astype(as_held), table.for_catboost(text).astype(as_held)
+        as_held = dict.fromkeys(categories_of(table.X) if dtype else [], dtype)
+        ours, theirs = text.astype(as_held), for_catboost(text).astype(as_held)
         np.testing.assert_array_equal(model.predict_proba(ours), expected)
         times += best_times_in_turn(
             partial(model.predict_proba, ours, threads=1),
@@ -91,11 +38,11 @@ def _bulk_times(table: RawTable, model: fb.Model, booster: CatBoostClassifier) -
 
 
 def _record_times(
-    table: RawTable, model: fb.Model, booster: CatBoostClassifier, rows: Array
+    table: RealData, model: fb.Model, booster: CatBoostClassifier, rows: Array
 ) -> list[float]:
     """Ours is a dict. CatBoost gets a list in the columns' order, which is its fastest form."""
     frame = table.X.iloc[rows[:RECORDS]]
-    records, lists = frame.to_dict("records"), table.for_catboost(frame).to_numpy(object).tolist()
+    records, lists = frame.to_dict("records"), for_catboost(frame).to_numpy(object).tolist()
     np.testing.assert_allclose(
         list(map(model.predict_proba, records)), model.predict_proba(frame), atol=1e-9
     )
@@ -106,41 +53,19 @@ def _record_times(
     return [time / RECORDS for time in times]
 
 
-def _race(table: RawTable) -> tuple[Array, str, list[float]]:
-    """Our measures over CatBoost's, the encodings that were chosen, and the second half's times."""
-    ratios, encodings = [], []
-    for is_training in (table.is_first_half, ~table.is_first_half):
-        train, test = np.flatnonzero(is_training), np.flatnonzero(~is_training)
-        model, booster = fb.tune(table.X.iloc[train], table.y[train]).model, _catboost(table, train)
-        ours = table.measures(model.predict_proba(table.X.iloc[test]), test)
-        ratios.append(
-            ours / table.measures(_catboost_posteriors(table, booster, train, test), test)
-        )
-        encodings.append(model.encoding or "none")
-    times = [*_bulk_times(table, model, booster), *_record_times(table, model, booster, train)]
-    return np.sqrt(np.prod(ratios, axis=0)), ", ".join(dict.fromkeys(encodings)), times
+def _race(table: RealData) -> list[float]:
+    train, _ = table.rounds[-1][0]
+    X, y = table.X.iloc[train], table.y[train]
+    model, booster = fb.tune(X, y).model, one_catboost_fit(X, y)
+    return [*_bulk_times(table, model, booster), *_record_times(table, model, booster, train)]
 
 
-def quality_and_speed(_: Limits) -> None:
+def speed(_: Limits) -> None:
     if not (place := folder()):
         return print(NO_DATA)
-    catalogue = pd.read_csv(place / "tables" / "catalogue.csv")
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        results = {
-            name: _race(RawTable.load(place / "tables" / f"{name}.csv.gz", costly))
-            for name, costly in zip(catalogue.name, catalogue.costly_class, strict=True)
-        }
-    rows = [
-        [name, encodings, *(f"{x:.2f}" for x in ratios)]
-        for name, (ratios, encodings, _) in results.items()
-    ]
-    means = np.exp(np.mean([np.log(ratios) for ratios, _, _ in results.values()], axis=0))
-    rows.append(["Geometric mean", "", *(f"{x:.2f}" for x in means)])
-    print_table("tune over CatBoost", ["Table", "Encoding", "Error", "Log-loss", "Cost"], rows)
-
-    ours, theirs = (
-        np.array([times for _, _, times in results.values()]).reshape(-1, 3, 2).transpose(2, 0, 1)
-    )
+        results = {table.name: _race(table) for table in raw_tables(place)}
+    ours, theirs = np.reshape(list(results.values()), (-1, 3, 2)).transpose(2, 0, 1)
     gains = theirs / ours
     rows = [
         [
@@ -154,8 +79,6 @@ def quality_and_speed(_: Limits) -> None:
     ]
     rows.append(["Geometric mean", *(as_gain(geometric_mean(each)) for each in gains.T)])
     forms = ["A frame of text", "A frame of categoricals", "One record"]
-    for form, each in zip(forms, gains.T, strict=True):
-        add_to_summary(f"Posteriors of raw tables: {form.lower()}", "CatBoost, one thread", each)
     return print_table(
         "Microseconds for a row, and the gain over CatBoost", ["Table", *forms], rows
     )

@@ -19,11 +19,13 @@ from page import write_page
 from tables import print_summary, print_table
 
 # Imported when they run: Dask's workers import this file, and the peers would fill their memory.
-SUITES = {
+TABLE_SUITES = {
     "quality": "quality:quality",
-    "tune": "quality:tuning_time",
-    "raw": "raw_tables:quality_and_speed",
+    "tune": "large_table:large_table",
+    "raw": "raw_tables:speed",
     "growth": "raw_tables:growth",
+}
+MATRIX_SUITES = {
     "wide": "jobs:wide",
     "losses": "jobs:losses",
     "pixels": "jobs:pixels",
@@ -48,17 +50,21 @@ SUITES = {
     "raster": "raster:round_trip",
     "avx2": "run:with_avx2",
 }
+# Each of these parts of the page is written from one run.
+PARTS = {"tables": TABLE_SUITES, "matrices": MATRIX_SUITES}
 # The full run has these figures in other tables.
 EXTRA_SUITES = {"limit": "shares:shares"}
-PACKAGES = [
-    "numpy",
-    "scikit-learn",
-    "onnxruntime",
-    "skl2onnx",
-    "opencv-python-headless",
-    "numba",
-    "catboost",
-]
+PACKAGES = {
+    "tables": ["numpy", "pandas", "scikit-learn", "catboost", "lightgbm"],
+    "matrices": [
+        "numpy",
+        "scikit-learn",
+        "onnxruntime",
+        "skl2onnx",
+        "opencv-python-headless",
+        "numba",
+    ],
+}
 
 
 def with_avx2(_: Limits) -> None:
@@ -74,14 +80,14 @@ def with_avx2(_: Limits) -> None:
     print(done.stdout[done.stdout.index("###") :].replace("### ", "### AVX2: "))
 
 
-def _describe_machine() -> None:
+def _describe_machine(packages: list[str]) -> None:
     # OPENBLAS_CORETYPE can hold the peers to an older CPU's kernels.
     blas = sorted({pool.get("architecture") for pool in threadpool_info()} - {None})
     rows = [
         ["Processor", f"{processor()}, {os.cpu_count()} cores"],
         ["Kernels", f"{fb._core.config()['isa']}; OpenBLAS's for {', '.join(blas)}"],
         ["Compiler", compiler_version()],
-        *([package, version(package)] for package in PACKAGES),
+        *([package, version(package)] for package in packages),
     ]
     print_table("", ["This run", ""], rows)
 
@@ -93,26 +99,38 @@ def _output_of(work: Callable[[], None]) -> str:
     return captured.getvalue()
 
 
-def main() -> None:
-    known = SUITES | EXTRA_SUITES
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="suite", help=f"of {', '.join(known)}")
-    parser.add_argument("--page", action="store_true", help="also rewrite docs/benchmarks.md")
-    options = parser.parse_args()
-    if unknown := set(options.suites) - set(known):
-        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
-    if options.page and options.suites:
-        parser.error("the page holds one whole run, so --page takes no suite")
-    if options.page and not os.environ.get("FASTBAYES_REFERENCE_DATA"):
-        parser.error("--page needs the real data, whose folder FASTBAYES_REFERENCE_DATA must name")
-    outputs = {"machine": _output_of(_describe_machine)}
+def _run(part: str, suites: dict[str, str]) -> dict[str, str]:
+    """The outputs, by the names of their places on the page."""
+    outputs = {f"machine for {part}": _output_of(partial(_describe_machine, PACKAGES[part]))}
     limits = Limits()
     limits.measure()
-    for name in options.suites or SUITES:
-        outputs[name] = _output_of(partial(pkgutil.resolve_name(known[name]), limits))
-    outputs["summary"] = _output_of(print_summary)
-    if options.page:
-        write_page(outputs)
+    for name, function in suites.items():
+        outputs[name] = _output_of(partial(pkgutil.resolve_name(function), limits))
+    if part == "matrices":
+        outputs["summary"] = _output_of(print_summary)
+    return outputs
+
+
+def main() -> None:
+    known = PARTS | {"matrices": MATRIX_SUITES | EXTRA_SUITES}
+    names = [*PARTS, *(name for suites in known.values() for name in suites)]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="suite", help=f"of {', '.join(names)}")
+    parser.add_argument("--page", action="store_true", help="also rewrite docs/benchmarks.md")
+    options = parser.parse_args()
+    asked = options.suites or list(PARTS)
+    if unknown := set(asked) - set(names):
+        parser.error(f"no such suite: {', '.join(sorted(unknown))}")
+    if options.page and set(asked) - set(PARTS):
+        parser.error(f"each part of the page is one run, so --page takes only {' or '.join(PARTS)}")
+    if options.page and not os.environ.get("FASTBAYES_REFERENCE_DATA"):
+        parser.error("--page needs the real data, whose folder FASTBAYES_REFERENCE_DATA must name")
+    for part, suites in known.items():
+        chosen = {name: suites[name] for name in asked if name in suites}
+        if chosen := PARTS[part] if part in asked else chosen:
+            outputs = _run(part, chosen)
+            if options.page:
+                write_page(outputs)
 
 
 if __name__ == "__main__":
