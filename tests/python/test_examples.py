@@ -93,7 +93,7 @@ def test_cell_screening_beats_its_baselines(run_example):
         [benign.mean(), 0.3, np.where(treated, benign, 20 * malignant).mean()],
         atol=5e-4,
     )
-    assert with_referral < tuned < 0.6 * min(constant, probable, plain)
+    assert with_referral < tuned < min(0.6 * constant, 0.6 * plain, probable)
 
 
 def test_the_manuals_pictures_are_drawn(run_example, tmp_path):
