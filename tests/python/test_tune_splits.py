@@ -35,11 +35,17 @@ FOLDS = np.arange(600) % 4
 )
 def test_posteriors_are_the_mean_of_each_splits_own(cv):
     tuned = fb.tune(X, Y, cv=cv, components=1)
-    model, sums, times = tuned.model, np.zeros((600, 3)), np.zeros(600)
+    model, sums, (times, losses) = tuned.model, np.zeros((600, 3)), np.zeros((2, 600))
+    shares = np.bincount(Y[np.unique(np.concatenate([test for _, test in cv.split(X)]))])
     for train, test in cv.split(X):
-        part = fb.fit(X[train], Y[train], **tuned.options).with_priors(model.priors)
-        sums[test] += part.with_calibration(model.temperature, model.biases).predict_proba(X[test])
+        part = fb.fit(X[train], Y[train], **tuned.options).with_calibration(
+            model.temperature, model.biases
+        )
+        sums[test] += part.with_priors(model.priors).predict_proba(X[test])
+        losses[test] -= part.with_priors(shares / shares.sum()).predict_log_proba(X)[test, Y[test]]
         times[test] += 1
+    # Each row that was held out counts once, however often that was.
+    assert tuned.log_loss == pytest.approx(np.mean(losses[times > 0] / times[times > 0]))
     assert_allclose(
         tuned.posteriors[times > 0], (sums / times.clip(1)[:, None])[times > 0], atol=1e-9
     )
