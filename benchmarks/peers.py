@@ -100,7 +100,8 @@ def stopped_lightgbm(X: pd.DataFrame, y: Array, groups: Array | None) -> Posteri
 
     def as_codes(rows: pd.DataFrame) -> Array:
         codes = {name: dtype.categories.get_indexer(rows[name]) for name, dtype in dtypes.items()}
-        return np.asarray(rows.assign(**codes), float)
+        known = {name: np.where(own < 0, np.nan, own) for name, own in codes.items()}
+        return np.asarray(rows.assign(**known), float)
 
     def fitted(rounds: int, rows: Array, labels: Array, **stopping: object) -> lightgbm.Booster:
         settings = {"objective": "multiclass", "num_class": len(classes), "verbose": -1}
