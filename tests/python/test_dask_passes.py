@@ -185,8 +185,8 @@ def test_rows_that_are_larger_than_the_workers_memory(client):
     def block_of(number):
         rng = np.random.default_rng(number)
         rows = np.tile(rng.normal(size=(2500, 16)), (100, 1))
-        rows[:, 0] += 5 * (np.arange(250_000) % 4)
-        return rows
+        # Clusters that differ in every feature are found whatever sample starts EM.
+        return rows + 5 * (np.arange(250_000) % 4)[:, None]
 
     blocks = [da.from_delayed(dask.delayed(block_of)(n), (250_000, 16), float) for n in range(70)]
     rows = da.concatenate(blocks)
