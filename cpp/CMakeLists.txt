@@ -15,7 +15,6 @@ add_library(fastbayes
   src/api/mixture.cpp
   src/api/model.cpp
   src/api/moments.cpp
-  src/api/passes.cpp
   src/api/posterior.cpp
   src/api/rule.cpp
   src/api/table.cpp
