@@ -82,10 +82,8 @@ class _Reader:
         places = data.targets.indices_among(classes)
         draws = np.random.default_rng([seed, block.number]).random(len(places))
         weights = data.weights if len(data.weights) else np.ones(len(places))
-        rows, counted = (
-            _Rows(data.rows.whole(), places.astype(np.uint32), weights),
-            data.targets.counted,
-        )
+        rows = _Rows(data.rows.whole(), places.astype(np.uint32), weights)
+        counted = data.targets.counted
         return _Sample(
             rows.only(counted & (draws < chances[places])), rows.only(counted).extremes()
         )
@@ -115,7 +113,8 @@ def _sample_of(passes: Passes, reader: _Reader, census: Census, seed: int) -> tu
     drawn, extremes = passes.run(partial(reader.sample, classes, chances, seed), _Sample.merged)
     if (least := chances.min()) == 1:
         return drawn, True
-    # An extreme row stands for no other, as a row that was sure to be drawn does not.
+    # A row that had a greater chance of being drawn stands for fewer others, and so weighs less.
+    # The extreme rows were sure to be taken, so their chance is 1.
     return _joined(
         drawn._replace(weights=drawn.weights * (least / chances)[drawn.codes]),
         extremes._replace(weights=extremes.weights * least),

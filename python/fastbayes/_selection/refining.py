@@ -8,9 +8,10 @@ from .validation import Trial, Validation
 
 # These are the stages that the core goes through, so each costs only its own few steps.
 _STRENGTHS = tuple(4096 / 4**stage for stage in range(8))
-# The way ends where the log-loss is this many times its least.
+# No weaker penalty is tried once the log-loss is this many times its least so far.
 _PAST_THE_BEST = 1.003
-# Strong penalties change little on any table. Below this one, a stage that gains nothing is last.
+# Strong penalties change little on any table, so the search goes on through them. Below this
+# strength, it goes on only while each stage leaves less than this share of the log-loss.
 _FIRST_TELLING_STRENGTH = 16
 _WORTH_A_STAGE = 0.998
 # Each step of refinement multiplies a few matrices for every full covariance. One product for all
