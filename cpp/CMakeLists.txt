@@ -35,6 +35,7 @@ add_library(fastbayes
   src/file/saved_moments.cpp
   src/file/sections.cpp
   src/kernels/dispatch.cpp
+  src/model/baseline.cpp
   src/model/costs.cpp
   src/model/densities.cpp
   src/model/distance_law.cpp

@@ -78,6 +78,13 @@ Query log_likelihood_ratio(const ModelQueries& self, const Label& first, const L
   });
 }
 
+Query explain(const ModelQueries& self, const Label& first, const Label& second) {
+  return self.make({Gives::reals, self.owner().n_features()},
+                   [first, second](const Model& model, const Call& call) {
+                     model.explain(call.rows, first, second, call.reals, call.execution);
+                   });
+}
+
 Query transform(const ModelQueries& self, size_t count) {
   return self.make({Gives::reals, count}, [count](const Model& model, const Call& call) {
     model.transform(call.rows, count, call.reals, call.execution);
@@ -130,6 +137,7 @@ void bind_queries(py::module_& module) {
       .def("nearest", &nearest)
       .def("top", &top)
       .def("log_likelihood_ratio", &log_likelihood_ratio)
+      .def("explain", &explain)
       .def("transform", &transform);
 
   py::class_<RuleQueries>(module, "RuleQueries")

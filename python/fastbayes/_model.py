@@ -76,6 +76,15 @@ class _Queries:
         self.p_values = make.p_values()
         self.nearest = make.nearest()
         self.encode = make.encode()
+        self._last_explaining: tuple[tuple[Any, ...], _core.Query] | None = None
+
+    def explaining(self, a: Label, b: Label) -> _core.Query:
+        """The latest one is kept, since a server asks about the same two classes for every row."""
+        key, last = (type(a), type(b), a, b), self._last_explaining
+        if last is None or last[0] != key:
+            query = self.make.explain(_labels.to_core(a, "a"), _labels.to_core(b, "b"))
+            self._last_explaining = last = key, query
+        return last[1]
 
 
 class Model:
@@ -1429,6 +1438,58 @@ class Model:
         first, second = _labels.to_core(i, "i"), _labels.to_core(j, "j")
         query = self._queries.make.log_likelihood_ratio(first, second)
         result: Array = self._answer(query, X, threads, progress)
+        return result
+
+    def explain(
+        self,
+        X: Features,
+        a: Label,
+        b: Label,
+        *,
+        threads: int | None = None,
+        progress: bool = False,
+    ) -> Array:
+        """Each column's share of a row's log-odds, ln P(a | x) - ln P(b | x).
+
+        A row's shares add up to its log-odds less one constant, the log-odds of the prior-weighted
+        mean row. They do not depend on the order of the columns. For single Gaussians they are the
+        Shapley values against that mean row. Under an encoding the mean is that of the encoded
+        features, and a column has the shares of all its features, for a gap too.
+
+        The shares describe the model, and not causes: correlated columns split their evidence.
+
+        Parameters
+        ----------
+        X : array-like, data frame or dict of shape (..., n_features)
+            The rows. A 1-D array or a dict is one row. Columns and keys are matched by name.
+        a, b : label
+            Two classes' labels.
+        threads : int, optional
+            The most threads to use. The default is all.
+        progress : bool, default False
+            Show a progress bar.
+
+        Returns
+        -------
+        ndarray of shape (..., n_features)
+            In the order of the model's features. A share is positive where it favours class a.
+
+        Raises
+        ------
+        TypeError
+            If X is sparse, or has text in a column of numbers.
+        ValueError
+            If a label is not a class, or X has the wrong features, or holds infinity, a NaN that
+            the model does not take, or a value so large that the shares overflow.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0, 0], [4, 1]], [[1, 0], [0, 1]], shared=True, classes=["a", "b"])
+        >>> model.explain([1, 2.5], "a", "b").tolist()
+        [4.0, -2.0]
+        """
+        result: Array = self._answer(self._queries.explaining(a, b), X, threads, progress)
         return result
 
     def transform(

@@ -28,6 +28,7 @@ else()
     kernels/row_reductions_test.cpp
     kernels/scatter_test.cpp
     kernels/screen_test.cpp
+    kernels/shares_test.cpp
     kernels/table_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp

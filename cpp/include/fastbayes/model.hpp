@@ -194,6 +194,12 @@ class FASTBAYES_API Model {
   /// Throws std::invalid_argument too if a label is not a class.
   void log_likelihood_ratio(MatrixView rows, const Label& first, const Label& second,
                             RealOutput out, const Execution& execution = {}) const;
+  /// n x n_features(): each feature's share of ln P(first | x) - ln P(second | x). A row's shares
+  /// add up to that, less its value at the prior-weighted mean row. For single Gaussians they are
+  /// the Shapley values against that row. It allocates, even for one row.
+  /// Throws std::invalid_argument too if a label is not a class, or a row's shares overflow.
+  void explain(MatrixView rows, const Label& first, const Label& second, RealOutput out,
+               const Execution& execution = {}) const;
   /// n x K: the probability that a new row of the class lies further from its mean than x.
   /// With shrinkage or pooling the first call finds the distributions, so it allocates.
   void p_values(MatrixView rows, RealOutput out, const Execution& execution = {}) const;

@@ -11,6 +11,7 @@
 #include "model/size.hpp"
 #include "model/state.hpp"
 #include "scoring/answer.hpp"
+#include "scoring/explain.hpp"
 #include "scoring/raw_rows.hpp"
 #include "support/checks.hpp"
 #include "support/rows.hpp"
@@ -280,6 +281,12 @@ void Model::log_likelihood_ratio(MatrixView rows, const Label& first, const Labe
   query.first = detail::index_of_class(classes(), first);
   query.second = detail::index_of_class(classes(), second);
   detail::answer(query, {rows, Access::sink(out)}, execution);
+}
+
+void Model::explain(MatrixView rows, const Label& first, const Label& second, RealOutput out,
+                    const Execution& execution) const {
+  detail::explain(*state_, detail::index_of_class(classes(), first),
+                  detail::index_of_class(classes(), second), rows, Access::sink(out), execution);
 }
 
 void Model::transform(MatrixView rows, size_t n_components, RealOutput out,

@@ -12,6 +12,7 @@
 #include "kernels/row_reductions.hpp"
 #include "kernels/scatter.hpp"
 #include "kernels/screen.hpp"
+#include "kernels/shares.hpp"
 #include "kernels/table.hpp"
 #include "kernels/tails.hpp"
 #include "kernels/transpose.hpp"
@@ -85,6 +86,7 @@ constexpr KernelTable make_table(const char* name) {
   table.gaps.explained = explained;
   table.encoding.read_column = read_column;
   table.encoding.interpolate = interpolate;
+  table.shares = shares;
   table.tails = tails;
   table.widen_indices = widen_indices;
   return table;

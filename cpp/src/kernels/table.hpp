@@ -258,6 +258,39 @@ struct EncodingKernels {
   void (*interpolate)(const Polyline&, const double* x, std::size_t count, double* out);
 };
 
+// How the precisions P of the Gaussians that are explained differ. Under a shared covariance, what
+// P adds to each class's shares is the same, and cancels.
+enum class Curvature : unsigned char { shared, diagonal, full };
+
+// A Gaussian as seen from a baseline row z.
+struct SharesGaussian {
+  // P (mean - z).
+  const double* pull = nullptr;
+  // These are set as the curvature calls for: half of P's diagonal, or the panels of W and those of
+  // W' with its rows and columns reversed.
+  const double* half_precisions = nullptr;
+  const double* whitening = nullptr;
+  const double* transposed = nullptr;
+  // Its posterior at z, among the components of its class, if that has several.
+  double responsibility = 1.0;
+  double log_responsibility = 0.0;
+};
+
+struct SharesJob {
+  // The components of the first class, and then those of the second.
+  const SharesGaussian* gaussians;
+  std::size_t first_count;
+  std::size_t second_count;
+  Curvature curvature;
+  // It multiplies every share.
+  double factor;
+  // Column j has the features from starts[j] up to starts[j + 1]. Without those, it is feature j.
+  const std::size_t* starts;
+  std::size_t columns;
+  // Whether the whole batch is one row, which may then get other last bits than in a larger one.
+  bool is_one_row;
+};
+
 // A scaled F law, or if half_freedom is 0 a scaled chi-square.
 struct TailLaw {
   double half_dimensions = 0.0;
@@ -328,6 +361,10 @@ struct KernelTable {
   ScreenKernels screen;
   GapKernels gaps;
   EncodingKernels encoding;
+  // From rows less the baseline, a tile with each column's share of ln p(x | first class) -
+  // ln p(x | second class). Returns whether all are finite. `room` is for a strip's line for each
+  // Gaussian and, if the curvature is full, a strip of features for each Gaussian and one more.
+  bool (*shares)(Tile<double> x, const SharesJob&, double* room, double* out);
   // Replaces squared distances by the chance of a greater one.
   void (*tails)(const TailLaw&, double* values, std::size_t count);
   void (*widen_indices)(const std::int32_t* indices, std::size_t count, char* int64s);

@@ -167,6 +167,17 @@ const FisherAxes& ModelState::axes() const {
   });
 }
 
+const Baseline& ModelState::baseline() const {
+  return baseline_.get([this] {
+    const std::vector<double>& means = (encoder ? moments() : moments_of_columns()).means;
+    std::vector<double> row(components->densities.features, 0.0);
+    for (std::size_t at = 0; at < means.size(); ++at)
+      row[at % row.size()] += priors[at / row.size()] * means[at];
+    return Baseline(std::move(row), components->parameters, components->densities, groups(),
+                    without_priors.absolute.as<double>());
+  });
+}
+
 void set_membership(ModelParts& parts, Membership membership) {
   auto mixture = std::make_shared<Mixture>(std::move(membership), parts.components->parameters,
                                            parts.components->provenance);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fastbayes/model.hpp"
+#include "model/baseline.hpp"
 #include "model/densities.hpp"
 #include "model/encoder.hpp"
 #include "model/fisher.hpp"
@@ -112,6 +113,7 @@ struct ModelState : ModelParts {
   bool needs_class_scores() const { return mixture != nullptr || temperature != 1.0; }
   std::size_t axis_count() const;
   const FisherAxes& axes() const;
+  const Baseline& baseline() const;
 
   // 0, or minus infinity for a component without a share, which is then never the nearest.
   Numbers for_nearest;
@@ -130,6 +132,7 @@ struct ModelState : ModelParts {
 
  private:
   Lazy<FisherAxes> axes_;
+  Lazy<Baseline> baseline_;
 };
 
 using SharedModel = std::shared_ptr<const ModelState>;

@@ -39,6 +39,8 @@ class Whitening {
    public:
     Transposed(const Whitening& whitening, std::size_t k);
     std::vector<double> times(const std::vector<double>& vectors) const;
+    // Empty unless W is full.
+    const Aligned<double>& panels() const { return panels_; }
 
    private:
     const Whitening& whitening_;

@@ -28,7 +28,7 @@ static_assert(sizeof(KernelTable) ==
                   sizeof(const char*) + sizeof(Tuning) + 2 * sizeof(TileKernels<float>) +
                       2 * sizeof(RowKernels<float>) + sizeof(RowReductions) +
                       sizeof(ScatterKernels) + sizeof(ScreenKernels) + sizeof(GapKernels) +
-                      sizeof(EncodingKernels) + 2 * slot_bytes,
+                      sizeof(EncodingKernels) + 3 * slot_bytes,
               "Add a test of the table's new member to tests/cpp/kernels.");
 
 // Otherwise every run could test the same table, and still pass.
