@@ -9,6 +9,7 @@ endif()
 # The slowest file comes first, so that a parallel build does not end on it.
 add_library(fastbayes
   src/support/linalg.cpp
+  src/api/budget.cpp
   src/api/config.cpp
   src/api/internal.cpp
   src/api/loss.cpp
@@ -17,6 +18,7 @@ add_library(fastbayes
   src/api/moments.cpp
   src/api/posterior.cpp
   src/api/rule.cpp
+  src/api/rule_state.cpp
   src/api/table.cpp
   src/estimation/accumulate.cpp
   src/estimation/diagnosis.cpp
@@ -65,6 +67,8 @@ add_library(fastbayes
   src/platform/team.cpp
   src/scoring/answer.cpp
   src/scoring/batch.cpp
+  src/scoring/budgets.cpp
+  src/scoring/explain.cpp
   src/scoring/far_row.cpp
   src/scoring/gap_filler.cpp
   src/scoring/plan.cpp

@@ -55,24 +55,4 @@ std::vector<double> vector_of(const Doubles& values);
 // Read-only, and keeps `owner` alive.
 py::array array_over(const std::vector<double>& values, py::handle owner);
 
-template <class Owner>
-auto real_query(void (Owner::*query)(MatrixView, RealOutput, const Execution&) const) {
-  return [query](const Owner& self, const py::array& rows, py::array& out,
-                 const CallOptions& call) {
-    const MatrixView view = view_of(rows);
-    const RealOutput output = real_output(out);
-    without_gil(call, [&](const Execution& execution) { (self.*query)(view, output, execution); });
-  };
-}
-
-template <class Owner>
-auto index_query(void (Owner::*query)(MatrixView, IndexOutput, const Execution&) const) {
-  return [query](const Owner& self, const py::array& rows, py::array& out,
-                 const std::optional<py::array>& table, const CallOptions& call) {
-    const MatrixView view = view_of(rows);
-    const IndexOutput output = index_output(out, table);
-    without_gil(call, [&](const Execution& execution) { (self.*query)(view, output, execution); });
-  };
-}
-
 }  // namespace fastbayes::python

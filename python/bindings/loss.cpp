@@ -1,6 +1,34 @@
 #include "bindings.hpp"
 
 namespace fastbayes::python {
+namespace {
+
+std::optional<CostsView> view_of_costs(const std::optional<py::array>& costs) {
+  return costs ? std::optional(costs_view_of(*costs)) : std::nullopt;
+}
+
+void fill_risks(const Loss& loss, const py::array& posteriors,
+                const std::optional<py::array>& costs, py::array& out, const CallOptions& call) {
+  const MatrixView view = view_of(posteriors);
+  const RealOutput output = real_output(out);
+  without_gil(call, [&, own = view_of_costs(costs)](const Execution& execution) {
+    if (own) return internal::risk_given(loss, view, *own, output, execution);
+    loss.risk(view, output, execution);
+  });
+}
+
+void fill_decisions(const Loss& loss, const py::array& posteriors,
+                    const std::optional<py::array>& costs, py::array& out,
+                    const std::optional<py::array>& table, const CallOptions& call) {
+  const MatrixView view = view_of(posteriors);
+  const IndexOutput output = index_output(out, table);
+  without_gil(call, [&, own = view_of_costs(costs)](const Execution& execution) {
+    if (own) return internal::decide_index_given(loss, view, *own, output, execution);
+    loss.decide_index(view, output, execution);
+  });
+}
+
+}  // namespace
 
 void bind_loss(py::module_& module) {
   py::class_<Loss>(module, "Loss")
@@ -20,8 +48,8 @@ void bind_loss(py::module_& module) {
            })
       .def("actions", &Loss::actions)
       .def("classes", &Loss::classes)
-      .def("risk", real_query(&Loss::risk))
-      .def("decide_index", index_query(&Loss::decide_index));
+      .def("risk", &fill_risks)
+      .def("decide_index", &fill_decisions);
 
   module.def("check_loss_size", &internal::check_loss_size);
   module.def("decide_from_scores", [](const py::array& scores, const Doubles& priors,

@@ -102,6 +102,12 @@ Query risk(const RuleQueries& self) {
   return self.reals(&Rule::risk_given, loss ? loss->n_actions() : self.classes());
 }
 
+Query log_posteriors(const RuleQueries& self) {
+  return self.make({Gives::reals, self.classes()}, [](const Rule& rule, const Call& call) {
+    internal::log_posteriors(rule, call.rows, call.reals, call.execution);
+  });
+}
+
 }  // namespace
 
 void bind_queries(py::module_& module) {
@@ -145,6 +151,7 @@ void bind_queries(py::module_& module) {
       .def("decide_index",
            [](const RuleQueries& self) { return self.indices(&Rule::decide_index_given); })
       .def("posteriors", for_each_class<Rule>(&Rule::posteriors_given))
+      .def("log_posteriors", &log_posteriors)
       .def("least_risk", &least_risk)
       .def("risk", &risk);
 }

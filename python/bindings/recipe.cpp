@@ -23,8 +23,8 @@ auto shaped(std::vector<double> Recipe::*field, ShapeOf shape_of) {
 void bind_recipe(py::module_& module) {
   const auto flat = [](const Recipe&) { return py::make_tuple(-1); };
   const auto by_feature = [](const Recipe& self) { return py::make_tuple(-1, self.features); };
-  const auto by_class = [](const Recipe& self) {
-    return py::make_tuple(-1, self.class_offsets.size());
+  const auto by_stake = [](const Recipe& self) {
+    return py::make_tuple(-1, self.class_offsets.size() * (1 + 2 * self.amounts.size()));
   };
   const auto matrices = [](const Recipe& self) -> py::tuple {
     if (self.is_full) return py::make_tuple(-1, self.features, self.features);
@@ -52,7 +52,9 @@ void bind_recipe(py::module_& module) {
       .def_readonly("outlier_action", &Recipe::outlier_action)
       .def_readonly("markers", &Recipe::markers)
       .def_readonly("choices", &Recipe::choices)
-      .def_property_readonly("regrets", shaped(&Recipe::regrets, by_class))
+      .def_readonly("amounts", &Recipe::amounts)
+      .def_readonly("amount_limit", &Recipe::amount_limit)
+      .def_property_readonly("regrets", shaped(&Recipe::regrets, by_stake))
       .def_readonly("weighs_in_logs", &Recipe::weighs_in_logs)
       .def_readonly("is_in_range", &Recipe::is_in_range)
       .def_readonly("arithmetic_rounding", &Recipe::arithmetic_rounding)

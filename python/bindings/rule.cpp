@@ -22,6 +22,26 @@ void bind_rule(py::module_& module) {
       .def_property_readonly("nodata", [](const Rule& self) { return self.options().nodata; })
       .def_property_readonly("outlier_distance",
                              [](const Rule& self) { return self.options().outlier_distance; })
+      .def("with_per_unit", &Rule::with_per_unit)
+      .def("per_unit",
+           [](const Rule& self) {
+             std::vector<std::pair<std::size_t, Loss>> pairs;
+             for (const PerUnit& each : self.per_unit())
+               pairs.emplace_back(each.feature, each.loss);
+             return pairs;
+           })
+      .def("with_budget",
+           [](const Rule& self, const Label& action, double share, const py::array& rows,
+              const CallOptions& call) {
+             const MatrixView view = view_of(rows);
+             Rule made = self;
+             without_gil(call, [&](const Execution& execution) {
+               made = self.with_budget(action, share, view, execution);
+             });
+             return made;
+           })
+      .def_property_readonly("budgets", &Rule::budgets)
+      .def_property_readonly("surcharges", &Rule::surcharges)
       .def_property_readonly("purpose", &internal::purpose_of)
       .def("with_purpose", &internal::with_purpose)
       .def("route", [](const Rule& self, const py::array& rows) {

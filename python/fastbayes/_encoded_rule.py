@@ -32,8 +32,8 @@ class EncodedRule:
         self.outlier_action = rule._costed_actions
         if rule.model.encoding is None:
             return
-        # These two know nothing of missing values, which show in the raw rows.
-        self.deciding = Rule(rule.model.encoded, rule._loss)
+        # These two know nothing of missing values, or of amounts, which show in the raw rows.
+        self.deciding = Rule._unwarned(rule.model.encoded, rule._deciding_loss)
         if rule.outlier_level is None and rule.outlier_distance is None:
             return
         measured = rule.model._for_outliers.encoded

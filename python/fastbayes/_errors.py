@@ -23,7 +23,7 @@ class NonFiniteError(ValueError):
 
 
 class RowInputError(ValueError):
-    """The core's report of (row, problem) in a row's own priors or costs, reworded likewise."""
+    """The core's report of (row, problem) in a row's priors, costs or amounts, reworded too."""
 
 
 def warn(message: str, category: type[Warning]) -> None:

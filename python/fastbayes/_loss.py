@@ -15,11 +15,12 @@ from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.cubes import is_cube
 from ._data.loss_tables import read_table
+from ._data.row_inputs import PerRow, row_costs
 from ._data.rows import Rows, class_rows
 from ._data.table import Table
-from ._data.walk import Walk
+from ._data.walk import IndexQuery, Walk
 from ._errors import warn
-from ._types import Array, Data, DataFrame, Doubles, Label, Priors
+from ._types import Array, CallOptions, Data, DataFrame, Doubles, Label, Priors
 
 
 def _from_mapping(costs: Any) -> _core.Loss:
@@ -270,6 +271,44 @@ class Loss:
         ]
         return loss, rows
 
+    def _axis_labels(self) -> tuple[Array, Array]:
+        """The actions and the classes, with numbers in place of any that have no labels."""
+        actions, classes = self.matrix.shape
+        return (
+            np.arange(actions) if self._actions is None else self._actions,
+            np.arange(classes) if self._classes is None else self._classes,
+        )
+
+    def _with_inputs(
+        self, posteriors: Data, classes: Iterable[Label] | None, costs: Data
+    ) -> tuple[Loss, Rows, PerRow | None]:
+        """As `_with_posteriors`, and with each row's own costs."""
+        if classes is not None:
+            classes = _labels.from_core(_labels.list_to_core(classes, "classes"))
+        loss, rows = self._with_posteriors(posteriors, classes)
+        given = row_costs(costs, *loss._axis_labels(), rows)
+        if given and rows.count and classes is not None and not is_cube(costs):
+            loss._check_class_order(given.of_rows(slice(0, 1))[0], list(classes))
+        return loss, rows, given
+
+    def _check_class_order(self, first_costs: Array, classes: list[Any]) -> None:
+        """Costs in the order of the posteriors give themselves away by their best actions."""
+        own = self._axis_labels()[1]
+        best = self.matrix.argmin(axis=0).tolist()
+        misread = [best[_labels.index_among(label, own)] for label in classes]
+        if first_costs.argmin(axis=0).tolist() == misread != best:
+            warn(
+                "costs seem to have their classes in the order of classes=, but are read in the "
+                f"loss's: {_labels.spelled(own)}; build them from loss.matrix",
+                UserWarning,
+            )
+
+    def _deciding_on(self, walk: Walk) -> IndexQuery:
+        """The query that decides the walk's blocks of posteriors, under their own costs if any."""
+        return lambda block, out, table, call: self._core.decide_index(
+            block, walk.block_inputs()[1], out, table, call
+        )
+
     def __repr__(self) -> str:
         return self._table().text()
 
@@ -277,11 +316,9 @@ class Loss:
         return self._table().html()
 
     def _table(self, caption: str = "") -> Table:
-        actions, classes = self.matrix.shape
         return Table(
             "action \\ class",
-            range(actions) if self._actions is None else self._actions,
-            range(classes) if self._classes is None else self._classes,
+            *self._axis_labels(),
             lambda a, k: f"{self.matrix[a, k]:.6g}",
             caption=caption,
         )
@@ -298,6 +335,7 @@ class Loss:
         self,
         posteriors: ArrayLike | DataFrame,
         classes: Iterable[Label] | None = None,
+        costs: ArrayLike | None = None,
         *,
         threads: int | None = None,
     ) -> Array:
@@ -310,6 +348,8 @@ class Loss:
         classes : iterable of labels, optional
             The labels of an array's columns, such as `model.classes`. The default is the loss's
             own order, with a warning if that is not the sorted one.
+        costs : array-like of shape (..., n_actions, n_classes), optional
+            Each row's own costs, laid out as `matrix`. They broadcast against the rows.
         threads : int, optional
             The most threads to use. The default is all.
 
@@ -321,7 +361,8 @@ class Loss:
         Raises
         ------
         ValueError
-            If the posteriors have the wrong columns, or are not probabilities.
+            If the posteriors have the wrong columns, or are not probabilities, or a row's own
+            costs are invalid.
 
         Examples
         --------
@@ -330,13 +371,19 @@ class Loss:
         >>> loss.risk([0.9, 0.1], classes=["well", "ill"]).tolist()
         [2.0, 0.9]
         """
-        loss, rows = self._with_posteriors(posteriors, classes)
-        return Walk(rows, threads).reals(loss._core.risk, len(self.matrix))
+        loss, rows, own_costs = self._with_inputs(posteriors, classes, costs)
+        walk = Walk(rows, threads, costs=own_costs)
+
+        def fill(block: Array, out: Array, call: CallOptions) -> None:
+            loss._core.risk(block, walk.block_inputs()[1], out, call)
+
+        return walk.reals(fill, len(self.matrix))
 
     def decide(
         self,
         posteriors: ArrayLike | DataFrame,
         classes: Iterable[Label] | None = None,
+        costs: ArrayLike | None = None,
         *,
         threads: int | None = None,
     ) -> Any:
@@ -349,6 +396,8 @@ class Loss:
         classes : iterable of labels, optional
             The labels of an array's columns, such as `model.classes`. The default is the loss's
             own order, with a warning if that is not the sorted one.
+        costs : array-like of shape (..., n_actions, n_classes), optional
+            Each row's own costs, laid out as `matrix`. They broadcast against the rows.
         threads : int, optional
             The most threads to use. The default is all.
 
@@ -360,7 +409,8 @@ class Loss:
         Raises
         ------
         ValueError
-            If the posteriors have the wrong columns, or are not probabilities.
+            If the posteriors have the wrong columns, or are not probabilities, or a row's own
+            costs are invalid.
 
         Examples
         --------
@@ -369,9 +419,9 @@ class Loss:
         >>> loss.decide([[0.9, 0.1], [0.99, 0.01]], classes=["well", "ill"]).tolist()
         ['treat', 'clear']
         """
-        loss, rows = self._with_posteriors(posteriors, classes)
-        actions = np.arange(len(loss.matrix)) if loss._actions is None else loss._actions
-        return Walk(rows, threads).labels(loss._core.decide_index, actions)
+        loss, rows, own_costs = self._with_inputs(posteriors, classes, costs)
+        walk = Walk(rows, threads, costs=own_costs)
+        return walk.labels(loss._deciding_on(walk), loss._axis_labels()[0])
 
 
 def posterior(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -16,12 +16,15 @@ from ._data.cubes import is_cube
 from ._data.row_inputs import PerRow, row_costs, row_priors
 from ._data.rows import Rows
 from ._data.small import answer_at_once
+from ._data.table import Table
 from ._data.walk import Walk
 from ._errors import warn
 from ._geometry.quadric import Quadric, log_of
 from ._loss import Loss
 from ._model import GAP_CURE, Model, check_two_classes
-from ._types import Array, Data, Features, Label, Output, RowPriors
+from ._types import Array, Data, Doubles, Features, Label, Output, RowPriors
+
+_AT_ONE_AMOUNT = "make a rule with the loss of one amount"
 
 
 class _Queries:
@@ -33,6 +36,7 @@ class _Queries:
         self.decide = self.decide_index.labelled(actions)
         self.least_risk = make.least_risk()
         self.posteriors = make.posteriors()
+        self.log_posteriors = make.log_posteriors()
         self.risk = make.risk()
 
 
@@ -44,6 +48,25 @@ def _best_actions(costs: Array) -> Any:
 def _has_rows(answer: Any) -> bool:
     first = answer[0] if type(answer) is tuple else answer
     return type(first) is not np.ndarray or first.size != 0
+
+
+def _core_loss(loss: Loss, model: Model, name: str = "loss") -> _core.Loss:
+    _arguments.instance(loss, Loss, name)
+    return loss._spelled_as(model.classes)._core
+
+
+def _with_per_unit(core: _core.Rule, model: Model, per_unit: Mapping[Any, Loss]) -> _core.Rule:
+    if not isinstance(per_unit, Mapping):
+        raise TypeError(
+            f"per_unit must be a mapping such as {{'Amount': loss}}, not {type(per_unit).__name__}"
+        )
+    try:
+        columns = _arguments.feature_indices(per_unit, model.n_features, model.feature_names)
+    except ValueError as error:
+        raise ValueError(f"per_unit takes amounts from the model's features, but {error}") from None
+    for column, loss in zip(columns, per_unit.values(), strict=True):
+        core = core.with_per_unit(column, _core_loss(loss, model, "each value of per_unit"))
+    return core
 
 
 class Rule:
@@ -70,18 +93,25 @@ class Rule:
     outlier_distance : float, optional
         In place of `outlier_level`: "outlier" is for rows at a greater Mahalanobis distance than
         this from every class. `fastbayes.outlier_distance` finds one.
+    per_unit : mapping from a feature's name or index to a Loss, optional
+        Costs that grow with an amount: a row's costs are `loss` plus its value of each such feature
+        times that Loss, which has the same labels. Deciding a row whose amount is missing or
+        infinite is an error, unless the row is "nodata".
 
     Raises
     ------
     ValueError
         If the loss's classes are not the model's, an option is out of range, both outlier options
         are given, an action that an option adds is already there, or outliers are asked of a model
-        whose columns are all categories.
+        whose columns are all categories. Also if an amount is not a feature of numbers, or its
+        costs have other labels than the loss.
 
     Warns
     -----
     FitWarning
         If the model was fitted to too few rows to hold `outlier_level`.
+    UserWarning
+        If one action is the cheapest in every class, so that the rule can take no other.
 
     Examples
     --------
@@ -103,15 +133,14 @@ class Rule:
         missing: Literal["raise", "marginalize"] = "raise",
         nodata: float | None = None,
         outlier_distance: float | None = None,
+        per_unit: Mapping[Any, Loss] | None = None,
     ) -> None:
         _arguments.instance(model, Model, "model")
-        if loss is not None:
-            _arguments.instance(loss, Loss, "loss")
         if missing not in ("raise", "marginalize"):
             raise ValueError(f"missing must be 'raise' or 'marginalize', not {missing!r}")
         core = _core.Rule(
             model._core,
-            None if loss is None else loss._spelled_as(model.classes)._core,
+            None if loss is None else _core_loss(loss, model),
             None if outlier_level is None else _arguments.real(outlier_level, "outlier_level"),
             missing == "marginalize",
             None if nodata is None else _arguments.real(nodata, "nodata"),
@@ -119,11 +148,28 @@ class Rule:
             if outlier_distance is None
             else _arguments.real(outlier_distance, "outlier_distance"),
         )
+        if per_unit is not None:
+            core = _with_per_unit(core, model, per_unit)
         if outlier_level is not None:
             model._for_outliers._warn_of_doubtful_p_values()
         self._adopt(core, model)
         if loss is not None and _best_actions(loss.matrix) != _best_actions(self.loss.matrix):
             self._misread_best = _best_actions(loss.matrix)
+        self._warn_of_a_sole_action()
+
+    def _warn_of_a_sole_action(self) -> None:
+        if self._loss is None or self._costed_actions == 1:
+            return
+        tables = [self._deciding_costs, *(loss.matrix for _, loss in self._amounts)]
+        is_best = np.hstack([table == table.min(axis=0) for table in tables]).all(axis=1)
+        if is_best.any():
+            action = _labels.plain(self.actions[is_best.argmax()])
+            where = " for amounts of 0 or more" if self._amounts else ""
+            warn(
+                f"of the loss's actions, the rule can take only {action!r}{where}, as no other "
+                "costs less in any class; check the costs, which print(rule) shows",
+                UserWarning,
+            )
 
     def _adopt(self, core: _core.Rule, model: Model) -> None:
         self._core = core
@@ -138,10 +184,17 @@ class Rule:
         self._loss = None if loss is None else Loss._from_core(loss)
 
     @classmethod
-    def _from_core(cls, core: _core.Rule) -> Self:
+    def _from_core(cls, core: _core.Rule, model: Model | None = None) -> Self:
         rule = cls.__new__(cls)
-        rule._adopt(core, Model._from_core(core.model()))
+        rule._adopt(core, Model._from_core(core.model()) if model is None else model)
         return rule
+
+    @classmethod
+    def _unwarned(cls, model: Model, loss: Loss | None) -> Self:
+        """For a rule that is a step in other work, where a sole action is no mistake."""
+        _arguments.instance(model, Model, "model")
+        core_loss = None if loss is None else _core_loss(loss, model)
+        return cls._from_core(_core.Rule(model._core, core_loss, None, False, None, None), model)
 
     def _made_for(self, purpose: str) -> Self:
         """Marks a new rule whose priors were chosen to move its decisions."""
@@ -193,7 +246,115 @@ class Rule:
         """The value that marks a missing feature, or None."""
         return self._core.nodata
 
-    def __repr__(self) -> str:
+    @property
+    def _amounts(self) -> list[tuple[int, Loss]]:
+        """The place of each feature that the costs grow with, and the costs per unit of it."""
+        return [(column, Loss._from_core(loss)) for column, loss in self._core.per_unit()]
+
+    @property
+    def per_unit(self) -> dict[Any, Loss]:
+        """The costs per unit, laid out as `loss`, by each amount's name or else its index."""
+        names = self._model.feature_names
+        return {names[column] if names else column: loss for column, loss in self._amounts}
+
+    @property
+    def budgets(self) -> dict[Any, float]:
+        """The greatest share of rows for each action that has a budget."""
+        shares = enumerate(self._core.budgets)
+        return {_labels.plain(self.actions[a]): share for a, share in shares if share < 1}
+
+    @property
+    def surcharges(self) -> Doubles:
+        """What the budgets add to the risk of each of the loss's actions, when deciding.
+
+        No risk and no report charges them.
+        """
+        return np.array(self._core.surcharges or np.zeros(self._costed_actions))
+
+    @property
+    def _deciding_costs(self) -> Doubles:
+        """The loss's matrix with the surcharges."""
+        return self.loss.matrix + self.surcharges[:, None]
+
+    @property
+    def _deciding_loss(self) -> Loss | None:
+        """A loss under which a rule without budgets decides as this one does."""
+        return Loss(self._deciding_costs, rows="action") if self._core.surcharges else self._loss
+
+    def _check_fixed_loss(self, what: str, cure: str) -> None:
+        if amounts := list(self.per_unit):
+            raise ValueError(
+                f"{what} needs one fixed loss, but the rule has per_unit costs, which grow with "
+                f"{_labels.spelled(amounts)}; {cure}"
+            )
+
+    def with_budget(
+        self, action: Label, share: float, X: Features, *, threads: int | None = None
+    ) -> Rule:
+        """This rule, made to take an action on at most a share of some rows.
+
+        The action gets a surcharge, so it keeps the rows on which it saves most. Each row is still
+        decided by itself, and on new rows the share holds as far as they are like these. Rows that
+        tie at the edge of the budget all get another action.
+
+        Earlier budgets are made to hold on these rows too. No surcharge ever falls, so to loosen a
+        budget, start again from the rule without it.
+
+        Parameters
+        ----------
+        action : label
+            One of the loss's actions.
+        share : float from 0 to 1
+            The greatest share of the rows of X that may get it.
+        X : array-like, data frame or dict of shape (..., n_features)
+            Rows like those to come. They need no labels.
+        threads : int, optional
+            The most threads to use. The default is all.
+
+        Returns
+        -------
+        Rule
+            The rule with its `budgets` and `surcharges`.
+
+        Raises
+        ------
+        ValueError
+            If the action is not the loss's, the share is out of range, X is empty or invalid, or
+            the budgets cannot all hold.
+
+        Warns
+        -----
+        UserWarning
+            If the action has a smaller budget already, or the rule can then take only one action.
+
+        Examples
+        --------
+        >>> import fastbayes as fb
+        >>> model = fb.Model([[0], [4]], [[1]], shared=True, classes=["a", "b"])
+        >>> rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=0.1))
+        >>> X = [[0], [1.7], [2], [4]]
+        >>> rule.with_budget("reject", 0.25, X).decide(X).tolist()
+        ['a', 'a', 'reject', 'b']
+        """
+        costed = self.actions[: self._costed_actions]
+        action = _labels.plain(costed[_labels.index_among(action, costed, "loss's actions")])
+        share, label = _arguments.real(share, "share"), _labels.to_core(action, "action")
+        core = Walk(self._rows(X), threads).whole(
+            lambda rows, call: self._core.with_budget(label, share, rows, call)
+        )
+        if (earlier := self.budgets.get(action, 1)) < share:
+            warn(
+                f"{action!r} has the smaller budget {earlier:g} already, which still holds; to "
+                "loosen it, start from the rule without it",
+                UserWarning,
+            )
+        rule = Rule._from_core(core, self._model)
+        rule._misread_best = self._misread_best
+        if core.surcharges != self.surcharges.tolist():
+            rule._warn_of_a_sole_action()
+        return rule
+
+    def _heading(self) -> str:
         defaults = {
             "outlier_level": None,
             "outlier_distance": None,
@@ -212,19 +373,40 @@ class Rule:
                 f", {self._core.purpose}. Its priors ({priors}) are made up to give its "
                 "decisions, so its posteriors are not the classes' probabilities."
             )
-            return head if self._loss is None else f"{head} Its loss is\n{self._loss!r}"
+            return head if self._loss is None else f"{head} Its loss is"
         if self._loss is None:
             return f"{head} of least error under the priors {priors}"
-        return f"{head} with the loss\n{self._loss!r}"
+        return f"{head} with the loss"
+
+    def _tables(self) -> list[Table]:
+        tables = [self.loss._table(self._heading())]
+        for name, loss in self.per_unit.items():
+            amount = repr(name) if isinstance(name, str) else f"feature {name}"
+            tables.append(loss._table(f"plus, for each unit of {amount},"))
+        if limited := [a for a, share in enumerate(self._core.budgets) if share < 1]:
+            numbers = np.column_stack([self._core.budgets, self.surcharges])[limited]
+            tables.append(
+                Table(
+                    "action",
+                    self.actions[limited],
+                    ["greatest share", "surcharge"],
+                    lambda a, column: f"{numbers[a, column]:.4g}",
+                    caption="within the budgets",
+                )
+            )
+        return tables
+
+    def __repr__(self) -> str:
+        if self._loss is None:
+            return self._heading()
+        return "\n".join(table.text() for table in self._tables())
 
     def _repr_html_(self) -> str | None:
-        if self._loss is None:
-            return None
-        return self._loss._table(repr(self).partition("\n")[0]).html()
+        return None if self._loss is None else "".join(table.html() for table in self._tables())
 
     def _savings(self, a: int, b: int) -> tuple[float, float]:
         """What action a saves over b in each of two classes. They have opposite signs."""
-        first, second = self.loss.matrix[b] - self.loss.matrix[a]
+        first, second = self._deciding_costs[b] - self._deciding_costs[a]
         if not min(first, second) < 0 < max(first, second):
             better, worse = self.actions[[a, b] if first + second >= 0 else [b, a]]
             raise ValueError(
@@ -250,7 +432,8 @@ class Rule:
         Raises
         ------
         ValueError
-            Unless there are two single Gaussians, and each action is the cheaper for one of them.
+            Unless there are two single Gaussians, and each action is the cheaper for one of them,
+            and the rule has no `per_unit` costs.
 
         Examples
         --------
@@ -261,6 +444,7 @@ class Rule:
         [1.451]
         """
         check_two_classes(self._model, "a rule's boundary")
+        self._check_fixed_loss("a rule's boundary", _AT_ONE_AMOUNT)
         costed = self.actions[: self._costed_actions]
         savings = self._savings(*(_labels.index_among(each, costed, "actions") for each in (a, b)))
         favoured = int(savings[1] > 0)
@@ -277,6 +461,7 @@ class Rule:
         suits the first class. Other rules raise ValueError.
         """
         check_two_classes(self._model, "a threshold")
+        self._check_fixed_loss("a threshold", _AT_ONE_AMOUNT)
         if self._costed_actions != 2:
             raise ValueError(
                 f"a threshold is for two actions, but the loss has {self._costed_actions}; "
@@ -370,7 +555,8 @@ class Rule:
         Returns
         -------
         ndarray of shape (...)
-            Members of `actions`, or one for a 1-D X. Ties go to the first action.
+            Members of `actions`, or one for a 1-D X. Any `surcharges` count. Ties go to the first
+            action.
 
         Raises
         ------
@@ -378,7 +564,7 @@ class Rule:
             If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
-            a row's own priors or costs are invalid.
+            a row's own priors or costs are invalid, or an amount is missing.
 
         Examples
         --------
@@ -428,7 +614,7 @@ class Rule:
             If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
-            a row's own priors or costs are invalid.
+            a row's own priors or costs are invalid, or an amount is missing.
 
         Examples
         --------
@@ -469,7 +655,7 @@ class Rule:
         indices : ndarray of shape (...)
             Indices in `actions`.
         risks : ndarray of shape (...)
-            Those actions' expected costs. NaN for "outlier" and "nodata".
+            Those actions' expected costs, without surcharges. NaN for "outlier" and "nodata".
 
         Raises
         ------
@@ -477,7 +663,7 @@ class Rule:
             If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
-            a row's own priors or costs are invalid.
+            a row's own priors or costs are invalid, or an amount is missing.
 
         Examples
         --------
@@ -564,7 +750,7 @@ class Rule:
         Returns
         -------
         ndarray of shape (..., n_actions)
-            Costs, in the order of `loss.actions`. NaN for a "nodata" row.
+            Costs, in the order of `loss.actions` and without surcharges. NaN for a "nodata" row.
 
         Raises
         ------
@@ -572,7 +758,7 @@ class Rule:
             If X is sparse, or has text in a column of numbers.
         ValueError
             If X has the wrong features, or holds infinity or a NaN that the rule does not allow, or
-            a row's own priors or costs are invalid.
+            a row's own priors or costs are invalid, or an amount is missing.
 
         Examples
         --------

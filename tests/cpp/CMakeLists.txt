@@ -7,6 +7,7 @@ add_executable(fastbayes_tests
   kernels_test.cpp
   mixture_test.cpp
   moments_test.cpp
+  policy_test.cpp
   row_inputs_test.cpp
   table_fit_test.cpp)
 target_include_directories(fastbayes_tests PRIVATE
@@ -29,6 +30,7 @@ else()
     kernels/scatter_test.cpp
     kernels/screen_test.cpp
     kernels/shares_test.cpp
+    kernels/stakes_test.cpp
     kernels/table_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp

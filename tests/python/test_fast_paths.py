@@ -77,6 +77,7 @@ def test_the_shortcut_gives_any_rules_dense_decisions(name, has_loss, has_outlie
 
 @pytest.mark.parametrize("reject", [0, 0.4, 0.9, 2])
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
 def test_many_classes_with_a_reject(reject, dtype):
     model = random_model(40, 6, shared=True, spread=5)
     X = draw(model, 600)[0].astype(dtype)
@@ -185,6 +186,7 @@ def test_tails_over_their_whole_range(d, spare):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
 def test_among_many_classes_a_dominated_one_is_never_chosen(dtype):
     model = fb.Model(20.0 * np.arange(16)[:, None], [[1]], shared=True)
     first_two = fb.Loss(np.r_[1 - np.eye(16), [[0, 0] + [1] * 14]], rows="action")

@@ -153,6 +153,7 @@ def test_ignored_features_stay_ignored():
         (lambda: GAUSSIAN.conditional([0], [1, 2]), "one finite value"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
 def test_impossible_requests(call, words):
     with pytest.raises(ValueError, match=words):
         call()

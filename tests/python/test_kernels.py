@@ -8,7 +8,7 @@ import fastbayes as fb
 import oracle
 from samples import LAYOUTS, dataset, draw, random_model
 
-pytestmark = pytest.mark.kernels
+pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore:.*the rule can take only")]
 
 # Around every multiple of a vector, a panel and a strip, at each width.
 FEATURES = [*range(1, 19), 23, 24, 25, 31, 32, 33, 47, 49, 64, 65, 130]

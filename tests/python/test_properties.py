@@ -41,6 +41,7 @@ def test_a_row_does_not_depend_on_its_neighbours(model, seed):
 
 
 @given(models(), seeds)
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
 def test_no_action_has_less_risk_than_the_decision(model, seed):
     costs = np.random.default_rng(seed).normal(size=(1 + seed % 7, len(model.classes)))
     X = draw(model, 60, seed)[0]

@@ -123,6 +123,7 @@ REFERRAL = np.array([[0, 20], [1, 0], [0.3, 0.3]])
 
 
 @pytest.mark.parametrize("priors", [None, "uniform"])
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
 def test_a_constant_cost_has_no_uncertainty(priors):
     y, X = np.arange(200) % 2, np.linspace(-3, 3, 200)[:, None]
     model, beaten = fb.Model([[0], [1]], [[1]], shared=True), np.array([[0.3, 0.3], [9, 20]])

@@ -24,7 +24,7 @@ class FASTBAYES_API NonFiniteError : public std::invalid_argument {
   double value_;
 };
 
-/// One row's priors, costs or place of a level are impossible.
+/// One row's priors, costs, amount or place of a level are impossible.
 class FASTBAYES_API RowInputError : public std::invalid_argument {
  public:
   RowInputError(std::size_t row, const std::string& problem)

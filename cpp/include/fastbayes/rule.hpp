@@ -38,7 +38,14 @@ struct RuleOptions {
   std::optional<double> outlier_distance = std::nullopt;
 };
 
-/// A model and a loss: takes the action of least risk, sum_k loss(a, k) P(k | x).
+/// Costs that grow with a feature: a row pays its own value of that feature times this loss.
+struct PerUnit {
+  std::size_t feature;
+  Loss loss;
+};
+
+/// A model and a loss: takes the action of least risk, sum_k loss(a, k) P(k | x). The loss may grow
+/// with some features, and a budget adds a surcharge to an action's risk when deciding.
 /// Immutable, cheap to copy and safe to share between threads. Queries behave and throw as Model's
 /// do, except that missing values which the options allow are no error, and that marginalising a
 /// row allocates and locks.
@@ -56,11 +63,34 @@ class FASTBAYES_API Rule {
   ~Rule() = default;
 
   const Model& model() const noexcept;
-  /// Fully labelled and in the order of the model's classes; nothing if none was given.
+  /// Fully labelled and in the order of the model's classes; nothing if none was given, and the
+  /// rule has no costs per unit and no budget.
   const std::optional<Loss>& loss() const noexcept;
   const RuleOptions& options() const noexcept;
   /// The loss's actions, then "outlier" and "nodata" where those are switched on.
   const std::vector<Label>& actions() const noexcept;
+
+  /// This rule, with a row's costs raised by its value of the feature, its amount, times the loss.
+  /// That loss must have the labels of the rule's, in any order. Decisions and risks then throw
+  /// RowInputError for a row whose amount is missing or infinite, unless the row is "nodata", and
+  /// they refuse the costs of RowInputs.
+  /// Throws std::invalid_argument if the labels differ, the rule has a budget, or the feature is
+  /// out of range, is text or has costs per unit already.
+  Rule with_per_unit(std::size_t feature, const Loss& loss) const;
+  /// Each loss has the actions and classes of loss(), in their order.
+  const std::vector<PerUnit>& per_unit() const noexcept;
+
+  /// This rule, with surcharges that make it take the action on at most this share of the rows.
+  /// Earlier budgets are made to hold on these rows too, and no surcharge falls. Rows that tie at
+  /// the edge of a budget all get another action. It takes memory for n x A numbers.
+  /// Throws as a query does, and std::invalid_argument if the action is not one of the loss's, the
+  /// share is not from 0 to 1, there are no rows, or the budgets cannot all hold.
+  Rule with_budget(const Label& action, double share, MatrixView rows,
+                   const Execution& execution = {}) const;
+  /// Both are empty without a budget. Otherwise each of the loss's actions has its greatest share,
+  /// which is 1 if it has no budget, and its surcharge. Decisions add that; risks leave it out.
+  const std::vector<double>& budgets() const noexcept;
+  const std::vector<double>& surcharges() const noexcept;
 
   /// The action for one row. Any other number of rows throws std::invalid_argument.
   const Label& decide(MatrixView row) const;
@@ -85,6 +115,7 @@ class FASTBAYES_API Rule {
 
  private:
   friend struct detail::Access;
+  explicit Rule(std::shared_ptr<const detail::RuleState> state);
   std::shared_ptr<const detail::RuleState> state_;
 };
 

@@ -29,9 +29,17 @@ std::vector<double> checked_priors(std::vector<double> priors, const std::vector
 // Fully labelled, and in the order of these classes.
 Loss matched_to(const std::vector<Label>& classes, const Loss& loss);
 
+// As Loss::risk and Loss::decide_index, with each row's own costs in place of the loss's.
+void risk_given(const Loss& loss, MatrixView posteriors, const CostsView& costs, RealOutput out,
+                const Execution& execution);
+void decide_index_given(const Loss& loss, MatrixView posteriors, const CostsView& costs,
+                        IndexOutput out, const Execution& execution);
+
 // What a rule is for, in words, if its priors were made up to move its decisions. It is saved.
 const std::string& purpose_of(const Rule& rule);
 Rule with_purpose(const Rule& rule, std::string purpose);
+// The logarithms of Rule::posteriors, which stay finite where those underflow.
+void log_posteriors(const Rule& rule, MatrixView rows, RealOutput out, const Execution& execution);
 
 // Which array type Python held a label in.
 unsigned char storage_of(const Label& label);

@@ -56,9 +56,16 @@ struct Recipe {
   std::vector<double> markers;
   // The actions that no other dominates; none if the most probable class is the decision.
   std::vector<std::size_t> choices;
-  // A row for each choice, of its costs above each class's least, over the greatest of those.
+  // The caller's columns that the costs grow with. A row is refused unless each of these amounts is
+  // within the limit in size.
+  std::vector<std::size_t> amounts;
+  double amount_limit = 0.0;
+  // A row for each choice, and a column for each stake. The stakes are the classes' odds, and then
+  // for each amount x those odds times max(x, 0) and those odds times max(-x, 0). An entry is a
+  // cost with its surcharge, less the least in its column, over the greatest such difference.
   std::vector<double> regrets;
   // Whether the regrets are given as logarithms, since classes whose odds underflow may decide.
+  // They always are if there are amounts, so that no amount can overflow.
   bool weighs_in_logs = false;
 
   // Whether the precision can hold these numbers, and what typical rows make of them.
@@ -70,6 +77,7 @@ struct Recipe {
 };
 
 // For arithmetic in float32 if `is_narrow`, and else in float64. Throws for Missing::marginalize.
+// Under an encoding it is for complete rows of encoded features, and has no outliers or markers.
 Recipe recipe_of(const Rule& rule, bool is_narrow);
 
 }  // namespace fastbayes::internal

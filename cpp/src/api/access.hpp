@@ -40,9 +40,7 @@ struct Access {
     return model.state_;
   }
   static const RuleState& state(const Rule& rule) { return *rule.state_; }
-  static void set_state(Rule& rule, std::shared_ptr<const RuleState> state) {
-    rule.state_ = std::move(state);
-  }
+  static Rule rule(std::shared_ptr<const RuleState> state) { return Rule(std::move(state)); }
   static std::shared_ptr<const Costs> costs(const Loss& loss) { return loss.packed(); }
   static MomentsState& state(const Moments& moments) { return *moments.state_; }
   static Model model(std::shared_ptr<const ModelState> state) { return Model(std::move(state)); }

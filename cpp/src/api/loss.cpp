@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "api/access.hpp"
+#include "fastbayes/internal.hpp"
 #include "model/costs.hpp"
+#include "scoring/row_inputs.hpp"
 #include "support/checks.hpp"
 #include "support/probability_rows.hpp"
 
@@ -18,7 +20,8 @@ using std::size_t;
 
 namespace {
 
-// Calls body(row, posteriors, room for a number for each action and three more).
+// Calls body(row, posteriors, room for a number for each action, two for each class, and three
+// more).
 template <class Body>
 void for_each_posterior_row(const Loss& loss, MatrixView posteriors, const Execution& execution,
                             Body body) {
@@ -28,7 +31,7 @@ void for_each_posterior_row(const Loss& loss, MatrixView posteriors, const Execu
          " classes");
   }
   detail::for_each_probability_row(
-      posteriors, "posteriors", loss.n_actions() + detail::panel_rows, execution,
+      posteriors, "posteriors", loss.n_actions() + 2 * classes + detail::panel_rows, execution,
       [&](size_t row, const double* values, double* room) {
         // Loose enough for probabilities that were printed to three places or held in float16.
         const double sum = std::accumulate(values, values + classes, 0.0);
@@ -37,6 +40,20 @@ void for_each_posterior_row(const Loss& loss, MatrixView posteriors, const Execu
         }
         body(row, values, room);
       });
+}
+
+// The same, once the row's own costs have been checked.
+template <class Body>
+void for_each_costed_row(const Loss& loss, MatrixView posteriors, const CostsView& costs,
+                         const Execution& execution, Body body) {
+  detail::check_costs_shape(costs, posteriors.rows(), loss.n_actions(), loss.n_classes());
+  const std::vector<Label> classes =
+      loss.classes().empty() ? detail::numbered_labels(loss.n_classes()) : loss.classes();
+  for_each_posterior_row(loss, posteriors, execution,
+                         [&](size_t row, const double* values, double* room) {
+                           detail::check_row_costs(costs, classes, row, room);
+                           body(row, values, room);
+                         });
 }
 
 }  // namespace
@@ -123,6 +140,30 @@ void Loss::decide_index(MatrixView posteriors, IndexOutput out, const Execution&
             costs.least_error
                 ? static_cast<size_t>(std::max_element(values, values + n_classes_) - values)
                 : costs.best_action(values, nullptr, room));
+        detail::write_indices(sink, row, &best, 1);
+      });
+}
+
+void internal::risk_given(const Loss& loss, MatrixView posteriors, const CostsView& costs,
+                          RealOutput out, const Execution& execution) {
+  const detail::RealSink sink = detail::Access::sink(out);
+  detail::check_output(sink, posteriors.rows(), costs.actions);
+  for_each_costed_row(loss, posteriors, costs, execution,
+                      [&](size_t row, const double* values, double* risks) {
+                        detail::weigh_costs(costs, row, values, risks, risks + costs.actions);
+                        detail::write_reals(sink, row * costs.actions, risks, costs.actions);
+                      });
+}
+
+void internal::decide_index_given(const Loss& loss, MatrixView posteriors, const CostsView& costs,
+                                  IndexOutput out, const Execution& execution) {
+  const detail::IndexSink sink = detail::Access::sink(out);
+  detail::check_output(sink, posteriors.rows(), costs.actions);
+  for_each_costed_row(
+      loss, posteriors, costs, execution, [&](size_t row, const double* values, double* room) {
+        const std::optional<size_t> clear = detail::clear_best_action(costs, {}, row, values, room);
+        const auto best = static_cast<std::int32_t>(
+            clear ? *clear : detail::settle_best_action(costs, {}, row, values, nullptr));
         detail::write_indices(sink, row, &best, 1);
       });
 }

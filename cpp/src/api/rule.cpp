@@ -1,13 +1,11 @@
 #include "fastbayes/rule.hpp"
 
-#include <algorithm>
 #include <array>
-#include <map>
+#include <utility>
 
 #include "api/access.hpp"
+#include "api/rule_state.hpp"
 #include "fastbayes/internal.hpp"
-#include "model/encoded_models.hpp"
-#include "model/marginals.hpp"
 #include "model/recipe.hpp"
 #include "scoring/answer.hpp"
 #include "support/rows.hpp"
@@ -17,89 +15,32 @@ namespace fastbayes {
 
 using detail::Access;
 using detail::fail;
-using detail::listed;
 using detail::Quantity;
-using detail::text;
-
-Loss internal::matched_to(const std::vector<Label>& classes, const Loss& loss) {
-  const std::size_t count = classes.size();
-  const bool labelled = !loss.classes().empty();
-  std::map<Label, std::size_t> column_of;
-  for (const Label& label : labelled ? loss.classes() : classes) {
-    column_of.emplace(label, column_of.size());
-  }
-  const auto is_known = [&](const Label& label) { return column_of.count(label) != 0; };
-  if (loss.n_classes() != count || !std::all_of(classes.begin(), classes.end(), is_known)) {
-    fail(labelled ? text("the loss's classes are ", listed(loss.classes()))
-                  : text("the loss has ", loss.n_classes(), " classes"),
-         ", but the model's are ", listed(classes));
-  }
-  // Actions that are just the classes take the model's labels and order, so that the rule of a
-  // zero-one loss is the model's own, ties and label types included.
-  const bool actions_are_classes = loss.actions() == loss.classes();
-  std::vector<double> costs(loss.costs().size());
-  for (std::size_t a = 0; a < loss.n_actions(); ++a) {
-    const std::size_t row = actions_are_classes ? column_of[classes[a]] : a;
-    for (std::size_t k = 0; k < count; ++k) {
-      costs[a * count + k] = loss.costs()[row * count + column_of[classes[k]]];
-    }
-  }
-  return {MatrixView(costs, count), LossRows::actions,
-          actions_are_classes ? classes : loss.actions(), classes};
-}
-
-struct detail::RuleState {
-  RuleState(const Model& given_model, const std::optional<Loss>& given_loss,
-            const RuleOptions& options)
-      : model(given_model),
-        loss(given_loss ? std::optional(internal::matched_to(model.classes(), *given_loss))
-                        : std::nullopt),
-        actions(loss ? loss->actions() : model.classes()),
-        policy(model.classes().size(), loss ? Access::costs(*loss) : nullptr, options) {
-    if (policy.finds_outliers()) add_action("outlier");
-    if (options.nodata) add_action("nodata");
-    const ModelState& state = Access::state(model);
-    if (state.encoder) {
-      encoded_policies = std::make_unique<const EncodedPolicies>(state, policy);
-    } else {
-      policy.fit_to(state, state);
-    }
-  }
-
-  void add_action(const Label& action) {
-    if (std::count(actions.begin(), actions.end(), action) != 0 ||
-        std::count(model.classes().begin(), model.classes().end(), action) != 0) {
-      fail(action, " is already the label of a class or an action; rename that one");
-    }
-    actions.push_back(action);
-  }
-
-  Query query(Quantity quantity) const {
-    return {quantity, &Access::state(model), &policy, &marginals, encoded_policies.get()};
-  }
-
-  Model model;
-  std::optional<Loss> loss;
-  std::vector<Label> actions;
-  Policy policy;
-  mutable Marginals marginals;
-  std::unique_ptr<const EncodedPolicies> encoded_policies;
-  std::string purpose;
-};
 
 Rule::Rule(const Model& model, const std::optional<Loss>& loss, const RuleOptions& options)
-    : state_(std::make_shared<const detail::RuleState>(model, loss, options)) {}
+    : Rule(detail::make_rule({model, loss, options})) {}
+
+Rule::Rule(std::shared_ptr<const detail::RuleState> state) : state_(std::move(state)) {}
 
 const std::string& internal::purpose_of(const Rule& rule) { return Access::state(rule).purpose; }
 
 Rule internal::with_purpose(const Rule& rule, std::string purpose) {
-  auto state = std::make_shared<detail::RuleState>(rule.model(), rule.loss(), rule.options());
-  state->purpose = std::move(purpose);
-  Rule made = rule;
-  Access::set_state(made, std::move(state));
-  return made;
+  detail::RuleParts parts = Access::state(rule);
+  parts.purpose = std::move(purpose);
+  return detail::make_rule(std::move(parts));
 }
 
+Rule Rule::with_per_unit(std::size_t feature, const Loss& loss) const {
+  if (!budgets().empty())
+    fail("new costs would upset the rule's budgets; add the costs per unit first, and then those");
+  detail::RuleParts parts = *state_;
+  parts.per_unit.push_back({feature, loss});
+  return detail::make_rule(std::move(parts));
+}
+
+const std::vector<PerUnit>& Rule::per_unit() const noexcept { return state_->per_unit; }
+const std::vector<double>& Rule::budgets() const noexcept { return state_->budgets; }
+const std::vector<double>& Rule::surcharges() const noexcept { return state_->surcharges; }
 const Model& Rule::model() const noexcept { return state_->model; }
 const std::optional<Loss>& Rule::loss() const noexcept { return state_->loss; }
 const RuleOptions& Rule::options() const noexcept { return state_->policy.options; }
@@ -144,8 +85,17 @@ void Rule::risk_given(MatrixView rows, const RowInputs& inputs, RealOutput out,
 }
 
 internal::Recipe internal::recipe_of(const Rule& rule, bool is_narrow) {
-  if (rule.model().encoding()) fail("a recipe is for the Gaussians alone, without their encoding");
-  return detail::make_recipe(Access::state(rule.model()), Access::state(rule).policy, is_narrow);
+  const detail::Policy& policy = Access::state(rule).policy;
+  if (!rule.model().encoding())
+    return detail::make_recipe(Access::state(rule.model()), policy, is_narrow);
+  const detail::Policy choosing(rule.model().classes().size(), policy.costs, {});
+  return detail::make_recipe(Access::state(rule.model().encoded()), choosing, is_narrow);
+}
+
+void internal::log_posteriors(const Rule& rule, MatrixView rows, RealOutput out,
+                              const Execution& execution) {
+  detail::answer(Access::state(rule).query(Quantity::log_posterior), {rows, Access::sink(out)},
+                 execution);
 }
 
 internal::Route internal::route_of(const Rule& rule, MatrixView rows) {

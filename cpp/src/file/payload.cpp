@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/access.hpp"
+#include "api/rule_state.hpp"
 #include "estimation/stream.hpp"
 #include "fastbayes/internal.hpp"
 #include "file/labels.hpp"
@@ -221,8 +222,7 @@ void write(Writer& out, const Model& model) {
 Model read_model(Reader& in, const Execution& execution) {
   Body body = read_body(in);
   const Sections sections = read_sections(in);
-  if (sections.outlier_distance || !sections.purpose.empty())
-    fail("a model has a section of a rule");
+  if (sections.are_for_a_rule()) fail("a model has a section of a rule");
   return assemble(std::move(body), sections, execution);
 }
 
@@ -239,24 +239,33 @@ void write(Writer& out, const Rule& rule) {
   Sections sections(Access::state(rule.model()));
   sections.outlier_distance = rule.options().outlier_distance;
   sections.purpose = internal::purpose_of(rule);
+  for (const PerUnit& each : rule.per_unit())
+    sections.per_unit.push_back({each.feature, each.loss.costs()});
+  sections.budgets = rule.budgets();
+  sections.surcharges = rule.surcharges();
   write_sections(out, sections);
 }
 
 Rule read_rule(Reader& in, const Execution& execution) {
   Body body = read_body(in);
   const bool has_loss = in.flag();
-  std::vector<Label> actions = has_loss ? read_labels(in) : std::vector<Label>();
-  const Doubles costs = has_loss ? in.list<Doubles>() : Doubles();
+  const std::vector<Label> actions = has_loss ? read_labels(in) : std::vector<Label>();
+  const Doubles fixed = has_loss ? in.list<Doubles>() : Doubles();
   RuleOptions options{read_optional(in), static_cast<Missing>(in.below(2)), read_optional(in)};
   const Sections sections = read_sections(in);
   options.outlier_distance = sections.outlier_distance;
   const Model model = assemble(std::move(body), sections, execution);
-  std::optional<Loss> loss;
-  if (has_loss)
-    loss.emplace(MatrixView(costs, model.classes().size()), LossRows::actions, std::move(actions),
-                 model.classes());
-  const Rule rule(model, loss, options);
-  return sections.purpose.empty() ? rule : internal::with_purpose(rule, sections.purpose);
+  const auto loss_of = [&](const Doubles& costs) {
+    return Loss(MatrixView(costs, model.classes().size()), LossRows::actions, actions,
+                model.classes());
+  };
+  RuleParts parts{model, has_loss ? std::optional(loss_of(fixed)) : std::nullopt, options};
+  for (const SavedPerUnit& each : sections.per_unit)
+    parts.per_unit.push_back({static_cast<size_t>(each.feature), loss_of(each.costs)});
+  parts.budgets = sections.budgets;
+  parts.surcharges = sections.surcharges;
+  parts.purpose = sections.purpose;
+  return make_rule(std::move(parts));
 }
 
 }  // namespace fastbayes::detail

@@ -21,7 +21,9 @@ enum class Tag : std::uint32_t {
   warnings,
   purpose,
   encoding,
-  refinement
+  refinement,
+  per_unit,
+  budgets
 };
 
 // The format version that brought the section.
@@ -64,6 +66,15 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
       sections.refinement = in.value<double>();
       check_strength(sections.refinement);
       sections.class_moments = read_saved_moments(in);
+      return;
+    case Tag::per_unit:
+      sections.per_unit = read_each(in, 16, [](Reader& from) {
+        return SavedPerUnit{from.value<std::uint64_t>(), from.list<Doubles>()};
+      });
+      return;
+    case Tag::budgets:
+      sections.budgets = in.list<Doubles>();
+      sections.surcharges = in.list<Doubles>();
       return;
   }
   fail("a section is of an unknown kind");
@@ -130,6 +141,20 @@ void write_sections(Writer& out, const Sections& sections) {
     write_section(out, Tag::refinement, [&](Writer& body) {
       body.value(sections.refinement);
       write_saved_moments(body, sections.class_moments);
+    });
+  }
+  if (!sections.per_unit.empty()) {
+    write_section(out, Tag::per_unit, [&](Writer& body) {
+      write_each(body, sections.per_unit, [](Writer& to, const SavedPerUnit& each) {
+        to.value(each.feature);
+        to.list(each.costs);
+      });
+    });
+  }
+  if (!sections.budgets.empty()) {
+    write_section(out, Tag::budgets, [&](Writer& body) {
+      body.list(sections.budgets);
+      body.list(sections.surcharges);
     });
   }
 }

@@ -1,6 +1,7 @@
 // What format versions 2 and 3 add to a Model or Rule: tagged sections, after version 1's body.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,12 @@
 #include "model/state.hpp"
 
 namespace fastbayes::detail {
+
+// The costs are laid out as the rule's loss is.
+struct SavedPerUnit {
+  std::uint64_t feature;
+  std::vector<double> costs;
+};
 
 // A section is written only if it is not as below, so an object with none stays version 1.
 struct Sections {
@@ -31,6 +38,14 @@ struct Sections {
   double refinement = 0.0;
   // These are the classes' own moments, if a refined model has them.
   SavedMoments class_moments;
+  std::vector<SavedPerUnit> per_unit;
+  std::vector<double> budgets;
+  std::vector<double> surcharges;
+
+  bool are_for_a_rule() const {
+    return outlier_distance || !purpose.empty() || !per_unit.empty() || !budgets.empty() ||
+           !surcharges.empty();
+  }
 };
 
 void write_sections(Writer& out, const Sections& sections);

@@ -13,6 +13,7 @@
 #include "kernels/scatter.hpp"
 #include "kernels/screen.hpp"
 #include "kernels/shares.hpp"
+#include "kernels/stakes.hpp"
 #include "kernels/table.hpp"
 #include "kernels/tails.hpp"
 #include "kernels/transpose.hpp"
@@ -38,6 +39,7 @@ constexpr TileKernels<T> make_tile_kernels() {
   slots.affine = affine<T>;
   slots.sum_groups = sum_groups<T>;
   slots.softmax = softmax<T>;
+  slots.weigh_stakes = weigh_stakes<T>;
   slots.square_root = square_root<T>;
   slots.store = store<T>;
   return slots;

@@ -86,6 +86,30 @@ struct Ranking {
   T* best;
 };
 
+// The columns of the rows that costs grow with. An amount is usable unless it is one of the
+// markers, is NaN, or is above the limit in size.
+template <class T>
+struct AmountColumns {
+  const std::size_t* columns;
+  std::size_t count;
+  T limit;
+  T marker;
+  T other_marker;
+};
+
+// Below this, a regret in the precision T may have lost terms to underflow.
+template <class T>
+constexpr T least_trusted_regret = sizeof(T) == sizeof(float) ? T(1e-20) : T(1e-280);
+
+// What weigh_stakes saw in a tile.
+template <class T>
+struct Weighed {
+  T greatest_amount;
+  bool are_amounts_usable;
+  // Whether some row may have two results below least_trusted_regret.
+  bool has_faint_pairs;
+};
+
 // fused_linear keeps a sum for each class in a register, and reads 16 bytes of a row at a time.
 constexpr std::size_t most_fused_classes = 10;
 constexpr std::size_t least_fused_row_bytes = 16;
@@ -124,6 +148,10 @@ struct TileKernels {
   // In place, from argmax's results. `odds` are exp(score - best). `log_total` leaves the tile
   // undefined and makes `best` ln(sum(exp(score))).
   void (*softmax)(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, Softmax result);
+  // `product` for the stakes of these odds and the rows' amounts (model/costs.hpp). An amount that
+  // is not usable makes its row's results NaN. `room` is for a tile with a line for each amount.
+  Weighed<T> (*weigh_stakes)(Tile<T> odds, const Source& rows, const AmountColumns<T>&,
+                             const T* panels, T* room, Tile<T> out);
   void (*square_root)(T* values, std::size_t count);
   // Back to row-major.
   void (*store)(Tile<T> values, std::size_t rows, T* out);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <limits>
+#include <utility>
 
 #include "kernels/table.hpp"
 #include "model/whitening.hpp"
@@ -17,6 +18,14 @@ using std::size_t;
 constexpr size_t least_narrowed_costs = 1 << 14;
 
 constexpr double never = -std::numeric_limits<double>::infinity();
+
+// The posteriors sum to 1, so a surcharge is one more fixed cost in every class.
+std::vector<double> surcharged(std::vector<double> matrix, const Costs& costs) {
+  for (size_t a = 0; a < costs.surcharges.size(); ++a) {
+    for (size_t k = 0; k < costs.classes; ++k) matrix[a * costs.stakes + k] += costs.surcharges[a];
+  }
+  return matrix;
+}
 
 std::vector<double> regrets_of(std::vector<double> regrets, size_t classes) {
   std::vector<double> least(regrets.data(), regrets.data() + classes);
@@ -62,22 +71,40 @@ bool is_dominated(const std::vector<double>& regrets, size_t classes, size_t act
 
 }  // namespace
 
-Costs::Costs(const std::vector<double>& matrix, size_t class_count)
-    : classes(class_count),
-      actions(matrix.size() / classes),
-      cost_panels(pack_panels(matrix, classes)) {
-  const std::vector<double> regrets = regrets_of(matrix, classes);
-  const bool counts_errors = starts_as_zero_one(regrets, classes);
+std::vector<double> costs_by_stake(const std::vector<double>& fixed,
+                                   const std::vector<std::vector<double>>& per_unit,
+                                   size_t classes) {
+  std::vector<double> matrix;
+  for (size_t row = 0; row < fixed.size(); row += classes) {
+    for (size_t k = 0; k < classes; ++k) matrix.push_back(fixed[row + k]);
+    for (const std::vector<double>& costs : per_unit) {
+      for (size_t k = 0; k < classes; ++k) matrix.push_back(costs[row + k]);
+      for (size_t k = 0; k < classes; ++k) matrix.push_back(-costs[row + k]);
+    }
+  }
+  return matrix;
+}
+
+Costs::Costs(const std::vector<double>& matrix, size_t class_count,
+             std::vector<double> given_surcharges, Amounts given_amounts)
+    : surcharges(std::move(given_surcharges)),
+      amounts(std::move(given_amounts)),
+      classes(class_count),
+      stakes(classes * (1 + 2 * amounts.columns.size())),
+      actions(matrix.size() / stakes),
+      cost_panels(pack_panels(matrix, stakes)) {
+  const std::vector<double> regrets = regrets_of(surcharged(matrix, *this), stakes);
+  const bool counts_errors = !has_amounts() && starts_as_zero_one(regrets, classes);
   least_error = counts_errors && actions == classes;
   suits_float = in_float_range(matrix) && in_float_range(regrets);
   greatest_regret = *std::max_element(regrets.begin(), regrets.end());
-  regret_panels = Numbers(pack_panels(regrets, classes));
+  regret_panels = Numbers(pack_panels(regrets, stakes));
   std::vector<double> offsets(actions, 0.0);
-  std::vector<bool> has_best(classes);
+  std::vector<bool> has_best(stakes);
   for (size_t a = 0; a < actions && !least_error; ++a) {
-    if (is_dominated(regrets, classes, a)) offsets[a] = never;
-    for (size_t k = 0; k < classes && offsets[a] == 0.0; ++k) {
-      if (regrets[a * classes + k] != 0.0) continue;
+    if (is_dominated(regrets, stakes, a)) offsets[a] = never;
+    for (size_t k = 0; k < stakes && offsets[a] == 0.0; ++k) {
+      if (regrets[a * stakes + k] != 0.0) continue;
       has_shared_best = has_shared_best || has_best[k];
       has_best[k] = true;
     }
@@ -86,8 +113,8 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
   is_short = counts_errors && !least_error && !has_shared_best && classes >= 16 &&
              actions < 2 * classes &&
              std::count(offsets.data(), offsets.data() + classes, never) == 0;
-  narrows_few_rows =
-      suits_float && !least_error && !is_short && matrix.size() >= least_narrowed_costs;
+  narrows_few_rows = suits_float && !least_error && !is_short && !has_amounts() &&
+                     matrix.size() >= least_narrowed_costs;
   // The copy is otherwise made at its first use, and one row must allocate nothing.
   if (narrows_few_rows) regret_panels.as<float>();
   if (!is_short) return;
@@ -97,7 +124,7 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count)
 }
 
 size_t Costs::best_action(const double* odds, const double* log_odds, double* room) const {
-  times_row(regret_panels.as<double>(), odds, classes, actions, room);
+  times_row(regret_panels.as<double>(), odds, stakes, actions, room);
   for (size_t a = 0; a < actions; ++a) room[a] -= action_offsets.as<double>()[a];
   const double* least = std::min_element(room, room + actions);
   const bool is_faint =
@@ -120,8 +147,8 @@ std::optional<size_t> Costs::best_action_in_float(const double* odds, float* roo
   return static_cast<size_t>(least - regrets);
 }
 
-double Costs::cost(size_t action, size_t k) const {
-  return cost_panels.as<double>()[panel_start(action, classes) + k * panel_rows];
+double Costs::cost(size_t action, size_t stake) const {
+  return cost_panels.as<double>()[panel_start(action, stakes) + stake * panel_rows];
 }
 
 size_t Costs::best_action_by_logs(const double* log_odds) const {
@@ -131,14 +158,14 @@ size_t Costs::best_action_by_logs(const double* log_odds) const {
   double least = 1.0;
   for (size_t a = 0; a < actions; ++a) {
     if (action_offsets.as<double>()[a] == never) continue;
-    const double* regrets = regret_panels.as<double>() + panel_start(a, classes);
+    const double* regrets = regret_panels.as<double>() + panel_start(a, stakes);
     double largest = never;
-    for (size_t k = 0; k < classes; ++k) {
+    for (size_t k = 0; k < stakes; ++k) {
       if (regrets[k * panel_rows] > 0.0) largest = std::max(largest, log_odds[k]);
     }
     if (largest == never) return a;
     double sum = 0.0;
-    for (size_t k = 0; k < classes; ++k) {
+    for (size_t k = 0; k < stakes; ++k) {
       if (regrets[k * panel_rows] > 0.0)
         sum += regrets[k * panel_rows] * std::exp(log_odds[k] - largest);
     }

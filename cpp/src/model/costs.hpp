@@ -1,20 +1,34 @@
 // A loss matrix, packed for choosing among its actions.
+//
+// An action's risk is a sum of costs times *stakes*. Under a fixed loss the stakes are the classes'
+// odds. Each amount x that the costs grow with adds two more for each class: its odds times
+// max(x, 0), and its odds times max(-x, 0). No stake is negative, so all that holds for a fixed
+// loss, such as dominance and the bounds on rounding, holds for these costs too.
 #pragma once
 
 #include <cstddef>
 #include <optional>
 #include <vector>
 
+#include "model/amounts.hpp"
 #include "model/whitening.hpp"
 #include "support/numbers.hpp"
 
 namespace fastbayes::detail {
 
-struct Costs {
-  // The matrix is row-major, with a row for each action.
-  Costs(const std::vector<double>& matrix, std::size_t class_count);
+// Joins a fixed loss and the costs per unit of each amount into a matrix with a column for each
+// stake. All are row-major, with a row for each action.
+std::vector<double> costs_by_stake(const std::vector<double>& fixed,
+                                   const std::vector<std::vector<double>>& per_unit,
+                                   std::size_t classes);
 
-  // The action of least risk. `odds` are in proportion to the posteriors, and their logarithms,
+struct Costs {
+  // The matrix is row-major, with a row for each action and a column for each stake. The surcharges
+  // are empty, or one for each action.
+  Costs(const std::vector<double>& matrix, std::size_t class_count,
+        std::vector<double> given_surcharges = {}, Amounts given_amounts = {});
+
+  // The action of least risk. `odds` are the stakes, up to a common factor, and their logarithms,
   // which may be null, settle it where they underflow. `room` is for a number for each action and
   // three more.
   std::size_t best_action(const double* odds, const double* log_odds, double* room) const;
@@ -22,9 +36,13 @@ struct Costs {
   // hidden the best. The loss must be one that narrows_few_rows, and `room` is for a number for
   // each class and action, and three more.
   std::optional<std::size_t> best_action_in_float(const double* odds, float* room) const;
-  double cost(std::size_t action, std::size_t k) const;
+  double cost(std::size_t action, std::size_t stake) const;
+  bool has_amounts() const { return stakes != classes; }
 
+  std::vector<double> surcharges;
+  Amounts amounts;
   std::size_t classes;
+  std::size_t stakes;
   std::size_t actions;
   // Action k is best exactly where class k is most probable.
   bool least_error;
@@ -32,7 +50,8 @@ struct Costs {
   // Whether it is large enough that even one float32 row is weighed in float32.
   bool narrows_few_rows = false;
   Numbers cost_panels;
-  // Costs less each class's least. They rank actions alike, without a common term to round by.
+  // The costs and surcharges, less the least of those for each stake. They rank the actions, and
+  // have no common term to round by.
   Numbers regret_panels;
   // 0, or minus infinity for an action that another matches in every class and beats in some.
   Numbers action_offsets;
@@ -63,9 +82,5 @@ struct Costs {
  private:
   std::size_t best_action_by_logs(const double* log_odds) const;
 };
-
-// Below this, a regret in the precision T may have lost terms to underflow.
-template <class T>
-constexpr T least_trusted_regret = sizeof(T) == sizeof(float) ? T(1e-20) : T(1e-280);
 
 }  // namespace fastbayes::detail

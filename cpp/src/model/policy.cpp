@@ -13,11 +13,6 @@ namespace {
 // It is finite, since the scorers would take infinity for overflow.
 constexpr double limit_that_no_row_meets = -1.0;
 
-double narrowed(double value) {
-  const double narrow = static_cast<float>(value);
-  return std::isinf(narrow) || narrow == 0.0 ? value : narrow;
-}
-
 double dimensions_of(const ModelState& model) {
   return static_cast<double>(model.moments().n_features - model.moments().ignored_features.size());
 }
@@ -45,13 +40,22 @@ double limit_for_marginal(double squared, const ModelState& whole, const ModelSt
 
 }  // namespace
 
+double marker_of(const RuleOptions& options) {
+  return options.nodata.value_or(std::numeric_limits<double>::quiet_NaN());
+}
+
+double narrowed_marker(double marker) {
+  const double narrow = static_cast<float>(marker);
+  return std::isinf(narrow) || narrow == 0.0 ? marker : narrow;
+}
+
 Policy::Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,
                const RuleOptions& given_options)
     : costs(std::move(given_costs)),
       options(given_options),
       costed_actions(costs ? costs->actions : classes),
-      marker(options.nodata.value_or(std::numeric_limits<double>::quiet_NaN())),
-      narrow_marker(narrowed(marker)) {
+      marker(marker_of(options)),
+      narrow_marker(narrowed_marker(marker)) {
   if (options.missing != Missing::raise && options.missing != Missing::marginalize) {
     fail("unknown way to treat missing features");
   }

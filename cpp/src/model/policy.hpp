@@ -11,6 +11,10 @@
 
 namespace fastbayes::detail {
 
+// The nodata value, or NaN, and what a row holds for that if it was once float32.
+double marker_of(const RuleOptions& options);
+double narrowed_marker(double marker);
+
 struct Policy {
   // Without costs, that of least error.
   Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,

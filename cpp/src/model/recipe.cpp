@@ -59,18 +59,20 @@ void add_markers(Recipe& recipe, const Policy& policy, bool is_narrow) {
 }
 
 void add_choices(Recipe& recipe, const Costs& costs) {
+  recipe.amounts = costs.amounts.columns;
+  recipe.amount_limit = costs.amounts.limit;
   for (size_t a = 0; a < costs.actions; ++a) {
     if (costs.action_offsets.as<double>()[a] != 0.0) continue;
     recipe.choices.push_back(a);
-    const double* row = costs.regret_panels.as<double>() + panel_start(a, costs.classes);
-    for (size_t k = 0; k < costs.classes; ++k) recipe.regrets.push_back(row[k * panel_rows]);
+    const double* row = costs.regret_panels.as<double>() + panel_start(a, costs.stakes);
+    for (size_t k = 0; k < costs.stakes; ++k) recipe.regrets.push_back(row[k * panel_rows]);
   }
   const double greatest = largest_finite(recipe.regrets);
   const auto is_faint = [&](double regret) {
     return regret > 0.0 && regret < least_plain_regret * greatest;
   };
-  recipe.weighs_in_logs =
-      costs.has_shared_best || std::any_of(recipe.regrets.begin(), recipe.regrets.end(), is_faint);
+  recipe.weighs_in_logs = costs.has_amounts() || costs.has_shared_best ||
+                          std::any_of(recipe.regrets.begin(), recipe.regrets.end(), is_faint);
   const double scale = greatest > 0.0 ? greatest : 1.0;
   for (double& regret : recipe.regrets)
     regret = recipe.weighs_in_logs ? std::log(regret) - std::log(scale) : regret / scale;

@@ -229,17 +229,23 @@ inline void answer_checked(const Query& query, const Batch& batch, const Executi
   answer_features(query, batch, execution);
 }
 
+// For rows that bring their own priors, costs or amounts.
+void answer_with_inputs(Query query, Batch batch, const Execution& execution) {
+  check_input_shapes(query, batch);
+  query.row_priors = batch.inputs->priors.has_value();
+  query.row_costs = batch.inputs->costs.has_value();
+  if (query.reads_amounts()) batch.given_rows = &batch.rows;
+  answer_checked(query, batch, execution);
+}
+
 }  // namespace
 
 void answer(const Query& query, const Batch& batch, const Execution& execution) {
   check_shapes(query, batch);
   check_threads(execution);
-  if (!batch.inputs->priors && !batch.inputs->costs) return answer_checked(query, batch, execution);
-  check_input_shapes(query, batch);
-  Query given = query;
-  given.row_priors = batch.inputs->priors.has_value();
-  given.row_costs = batch.inputs->costs.has_value();
-  answer_checked(given, batch, execution);
+  if (batch.inputs->priors || batch.inputs->costs || query.reads_amounts())
+    return answer_with_inputs(query, batch, execution);
+  answer_checked(query, batch, execution);
 }
 
 void answer_stored(Quantity quantity, const std::vector<double>& priors, const Policy* policy,

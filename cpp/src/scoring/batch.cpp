@@ -28,13 +28,15 @@ MatrixView costs_of(const CostsView& costs, size_t action) {
           first.column_bytes()};
 }
 
-Batch part_of(const Batch& whole, size_t first, size_t count, RowInputs& inputs) {
+Batch part_of(const Batch& whole, size_t first, size_t count, BatchViews& views) {
   const size_t rows = whole.rows.rows();
   if (count == rows) return whole;
-  inputs = *whole.inputs;
+  RowInputs& inputs = views.inputs = *whole.inputs;
   if (inputs.priors) inputs.priors = rows_of(*inputs.priors, first, count);
   if (inputs.costs) inputs.costs->first_action = rows_of(inputs.costs->first_action, first, count);
   Batch part{rows_of(whole.rows, first, count), whole.reals, whole.indices, &inputs};
+  if (whole.given_rows != nullptr)
+    part.given_rows = &views.given_rows.emplace(rows_of(*whole.given_rows, first, count));
   part.reals.data = static_cast<char*>(whole.reals.data) + first * real_bytes_per_row(whole);
   part.reals.size = whole.reals.size / rows * count;
   const size_t width = whole.indices.size / rows;
@@ -64,14 +66,19 @@ const Batch& Gathered::with_outputs(const Batch& whole, Span<const size_t> rows,
   reals_.resize(rows.size() * real_bytes_per_row(whole));
   indices_.resize(whole.indices.size / whole.rows.rows() * rows.size());
   batch_ = whole;
-  batch_.inputs = &inputs_;
-  inputs_ = {};
+  batch_.inputs = &views_.inputs;
+  views_.inputs = {};
   batch_.rows = copy;
   batch_.reals.data = reals_.data();
   batch_.reals.size = whole.reals.size / whole.rows.rows() * rows.size();
   batch_.indices = {indices_.data(), indices_.size(), sizeof(std::int32_t),
                     std::numeric_limits<std::int32_t>::max()};
-  if (whole.inputs->priors) inputs_.priors = gather_rows(*whole.inputs->priors, rows, priors_);
+  if (whole.given_rows != nullptr) {
+    batch_.given_rows =
+        &views_.given_rows.emplace(gather_rows(*whole.given_rows, rows, given_bytes_));
+  }
+  if (whole.inputs->priors)
+    views_.inputs.priors = gather_rows(*whole.inputs->priors, rows, priors_);
   if (const std::optional<CostsView>& costs = whole.inputs->costs) {
     const size_t classes = costs->first_action.columns();
     costs_.resize(rows.size() * costs->actions * classes);
@@ -79,7 +86,7 @@ const Batch& Gathered::with_outputs(const Batch& whole, Span<const size_t> rows,
       read_row(costs_of(*costs, at % costs->actions), rows[at / costs->actions],
                &costs_[at * classes]);
     }
-    inputs_.costs = CostsView(costs_.data(), rows.size(), costs->actions, classes);
+    views_.inputs.costs = CostsView(costs_.data(), rows.size(), costs->actions, classes);
   }
   return batch_;
 }

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "fastbayes/row_inputs.hpp"
@@ -20,13 +21,22 @@ struct Batch {
   IndexSink indices = {};
   // A pointer, since clearing them would show on one row.
   const RowInputs* inputs = &no_inputs;
+  // The rows as the caller gave them, before any encoding or filling of gaps. It is null unless the
+  // query reads amounts from them.
+  const MatrixView* given_rows = nullptr;
 };
 
 // The costs of one action.
 MatrixView costs_of(const CostsView& costs, std::size_t action);
 
-// Some consecutive rows of a batch that is not empty. The part refers to `inputs`, which are set.
-Batch part_of(const Batch& whole, std::size_t first, std::size_t count, RowInputs& inputs);
+// What a batch that was made from another points to.
+struct BatchViews {
+  RowInputs inputs;
+  std::optional<MatrixView> given_rows;
+};
+
+// Some consecutive rows of a batch that is not empty. The part refers to `views`, which are set.
+Batch part_of(const Batch& whole, std::size_t first, std::size_t count, BatchViews& views);
 
 // A batch of its own for some rows of another. Its buffers are kept from one use to the next.
 class Gathered {
@@ -49,7 +59,8 @@ class Gathered {
   std::vector<double> costs_;
   std::vector<char> reals_;
   std::vector<std::int32_t> indices_;
-  RowInputs inputs_;
+  std::vector<char> given_bytes_;
+  BatchViews views_;
   Batch batch_{MatrixView(numbers_, 1)};
 };
 

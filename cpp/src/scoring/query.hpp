@@ -114,6 +114,10 @@ struct Query {
   // Null without a loss.
   const Costs* costs() const { return policy != nullptr ? policy->costs.get() : nullptr; }
 
+  Span<const double> surcharges() const {
+    return costs() != nullptr ? Span<const double>(costs()->surcharges) : Span<const double>();
+  }
+
   bool finds_outliers() const {
     return (quantity == Quantity::decision || quantity == Quantity::least_risk) &&
            policy != nullptr && policy->finds_outliers();
@@ -121,9 +125,16 @@ struct Query {
   // Whether some number, and not only NaN, stands for a missing feature.
   bool marks_missing() const { return policy != nullptr && !std::isnan(policy->marker); }
   bool weighs_losses() const { return row_costs || (costs() != nullptr && !costs()->least_error); }
+  bool reads_amounts() const {
+    return costs() != nullptr && costs()->has_amounts() &&
+           (quantity == Quantity::decision || quantity == Quantity::risk ||
+            quantity == Quantity::least_risk);
+  }
+  std::size_t amounts() const { return reads_amounts() ? costs()->amounts.columns.size() : 0; }
   // The numbers that a reducer may use for one row at a time.
   std::size_t scratch_size() const {
-    const bool is_needed = row_priors || row_costs || quantity == Quantity::top;
+    const bool is_needed = row_priors || row_costs || quantity == Quantity::top ||
+                           (quantity == Quantity::least_risk && reads_amounts());
     return is_needed ? 3 * classes() + (policy != nullptr ? policy->costed_actions : 0) : 0;
   }
 

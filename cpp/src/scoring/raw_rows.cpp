@@ -41,8 +41,8 @@ class RawBlockScorer {
   void score(size_t first, size_t count, double* room, const Execution& execution) const {
     Query over_features = query_;
     if (query_.policy != nullptr) over_features.policy = &query_.encoded_policies->deciding;
-    RowInputs inputs;
-    Batch block = part_of(batch_, first, count, inputs);
+    BatchViews views;
+    Batch block = part_of(batch_, first, count, views);
     block.rows = encoded(*query_.model->encoder, first, count, room);
     if (!query_.finds_outliers()) return answer_block(over_features, block, first, execution);
 

@@ -153,8 +153,8 @@ auto choose_actions(const Query& query, Scores& scores, bool wants_odds) {
   if (query.row_costs) {
     for (std::size_t row = 0; row < scores.rows(); ++row) {
       double* own = copy_of_row(scores, odds, row);
-      const auto best = clear_best_action(*scores.batch().inputs->costs, scores.first_row() + row,
-                                          own, own + odds.lines);
+      const auto best = clear_best_action(*scores.batch().inputs->costs, query.surcharges(),
+                                          scores.first_row() + row, own, own + odds.lines);
       scores.winners()[row] = static_cast<std::int32_t>(best ? *best : scores.settle_action(row));
     }
   } else if (query.weighs_losses()) {
@@ -175,15 +175,14 @@ void reduce_to_least_risks(const Query& query, Scores& scores) {
     const auto action = static_cast<std::size_t>(scores.winners()[row]);
     risks.data[row] = std::numeric_limits<typename Scores::Real>::quiet_NaN();
     if (action >= query.policy->costed_actions) continue;
-    double* own_costs = query.row_costs ? scores.scratch() : nullptr;
-    if (query.row_costs)
-      read_row(costs_of(*scores.batch().inputs->costs, action), scores.first_row() + row,
-               own_costs);
+    double* own_costs = query.row_costs || query.reads_amounts() ? scores.scratch() : nullptr;
+    if (own_costs != nullptr)
+      read_own_costs(query, scores.batch(), scores.first_row() + row, action, own_costs);
     const auto* lane = scores.lane(odds, row);
     double sum = 0.0;
     double total = 0.0;
     for (std::size_t k = 0; k < odds.lines; ++k) {
-      const double cost = query.row_costs            ? own_costs[k]
+      const double cost = own_costs != nullptr       ? own_costs[k]
                           : query.costs() != nullptr ? query.costs()->cost(action, k)
                           : k != action              ? 1.0
                                                      : 0.0;

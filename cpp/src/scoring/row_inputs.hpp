@@ -1,4 +1,4 @@
-// Reading one row's own priors and costs.
+// Reading one row's own priors, costs and amounts.
 #pragma once
 
 #include <cstddef>
@@ -10,11 +10,22 @@
 namespace fastbayes::detail {
 
 void check_input_shapes(const Query& query, const Batch& batch);
+void check_costs_shape(const CostsView& costs, std::size_t rows, std::size_t actions,
+                       std::size_t classes);
 
-// Whether the row's priors and costs, if it has any, are possible. `room` is for K numbers.
-bool has_possible_inputs(const RowInputs& inputs, std::size_t row, double* room);
+// Whether the row's priors, costs and amounts, if it has any, are possible. `room` is for K
+// numbers.
+bool has_possible_inputs(const Query& query, const Batch& batch, std::size_t row, double* room);
 // Throws RowInputError if they are not.
-void check_row_inputs(const Query& query, const RowInputs& inputs, std::size_t row, double* room);
+void check_row_inputs(const Query& query, const Batch& batch, std::size_t row, double* room);
+// The same for costs alone. The classes name the columns in the error.
+void check_row_costs(const CostsView& costs, const std::vector<Label>& classes, std::size_t row,
+                     double* room);
+
+double amount_of(const Batch& batch, std::size_t row, std::size_t column);
+// One action's cost in each class, for a row that has its own costs or amounts.
+void read_own_costs(const Query& query, const Batch& batch, std::size_t row, std::size_t action,
+                    double* out);
 
 // Returns false if they are impossible.
 bool read_priors(const MatrixView& priors, std::size_t row, double* out);
@@ -25,11 +36,11 @@ bool weigh_costs(const CostsView& costs, std::size_t row, const double* odds, do
                  double* room);
 
 // The action of least regret; nothing if a cost is impossible, or if the best tie, as they do where
-// odds underflow. `room` is for 2 K numbers.
-std::optional<std::size_t> clear_best_action(const CostsView& costs, std::size_t row,
-                                             const double* odds, double* room);
+// odds underflow. The surcharges are empty, or one for each action. `room` is for 2 K numbers.
+std::optional<std::size_t> clear_best_action(const CostsView& costs, Span<const double> surcharges,
+                                             std::size_t row, const double* odds, double* room);
 // The same as a Loss of these costs would have it, ties and all. It allocates.
-std::size_t settle_best_action(const CostsView& costs, std::size_t row, const double* odds,
-                               const double* log_odds);
+std::size_t settle_best_action(const CostsView& costs, Span<const double> surcharges,
+                               std::size_t row, const double* odds, const double* log_odds);
 
 }  // namespace fastbayes::detail

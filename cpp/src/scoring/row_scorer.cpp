@@ -30,7 +30,7 @@ class RowScorer {
   using Real = double;
 
   static size_t room_size(const Query& query) {
-    return 3 * padded_row(query.gaussians()) +
+    return 3 * padded_row(query.gaussians()) + stakes_room(query) +
            padded_row(query.scratch_size() +
                       (query.row_priors ? query.classes() + query.gaussians() : 0));
   }
@@ -51,6 +51,9 @@ class RowScorer {
         scores_(room),
         odds_(scores_ + padded_row(count_)),
         terms_(odds_ + padded_row(count_)),
+        stakes_(terms_ + padded_row(count_)),
+        scratch_(stakes_ + stakes_room(query)),
+        log_stakes_(query.reads_amounts() ? stakes_ + stakes_room(query) / 2 : scores_),
         class_offsets_(plan.class_offsets),
         distance_offsets_(plan.distance_offsets) {}
 
@@ -62,8 +65,8 @@ class RowScorer {
     distances_ = distances;
     const Costs* costs = query_.costs();
     weighs_in_float_ = costs != nullptr && costs->narrows_few_rows && suits_float(query_, batch_);
-    if (query_.row_priors || query_.row_costs) {
-      if (!has_possible_inputs(*batch_.inputs, row, scratch())) return false;
+    if (query_.row_priors || query_.row_costs || query_.reads_amounts()) {
+      if (!has_possible_inputs(query_, batch_, row, scratch())) return false;
       take_priors();
     }
     if (distances != raw && !is_moderate(distances)) return false;
@@ -88,11 +91,11 @@ class RowScorer {
           answer_nodata();
           return true;
         }
-        check_row_inputs(query_, *batch_.inputs, row_, scratch());
+        check_row_inputs(query_, batch_, row_, scratch());
         return false;
       }
     }
-    check_row_inputs(query_, *batch_.inputs, row_, scratch());
+    check_row_inputs(query_, batch_, row_, scratch());
     take_priors();
     near_ = find_raw_scores(plan_.method);
     if (query_.needs().ranks) rank();
@@ -104,12 +107,12 @@ class RowScorer {
   const Batch& batch() const { return batch_; }
   size_t first_row() const { return row_; }
   static size_t rows() { return 1; }
-  double* scratch() const { return terms_ + padded_row(count_); }
+  double* scratch() const { return scratch_; }
   Values room_for_one() { return single(0.0); }
   // The inputs that a tile would defer a row for have been checked already.
   static void defer(size_t /*row*/) {}
   size_t settle_action(size_t /*row*/) const {
-    return settle_best_action(*batch_.inputs->costs, row_, odds_, scores_);
+    return settle_best_action(*batch_.inputs->costs, query_.surcharges(), row_, odds_, scores_);
   }
   static size_t stride() { return 1; }
   static double* lane(Values values, size_t /*row*/) { return values.data; }
@@ -163,7 +166,8 @@ class RowScorer {
 
   Values weigh(Values odds, const Numbers& panels) {
     const size_t actions = query_.costs()->actions;
-    times_row(panels.as<double>(), odds.data, odds.lines, actions, raw_);
+    const Values stakes = stakes_of(odds);
+    times_row(panels.as<double>(), stakes.data, stakes.lines, actions, raw_);
     return {raw_, 1, actions};
   }
 
@@ -186,8 +190,8 @@ class RowScorer {
       const std::optional<size_t> narrow =
           weighs_in_float_ ? costs.best_action_in_float(odds.data, reinterpret_cast<float*>(raw_))
                            : std::nullopt;
-      winner_ =
-          static_cast<std::int32_t>(narrow ? *narrow : costs.best_action(odds.data, scores_, raw_));
+      winner_ = static_cast<std::int32_t>(
+          narrow ? *narrow : costs.best_action(stakes_of(odds).data, log_stakes_, raw_));
       return;
     }
     odds.data[winner()] = 0.0;
@@ -216,6 +220,30 @@ class RowScorer {
   void store_winners() const { write_indices(batch_.indices, row_, &winner_, 1); }
 
  private:
+  // It holds the stakes, and then their logarithms.
+  static size_t stakes_room(const Query& query) {
+    return query.reads_amounts() ? 2 * padded_row(query.costs()->stakes) : 0;
+  }
+  // What the costs multiply (model/costs.hpp). Under a fixed loss that is the odds themselves.
+  Values stakes_of(Values odds) {
+    if (!query_.reads_amounts()) return odds;
+    std::copy_n(odds.data, ranked_, stakes_);
+    std::copy_n(scores_, ranked_, log_stakes_);
+    size_t line = ranked_;
+    for (const size_t column : query_.costs()->amounts.columns) {
+      const double amount = amount_of(batch_, row_, column);
+      for (const double factor : {std::max(amount, 0.0), std::max(-amount, 0.0)}) {
+        const double log_factor =
+            factor > 0.0 ? std::log(factor) : -std::numeric_limits<double>::infinity();
+        for (size_t k = 0; k < ranked_; ++k, ++line) {
+          stakes_[line] = odds.data[k] * factor;
+          log_stakes_[line] = scores_[k] + log_factor;
+        }
+      }
+    }
+    return {stakes_, 1, line};
+  }
+
   size_t winner() const { return static_cast<size_t>(winner_); }
   Values single(double value) { return {&(single_ = value), 1, 1}; }
 
@@ -337,6 +365,10 @@ class RowScorer {
   double* scores_;
   double* odds_;
   double* terms_;
+  double* stakes_;
+  double* scratch_;
+  // Under a fixed loss these are the scores.
+  double* log_stakes_;
 
   // The current row. Only answer() reads its features, and only answer_near() is given distances.
   size_t row_ = 0;

@@ -17,8 +17,7 @@ template <class T>
 TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size_t rows) {
   const size_t d = query.features();
   const size_t count = query.gaussians();
-  const size_t products =
-      products_per_row(query, plan.method) + risk_lines(query) * query.classes();
+  const size_t products = products_per_row(query, plan.method) + risk_products(query);
 
   const size_t strip_rows = tile_kernels<T>().strip_rows;
   const size_t lines = (plan.method == Method::linear ? d : 2 * d) + count + risk_lines(query);
@@ -62,6 +61,7 @@ TileScorer<T>::TileScorer(const Query& query, const Plan<T>& plan, const Batch& 
               ? tile_rows_ * query.classes()
               : 0);
     place(scratch_, query.scratch_size());
+    place(amounts_, tile_rows_ * query.amounts());
     place(risks_, tile_rows_ * risk_lines(query));
     place(best_, tile_rows_);
     place(row_major_, narrows ? tile_rows_ * query.width() : 0);
@@ -181,7 +181,17 @@ template <class T>
 Tile<T> TileScorer<T>::weigh(Tile<T> odds, const Numbers& panels) {
   const Tile<T> risks{risks_, odds.strips, risk_lines(query_)};
   odds.spare_rows = odds.strips * stride() - rows_;
-  kernels_.product(odds, panels.as<T>(), false, risks, {});
+  if (!query_.reads_amounts()) {
+    kernels_.product(odds, panels.as<T>(), false, risks, {});
+    return risks;
+  }
+  const Weighed<T> weighed = kernels_.weigh_stakes(
+      odds, source_of(*batch_->given_rows, first_, rows_), query_.costs()->amounts.for_kernel<T>(),
+      panels.as<T>(), amounts_, risks);
+  may_have_faint_ties_ = weighed.has_faint_pairs;
+  for (size_t row = 0; !weighed.are_amounts_usable && row < rows_; ++row) {
+    if (std::isnan(*lane(risks, row))) defer(row);
+  }
   return risks;
 }
 
@@ -211,7 +221,7 @@ void TileScorer<T>::rank_actions(Tile<T> odds, const Costs& costs) {
   }
   const Tile<T> regrets = weigh(odds, costs.regret_panels);
   defer_unsettled(kernels_.argmax(regrets, {-1, costs.action_offsets.as<T>()}, winners_, best_));
-  if (costs.has_shared_best) defer_faint_ties(regrets, costs);
+  if (costs.has_shared_best && may_have_faint_ties_) defer_faint_ties(regrets, costs);
 }
 
 template <class T>

@@ -56,6 +56,7 @@ class TileScorer {
   Tile<T> absolute_scores();
   Tile<T> score_gaps(std::size_t first, std::size_t second);
   Tile<T> softmax(Softmax result);
+  // The panels have a column for each stake (model/costs.hpp).
   Tile<T> weigh(Tile<T> odds, const Numbers& panels);
   // How far inside some Gaussian's outlier limit each row lies, at best.
   const T* outlier_margins();
@@ -84,6 +85,8 @@ class TileScorer {
   std::size_t first_ = 0;
   std::size_t rows_ = 0;
   Tile<T> raw_{};
+  // False if the latest weighing showed that no row has two faint regrets.
+  bool may_have_faint_ties_ = true;
   // What is ranked, and how: the raw scores, or their sums over each class.
   Tile<T> ranked_{};
   const Affine<T> ranking_;
@@ -91,6 +94,7 @@ class TileScorer {
   Arena arena_;
   T* class_scores_ = nullptr;
   double* scratch_ = nullptr;
+  T* amounts_ = nullptr;
   T* risks_ = nullptr;
   T* best_ = nullptr;
   T* row_major_ = nullptr;

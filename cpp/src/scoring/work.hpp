@@ -29,6 +29,11 @@ inline std::size_t risk_lines(const Query& query) {
   return costs->least_error ? 0 : costs->is_short ? costs->short_lines() : costs->actions;
 }
 
+// The multiply-adds of that product, for one row.
+inline std::size_t risk_products(const Query& query) {
+  return risk_lines(query) * query.classes() * (1 + query.amounts());
+}
+
 // The kernels for full covariances work on whole strips, and the others on single vectors of rows.
 template <class T>
 std::size_t least_tile_rows(const Query& query, Method method) {
@@ -53,7 +58,7 @@ double row_path_work(const Query& query, Method method, std::size_t rows) {
                           loading * static_cast<double>(query.features());
   // Each row reads the whole loss by itself, so the loss's bytes count and the lanes do not.
   constexpr double bytes_in_a_unit = 18;
-  const auto loss_bytes = static_cast<double>(risk_lines(query) * query.classes() * sizeof(T));
+  const auto loss_bytes = static_cast<double>(risk_products(query) * sizeof(T));
   return static_cast<double>(rows) *
          (for_a_row + for_a_score * static_cast<double>(query.gaussians()) +
           in_lanes / static_cast<double>(tile_kernels<T>().vector_rows) +
@@ -68,8 +73,7 @@ double first_tile_work(const Query& query, Method method, std::size_t rows) {
   const TileKernels<T>& tile = tile_kernels<T>();
   const std::size_t vectors = round_up(rows, least_tile_rows<T>(query, method)) / tile.vector_rows;
   // Reading the loss costs as much as multiplying it by one vector of rows, and is done only once.
-  const std::size_t weighing =
-      (1 + divide_up(rows, tile.vector_rows)) * risk_lines(query) * query.classes() / 2;
+  const std::size_t weighing = (1 + divide_up(rows, tile.vector_rows)) * risk_products(query) / 2;
   return static_cast<double>(
       setting_up + weighing +
       vectors * (products_per_row(query, method) + transposing * query.features()) +
@@ -95,7 +99,8 @@ class ShortcutWork {
     // Exponentials, and the product with the loss.
     double reducing = sums ? 40 * gaussians_ : 0;
     if (query.weighs_losses())
-      reducing += static_cast<double>(query.classes() * (20 + query.costs()->actions));
+      reducing += static_cast<double>(query.classes() *
+                                      (20 + query.costs()->actions * (1 + query.amounts())));
     dense_ = width * (products_ + reducing);
     const bool gapless =
         rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(rows.type()));

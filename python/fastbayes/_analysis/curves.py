@@ -194,14 +194,14 @@ def reject_curve(
     """
     _arguments.instance(model, Model, "model")
     model = model.encoded if data is None else model
-    rule = Rule(model, loss)
+    rule = Rule._unwarned(model, loss)
     decisive = np.ptp(rule.loss.matrix, axis=1) > 0
     if decisive.any() and not decisive.all():
-        rule = Rule(model, Loss(rule.loss.matrix[decisive], rows="action"))
+        rule = Rule._unwarned(model, Loss(rule.loss.matrix[decisive], rows="action"))
     matrix = rule.loss.matrix
     if data is None:
         # A calibrated rule's own risks are not those under the densities.
-        true = Rule(model._uncalibrated, rule.loss)
+        true = Rule._unwarned(model._uncalibrated, rule.loss)
         parts = []
         for _, y, drawn in sampling.draw(model, sampling.points_per_class(model, n_samples), seed):
             own = rule.risk(drawn, threads=threads)

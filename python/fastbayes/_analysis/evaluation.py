@@ -172,7 +172,7 @@ def evaluate(
     rows.pass_over(targets.weights, stand_in=1 / rows.width)
     walk = Walk(rows, threads, costs=row_costs)
     if isinstance(rule, Loss):
-        taken = walk.indices(rule._core.decide_index, len(pricing.actions), None)
+        taken = walk.indices(rule._deciding_on(walk), len(pricing.actions), None)
     else:
         taken = walk.answer(rule._queries.decide_index)
     shares = None

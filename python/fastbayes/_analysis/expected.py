@@ -76,7 +76,7 @@ def expected_risk(
     Raises
     ------
     ValueError
-        If `n_samples` is below 1.
+        If `n_samples` is below 1, or the rule has `per_unit` costs.
 
     Examples
     --------
@@ -86,6 +86,7 @@ def expected_risk(
     0.02275
     """
     rule = as_rule(rule)
+    rule._check_fixed_loss("expected_risk", "measure it on labelled rows, with evaluate")
     _arguments.thread_count(threads)
     per_class = sampling.points_per_class(rule.model, n_samples)
     if has_exact_law(rule.model) and rule.outlier_level is rule.outlier_distance is None:

@@ -76,7 +76,7 @@ def _two_classes_exactly(model: Model, loss: Loss, box: PriorBox) -> Trial:
         log_regrets = np.log(loss.matrix - least).T
 
     def log_excess(priors: Doubles) -> Doubles:
-        terms = laws.log_confusion(Rule(model.with_priors(priors), loss)) + log_regrets
+        terms = laws.log_confusion(Rule._unwarned(model.with_priors(priors), loss)) + log_regrets
         return np.asarray(np.logaddexp.reduce(terms, axis=1))
 
     def trial(priors: Doubles) -> Trial:
@@ -154,7 +154,7 @@ def _from_data(model: Model, loss: Loss, box: PriorBox, data: Data, threads: int
         for largest_step in (2.0, 0.3):
             search.equalise(np.geomspace(largest_step, largest_step / 100, 200))
         priors = search.best.priors
-    rule = Rule(model.with_priors(priors), loss)
+    rule = Rule._unwarned(model.with_priors(priors), loss)
     class_risks = measure(rule, X, truth, threads).class_risks
     return Trial(priors, class_risks, box.worst_case(class_risks))
 
@@ -212,7 +212,7 @@ def minimax(
     >>> fb.minimax(model.with_priors([0.9, 0.1])).priors.round(3).tolist()
     [0.5, 0.5]
     """
-    matched = Rule(model, loss).loss
+    matched = Rule._unwarned(model, loss).loss
     if data is None:
         model = model._uncalibrated
     box = PriorBox(prior_bounds, model.classes)
@@ -226,7 +226,7 @@ def minimax(
         per_class = sampling.points_per_class(model, n_samples)
         risks = SampledRisks(model, matched, per_class, seed, threads)
         search = PriorSearch(risks, box, floor, lambda each: each.gap)
-        resolution = sampling.resolution(Rule(model, loss), per_class)
+        resolution = sampling.resolution(Rule._unwarned(model, loss), per_class)
         search.maximise_bayes_risk(resolution / 10)
         best = search.best
         sampling.warn_if_unresolved(best.worst_case - floor, resolution)
@@ -238,5 +238,5 @@ def minimax(
             "reject action.",
             UserWarning,
         )
-    rule = Rule(model.with_priors(best.priors), loss)._made_for("a minimax rule")
+    rule = Rule._unwarned(model.with_priors(best.priors), loss)._made_for("a minimax rule")
     return MinimaxResult(rule, rule.model.priors, best.worst_case, best.gap, best.class_risks)

@@ -79,10 +79,10 @@ class TwoClasses:
         log_odds = model._log_offset(0) - model._log_offset(1)
         if self.are_identical or math.isinf(log_odds):
             # The rows then play no part.
-            action = decide_from_scores(model.biases[None], model.priors, rule._loss, 1)
+            action = decide_from_scores(model.biases[None], model.priors, rule._deciding_loss, 1)
             confusion[:, action] = 0.0
             return confusion
-        actions, changes = best_actions(rule.loss.matrix)
+        actions, changes = best_actions(rule._deciding_costs)
         for k in range(2):
             edges = [
                 self.log_tails(k, model.temperature * (edge - log_odds))

@@ -72,7 +72,7 @@ def row_costs(costs: Data, actions: Array, classes: Array, rows: Rows) -> PerRow
         # Labels of their own would be ignored.
         raise TypeError(
             f"costs must be a plain array that ends in {meaning}, not a {type(costs).__name__}; "
-            "for one labelled table, make a Rule with that Loss"
+            "for one labelled table, make a Loss of it"
         )
     costs = rows.paired(costs, "the costs", {"action": actions, "class": classes})
     return PerRow(Rows(costs, None, math.nan, "costs"), (len(actions), len(classes)), rows, meaning)

@@ -79,6 +79,11 @@ class Walk:
         self.each_block(lambda _, block, call: results.append(work(block, call)))
         return results[0]
 
+    def block_inputs(self) -> tuple[Array | None, Array | None]:
+        """The priors and the costs of the block that is being visited."""
+        priors, costs = (each.of_rows(self._span) if each else None for each in self._inputs)
+        return priors, costs
+
     def shaped(self, flat: Array) -> Any:
         """With the rows' leading axes; a scalar for a single value."""
         return flat.reshape(self.rows.leading + flat.shape[1:])[()]
@@ -95,8 +100,7 @@ class Walk:
         def fill(
             block: Array, index: Array | None, reals: Array | None, table: Any, call: CallOptions
         ) -> None:
-            priors, costs = (each.of_rows(self._span) if each else None for each in self._inputs)
-            query.fill(block, index, reals, table, call, priors, costs)
+            query.fill(block, index, reals, table, call, *self.block_inputs())
 
         def fill_indices(block: Array, index: Array, table: Any, call: CallOptions) -> None:
             fill(block, index, None, table, call)

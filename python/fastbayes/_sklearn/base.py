@@ -133,7 +133,7 @@ class Classifier(
                 "predicts its classes; for other actions use fastbayes.Rule(model_, loss)"
             )
         order = [_labels.index_among(label, loss.actions) for label in self.classes_]
-        return Rule(
+        return Rule._unwarned(
             model,
             Loss(loss.matrix[order][:, self._seen(model)], rows="action", actions=self.classes_),
         )

@@ -10,7 +10,7 @@ namespace {
 constexpr size_t slot_bytes = sizeof(void (*)());
 
 // Raise a count only once the new slot has a test.
-static_assert(sizeof(TileKernels<float>) == 2 * sizeof(size_t) + 15 * slot_bytes,
+static_assert(sizeof(TileKernels<float>) == 2 * sizeof(size_t) + 16 * slot_bytes,
               "Add a test of the new tile kernel to tests/cpp/kernels.");
 static_assert(sizeof(RowKernels<float>) == 7 * slot_bytes,
               "Add a test of the new row kernel to tests/cpp/kernels.");

@@ -165,7 +165,7 @@ TEST(ScreenJudge, SettlesOnlyWhatNoErrorWithinTheBoundCanChange) {
       Matrix raw = distances();
       const Decisions decisions = move_to_edge<float>(raw, distances(), [&](const Matrix& now) {
         Decisions made(judged_rows);
-        judge.decide(Strips<float>(now).tile(), norms.as<float>().data(), false, made.data());
+        judge.decide({}, Strips<float>(now).tile(), norms.as<float>().data(), false, made.data());
         return made;
       });
       size_t settled = 0;
@@ -191,7 +191,7 @@ TEST(ScreenJudge, CallsNoRowAnOutlierFromUnfinishedSums) {
   const auto decide = [&](Real nearest, bool is_partial) {
     Strips<float> raw(matrix_of(n, 4, [&](size_t, size_t m) { return m == 2 ? nearest : 50; }));
     Decisions made(n);
-    judge.decide(raw.tile(), std::vector<float>(n).data(), is_partial, made.data());
+    judge.decide({}, raw.tile(), std::vector<float>(n).data(), is_partial, made.data());
     return made;
   };
   EXPECT_EQ(decide(8, true), Decisions(n, 2));

@@ -126,7 +126,21 @@ int main() try {
   std::vector<double> costs(std::size_t{130} * 130);
   for (std::size_t at = 0; at < costs.size(); ++at) costs[at] = static_cast<double>(at % 131);
   const fb::Rule costly_rule(crowded_model, fb::Loss({costs, 130}, fb::LossRows::actions));
+  std::vector<fb::Rule> pricing_rules;
+  const fb::Loss per_unit = fb::Loss::zero_one(rules[0].model().classes(), 0.1);
+  for (const fb::Rule& rule : {rules[0], raw_rule}) {
+    pricing_rules.push_back(
+        rule.with_per_unit(1, per_unit).with_budget("reject", 0, {raw.data() + 16, 50, 16}));
+  }
   count("rows", [&] {
+    for (const fb::Rule& rule : pricing_rules) {
+      std::array<float, 11> per_action{};
+      std::array<int, 1> index{};
+      const fb::MatrixView row(raw.data() + 16, 1, 16);
+      rule.decide(row);
+      rule.risk(row, per_action);
+      rule.least_risk(row, index, {per_action.data(), 1});
+    }
     costly_rule.decide(fb::MatrixView(narrow_row.data(), 1, 16));
     for (const fb::Rule& rule : large_rules) {
       std::array<float, 10> per_class{};

@@ -30,6 +30,7 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
       bound_(bound),
       offsets_(plan_.scores.offsets, plan_.scores.offsets + query.gaussians()),
       class_scores_(plan_.class_offsets != nullptr ? tile_rows * query.classes() : 0),
+      amounts_(tile_rows * query.amounts()),
       regrets_(query.weighs_losses() ? tile_rows * query.costs()->actions : 0),
       best_(tile_rows),
       least_(tile_rows),
@@ -49,10 +50,10 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
   }
   const double relative = (plan_.class_offsets != nullptr ? 1.1 : 1.0) * bound.relative;
   if (query.weighs_losses()) {
-    const auto classes = static_cast<double>(query.classes());
-    absolute += relative * far_behind + 2.0 * (classes + 2.0 * far_behind) * narrow_roundoff;
+    const auto stakes = static_cast<double>(query.costs()->stakes);
+    absolute += relative * far_behind + 2.0 * (stakes + 2.0 * far_behind) * narrow_roundoff;
     tail_ =
-        static_cast<float>(8.0 * classes * std::exp(-far_behind) * query.costs()->greatest_regret);
+        static_cast<float>(8.0 * stakes * std::exp(-far_behind) * query.costs()->greatest_regret);
   }
   class_bound_ = {static_cast<float>(relative), static_cast<float>(absolute),
                   static_cast<float>(per_norm)};
@@ -68,22 +69,31 @@ ErrorBound Judge::abandoning_bound() const {
   return {bound_.relative, bound_.absolute + static_cast<float>(lead), 0.0F};
 }
 
-void Judge::choose_actions(Tile<float> ranked, Affine<float> ranking, const float* norms,
-                           std::int32_t* decisions) {
+void Judge::choose_actions(const Source& rows, Tile<float> ranked, Affine<float> ranking,
+                           const float* norms, std::int32_t* decisions) {
   const TileKernels<float>& tile = kernels_.tile32;
   const Costs& costs = *query_.costs();
   const float* offsets = costs.action_offsets.as<float>();
   const Tile<float> regrets{regrets_.data(), ranked.strips, costs.actions};
   tile.softmax(ranked, ranking, decisions, best_.data(), Softmax::odds);
-  tile.product(ranked, costs.regret_panels.as<float>(), false, regrets, {});
+  const float* panels = costs.regret_panels.as<float>();
+  float tail = tail_;
+  if (costs.has_amounts()) {
+    const Weighed<float> weighed = tile.weigh_stakes(
+        ranked, rows, costs.amounts.for_kernel<float>(), panels, amounts_.data(), regrets);
+    tail *= std::max(weighed.greatest_amount, 1.0F);
+  } else {
+    tile.product(ranked, panels, false, regrets, {});
+  }
   tile.argmax(regrets, {-1, offsets}, others_.data(), least_.data());
   for (size_t i = 0; i < ranked.strips * tile.strip_rows; ++i)
     decisions[i] = decisions[i] == no_winner ? no_winner : others_[i];
-  kernels_.screen.mark_doubtful_actions(regrets, offsets, class_bound_, tail_, norms, best_.data(),
+  kernels_.screen.mark_doubtful_actions(regrets, offsets, class_bound_, tail, norms, best_.data(),
                                         least_.data(), decisions);
 }
 
-void Judge::decide(Tile<float> raw, const float* norms, bool is_partial, std::int32_t* decisions) {
+void Judge::decide(const Source& rows, Tile<float> raw, const float* norms, bool is_partial,
+                   std::int32_t* decisions) {
   const TileKernels<float>& tile = kernels_.tile32;
   if (query_.finds_outliers() && !is_partial)
     tile.argmax(raw, {-1, query_.policy->outlier_limits.as<float>()}, others_.data(),
@@ -106,7 +116,7 @@ void Judge::decide(Tile<float> raw, const float* norms, bool is_partial, std::in
         std::max(query_.policy->outlier_limits.as<float>()[k] - raw.data[k * lanes + i], 0.0F);
   }
   if (query_.weighs_losses()) {
-    choose_actions(ranked, ranking, norms, decisions);
+    choose_actions(rows, ranked, ranking, norms, decisions);
   } else {
     kernels_.screen.mark_doubtful(ranked, ranking, class_bound_, norms, best_.data(), decisions);
   }

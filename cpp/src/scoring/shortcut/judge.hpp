@@ -22,12 +22,14 @@ class Judge {
   ErrorBound abandoning_bound() const;
 
   // Writes a decision for each lane, or `no_winner`. The tile is left undefined. If it
-  // `is_partial`, the sums of abandoned classes were left unfinished.
-  void decide(Tile<float> raw, const float* norms, bool is_partial, std::int32_t* decisions);
+  // `is_partial`, the sums of abandoned classes were left unfinished. The rows are read only for
+  // their amounts.
+  void decide(const Source& rows, Tile<float> raw, const float* norms, bool is_partial,
+              std::int32_t* decisions);
 
  private:
-  void choose_actions(Tile<float> ranked, Affine<float> ranking, const float* norms,
-                      std::int32_t* decisions);
+  void choose_actions(const Source& rows, Tile<float> ranked, Affine<float> ranking,
+                      const float* norms, std::int32_t* decisions);
 
   const Query& query_;
   const Plan<float> plan_;
@@ -35,12 +37,13 @@ class Judge {
   const ErrorBound bound_;
   // Of the classes' scores, or with a loss of their odds.
   ErrorBound class_bound_;
-  // What the classes far behind the best can add to a regret.
+  // What the classes far behind the best can add to a regret, for amounts up to 1.
   float tail_ = 0;
   float outlier_tolerance_ = 0;
 
   Aligned<float> offsets_;
   Aligned<float> class_scores_;
+  Aligned<float> amounts_;
   Aligned<float> regrets_;
   Aligned<float> best_;
   Aligned<float> least_;

@@ -99,7 +99,7 @@ void Screener::screen(const MatrixView& rows, std::int32_t* winners) {
       tile_distances(kernels_.tile32, densities_.whitening.type(), x, gaussians_, centred_.data(),
                      raw.data, next);
     }
-    judge_.decide(raw, norms_.data(), false, tile_winners_.data());
+    judge_.decide(source_of(rows, first, count), raw, norms_.data(), false, tile_winners_.data());
     std::copy_n(tile_winners_.begin(), count, winners + first);
   }
 }
@@ -143,11 +143,13 @@ void Screener::put_guesses_first(Span<const size_t> rows, const std::int32_t* gu
 double Screener::abandon_in_strip(const MatrixView& rows, Span<const size_t> strip,
                                   std::int32_t* winners) {
   put_guesses_first(strip, winners);
-  const Tile<float> x = load(gather_rows(rows, strip, gathered_), 0, strip.size());
+  const MatrixView own = gather_rows(rows, strip, gathered_);
+  const Tile<float> x = load(own, 0, strip.size());
   const double work =
       kernels_.screen.abandoning_distances(x, gaussians_, class_order_.data(), judge_.scores(),
                                            judge_.abandoning_bound(), centred_.data(), raw_.data());
-  judge_.decide({raw_.data(), 1, densities_.count}, norms_.data(), true, tile_winners_.data());
+  judge_.decide(source_of(own, 0, strip.size()), {raw_.data(), 1, densities_.count}, norms_.data(),
+                true, tile_winners_.data());
   for (size_t i = 0; i < strip.size(); ++i) winners[strip[i]] = tile_winners_[i];
   return work;
 }

@@ -1,0 +1,44 @@
+// What a Rule holds.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fastbayes/rule.hpp"
+#include "model/encoded_models.hpp"
+#include "model/marginals.hpp"
+#include "model/policy.hpp"
+#include "scoring/query.hpp"
+
+namespace fastbayes::detail {
+
+// All that defines a rule. To change one, copy its parts and edit them.
+struct RuleParts {
+  Model model;
+  std::optional<Loss> loss;
+  RuleOptions options;
+  std::vector<PerUnit> per_unit = {};
+  // These two are empty without a budget. Otherwise they have a number for each of the loss's
+  // actions, and the budget of an action that has none is 1.
+  std::vector<double> surcharges = {};
+  std::vector<double> budgets = {};
+  std::string purpose = {};
+};
+
+struct RuleState : RuleParts {
+  // Throws unless the parts fit together, since they may come from a file.
+  explicit RuleState(RuleParts parts);
+
+  Query query(Quantity quantity) const;
+
+  std::vector<Label> actions;
+  Policy policy;
+  mutable Marginals marginals;
+  std::unique_ptr<const EncodedPolicies> encoded_policies;
+};
+
+Rule make_rule(RuleParts parts);
+
+}  // namespace fastbayes::detail
