@@ -79,7 +79,7 @@ static inline int ${p}_decide(const $T *x) {
   $T z[${P}_ENCODED_FEATURES];
   const int fault = ${p}_encode(x, z);
   if (fault != 0) return fault < 0 ? -1 : ${P}_ACTIONS - 1;
-%s  return ${p}_encoded_decide(z);
+%s  return ${p}_encoded_decide(%s);
 }
 """
 
@@ -194,9 +194,12 @@ def template(rule: Rule, parts: EncodedRule, markers: list[float], dtype: str) -
     statements = "".join(
         column.statements(markers, rule.model._core.takes_gaps) for column in columns
     )
-    outliers, wanted = "", set(parts.measured)
+    # A row without its amounts is refused even if it is an outlier.
+    checks = "  if (!${p}_encoded_has_amounts(x)) return -1;\n" if rule.per_unit else ""
+    wanted = set(parts.measured)
     if parts.finding_outliers is not None:
         items = "".join(item for column in columns for item in column.measured(wanted))
-        outliers = _OUTLIERS % (items, parts.outlier_action)
+        checks += _OUTLIERS % (items, parts.outlier_action)
     helpers = _HELPERS.replace("$furthest", exact(FURTHEST_RANK, dtype))
-    return tables + helpers + _level_look_up(maps) + _ENCODE % (statements, outliers)
+    functions = _ENCODE % (statements, checks, "z, x" if rule.per_unit else "z")
+    return tables + helpers + _level_look_up(maps) + functions

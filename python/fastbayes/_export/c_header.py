@@ -12,7 +12,13 @@ from .._rule import Rule
 from .._types import Array
 from . import c_encoding
 from .c_literals import exact, marker_tests, table, text_table
-from .precision import ROOT_FACTORS, check_encoding_for_header, raw_markers, recipe_for_header
+from .precision import (
+    ROOT_FACTORS,
+    amount_limit,
+    check_encoding_for_header,
+    raw_markers,
+    recipe_for_header,
+)
 
 # Stands for the logarithm of 0, so that no sum meets infinity.
 _NEVER = -1e30
@@ -185,12 +191,36 @@ static inline void ${p}_posteriors(const $T *x, $T *out) {
   for (int k = 0; k < ${P}_CLASSES; ++k) out[k] /= total;
 }
 
-static inline int ${p}_decide(const $T *x) {
+static inline int ${p}_decide(const $T *x$raw_parameter) {
   $T v[${P}_FEATURES];
-  $T odds[${P}_CLASSES];
+  $T odds[$stakes];
   const int fault = ${p}_read(x, v);
   if (fault != 0) return fault < 0 ? -1 : ${P}_ACTIONS - 1;
 """
+
+_AMOUNTS = """
+/* Whether no amount that the costs grow with is missing or too large. */
+static inline int ${p}_has_amounts(const $T *raw) {
+  for (int i = 0; i < $amounts; ++i) {
+    if (!(fabs$f(raw[${p}_amounts[i]]) <= $amount_limit)) return 0;
+  }
+  return 1;
+}
+
+/* Appends the logarithms of the odds times each amount's positive part, and its negative part. */
+static inline void ${p}_add_stakes(const $T *raw, $T *odds) {
+  for (int i = 0; i < $amounts; ++i) {
+    const $T amount = raw[${p}_amounts[i]];
+    const $T size = amount == 0 ? 0 : log$f(fabs$f(amount));
+    for (int k = 0; k < ${P}_CLASSES; ++k) {
+      odds[(2 * i + 1) * ${P}_CLASSES + k] = amount > 0 ? odds[k] + size : -$huge;
+      odds[(2 * i + 2) * ${P}_CLASSES + k] = amount < 0 ? odds[k] + size : -$huge;
+    }
+  }
+}
+"""
+_CHECK_AMOUNTS = "  if (!${p}_has_amounts($raw)) return -1;\n"
+_ADD_STAKES = "  ${p}_add_stakes($raw, odds);\n"
 
 _OUTLIERS = """\
   int m = 0;
@@ -222,16 +252,16 @@ _SHIFT = """\
   $T shift = 0;
   for (int a = 0; a < $choices; ++a) {
     $T top = -$huge;
-    for (int k = 0; k < ${P}_CLASSES; ++k) {
+    for (int k = 0; k < $stakes; ++k) {
       if (${p}_regrets[a][k] > $never && odds[k] > top) top = odds[k];
     }
     if (top < shift && top > -$huge) shift = top;
   }
-  for (int k = 0; k < ${P}_CLASSES; ++k) odds[k] -= shift;
+  for (int k = 0; k < $stakes; ++k) odds[k] -= shift;
 """
 _LOG_REGRET = """\
     $T regret = -$huge;
-    for (int k = 0; k < ${P}_CLASSES; ++k) {
+    for (int k = 0; k < $stakes; ++k) {
       if (${p}_regrets[a][k] > $never && odds[k] > -$huge) {
         regret = ${p}_log_sum(regret, ${p}_regrets[a][k] + odds[k]);
       }
@@ -258,6 +288,8 @@ def _arrays(recipe: Recipe) -> Iterable[tuple[str, str, Array]]:
     yield "Each class's log-prior and bias.", "class_offsets", class_offsets
     if len(limits := recipe.outlier_limits):
         yield "The squared distances beyond which a row is atypical.", "limits", limits
+    if recipe.amounts:
+        yield "The features that the costs grow with.", "amounts", np.array(recipe.amounts)
     if recipe.choices:
         regrets = _without_infinity(recipe.regrets)
         yield "The actions that no other dominates.", "choices", np.array(recipe.choices)
@@ -283,7 +315,7 @@ def _names(rule: Rule, name: str) -> str:
 
 
 def _functions(recipe: Recipe) -> str:
-    code = _READ
+    code = _READ + (_AMOUNTS if recipe.amounts else "")
     if len(recipe.means):
         code += _DISTANCE.replace("$whitened", _TRIANGLE if recipe.is_full else _DIAGONAL)
     may_overflow = recipe.weighs_in_logs and recipe.score_unit > 1
@@ -292,9 +324,11 @@ def _functions(recipe: Recipe) -> str:
     )
     code += _SCORES[recipe.form]
     code += log_odds.replace("$find_anchor", _FIND_ANCHOR if recipe.form == "pairwise" else "")
+    code += _CHECK_AMOUNTS if recipe.amounts else ""
     code += _OUTLIERS if len(recipe.outlier_limits) else ""
     steps = (_SHIFT, _LOG_REGRET) if recipe.weighs_in_logs else (_EXPONENTIALS, _REGRET)
-    least_risk = _LEAST_RISK.replace("$prepare", steps[0]).replace("$regret\n", steps[1] + "\n")
+    prepare = (_ADD_STAKES if recipe.amounts else "") + steps[0]
+    least_risk = _LEAST_RISK.replace("$prepare", prepare).replace("$regret\n", steps[1] + "\n")
     return code + (least_risk if recipe.choices else _MOST_PROBABLE)
 
 
@@ -311,8 +345,9 @@ def _filled(template: str, name: str, dtype: str, **fields: object) -> str:
 
 
 def _gaussians(rule: Rule, name: str, dtype: str) -> str:
-    """The tables and functions of a rule without an encoding."""
+    """The tables and functions that decide from features, which any encoding has made already."""
     recipe = recipe_for_header(rule, dtype)
+    takes_raw_row = bool(recipe.amounts and rule.model.encoding)
     return _filled(
         "".join(table(*each, dtype) for each in _arrays(recipe)) + _functions(recipe),
         name,
@@ -329,6 +364,11 @@ def _gaussians(rule: Rule, name: str, dtype: str) -> str:
         components=len(recipe.offsets),
         choices=len(recipe.choices),
         outlier=recipe.outlier_action,
+        amounts=len(recipe.amounts),
+        amount_limit=exact(amount_limit(recipe, dtype), dtype),
+        stakes=recipe.regrets.shape[1] if recipe.amounts else f"{name.upper()}_CLASSES",
+        raw="raw" if takes_raw_row else "x",
+        raw_parameter=_filled(", const $T *raw", name, dtype) if takes_raw_row else "",
     )
 
 
@@ -336,11 +376,9 @@ def _encoding_and_gaussians(rule: Rule, name: str, dtype: str) -> str:
     markers, parts = raw_markers(rule, dtype), EncodedRule(rule)
     check_encoding_for_header(rule, dtype)
     code = c_encoding.level_names(rule, name)
-    for own, part in {
-        f"{name}_encoded": parts.deciding,
-        f"{name}_measured": parts.finding_outliers,
-    }.items():
-        code += "" if part is None else _sizes(part, own) + _gaussians(part, own, dtype)
+    code += _sizes(parts.deciding, f"{name}_encoded") + _gaussians(rule, f"{name}_encoded", dtype)
+    if (part := parts.finding_outliers) is not None:
+        code += _sizes(part, f"{name}_measured") + _gaussians(part, f"{name}_measured", dtype)
     return code + _filled(c_encoding.template(rule, parts, markers, dtype), name, dtype)
 
 

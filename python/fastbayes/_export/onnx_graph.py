@@ -12,9 +12,16 @@ from .._encoded_rule import EncodedRule
 from .._errors import import_extra
 from .._model import Model
 from .._rule import Rule
+from .._types import Array
 from .onnx_encoding import EncodedInput, rows_from_columns
 from .onnx_nodes import TYPE_CODES, Graph
-from .precision import ROOT_FACTORS, check_encoding_for_graph, raw_markers, recipe_for_graph
+from .precision import (
+    ROOT_FACTORS,
+    amount_limit,
+    check_encoding_for_graph,
+    raw_markers,
+    recipe_for_graph,
+)
 
 OPSET = 17
 _TEXT_OPSET = 2
@@ -87,17 +94,35 @@ def _log_odds(graph: Graph, recipe: Recipe, scores: str) -> str:
     return log_odds
 
 
-def _actions(graph: Graph, recipe: Recipe, log_odds: str, odds: str) -> str:
+def _log_stakes(graph: Graph, recipe: Recipe, log_odds: str, amounts: str) -> tuple[str, str]:
+    """The logarithms of the recipe's stakes, and flags for those whose factor is not 0."""
+    count, classes = len(recipe.amounts), len(recipe.class_offsets)
+    # Each stake's factor is a column of these amounts, times a sign. That of the odds alone is 1.
+    owners = np.repeat(np.r_[0, np.repeat(np.arange(count), 2)], classes).astype(np.int64)
+    signs = np.repeat(np.r_[0.0, np.tile([1.0, -1.0], count)], classes)
+    signed = graph.add("Mul", graph.add("Gather", amounts, owners, axis=1), signs)
+    factors = graph.add("Add", signed, (signs == 0).astype(float))
+    is_staked = graph.add("Greater", factors, 0.0)
+    logs = graph.add("Log", graph.add("Where", is_staked, factors, 1.0))
+    own_class = np.arange(len(signs), dtype=np.int64) % classes
+    return graph.add("Add", graph.add("Gather", log_odds, own_class, axis=1), logs), is_staked
+
+
+def _actions(graph: Graph, recipe: Recipe, log_odds: str, odds: str, amounts: str) -> str:
     if not recipe.choices:
         return graph.add("ArgMax", log_odds, axis=1)
     if recipe.weighs_in_logs:
         # Classes whose odds underflow may decide. So regrets are logarithms, the least near 0.
-        counts, lowest = np.isfinite(recipe.regrets), 2 * graph.lowest
+        is_finite, lowest = np.isfinite(recipe.regrets), 2 * graph.lowest
+        counts: Array | str = is_finite
+        if recipe.amounts:
+            log_odds, is_staked = _log_stakes(graph, recipe, log_odds, amounts)
+            counts = graph.add("And", graph.add("Unsqueeze", is_staked, [1]), is_finite)
         terms = graph.add("Unsqueeze", log_odds, [1])
         tops = graph.reduce("ReduceMax", graph.add("Where", counts, terms, lowest), False)
         shift = graph.add("Unsqueeze", graph.reduce("ReduceMin", tops), [1])
         terms = graph.add(
-            "Add", graph.add("Sub", terms, shift), np.where(counts, recipe.regrets, 0)
+            "Add", graph.add("Sub", terms, shift), np.where(is_finite, recipe.regrets, 0)
         )
         regrets = graph.log_sum(graph.add("Where", counts, terms, lowest))
     else:
@@ -106,8 +131,13 @@ def _actions(graph: Graph, recipe: Recipe, log_odds: str, odds: str) -> str:
     return graph.add("Gather", choices, graph.add("ArgMin", regrets, axis=1))
 
 
-def _add_gaussians(graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool) -> tuple[str, str]:
-    """As `add_rule` for a rule without an encoding, but the indices have the shape (n, 1)."""
+def _add_gaussians(
+    graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool, raw: str = ""
+) -> tuple[str, str]:
+    """As `add_rule`, but the indices have the shape (n, 1).
+
+    Under an encoding, X is the encoded features, and any amounts come from the `raw` rows.
+    """
     recipe, graph.dtype = recipe_for_graph(rule, dtype)
     X = graph.cast(X, graph.dtype)
     marks = [
@@ -136,10 +166,18 @@ def _add_gaussians(graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool) 
         posteriors = graph.add("Sub", log_odds, graph.add("Log", total))
     else:
         posteriors = graph.add("Div", odds, total)
-    index = _actions(graph, recipe, log_odds, odds)
+    amounts = ""
+    if recipe.amounts:
+        columns = np.array(recipe.amounts, np.int64)
+        amounts = graph.cast(graph.add("Gather", raw or X, columns, axis=1), graph.dtype)
+    index = _actions(graph, recipe, log_odds, odds, amounts)
     if len(recipe.outlier_limits):
         is_typical = graph.any(graph.add("LessOrEqual", distances, recipe.outlier_limits))
         index = graph.add("Where", is_typical, index, recipe.outlier_action)
+    if amounts:
+        limit = amount_limit(recipe, graph.dtype)
+        is_usable = graph.add("LessOrEqual", graph.add("Abs", amounts), limit)
+        index = graph.add("Where", graph.any(graph.add("Not", is_usable)), -1, index)
     if is_nodata:
         index = graph.add("Where", is_nodata, len(rule.actions) - 1, index)
         posteriors = graph.add("Where", is_nodata, np.nan, posteriors)
@@ -156,8 +194,10 @@ def _add_encoded(graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool) ->
         measured = rows.measured(parts.measured)
         verdicts, _ = _add_gaussians(graph, parts.finding_outliers, measured, dtype, False)
         is_outlier = graph.add("Equal", verdicts, len(rule.model.classes))
-    index, posteriors = _add_gaussians(graph, parts.deciding, rows.features, dtype, in_logs)
+    index, posteriors = _add_gaussians(graph, rule, rows.features, dtype, in_logs, X)
     if is_outlier:
+        # A row without its amounts is refused even if it is an outlier.
+        is_outlier = graph.add("And", is_outlier, graph.add("GreaterOrEqual", index, 0))
         index = graph.add("Where", is_outlier, parts.outlier_action, index)
     for flags, action in (rows.is_nodata, len(rule.actions) - 1), (rows.is_refused, -1):
         if flags:

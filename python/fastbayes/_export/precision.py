@@ -92,6 +92,11 @@ def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
     return wide, "float64"
 
 
+def amount_limit(recipe: Recipe, dtype: str) -> float:
+    """The greatest amount that the rule takes, as a finite number of this type."""
+    return min(recipe.amount_limit, float(np.finfo(dtype).max))
+
+
 def raw_markers(rule: Rule, dtype: str) -> list[float]:
     """The values that mark a raw row as nodata. It refuses a rule that marginalises."""
     like = Rule(rule.model.encoded, missing=rule.missing, nodata=rule.nodata)
