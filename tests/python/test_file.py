@@ -103,6 +103,21 @@ def test_refined_models_of_every_released_version_load(folder):
         assert_allclose(model.predict_proba(expected["rows"]), posteriors, atol=1e-9)
 
 
+@pytest.mark.parametrize("folder", VERSIONS[2:], ids=lambda folder: folder.name)
+def test_policies_of_every_released_version_load(folder):
+    expected = json.loads((folder / "policies" / "expected.json").read_text())
+    for name, risks in expected["files"].items():
+        rule = fb.load(folder / "policies" / f"{name}-rule.fastbayes")
+        assert_allclose(rule.risk(expected["rows"]), risks, atol=1e-9)
+        assert rule.budgets == {"refer": 0.02}
+        assert np.sum(rule.decide(expected["rows"]) == "refer") == 2
+        assert np.sum(np.argmin(risks, axis=1) == 2) > 2
+    report = pickle.loads((folder / "policies" / "report.pickle").read_bytes())
+    assert (report.risk, report.decided, report.unknown_flagged) == (0.25, 0.8, 1)
+    assert report.standard_error == pytest.approx(0.25)
+    assert report.log_loss == pytest.approx(0.8 * np.log(2))
+
+
 def test_an_estimator_pickled_before_a_parameter_existed_gets_its_default():
     old = GaussianBayesClassifier(shared=True)
     del old.unbiased
@@ -341,7 +356,7 @@ def test_sections_are_as_documented(tmp_path):
     [
         (CALIBRATION, 1, "bytes follow"),
         (CALIBRATION * 2, 2, "out of order"),
-        (section(9, b""), 2, "unknown kind"),
+        (section(99, b""), 2, "unknown kind"),
         (section(4, struct.pack("<d", 3)), 2, "section of a rule"),
         (section(3, struct.pack("<d", -2) + numbers()), 2, "must be positive"),
         (mixture_section(0, 1), 2, "do not make up"),
@@ -388,6 +403,30 @@ def test_pickled_rules_of_releases_keep_what_they_were_made_for(folder, tmp_path
     minimax, test = pickle.loads((folder / "objects.pickle").read_bytes())[7:9]
     assert "a minimax rule" in repr(minimax.rule)
     assert "Neyman-Pearson" in repr(through_file(test.rule, tmp_path / "rule"))
+
+
+def test_a_policys_sections_are_as_documented_and_are_checked(tmp_path):
+    line = fb.Model([[0], [1]], [[1]], shared=True)
+    body = fb.Rule(line, fb.Loss.zero_one([0, 1])).__getstate__()[32:]
+
+    def loaded(column=0, costs=(0, 2, 3, 0), shares=(1, 0.5), surcharges=(0, 0.25)):
+        per_unit = section(9, struct.pack("<QQ", 1, column) + numbers(*costs))
+        budgets = section(10, numbers(*shares) + numbers(*surcharges))
+        (tmp_path / "rule").write_bytes(sealed(body + per_unit + budgets, version=3, content=3))
+        return fb.load(tmp_path / "rule")
+
+    rule = loaded()
+    assert rule.per_unit[0].matrix.tolist() == [[0, 2], [3, 0]]
+    assert (rule.budgets, rule.surcharges.tolist()) == ({1: 0.5}, [0, 0.25])
+    for fault in (
+        {"column": 1},
+        {"costs": (0, 2)},
+        {"shares": (1, 2)},
+        {"surcharges": (0,)},
+        {"surcharges": (0, np.nan)},
+    ):
+        with pytest.raises(fb.FileFormatError, match="altered"):
+            loaded(**fault)
 
 
 def test_a_model_keeps_its_warnings(tmp_path):

@@ -17,9 +17,9 @@ from .._rule import Rule
 from .._types import Data, DataFrame, Doubles, Seed
 from . import labelled, sampling
 from .class_risks import MeasuredRisks, SampledRisks
-from .evaluation import measure
 from .prior_box import PriorBox
 from .prior_search import PriorSearch, Trial
+from .tally import measure
 from .two_classes import (
     BEYOND_PRIORS,
     MOST_LOG_ODDS,

@@ -16,9 +16,9 @@ from .._model import Model, check_two_classes
 from .._rule import Rule
 from .._types import Data, DataFrame, Label
 from . import labelled
-from .evaluation import measure
 from .expected import expected_risk
 from .log_ratio import LogRatio
+from .tally import measure
 from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, check_exact_law, priors_of
 
 # Growing fourfold so many times takes the least float64 past the greatest.

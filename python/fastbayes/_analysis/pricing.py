@@ -10,11 +10,14 @@ from .._rule import Rule
 from .._types import Array, Doubles
 
 
-def extremes_of(costs: Doubles) -> Doubles:
+def extremes_of(costs: Doubles, surcharges: Doubles | None = None) -> Doubles:
     """Each class's least and greatest cost in tables of shape (n, actions, K), as shape (2, K).
 
-    An action that another beats or equals in every class is never taken, and does not count.
+    An action that another beats or equals in every class is never taken, and does not count. A
+    surcharge on the better one may change that, so with any surcharge all actions count.
     """
+    if surcharges is not None and surcharges.any():
+        return np.array([costs.min(axis=(0, 1)), costs.max(axis=(0, 1))])
     least = costs.min(axis=1, keepdims=True)
     is_best = costs == least
     # Being the one best action of some class settles it for most.
@@ -32,12 +35,16 @@ class Pricing:
     actions: Array
     # None for least error, whose matrix would be K x K.
     matrix: Doubles | None
+    # The place of each feature that the costs grow with, and the matrix for one unit of it.
+    per_unit: tuple[tuple[int, Doubles], ...] = ()
+    # They are never paid, but change which actions can be taken.
+    surcharges: Doubles | None = None
 
     @classmethod
     def of_rule(cls, rule: Rule) -> Self:
-        return cls(
-            rule.model.classes, rule.actions, None if rule._loss is None else rule._loss.matrix
-        )
+        matrix = None if rule._loss is None else rule._loss.matrix
+        per_unit = tuple((column, loss.matrix) for column, loss in rule._amounts)
+        return cls(rule.model.classes, rule.actions, matrix, per_unit, rule.surcharges)
 
     @classmethod
     def of_loss(cls, loss: Loss) -> Self:
@@ -54,8 +61,16 @@ class Pricing:
             actions != classes if self.matrix is None else self.matrix[actions, classes], np.float64
         )
 
+    def tables_of(self, rows: Array) -> Doubles:
+        """Each row's costs, shape (n, actions, K), for a pricing with costs per unit."""
+        assert self.matrix is not None
+        tables = self.matrix[None]
+        for column, matrix in self.per_unit:
+            tables = tables + rows[:, column, None, None] * matrix
+        return tables
+
     def extremes(self) -> Doubles:
         """Each class's least and greatest cost that a rule can pay, shape (2, K)."""
         if self.matrix is None:
             return np.full((2, len(self.classes)), [[0.0], [len(self.classes) > 1]])
-        return extremes_of(self.matrix[None])
+        return extremes_of(self.matrix[None], self.surcharges)

@@ -21,21 +21,42 @@ Cells: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Array]
 Costed: TypeAlias = tuple[NDArray[np.intp], Doubles, Array]
 
 
+def _percent(share: float) -> str:
+    """It never rounds up to 100%."""
+    return "over 99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
+
+
 def cells_of(amounts: Array) -> Cells:
     classes, actions = np.nonzero(amounts)
     return classes, actions, amounts[classes, actions]
 
 
+def _decided_under_model(cells: Cells, is_uncosted: Array, priors: Doubles) -> float:
+    classes, _, amounts = cells
+    shares = amounts / np.bincount(classes, amounts)[classes]
+    return float(1 - (priors[classes] * shares)[is_uncosted].sum())
+
+
+def _decided_in_old(state: dict[str, Any]) -> float:
+    """For a report from a release that did not keep the share."""
+    cells = state["_cells"]
+    if state["_is_counted"]:
+        return float(1 - state["uncosted_rows"] / cells[2].sum())
+    is_outlier = np.array([action == "outlier" for action in state["actions"].tolist()])
+    return _decided_under_model(cells, is_outlier[cells[1]], state["priors"])
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
-    """What a rule costs, from `evaluate` or `expected_risk`. Print it for a table.
+    """What a rule costs, from `evaluate`, `cross_validate` or `expected_risk`; it prints a table.
 
-    Rows that the rule calls "outlier" or "nodata" are in the confusion matrix, but in no risk.
+    Rows that the rule calls "outlier" or "nodata" are in the confusion matrix, but in no risk. A
+    rule can lower its risk by flagging hard rows, so read `risk` together with `decided`.
 
     Attributes
     ----------
     risk : float
-        The mean cost.
+        The mean cost of the rows that were decided. It includes no surcharge.
     standard_error : float
         That of `risk`; 0 where it is exact.
     class_risks : ndarray of shape (n_classes,)
@@ -52,6 +73,15 @@ class Report:
         The labels of its columns.
     uncosted_rows : int
         How many rows are outliers or nodata.
+    decided : float
+        The share of rows that are neither.
+    log_loss : float or None
+        The mean of -ln P(true class | x), over all rows but nodata. None from `expected_risk`.
+    brier : float or None
+        The mean, over those rows, of the posteriors' squared errors summed over all classes. It
+        lies from 0 to 2, so for two classes it is twice scikit-learn's.
+    unknown_counts : ndarray of shape (n_actions,) or None
+        How many of the rows that `unknown=` named got each action. They are in no other figure.
     """
 
     risk: float
@@ -66,6 +96,20 @@ class Report:
     _cells: Cells
     _is_counted: bool
     _end_laws: EndLaws | None
+    # A report that an earlier release pickled has these defaults.
+    decided: float = 1.0
+    log_loss: float | None = None
+    brier: float | None = None
+    unknown_counts: Array | None = None
+
+    @property
+    def unknown_flagged(self) -> float | None:
+        """The share of the rows that `unknown=` named which the rule called "outlier"."""
+        if self.unknown_counts is None:
+            return None
+        is_outlier = [action == "outlier" for action in self.actions.tolist()]
+        with np.errstate(invalid="ignore"):
+            return float(self.unknown_counts[is_outlier].sum() / self.unknown_counts.sum())
 
     def __getattr__(self, name: str) -> Any:
         """The two matrices are made on first use, as for thousands of classes they are huge."""
@@ -86,14 +130,16 @@ class Report:
         if "_cells" not in state:
             state["_cells"] = cells_of(state["confusion" if state["counts"] is None else "counts"])
             state |= {"_is_counted": state["counts"] is not None, "_end_laws": None}
+        if "decided" not in state:
+            state["decided"] = _decided_in_old(state)
         self.__dict__.update(state)
 
     def interval(self, confidence: float = 0.95) -> tuple[float, float]:
         """A confidence interval for the risk.
 
         On labelled rows it allows for costly errors that happened not to occur; if all errors cost
-        1, it is the Clopper-Pearson interval. Under a model it covers only the sampling error of
-        the integration.
+        1, it is the Clopper-Pearson interval. With groups it counts the rows for as few as they are
+        worth. Under a model it covers only the sampling error of the integration.
 
         Parameters
         ----------
@@ -163,7 +209,12 @@ class Report:
             return format(values[k], spec)
 
         columns = [*self.actions, "|", *beside]
+        if self.decided < 1:
+            source = f"with {_percent(self.decided)} decided, {source}"
         caption = f"risk {self.risk:.6g} {spread} {source}"
+        if self.unknown_counts is not None and (unknown := self.unknown_counts.sum()):
+            flagged = _percent(self.unknown_flagged or 0)
+            caption += f"\n{flagged} of {unknown:.10g} unknown rows are called outliers"
         return Table(
             "class \\ action",
             self.classes,
@@ -199,7 +250,12 @@ def report_of(
     """With `laws`, the cells count rows. `paid` takes the place of the cells' own costs."""
     class_risks = class_risks_of(pricing, paid or costed(pricing, cells))
     risk = float(class_risks[priors > 0] @ priors[priors > 0])
-    uncosted = 0 if laws is None else cells[2][cells[1] >= pricing.costed_actions].sum().item()
+    is_uncosted = cells[1] >= pricing.costed_actions
+    if laws is None:
+        uncosted, decided = 0, _decided_under_model(cells, is_uncosted, priors)
+    else:
+        uncosted = cells[2][is_uncosted].sum().item()
+        decided = float(1 - uncosted / cells[2].sum())
     return Report(
         risk,
         error,
@@ -211,4 +267,5 @@ def report_of(
         cells,
         laws is not None,
         laws,
+        decided,
     )

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from .._types import Doubles
 
 # The least and greatest risk that there can be, the mean and variance of the laws whose quantiles
-# are the low and the high end of an interval, and the unit of them all. They are plain numbers,
-# since reports pickle them, and a report from a release that had no unit lacks it.
+# are the low and the high end of an interval, the unit of them all, and the number of groups if the
+# rows have any. They are plain numbers, since reports pickle them, and a report from a release that
+# had no unit lacks it.
 EndLaws: TypeAlias = tuple[
     float, float, tuple[float, float], tuple[float, float], *tuple[float, ...]
 ]
@@ -28,6 +29,8 @@ class Strata:
     shares: Doubles
     # Each stratum's least and greatest possible cost, shape (2, strata).
     extremes: Doubles
+    # If there are groups, each cell is one row, and this is the code of its group.
+    groups: NDArray[np.intp] | None = None
 
     @property
     def _unit(self) -> float:
@@ -54,14 +57,58 @@ class Strata:
         squares = summed(squared_parts * (costs - means[self.of_cell]) ** 2)[kept] * sizes**2
         return self.shares[kept], self.extremes[:, kept] / self._unit, sizes, means[kept], squares
 
-    def standard_error(self) -> float:
-        shares, extremes, sizes, means, squares = self._sums()
+    def _are_flat(self) -> NDArray[np.bool_]:
+        """For each stratum that counts, whether all its rows cost the same."""
+        some_cost = np.zeros(len(self.shares))
+        some_cost[self.of_cell] = self.costs
+        differing = np.bincount(self.of_cell, self.costs != some_cost[self.of_cell], len(some_cost))
+        return np.asarray(differing[self.shares > 0] == 0)
+
+    def _variance_of_rows(self) -> float:
+        """That of the risk, in the unit's square, if the rows are independent."""
+        shares, extremes, sizes, _, squares = self._sums()
         if sizes.min() <= 1:
             return np.nan
         # Equal costs do not show that no other can come. One row at the furthest cost stands in.
-        is_flat = squares <= 1e-28 * sizes * means**2
-        squares = np.where(is_flat, np.ptp(extremes, axis=0) ** 2 * (sizes - 1) / sizes, squares)
-        return self._unit * float(np.sqrt(shares**2 @ (squares / (sizes * (sizes - 1)))))
+        stand_ins = np.ptp(extremes, axis=0) ** 2 * (sizes - 1) / sizes
+        squares = np.where(self._are_flat(), stand_ins, squares)
+        return float(shares**2 @ (squares / (sizes * (sizes - 1))))
+
+    def _groups_in_strata(self) -> tuple[NDArray[np.intp], int]:
+        """How many groups each stratum that counts has rows of, and how many those have in all."""
+        assert self.groups is not None
+        kept = self.shares > 0
+        pairs = np.unique((self.groups * len(kept) + self.of_cell)[kept[self.of_cell]])
+        in_strata = np.bincount(pairs % len(kept), minlength=len(kept))[kept]
+        return in_strata, len(np.unique(pairs // len(kept)))
+
+    def _variance_of_groups(self) -> float:
+        """The same if only the groups are independent, from what each adds to the risk's error."""
+        assert self.groups is not None
+        in_strata, count = self._groups_in_strata()
+        if in_strata.min() <= 1:
+            return np.nan
+        costs = self.costs / self._unit
+        parts = self.weights / np.bincount(self.of_cell, self.weights)[self.of_cell]
+        gaps = costs - np.bincount(self.of_cell, parts * costs)[self.of_cell]
+        errors = np.bincount(self.groups, self.shares[self.of_cell] * parts * gaps)
+        # In a stratum of equal costs, one group at the furthest cost stands in.
+        shares, extremes, *_ = self._sums()
+        stand_ins = (shares * np.ptp(extremes, axis=0) / in_strata)[self._are_flat()]
+        return float(errors @ errors * count / (count - 1) + stand_ins @ stand_ins)
+
+    def standard_error(self) -> float:
+        variance = self._variance_of_rows() if self.groups is None else self._variance_of_groups()
+        return self._unit * math.sqrt(variance)
+
+    def _worth_of_rows(self, sizes: Doubles) -> Doubles:
+        """The share of each stratum's rows that, if independent, would tell as much as they do.
+
+        That is one over the design effect, but a group is worth at least one row.
+        """
+        of_rows, of_groups = self._variance_of_rows(), self._variance_of_groups()
+        worth = 1.0 if of_groups <= of_rows else of_rows / of_groups if of_groups > 0 else 0.0
+        return np.asarray(np.minimum(np.fmax(worth, self._groups_in_strata()[0] / sizes), 1))
 
     def end_laws(self) -> EndLaws:
         """Each is the Bayesian bootstrap of the rows and of one more, at the extreme cost.
@@ -70,6 +117,10 @@ class Strata:
         Pearson's interval.
         """
         shares, extremes, sizes, means, squares = self._sums()
+        of_groups: tuple[int, ...] = ()
+        if self.groups is not None:
+            worth = self._worth_of_rows(sizes)
+            sizes, squares, of_groups = sizes * worth, squares * worth, self._groups_in_strata()[1:]
         laws = []
         for gaps in extremes - means:
             added = np.arange(len(sizes)) == np.argmax(shares * np.abs(gaps) / (sizes + 1))
@@ -79,15 +130,20 @@ class Strata:
                 (float(shares @ (means + added * gaps / grown)), float(shares**2 @ variances))
             )
         least, greatest = (extremes @ shares).tolist()
-        return least, greatest, laws[0], laws[1], self._unit
+        rest: tuple[float, ...] = (self._unit, *of_groups)
+        return least, greatest, laws[0], laws[1], *rest
 
 
 def interval_from(laws: EndLaws, confidence: float) -> tuple[float, float]:
     """By the beta laws with those means and variances."""
-    from scipy.special import betaincinv
+    from scipy.special import betaincinv, ndtr, stdtrit
 
     least, greatest, low, high = laws[:4]
     unit = laws[4] if len(laws) > 4 else 1
+    tail = (1 - confidence) / 2
+    if len(laws) > 5:
+        # The spread of a few groups is itself uncertain, which Student's law allows for.
+        tail = float(ndtr(stdtrit(max(laws[5] - 1, 1), tail)))
 
     def quantile(mean: float, variance: float, level: float) -> float:
         room = (mean - least) * (greatest - mean)
@@ -98,4 +154,4 @@ def interval_from(laws: EndLaws, confidence: float) -> tuple[float, float]:
             least + (greatest - least) * betaincinv(size * place, size * (1 - place), level)
         )
 
-    return unit * quantile(*low, (1 - confidence) / 2), unit * quantile(*high, (1 + confidence) / 2)
+    return unit * quantile(*low, tail), unit * quantile(*high, 1 - tail)

@@ -1,0 +1,152 @@
+"""Groups, unknown rows, scores and the share that was decided, in `evaluate`."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import beta, chi2, norm, t
+from sklearn.metrics import brier_score_loss, log_loss
+
+import fastbayes as fb
+from oracle import model_scores
+from policies import ACTIONS, FIXED, loss_of, tables
+from samples import draw, random_model, raw_table
+
+MODEL = random_model(3, 5)
+X, Y = draw(MODEL, 600)
+POSTERIORS = model_scores(MODEL, X)["predict_proba"]
+ERRORS = POSTERIORS.argmax(axis=1) != Y
+LINE = fb.Model([[0], [2]], [[1]], shared=True)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(600) % 3, np.linspace(0.1, 2, 600)])
+def test_log_loss_and_brier_score(weights):
+    squares = np.square(POSTERIORS - np.eye(3)[Y]).sum(axis=1)
+    expected = log_loss(Y, POSTERIORS, sample_weight=weights), np.average(squares, weights=weights)
+    flagging = fb.Rule(MODEL, outlier_distance=2)
+    for decider, rows in (MODEL, X), (flagging, X), (loss_of(FIXED), POSTERIORS):
+        report = fb.evaluate(decider, rows, Y, sample_weight=weights)
+        assert (report.log_loss, report.brier) == pytest.approx(expected)
+    assert fb.expected_risk(LINE).log_loss is None
+
+
+def test_scores_of_two_classes_of_far_rows_and_of_nodata():
+    rows, y = draw(LINE, 100)
+    halved = brier_score_loss(y, LINE.predict_proba(rows)[:, 1])
+    assert fb.evaluate(LINE, rows, y).brier == pytest.approx(2 * halved)
+    # The log-odds are 2 x - 2, so the posterior of the first class underflows.
+    rule = fb.Rule(LINE, nodata=np.nan)
+    assert fb.evaluate(rule, [[1001], [np.nan]], [0, 1]).log_loss == pytest.approx(2000)
+    assert fb.evaluate(fb.Loss.zero_one([0, 1]), [[0, 1], [1, 0]], [0, 0]).log_loss == np.inf
+
+
+def test_priors_reweight_the_scores():
+    losses = -np.log(POSTERIORS[np.arange(600), Y])
+    expected = 0.7 * losses[Y == 0].mean() + 0.3 * losses[Y == 2].mean()
+    assert fb.evaluate(MODEL, X, Y, priors=[0.7, 0, 0.3]).log_loss == pytest.approx(expected)
+
+
+def test_the_share_decided_stands_beside_the_risk():
+    rule = fb.Rule(MODEL, outlier_distance=1.8)
+    share = np.mean(model_scores(MODEL, X)["mahalanobis"].min(axis=1) <= 1.8)
+    report = fb.evaluate(rule, X, Y)
+    assert report.decided == pytest.approx(share)
+    assert f"with {100 * share:.3g}% decided" in repr(report).splitlines()[0]
+    assert fb.evaluate(MODEL, X, Y).decided == 1
+    apart = fb.Model([[0, 0], [50, 0]], np.eye(2), shared=True, priors=[0.9, 0.1])
+    theory = fb.expected_risk(fb.Rule(apart, outlier_distance=1))
+    assert theory.decided == pytest.approx(chi2.cdf(1, 2), abs=1e-3)
+    # A release pickled these without the share.
+    for each in report, theory:
+        state = {name: value for name, value in vars(each).items() if name != "decided"}
+        old = fb.Report.__new__(fb.Report)
+        old.__setstate__(state)
+        assert old.decided == pytest.approx(each.decided)
+
+
+def test_the_standard_error_of_groups_is_that_of_their_means():
+    order = np.argsort(ERRORS + np.random.default_rng(0).normal(size=600))
+    groups = np.empty(600, object)
+    groups[order] = [f"subject {i // 30}" for i in range(600)]
+    means = ERRORS[order].reshape(20, 30).mean(axis=1)
+    plain, report = fb.evaluate(MODEL, X, Y), fb.evaluate(MODEL, X, Y, groups=groups)
+    assert report.risk == pytest.approx(plain.risk)
+    assert report.standard_error == pytest.approx(means.std(ddof=1) / np.sqrt(20))
+    assert report.standard_error > 1.5 * plain.standard_error
+    width = np.ptp(pickle.loads(pickle.dumps(report)).interval())
+    assert width == pytest.approx(2 * t.ppf(0.975, 19) * report.standard_error, rel=0.15)
+
+
+@pytest.mark.parametrize("priors", [None, [0.2, 0.3, 0.5]])
+def test_copies_in_one_group_add_no_certainty(priors):
+    rule = fb.Rule(MODEL, loss_of(FIXED), outlier_distance=3)
+    plain = fb.evaluate(rule, X, Y, priors=priors)
+    copies = {"groups": np.arange(3000) // 5, "priors": priors}
+    report = fb.evaluate(rule, X.repeat(5, axis=0), Y.repeat(5), **copies)
+    assert report.standard_error == pytest.approx(plain.standard_error, rel=0.005)
+    assert_allclose(report.interval(), plain.interval(), rtol=0.005)
+
+
+def test_too_few_groups_and_no_errors():
+    assert np.isnan(fb.evaluate(MODEL, X, Y, groups=np.zeros(600)).standard_error)
+    report = fb.evaluate(LINE, [[-1]] * 400, [0] * 400, groups=np.arange(400) % 40)
+    assert report.standard_error == pytest.approx(1 / 40)
+    assert report.interval()[1] == pytest.approx(beta.ppf(norm.cdf(t.ppf(0.975, 39)), 1, 40))
+    with pytest.raises(ValueError, match="group of row 1 is missing"):
+        fb.evaluate(LINE, [[0], [1]], [0, 1], groups=["a", None])
+
+
+@pytest.mark.parametrize("form", ["label", "labels", "mask"])
+def test_unknown_rows_are_counted_apart(form):
+    rule = fb.Rule(MODEL, outlier_distance=3)
+    strangers = X[:100] + 1.5
+    rows, y = np.vstack([strangers, X]), np.r_[[-1] * 50, [-1 if form == "label" else 9] * 50, Y]
+    unknown = {"label": -1, "labels": {-1, 9}, "mask": np.arange(700) < 100}[form]
+    report, known = fb.evaluate(rule, rows, y, unknown=unknown), fb.evaluate(rule, X, Y)
+    assert_array_equal(report.counts, known.counts)
+    for name in "risk", "standard_error", "decided", "log_loss":
+        assert getattr(report, name) == pytest.approx(getattr(known, name))
+    flagged = np.sum(model_scores(MODEL, strangers)["mahalanobis"].min(axis=1) > 3)
+    assert (report.unknown_counts.sum(), report.unknown_flagged) == (100, flagged / 100)
+    assert f"{flagged}% of 100 unknown rows" in repr(report)
+    assert known.unknown_flagged is None
+
+
+def test_unknown_with_weights_and_wrong_forms():
+    rule = fb.Rule(LINE, outlier_distance=3)
+    rows, y = [[0], [2], [9], [1], [np.nan]], [0, 1, 5, 5, 5]
+    report = fb.evaluate(rule, rows, y, unknown=5, sample_weight=[1, 1, 3, 1, 0])
+    assert report.unknown_flagged == 0.75
+    with pytest.raises(ValueError, match="has as a class"):
+        fb.evaluate(rule, rows, y, unknown=[5, 1])
+    with pytest.raises(ValueError, match="has shape"):
+        fb.evaluate(rule, rows, y, unknown=[True, False])
+    with pytest.raises(TypeError, match="rows themselves"):
+        fb.evaluate(rule, rows, y, unknown=np.ones((2, 1)))
+
+
+def test_stored_posteriors_take_each_rows_own_costs():
+    costs = tables(X[:, 0], X[:, 3])
+    risks = np.einsum("nk,nak->na", POSTERIORS, costs)
+    loss = fb.Loss(FIXED, rows="action", actions=ACTIONS, classes=[0, 1, 2])
+    # The costs follow the loss's order of classes, whatever that of the posteriors.
+    turned = POSTERIORS[:, ::-1], [2, 1, 0]
+    assert_allclose(loss.risk(*turned, costs), risks, atol=1e-12)
+    assert_array_equal(loss.decide(*turned, costs), np.array(ACTIONS)[risks.argmin(axis=1)])
+    assert loss.decide(POSTERIORS[0], costs=0 * FIXED) == "hold"
+    report = fb.evaluate(loss, turned[0], Y, classes=turned[1], costs=costs)
+    assert report.risk == pytest.approx(costs[np.arange(600), risks.argmin(axis=1), Y].mean())
+    with pytest.warns(UserWarning, match="in the order of classes="):
+        loss.decide(*turned, FIXED[:, ::-1])
+    costs[17, 1, 2] = np.nan
+    for ask in loss.risk, loss.decide:
+        with pytest.raises(ValueError, match="in row 17, the cost"):
+            ask(POSTERIORS, costs=costs)
+
+
+def test_rows_of_a_raw_table_may_have_no_weight():
+    table, y = raw_table(300)
+    model = fb.fit(table, y, encoding="ranks")
+    report = fb.evaluate(model, table, y, sample_weight=np.arange(300) % 2)
+    assert_array_equal(report.counts, fb.evaluate(model, table[1::2], y[1::2]).counts)
