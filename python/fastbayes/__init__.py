@@ -5,6 +5,7 @@ rows, labels -> Moments -> Model -> Rule (+ Loss) -> actions
 
 from . import _core
 from ._analysis.bounds import bhattacharyya_bound, chernoff_bound
+from ._analysis.cross_validation import cross_validate
 from ._analysis.curves import RejectCurve, RocCurve, reject_curve, roc_curve
 from ._analysis.evaluation import evaluate
 from ._analysis.expected import bayes_error, expected_risk
@@ -47,6 +48,7 @@ __all__ = [
     "bayes_error",
     "bhattacharyya_bound",
     "chernoff_bound",
+    "cross_validate",
     "estimate_priors",
     "evaluate",
     "expected_risk",

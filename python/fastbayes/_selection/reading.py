@@ -13,7 +13,7 @@ from .._data.training import TrainingRows
 from .._types import Array, Data
 from .folds import assign_roles
 from .labelled import Labelled
-from .splits import are_fold_numbers, read_fold_numbers, read_pairs
+from .splits import are_fold_numbers, read_cv
 
 
 def checked_rows(
@@ -42,15 +42,6 @@ def _labels_to_split(y: Array, counted: Array, ignore_label: Any) -> Array:
     return np.where(counted, y.astype(str) if is_text else y.astype(np.int64), other)
 
 
-def _sortable(groups: Array | None) -> Array | None:
-    """The caller's groups, or codes for them if they have no order, which splitters need."""
-    try:
-        np.sort([] if groups is None else groups)
-    except TypeError:
-        return group_codes(np.asarray(groups))
-    return groups
-
-
 def labelled_rows(
     data: TrainingRows, labels: Array, cv: Any, groups: Array | None, ignore_label: Any, seed: int
 ) -> Labelled:
@@ -60,16 +51,14 @@ def labelled_rows(
         data.targets.indices_among(labels),
         data.targets.counted,
     )
-    if hasattr(cv, "split") and not isinstance(cv, str):
-        cv = cv.split(
-            X, _labels_to_split(labels[classes], counted, ignore_label), _sortable(groups)
-        )
     if are_fold_numbers(cv, data.rows.leading):
-        cv = read_fold_numbers(data.rows.paired(cv, "cv"), data.rows.leading, counted)[:, counted]
-    elif hasattr(cv, "__iter__") and not isinstance(cv, str):
-        cv = read_pairs(cv, len(X))[:, counted]
-    else:
-        cv = _arguments.count(5 if cv is None else cv, "cv", least=2)
+        cv = data.rows.paired(cv, "cv")
+    cv = read_cv(
+        cv,
+        data.rows.leading,
+        counted,
+        lambda: (X, _labels_to_split(labels[classes], counted, ignore_label), groups),
+    )
     X, classes = X if counted.all() else X[counted], classes[counted]
     codes = None if groups is None else group_codes(groups[counted])
     return Labelled(

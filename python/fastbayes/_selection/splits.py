@@ -1,15 +1,17 @@
 """The caller's own splits of the rows, in any of the forms that `cv` takes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._data import arguments as _arguments
 from .._data.arrays import has_one_each, realised, to_column
 from .._data.cubes import is_cube
-from .._types import Array
+from .._data.targets import group_codes
+from .._types import Array, Data
 
 # An array of roles has a line for each split, which says what that split does with each row.
 Roles = NDArray[np.int8]
@@ -39,7 +41,7 @@ def are_fold_numbers(cv: Any, leading: tuple[int, ...]) -> bool:
     return bool(shape) and (is_cube(cv) or shape == leading or shape[1:2] != (2,))
 
 
-def read_fold_numbers(cv: Any, leading: tuple[int, ...], counted: Array) -> Roles:
+def _read_fold_numbers(cv: Any, leading: tuple[int, ...], counted: Array) -> Roles:
     if not has_one_each(given := to_column(realised(cv)), leading):
         raise ValueError(
             f"X has {len(counted)} rows but cv has shape {given.shape}; it must be {_FORMS}"
@@ -91,9 +93,38 @@ def _roles_in(split: Any, number: int, rows: int) -> Roles:
     return roles
 
 
-def read_pairs(splits: Iterable[Any], rows: int) -> Roles:
+def _read_pairs(splits: Iterable[Any], rows: int) -> Roles:
     """From (train, test) pairs, which need not hold out each row, or hold it out just once."""
     limited = islice(splits, _most_splits(rows) + 1)
     lines = [_roles_in(split, number, rows) for number, split in enumerate(limited)]
     _check_count(len(lines), rows)
     return np.array(lines, np.int8).reshape(len(lines), rows)
+
+
+def _sortable(groups: Array | None) -> Array | None:
+    """The caller's groups, or codes for them if they have no order, which splitters need."""
+    try:
+        np.sort([] if groups is None else groups)
+    except TypeError:
+        return group_codes(np.asarray(groups))
+    return groups
+
+
+def read_cv(
+    cv: Any,
+    leading: tuple[int, ...],
+    counted: Array,
+    for_splitter: Callable[[], tuple[Data, Data, Array | None]],
+) -> int | Roles:
+    """A number of folds, or the roles of the rows that count.
+
+    `for_splitter` gives the rows, labels and groups, and is called only if `cv` is a splitter.
+    """
+    if hasattr(cv, "split") and not isinstance(cv, str):
+        X, y, groups = for_splitter()
+        cv = cv.split(X, y, _sortable(groups))
+    if are_fold_numbers(cv, leading):
+        return _read_fold_numbers(cv, leading, counted)[:, counted]
+    if hasattr(cv, "__iter__") and not isinstance(cv, str):
+        return _read_pairs(cv, len(counted))[:, counted]
+    return _arguments.count(5 if cv is None else cv, "cv", least=2)
