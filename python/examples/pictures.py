@@ -11,12 +11,13 @@ from fastbayes import plot
 
 MODEL = fb.Model([[0], [1]], [[0.5]], shared=True, classes=[1, 2], feature_names=["x"])
 LOSS = fb.Loss([[0, 0.5], [1, 0]], rows="action")
+NAMES = {1: r"$\omega_1$", 2: r"$\omega_2$", "x": "$x$"}
 
 
 def one_feature(figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
-    plot.densities(MODEL, ax=left).set_title("Minimum error")
-    plot.posteriors(fb.Rule(MODEL, LOSS), ax=right).set_title("Minimum risk")
+    plot.densities(MODEL, names=NAMES, ax=left).set_title("Minimum error")
+    plot.posteriors(fb.Rule(MODEL, LOSS), names=NAMES, ax=right).set_title("Minimum risk")
 
 
 def regions(figure: Figure) -> None:
@@ -43,16 +44,16 @@ def screening(figure: Figure) -> None:
             "refer": 0.3,
         }
     )
-    rule = fb.Rule(fb.tune(X[::2], y[::2]).model, loss)
+    rule = fb.Rule(fb.tune(X, y).model, loss)
     figure.set_size_inches(7, 4.2)
-    ax = plot.regions(rule, data=(X[1::2], y[1::2]), ax=figure.subplots())
+    ax = plot.regions(rule, data=(X, y), ax=figure.subplots())
     ax.set(xlabel="worst radius", ylabel="worst concave points")
 
 
 def trade_offs(figure: Figure) -> None:
     left, middle, right = figure.subplots(1, 3)
-    plot.bayes_risk(MODEL, LOSS, ax=left)
-    plot.roc_curve(fb.roc_curve(MODEL, positive=2), ax=middle)
+    plot.bayes_risk(MODEL, LOSS, names=NAMES, ax=left)
+    plot.roc_curve(fb.roc_curve(MODEL, positive=2), names=NAMES, ax=middle)
     plot.reject_curve(fb.reject_curve(MODEL), ax=right)
 
 

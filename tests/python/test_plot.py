@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import fastbayes as fb
 from fastbayes import plot
-from samples import draw, random_model
+from samples import draw, random_model, raw_table
 
 LABELS = [r"$5 \undefined{ to $9", "_hidden"]
 LINE = fb.Model(
@@ -65,3 +65,105 @@ def test_regions_show_the_rule(ax):
 def test_the_wrong_number_of_features(ax):
     with pytest.raises(ValueError, match=r"marginal\(\[0\]\)"):
         plot.densities(PLANE, ax=ax)
+
+
+def boundaries(ax):
+    return np.vstack(ax.collections[-1].get_segments())
+
+
+def test_a_circular_boundary_is_a_round_line(ax):
+    model = fb.Model([[0, 0], [0, 0]], [1, 4], covariance_type="spherical")
+    plot.regions(model, aspect="equal", ax=ax).figure.draw_without_rendering()
+    # The densities are equal where r^2 (1 - 1 / 4) / 2 = ln 4.
+    assert_allclose(np.hypot(*boundaries(ax).T), np.sqrt(8 * np.log(4) / 3), rtol=1e-6)
+    width, height = np.ptp(ax.transData.transform(boundaries(ax)), axis=0)
+    assert width == pytest.approx(height, rel=1e-3)
+
+
+@pytest.mark.parametrize("limits", [None, ((-20, 30), (9, -9))])
+def test_regions_fill_the_axes(ax, limits):
+    if limits:
+        ax.set(xlim=limits[0], ylim=limits[1], aspect="equal")
+    rule = fb.Rule(PLANE, per_unit={0: fb.Loss([[0, 1], [0.1, 0]], rows="action")})
+    plot.regions(rule, data=([[40, 0], [np.nan, 1]], LABELS), ax=ax).figure.draw_without_rendering()
+    assert_allclose(ax.images[0].get_extent(), [*ax.get_xlim(), *ax.get_ylim()])
+    assert (ax.get_xlim(), ax.get_ylim()) == limits if limits else ax.get_xlim()[1] == 40
+    assert ax.get_aspect() == (1 if limits else "auto")
+    assert np.abs(np.diff(rule.risk(boundaries(ax)))).max() < 1e-5
+
+
+NARROW = fb.Rule(
+    fb.Model(
+        [[0], [1], [5]], [1, 0.1, 2], covariance_type="spherical", classes=["low", "b", "high"]
+    ),
+    fb.Loss.zero_one(["low", "b", "high"], 0.2),
+)
+
+
+@pytest.mark.parametrize("layout", [None, "constrained"])
+@pytest.mark.parametrize("size", [(6.4, 4.8), (4, 3.5)])
+@pytest.mark.parametrize(
+    "picture",
+    [
+        lambda ax: plot.densities(NARROW, ax=ax),
+        lambda ax: plot.posteriors(NARROW, ax=ax),
+        lambda ax: plot.regions(random_model(8, 2), ax=ax),
+        lambda ax: plot.bayes_risk(LINE, ax=ax),
+        lambda ax: [plot.roc_curve(fb.roc_curve(LINE, each), ax=ax) for each in LABELS],
+    ],
+)
+def test_no_text_crosses_a_curve_or_leaves_the_figure(picture, size, layout):
+    ax = Figure(size, layout=layout).subplots()
+    picture(ax)
+    ax.figure.draw_without_rendering()
+    legend = ax.get_legend().get_window_extent()
+    assert legend.y1 <= ax.xaxis.label.get_window_extent().y0
+    assert ax.figure.bbox.contains(*legend.p0)
+    for box in (text.get_window_extent() for text in ax.texts):
+        for line in ax.lines:
+            path = line.get_transform().transform_path(line.get_path())
+            assert not path.intersects_bbox(box, filled=False)
+
+
+def test_a_narrow_region_keeps_its_name(ax):
+    assert {"decide low", "decide high", "b"} <= {
+        text.get_text() for text in plot.densities(NARROW, ax=ax).texts
+    }
+
+
+def test_display_names_may_hold_mathtext(ax):
+    plot.densities(LINE, names={LABELS[1]: r"$\omega_2$", "$a_$": "$x$"}, ax=ax)
+    ax.figure.savefig(io.BytesIO())
+    texts = [*ax.get_legend().get_texts()[:2], ax.xaxis.label]
+    found = [(text.get_text(), text.get_parse_math()) for text in texts]
+    assert found == [(LABELS[0], False), (r"$\omega_2$", True), ("$x$", True)]
+    with pytest.raises(TypeError, match="mapping"):
+        plot.densities(LINE, names=["a", "b"], ax=ax)
+
+
+def test_reliability_draws_the_class_that_is_asked_for(ax):
+    posteriors, y = [[0.25, 0.5, 0.25]] * 4 + [[0.75, 0.25, 0]] * 2, list("abbcab")
+    plot.reliability(posteriors, y, list("abc"), positive="a", ax=ax)
+    assert_allclose(ax.lines[-1].get_xydata(), [[0.25, 0.25], [0.75, 0.5]])
+    assert ax.get_xlabel() == "posterior of a"
+    plot.reliability(posteriors, y, list("abc"), positive="b", ax=ax)
+    assert ax.get_xlabel() == "posterior of the class"
+
+
+def test_reasons_show_the_largest_shares_with_the_rows_values(ax):
+    table, y = raw_table()
+    model = fb.fit(table, y, encoding="ranks")
+    row = table.iloc[0].to_dict() | {"income": None, "job": "driver"}
+    shares = dict(zip(table, model.explain(row, "bad", "good"), strict=True))
+    ranked = sorted(shares, key=lambda name: -abs(shares[name]))
+    plot.reasons(fb.Rule(model), row, "bad", "good", top=5, ax=ax).figure.draw_without_rendering()
+    labels = [text.get_text() for text in ax.get_yticklabels()]
+    assert [label.split()[0] for label in labels] == [*ranked[:5], "3"]
+    assert {"income is missing", "job = driver"} <= set(labels)
+    widths = [bar.get_width() for bar in ax.patches]
+    assert_allclose(widths, [*map(shares.get, ranked[:5]), sum(map(shares.get, ranked[5:]))])
+    assert min(text.get_window_extent().x0 for text in ax.get_yticklabels()) > 0
+    every = plot.reasons(model, row, "bad", "good", ax=Figure().subplots()).get_yticklabels()
+    assert f"phone = {row['phone']}" in [text.get_text() for text in every]
+    with pytest.raises(ValueError, match="for one row"):
+        plot.reasons(model, table[:2], "bad", "good", ax=ax)

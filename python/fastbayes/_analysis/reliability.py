@@ -20,11 +20,13 @@ class Bins(NamedTuple):
     # Clopper and Pearson's 95% interval for `observed`.
     low: Doubles
     high: Doubles
-    # Of two classes, the one that is predicted. With more it is each row's most probable one.
+    # The class that is predicted, or None for each row's most probable one.
     positive: Label | None
 
 
-def reliability_bins(posteriors: Data, y: Data, classes: Data) -> Bins:
+def reliability_bins(
+    posteriors: Data, y: Data, classes: Data, positive: Label | None = None
+) -> Bins:
     from scipy.special import betaincinv
 
     labels = _labels.from_core(_labels.list_to_core(classes, "classes"))
@@ -39,7 +41,11 @@ def reliability_bins(posteriors: Data, y: Data, classes: Data) -> Bins:
     if (bad := is_labelled & ~sound).any():
         raise ValueError(f"row {bad.argmax()} of posteriors is not probabilities that sum to 1")
     values = values[is_labelled]
-    chosen = np.ones(len(truth), np.intp) if len(labels) == 2 else values.argmax(axis=1)
+    if positive is None and len(labels) == 2:
+        positive = labels[1]
+    chosen = values.argmax(axis=1)
+    if positive is not None:
+        chosen[:] = _labels.index_among(positive, labels)
     predicted = values[np.arange(len(truth)), chosen]
     _, places = np.unique(np.minimum(predicted * _BINS // 1, _BINS - 1), return_inverse=True)
     sizes, hits = np.bincount(places), np.bincount(places, truth == chosen)
@@ -50,5 +56,5 @@ def reliability_bins(posteriors: Data, y: Data, classes: Data) -> Bins:
         hits / sizes,
         low,
         high,
-        labels[1] if len(labels) == 2 else None,
+        positive,
     )

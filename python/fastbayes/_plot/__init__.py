@@ -1,0 +1,1 @@
+"""How the pictures of `fastbayes.plot` are drawn."""

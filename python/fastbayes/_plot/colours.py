@@ -1,0 +1,28 @@
+"""The colours of classes and actions."""
+
+import numpy as np
+from matplotlib.colors import hsv_to_rgb, to_hex
+
+from .._rule import Rule
+
+
+def class_colour(k: int) -> str:
+    """Matplotlib's usual colours without their grey, which is for reject; then spread hues."""
+    if k < 9:
+        return f"C{k + (k >= 7)}"
+    return to_hex(tuple(hsv_to_rgb([k * 0.618034 % 1, 0.9, 0.45 + 0.25 * (k % 3)])))
+
+
+def action_colours(rule: Rule) -> list[str]:
+    """An action has the colour of the one class that it suits best. Others, as reject, are grey."""
+    mean_row = rule.model.priors @ rule.model.means
+    costs = rule.loss.matrix + sum(mean_row[j] * loss.matrix for j, loss in rule._amounts)
+    suited = [np.flatnonzero(row == costs.min(axis=0)) for row in costs]
+    colours: list[str] = []
+    greys = iter(["0.35", "0.85", "0.0"])
+    for a in range(len(rule.actions)):
+        own = class_colour(suited[a][0]) if a < len(costs) and len(suited[a]) == 1 else None
+        colours.append(
+            own if own and own not in colours else next(greys, class_colour(costs.shape[1] + a))
+        )
+    return colours
