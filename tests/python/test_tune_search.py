@@ -226,10 +226,10 @@ def test_a_sample_keeps_the_splits_that_hold_out_a_class(cv):
 
 def test_a_large_table_takes_less_than_twice_its_own_memory_again(peak_growth):
     setup = """
-        X = np.random.default_rng(0).normal(size=(500_000, 20))
+        X = np.random.default_rng(0).normal(size=(1_000_000, 20))
         y = (X[:, 0] > 0) * 1
         X[:, 0] = np.random.default_rng(1).normal(y)
         np.exp(X, out=X)
     """
     work = "assert fb.tune(X, y, covariance_type='diag', encoding='auto').model.encoding"
-    assert peak_growth(setup, work) < 2 * 80e6
+    assert peak_growth(setup, work) < 2 * 160e6
