@@ -198,6 +198,19 @@ def test_the_tutorial_ends_with_pythons_decisions(prefix, tmp_path):
     assert decided.split()[-8:] == printed.splitlines()[-1].split()
 
 
+def test_the_credit_policy_decides_the_same_from_c(prefix, tmp_path):
+    run(sys.executable, ROOT / "python/examples/credit_policy.py", tmp_path)
+    flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
+    source, library = ROOT / "cpp/examples/decide_records.c", next(prefix.rglob("pkgconfig")).parent
+    run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "decide")
+    command = tmp_path / "decide", tmp_path / "credit.fastbayes"
+    records = (tmp_path / "applicants.tsv").read_text()
+    for newline in "\n", "\r\n":
+        decided = run(*command, stdin=records.replace("\n", newline), LD_LIBRARY_PATH=library)
+        assert decided == (tmp_path / "actions.txt").read_text()
+    assert set(decided.split()) == {"lend", "refuse", "refer"}
+
+
 def test_the_c_library_may_be_unloaded_after_a_threaded_call(prefix, tmp_path):
     fb.save(random_model(3, 8), tmp_path / "rule")
     run("gcc", "-I", prefix / "include", CONSUMER / "unload.c", "-ldl", "-o", tmp_path / "unload")
