@@ -25,6 +25,7 @@ TABLE_SUITES = {
     "raw": "raw_tables:speed",
     "growth": "raw_tables:growth",
 }
+POLICY_SUITES = {"amounts": "policy:amounts", "explain": "policy:explanations"}
 MATRIX_SUITES = {
     "wide": "jobs:wide",
     "losses": "jobs:losses",
@@ -51,11 +52,12 @@ MATRIX_SUITES = {
     "avx2": "run:with_avx2",
 }
 # Each of these parts of the page is written from one run.
-PARTS = {"tables": TABLE_SUITES, "matrices": MATRIX_SUITES}
+PARTS = {"tables": TABLE_SUITES, "policies": POLICY_SUITES, "matrices": MATRIX_SUITES}
 # The full run has these figures in other tables.
 EXTRA_SUITES = {"limit": "shares:shares"}
 PACKAGES = {
     "tables": ["numpy", "pandas", "scikit-learn", "catboost", "lightgbm"],
+    "policies": ["numpy"],
     "matrices": [
         "numpy",
         "scikit-learn",
@@ -122,7 +124,7 @@ def main() -> None:
     if unknown := set(asked) - set(names):
         parser.error(f"no such suite: {', '.join(sorted(unknown))}")
     if options.page and set(asked) - set(PARTS):
-        parser.error(f"each part of the page is one run, so --page takes only {' or '.join(PARTS)}")
+        parser.error(f"each part of the page is one run, so --page takes only {', '.join(PARTS)}")
     if options.page and not os.environ.get("FASTBAYES_REFERENCE_DATA"):
         parser.error("--page needs the real data, whose folder FASTBAYES_REFERENCE_DATA must name")
     for part, suites in known.items():
