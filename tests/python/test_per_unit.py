@@ -61,16 +61,39 @@ def test_a_rows_bits_do_not_depend_on_the_signs_of_its_neighbours():
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize(("d", "spread"), [(12, 2), (64, 14)])
-def test_the_shortcut_takes_amounts_and_changes_no_decision(d, spread):
-    model = random_model(12, d, spread=spread)
+@pytest.mark.parametrize("encoding", [None, "ranks"])
+@pytest.mark.parametrize(
+    ("d", "spread", "way"), [(12, 2, "screened"), (64, 14, "abandoned")], ids=["near", "apart"]
+)
+@pytest.mark.parametrize("size", [1, 1e11])
+def test_the_shortcut_takes_amounts_and_changes_no_decision(size, d, spread, way, encoding):
+    rows, y = draw(random_model(12, d, spread=spread), 40_000)
+    rows[:, 1] *= size
     rng = np.random.default_rng(0)
-    fixed, per_unit = (fb.Loss(rng.random((5, 12)), rows="action") for _ in range(2))
-    rule = fb.Rule(model, fixed, per_unit={1: per_unit})
-    rows = draw(model, 40_000)[0]
+    fixed, per_unit = rng.random((2, 5, 12))
+    # Half the classes cost nothing by the amount. A large one then makes the others count, however
+    # unlikely they are.
+    per_unit[:, :6] = 0
+    rule = fb.Rule(
+        fb.fit(rows, y, encoding=encoding),
+        fb.Loss(fixed, rows="action"),
+        per_unit={1: fb.Loss(per_unit, rows="action")},
+    )
     route = rule._core.route(rows)
-    assert route["screened"] + route["abandoned"] > 20_000 > 10 * route["redone"]
+    assert route[way] > (5000 if size == 1 else 0)
     assert_array_equal(rule.decide_index(rows), rule.risk(rows).argmin(axis=1))
+
+
+@pytest.mark.parametrize("encoding", ["linear", "ranks", "curves"])
+@pytest.mark.parametrize("components", [1, 3])
+@pytest.mark.filterwarnings("ignore:.*got fewer components")
+def test_a_large_raw_table_is_decided_as_its_rows_are(options, components, encoding):
+    table, y = raw_table(9000, classes=3)
+    # The flag of the first column's gaps moves the others' features.
+    table = table[["income", "age", "amount"]]
+    model = fb.fit(table, y, encoding=encoding, components=components, **options)
+    expected = risks(model.predict_proba(table), table["amount"], table["age"]).argmin(axis=1)
+    assert_array_equal(rule_with_amounts(model, "amount", "age").decide_index(table), expected)
 
 
 @pytest.mark.kernels

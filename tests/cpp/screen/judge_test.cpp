@@ -215,11 +215,12 @@ void expect_exact_decisions(Structure structure, const Question& question, Way w
   const Decisions decisions =
       move_to_edge<double>(x, given.rows(x.rows, 1, 1), [&](const Matrix& now) {
         const std::vector<double> rows = now.as<double>();
+        const Window window{{rows, now.columns}, {rows, now.columns}};
         Decisions made(now.rows);
         if (way == Way::abandoning) {
-          EXPECT_TRUE(screener.abandon({rows, now.columns}, 1, made.data()));
+          EXPECT_TRUE(screener.abandon(window, 1, made.data()));
         } else {
-          screener.screen({rows, now.columns}, made.data());
+          screener.screen(window, made.data());
         }
         return made;
       });

@@ -84,7 +84,8 @@ Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
   return x;
 }
 
-void Screener::screen(const MatrixView& rows, std::int32_t* winners) {
+void Screener::screen(const Window& window, std::int32_t* winners) {
+  const MatrixView& rows = window.rows;
   for (size_t first = 0; first < rows.rows(); first += tile_rows_) {
     const size_t count = std::min(tile_rows_, rows.rows() - first);
     const Tile<float> x = load(rows, first, count);
@@ -99,7 +100,8 @@ void Screener::screen(const MatrixView& rows, std::int32_t* winners) {
       tile_distances(kernels_.tile32, densities_.whitening.type(), x, gaussians_, centred_.data(),
                      raw.data, next);
     }
-    judge_.decide(source_of(rows, first, count), raw, norms_.data(), false, tile_winners_.data());
+    judge_.decide(source_of(window.given_rows, first, count), raw, norms_.data(), false,
+                  tile_winners_.data());
     std::copy_n(tile_winners_.begin(), count, winners + first);
   }
 }
@@ -140,31 +142,33 @@ void Screener::put_guesses_first(Span<const size_t> rows, const std::int32_t* gu
   }
 }
 
-double Screener::abandon_in_strip(const MatrixView& rows, Span<const size_t> strip,
+double Screener::abandon_in_strip(const Window& window, Span<const size_t> strip,
                                   std::int32_t* winners) {
   put_guesses_first(strip, winners);
-  const MatrixView own = gather_rows(rows, strip, gathered_);
+  const MatrixView own = gather_rows(window.rows, strip, gathered_);
+  const MatrixView given =
+      query_.reads_amounts() ? gather_rows(window.given_rows, strip, gathered_as_given_) : own;
   const Tile<float> x = load(own, 0, strip.size());
   const double work =
       kernels_.screen.abandoning_distances(x, gaussians_, class_order_.data(), judge_.scores(),
                                            judge_.abandoning_bound(), centred_.data(), raw_.data());
-  judge_.decide(source_of(own, 0, strip.size()), {raw_.data(), 1, densities_.count}, norms_.data(),
-                true, tile_winners_.data());
+  judge_.decide(source_of(given, 0, strip.size()), {raw_.data(), 1, densities_.count},
+                norms_.data(), true, tile_winners_.data());
   for (size_t i = 0; i < strip.size(); ++i) winners[strip[i]] = tile_winners_[i];
   return work;
 }
 
-std::optional<double> Screener::abandon(const MatrixView& rows, double most_work,
+std::optional<double> Screener::abandon(const Window& window, double most_work,
                                         std::int32_t* winners) {
   const std::vector<size_t> order =
-      sorted_by(guess(rows, winners).data(), rows.rows(), 2 * densities_.count);
+      sorted_by(guess(window.rows, winners).data(), window.rows.rows(), 2 * densities_.count);
   const size_t strip_rows = kernels_.tile32.strip_rows;
   const size_t strips = divide_up(order.size(), strip_rows);
   double total = 0.0;
   const auto run = [&](size_t strip) {
     const size_t first = strip * strip_rows;
     const double work = abandon_in_strip(
-        rows, {&order[first], std::min(strip_rows, order.size() - first)}, winners);
+        window, {&order[first], std::min(strip_rows, order.size() - first)}, winners);
     total += work;
     return work;
   };

@@ -8,8 +8,19 @@
 
 #include "fastbayes/view.hpp"
 #include "scoring/shortcut/judge.hpp"
+#include "support/rows.hpp"
 
 namespace fastbayes::detail {
+
+// Some rows to decide, as features and as the caller gave them. Amounts are read from the latter.
+struct Window {
+  MatrixView rows;
+  MatrixView given_rows;
+
+  Window part(std::size_t first, std::size_t count) const {
+    return {rows_of(rows, first, count), rows_of(given_rows, first, count)};
+  }
+};
 
 // Both ways write a decision for each of the rows, or `no_winner`.
 class Screener {
@@ -20,11 +31,11 @@ class Screener {
   Screener(const Query& query, Method method, ErrorBound bound, bool uses_form);
 
   // Scores every class.
-  void screen(const MatrixView& rows, std::int32_t* winners);
+  void screen(const Window& window, std::int32_t* winners);
   // Groups rows by a guess at their winner, and abandons the other classes as early as it can.
   // Returns the share of screen()'s arithmetic that it did. It gives up, leaving the winners
   // undefined, if each of a few sampled strips needs more than `most_work`.
-  std::optional<double> abandon(const MatrixView& rows, double most_work, std::int32_t* winners);
+  std::optional<double> abandon(const Window& window, double most_work, std::int32_t* winners);
 
  private:
   template <class T>
@@ -34,7 +45,7 @@ class Screener {
   std::vector<std::int32_t> guess(const MatrixView& rows, std::int32_t* winners);
   void put_guesses_first(Span<const std::size_t> rows, const std::int32_t* guesses);
   // Replaces the guesses of one strip of the rows by their winners. Returns its share of the work.
-  double abandon_in_strip(const MatrixView& rows, Span<const std::size_t> strip,
+  double abandon_in_strip(const Window& window, Span<const std::size_t> strip,
                           std::int32_t* winners);
 
   const Query& query_;
@@ -56,6 +67,7 @@ class Screener {
   Aligned<std::int32_t> tile_winners_;
   std::vector<std::int32_t> class_order_;
   std::vector<char> gathered_;
+  std::vector<char> gathered_as_given_;
 };
 
 // The numbers from 0 to `count`, sorted stably by keys that are `no_winner` or below `limit`.

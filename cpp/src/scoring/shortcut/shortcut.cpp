@@ -44,18 +44,19 @@ Shortcut<T>::Shortcut(const Query& query, const Plan<T>& plan, const Batch& like
 template <class T>
 void Shortcut<T>::score(const Batch& batch, size_t first, size_t end,
                         std::vector<size_t>& deferred) {
+  const Window whole{batch.rows, batch.given_rows != nullptr ? *batch.given_rows : batch.rows};
   for (; first < end; first += window_rows_) {
     const size_t count = std::min(window_rows_, end - first);
-    const MatrixView rows = rows_of(batch.rows, first, count);
+    const Window window = whole.part(first, count);
     gaps_.clear();
-    const bool abandoned = try_abandoning(rows);
-    if (!abandoned && !try_screening(rows)) {
+    const bool abandoned = try_abandoning(window);
+    if (!abandoned && !try_screening(window)) {
       dense_.score(batch, first, first + count, deferred);
       continue;
     }
     if (query_.trace != nullptr)
       (abandoned ? query_.trace->abandoned : query_.trace->screened) += count;
-    if (query_.quantity == Quantity::nearest) write_distances(rows, batch.reals, first);
+    if (query_.quantity == Quantity::nearest) write_distances(window.rows, batch.reals, first);
     const auto earlier = static_cast<std::ptrdiff_t>(deferred.size());
     write_winners(batch, first, count, deferred);
     for (const size_t row : gaps_) deferred.push_back(first + row);
@@ -87,26 +88,27 @@ double Shortcut<T>::doubtful_share(const MatrixView& rows) {
 }
 
 template <class T>
-bool Shortcut<T>::try_abandoning(const MatrixView& rows) {
+bool Shortcut<T>::try_abandoning(const Window& window) {
   if (!can_abandon_ || !abandoning_.is_due()) return false;
   const std::optional<double> work =
-      screener_.abandon(rows, work_.most_abandoning_work(), winners_.data());
-  abandoning_.record(work && work_.abandoning_pays(*work, doubtful_share(rows)));
+      screener_.abandon(window, work_.most_abandoning_work(), winners_.data());
+  abandoning_.record(work && work_.abandoning_pays(*work, doubtful_share(window.rows)));
   return work.has_value();
 }
 
 template <class T>
-bool Shortcut<T>::try_screening(const MatrixView& rows) {
+bool Shortcut<T>::try_screening(const Window& window) {
+  const MatrixView& rows = window.rows;
   if (!work_.screening_pays() || !screening_.is_due()) return false;
   const size_t sample =
       std::min(rows.rows(), round_up(sampled_rows, Screener::tile_rows(query_.densities())));
-  screener_.screen(rows_of(rows, 0, sample), winners_.data());
+  screener_.screen(window.part(0, sample), winners_.data());
   if (!work_.screening_pays(doubtful_share(rows_of(rows, 0, sample)))) {
     screening_.record(false);
     return false;
   }
   if (sample < rows.rows()) {
-    screener_.screen(rows_of(rows, sample, rows.rows() - sample), &winners_[sample]);
+    screener_.screen(window.part(sample, rows.rows() - sample), &winners_[sample]);
   }
   screening_.record(work_.screening_pays(doubtful_share(rows)));
   return true;

@@ -41,8 +41,8 @@ class Shortcut {
 
  private:
   // Each fills winners_, or returns false if it is not due or a sample shows that it would not pay.
-  bool try_abandoning(const MatrixView& rows);
-  bool try_screening(const MatrixView& rows);
+  bool try_abandoning(const Window& window);
+  bool try_screening(const Window& window);
   // Of the window's first rows. It moves those with gaps to gaps_, since no tile would settle them.
   double doubtful_share(const MatrixView& rows);
   void write_distances(const MatrixView& rows, const RealSink& out, std::size_t first);
