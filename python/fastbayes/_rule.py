@@ -325,7 +325,8 @@ class Rule:
         Warns
         -----
         UserWarning
-            If the action has a smaller budget already, or the rule can then take only one action.
+            If the action has a smaller budget already, ties leave over half of a budget unused, or
+            the rule can then take only one action.
 
         Examples
         --------
@@ -339,8 +340,9 @@ class Rule:
         costed = self.actions[: self._costed_actions]
         action = _labels.plain(costed[_labels.index_among(action, costed, "loss's actions")])
         share, label = _arguments.real(share, "share"), _labels.to_core(action, "action")
-        core = Walk(self._rows(X), threads).whole(
-            lambda rows, call: self._core.with_budget(label, share, rows, call)
+        rows = self._rows(X)
+        core = Walk(rows, threads).whole(
+            lambda block, call: self._core.with_budget(label, share, block, call)
         )
         if (earlier := self.budgets.get(action, 1)) < share:
             warn(
@@ -350,9 +352,27 @@ class Rule:
             )
         rule = Rule._from_core(core, self._model)
         rule._misread_best = self._misread_best
-        if core.surcharges != self.surcharges.tolist():
-            rule._warn_of_a_sole_action()
+        if len(raised := np.flatnonzero(rule.surcharges > self.surcharges)):
+            taken = np.ravel(rule.decide_index(rows, threads=threads))
+            if not rule._warn_of_an_unused_budget(raised, taken):
+                rule._warn_of_a_sole_action()
         return rule
+
+    def _warn_of_an_unused_budget(self, raised: Array, taken: Array) -> bool:
+        """Returns whether some action whose surcharge rose gets under half its quota."""
+        counts = np.bincount(taken, minlength=len(self.actions))
+        for a in raised.tolist():
+            share = self._core.budgets[a]
+            if 2 * counts[a] < math.floor(share * len(taken)):
+                warn(
+                    f"{_labels.plain(self.actions[a])!r} gets only {counts[a] / len(taken):.1%} of "
+                    f"the rows, for a budget of {share:.1%}, because many rows tie at its edge. "
+                    "That happens with few distinct rows, or posteriors of all but 0 and 1; add "
+                    "features, or calibrate the model",
+                    UserWarning,
+                )
+                return True
+        return False
 
     def _heading(self) -> str:
         defaults = {

@@ -70,7 +70,15 @@ def test_rows_on_which_all_actions_tie():
     rule = fb.Rule(MODEL, loss_of(0 * FIXED), per_unit={0: loss_of(FIXED)})
     rows = X * [0, 1, 1, 1, 1]
     assert counts(rule, rows)[0] == 600
-    assert counts(rule.with_budget("hold", 0.5, rows), rows)[0] == 0
+    with pytest.warns(UserWarning, match="gets only 0.0% of the rows, for a budget of 50.0%"):
+        assert counts(rule.with_budget("hold", 0.5, rows), rows)[0] == 0
+
+
+def test_posteriors_that_are_all_but_1_tie_until_they_are_calibrated():
+    line, rows = fb.Model([[0], [40]], [[1]], shared=True), np.linspace(35, 45, 100)[:, None]
+    with pytest.warns(UserWarning, match="calibrate the model"):
+        fb.Rule(line).with_budget(1, 0.3, rows)
+    assert counts(fb.Rule(line.with_calibration(200)).with_budget(1, 0.3, rows), rows)[1] == 30
 
 
 def test_several_budgets_all_hold_and_cost_about_the_least_possible():
@@ -87,6 +95,7 @@ def test_several_budgets_all_hold_and_cost_about_the_least_possible():
 
 
 @pytest.mark.parametrize("difference", [0, 1e-4])
+@pytest.mark.filterwarnings("ignore:.*many rows tie")
 def test_two_actions_that_want_the_same_rows_end_their_bidding(difference):
     reviews = [[0.1, 0.1, 0.1], [0.1 + difference, 0.1, 0.1 - difference]]
     rule = fb.Rule(MODEL, fb.Loss([*(1 - np.eye(3)), *reviews], rows="action"))
