@@ -292,14 +292,21 @@ class Loss:
         return loss, rows, given
 
     def _check_class_order(self, first_costs: Array, classes: list[Any]) -> None:
-        """Costs in the order of the posteriors give themselves away by their best actions."""
+        """Costs in the order of the posteriors give themselves away by their best actions.
+
+        If the loss has the same best actions in both orders, nothing shows which was meant.
+        """
         own = self._axis_labels()[1]
+        places = [_labels.index_among(label, own) for label in classes]
+        if places == sorted(places):
+            return
         best = self.matrix.argmin(axis=0).tolist()
-        misread = [best[_labels.index_among(label, own)] for label in classes]
-        if first_costs.argmin(axis=0).tolist() == misread != best:
+        misread = [best[place] for place in places]
+        if misread in (best, first_costs.argmin(axis=0).tolist()):
             warn(
-                "costs seem to have their classes in the order of classes=, but are read in the "
-                f"loss's: {_labels.spelled(own)}; build them from loss.matrix",
+                "costs may have their classes in the order of classes=, but are read in the "
+                f"loss's: {_labels.spelled(own)}; write the loss in the order of classes=, so that "
+                "both agree",
                 UserWarning,
             )
 

@@ -139,6 +139,9 @@ def test_stored_posteriors_take_each_rows_own_costs():
     assert report.risk == pytest.approx(costs[np.arange(600), risks.argmin(axis=1), Y].mean())
     with pytest.warns(UserWarning, match="in the order of classes="):
         loss.decide(*turned, FIXED[:, ::-1])
+    fees = fb.Loss(0 * FIXED, rows="action", classes=[0, 1, 2])
+    with pytest.warns(UserWarning, match="in the order of classes="):
+        fees.decide(*turned, costs)
     costs[17, 1, 2] = np.nan
     for ask in loss.risk, loss.decide:
         with pytest.raises(ValueError, match="in row 17, the cost"):
