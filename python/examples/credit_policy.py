@@ -34,7 +34,10 @@ def decide_by_onnx(path: Path, applicants: pd.DataFrame, levels: dict[str, objec
         for name, cells in applicants.items()
     }
     session = onnxruntime.InferenceSession(path)
-    return session.run(["index"], {name: cells[:, None] for name, cells in inputs.items()})[0]
+    (index,) = session.run(["index"], {name: cells[:, None] for name, cells in inputs.items()})
+    if (index < 0).any():
+        raise ValueError(f"the rule refuses row {index.argmin()}, which may lack its amount")
+    return index
 
 
 def main(folder: Path) -> None:

@@ -63,7 +63,10 @@ def _with_per_unit(core: _core.Rule, model: Model, per_unit: Mapping[Any, Loss])
     try:
         columns = _arguments.feature_indices(per_unit, model.n_features, model.feature_names)
     except ValueError as error:
-        raise ValueError(f"per_unit takes amounts from the model's features, but {error}") from None
+        raise ValueError(
+            f"per_unit takes amounts from the model's features, but {error}; fit the model with "
+            "that column, or pass each row's own costs="
+        ) from None
     for column, loss in zip(columns, per_unit.values(), strict=True):
         core = core.with_per_unit(column, _core_loss(loss, model, "each value of per_unit"))
     return core

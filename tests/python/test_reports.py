@@ -120,6 +120,10 @@ def test_unknown_with_weights_and_wrong_forms():
     assert report.unknown_flagged == 0.75
     with pytest.raises(ValueError, match="has as a class"):
         fb.evaluate(rule, rows, y, unknown=[5, 1])
+    with pytest.warns(UserWarning, match="no row of y"):
+        fb.evaluate(rule, rows[:2], y[:2], unknown=[7])
+    with pytest.raises(ValueError, match=r"not one of the classes.*unknown="):
+        fb.evaluate(rule, rows, y)
     with pytest.raises(ValueError, match="has shape"):
         fb.evaluate(rule, rows, y, unknown=[True, False])
     with pytest.raises(TypeError, match="rows themselves"):

@@ -32,7 +32,10 @@ def _made_by(make: _Make, X: Data, y: Data, places: NDArray[np.intp], split: int
     try:
         made = make(take_rows(X, places), take_rows(y, places))
     except Exception as error:
-        error.add_note(f"This came from make, on the {len(places)} training rows of split {split}.")
+        error.add_note(
+            f"This came from make, on the {len(places)} training rows of split {split}. Any row "
+            "that it names is counted among those."
+        )
         raise
     if not isinstance(made, Model | Rule):
         cure = "; return its .model" if hasattr(made, "model") else ""

@@ -108,7 +108,8 @@ def outcomes_of(
     threads: int | None,
 ) -> Outcomes:
     """Of all the rows, in one pass. Only the actions mean anything for a row without weight."""
-    truth, counted = targets.indices_among(pricing.classes), targets.counted
+    cure = "; if such rows should be outliers, name them with unknown="
+    truth, counted = targets.indices_among(pricing.classes, cure), targets.counted
     walk = Walk(rows, threads, costs=costs)
     decide = (
         _deciding_by_rule(decider, walk)

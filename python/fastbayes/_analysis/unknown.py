@@ -9,6 +9,7 @@ from .._data import labels as _labels
 from .._data.arrays import has_one_each, realised, to_column
 from .._data.rows import Rows
 from .._data.targets import Targets
+from .._errors import warn
 from .._types import Array
 
 _FORMS = "a label of y, a list of such labels, or a boolean mask of the rows"
@@ -33,6 +34,12 @@ def unknown_rows(unknown: Any, rows: Rows, targets: Targets, classes: Array) -> 
             f"{_FORMS}, for rows of no class"
         )
     is_unknown = np.array([label.value in wanted for label in targets.labels] or [False])
+    if wanted and not is_unknown.any():
+        warn(
+            f"no row of y has a label that unknown names, such as {next(iter(wanted))!r}; it must "
+            f"be {_FORMS}, and not their numbers",
+            UserWarning,
+        )
     return np.asarray(is_unknown[targets.codes] & targets.counted)
 
 

@@ -34,7 +34,7 @@ class Targets(NamedTuple):
     def counted(self) -> NDArray[np.bool_]:
         return self.weights > 0 if len(self.weights) else np.ones(len(self.codes), bool)
 
-    def indices_among(self, classes: Array) -> NDArray[np.intp]:
+    def indices_among(self, classes: Array, cure: str = "") -> NDArray[np.intp]:
         """Each row's place among known classes; any place for a row without weight."""
         index_of = {plain(label): index for index, label in enumerate(classes)}
         for code, label in enumerate(self.labels):
@@ -42,7 +42,7 @@ class Targets(NamedTuple):
                 row = np.argmax((self.codes == code) & self.counted)
                 raise ValueError(
                     f"the label {label.value!r} of row {row} is not one of the "
-                    f"classes {spelled(classes)}"
+                    f"classes {spelled(classes)}{cure}"
                 )
         places = [index_of[label.value] for label in self.labels]
         return np.array(places or [0], np.intp)[self.codes]
