@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._data.row_inputs import PerRow
 from .._data.rows import Rows, rows_per_block
 from .._data.targets import Targets
@@ -17,8 +18,12 @@ from .._rule import Rule
 from .._types import Array, CallOptions, Doubles
 from .pricing import Pricing, extremes_of
 
-# It writes the actions of a block of rows, and returns the logarithms of their posteriors.
-_Decide = Callable[[Array, Array, CallOptions], Doubles]
+# Each row's log-loss, and its Brier score.
+_Scores = tuple[Doubles, Doubles]
+# From a block of rows and their classes, it writes their actions and returns their scores.
+_Judge = Callable[[Array, NDArray[np.intp], Array, CallOptions], _Scores]
+# Beyond this a posterior is about to underflow, and the rule is asked for its logarithm.
+_GREATEST_PLAIN_LOG_LOSS = 700
 
 
 @dataclass(frozen=True)
@@ -73,30 +78,42 @@ def _widest(extremes: Sequence[Doubles]) -> Doubles:
     return np.array([least.min(axis=0), greatest.max(axis=0)])
 
 
-def _deciding_by_rule(rule: Rule, walk: Walk) -> _Decide:
-    def decide(block: Array, taken: Array, call: CallOptions) -> Doubles:
-        logs = np.empty((len(block), len(rule.model.classes)))
+def _brier_scores(posteriors: Doubles, truth: NDArray[np.intp]) -> Doubles:
+    """It overwrites the posteriors."""
+    posteriors[np.arange(len(truth)), truth] -= 1
+    return np.asarray(np.einsum("ik,ik->i", posteriors, posteriors))
+
+
+def _log_losses(posteriors: Doubles, truth: NDArray[np.intp]) -> Doubles:
+    with np.errstate(divide="ignore"):
+        return np.asarray(0 - np.log(posteriors[np.arange(len(truth)), truth]))
+
+
+def _judging_by_rule(rule: Rule, walk: Walk) -> _Judge:
+    def ask(query: _core.Query, rows: Array, call: CallOptions) -> Doubles:
+        out = np.empty((len(rows), len(rule.model.classes)))
+        query.fill(rows, None, out, None, call, None, None)
+        return out
+
+    def judge(block: Array, truth: NDArray[np.intp], taken: Array, call: CallOptions) -> _Scores:
         rule._queries.decide_index.fill(block, taken, None, None, call, *walk.block_inputs())
-        rule._queries.log_posteriors.fill(block, None, logs, None, call, None, None)
-        return logs
+        posteriors = ask(rule._queries.posteriors, block, call)
+        losses = _log_losses(posteriors, truth)
+        if len(faint := np.flatnonzero(losses > _GREATEST_PLAIN_LOG_LOSS)):
+            logs = ask(rule._queries.log_posteriors, block[faint], call)
+            losses[faint] = -logs[np.arange(len(faint)), truth[faint]]
+        return losses, _brier_scores(posteriors, truth)
 
-    return decide
+    return judge
 
 
-def _deciding_by_loss(loss: Loss, walk: Walk) -> _Decide:
-    def decide(block: Array, taken: Array, call: CallOptions) -> Doubles:
+def _judging_by_loss(loss: Loss, walk: Walk) -> _Judge:
+    def judge(block: Array, truth: NDArray[np.intp], taken: Array, call: CallOptions) -> _Scores:
         loss._deciding_on(walk)(block, taken, None, call)
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(block, dtype=np.float64))
+        posteriors = block.astype(np.float64)
+        return _log_losses(posteriors, truth), _brier_scores(posteriors, truth)
 
-    return decide
-
-
-def _scores_of(log_posteriors: Doubles, truth: NDArray[np.intp]) -> tuple[Doubles, Doubles]:
-    own = np.arange(len(truth)), truth
-    errors = np.exp(log_posteriors)
-    errors[own] -= 1
-    return 0 - log_posteriors[own], np.einsum("ik,ik->i", errors, errors)
+    return judge
 
 
 def outcomes_of(
@@ -111,10 +128,10 @@ def outcomes_of(
     cure = "; if such rows should be outliers, name them with unknown="
     truth, counted = targets.indices_among(pricing.classes, cure), targets.counted
     walk = Walk(rows, threads, costs=costs)
-    decide = (
-        _deciding_by_rule(decider, walk)
+    judge = (
+        _judging_by_rule(decider, walk)
         if isinstance(decider, Rule)
-        else _deciding_by_loss(decider, walk)
+        else _judging_by_loss(decider, walk)
     )
     varies = costs is not None or bool(pricing.per_unit)
     taken, scores = np.empty(rows.count, np.int64), np.empty((2, rows.count))
@@ -122,7 +139,7 @@ def outcomes_of(
     extremes = []
 
     def visit(span: slice, block: Array, call: CallOptions) -> None:
-        scores[:, span] = _scores_of(decide(block, taken[span], call), truth[span])
+        scores[:, span] = judge(block, truth[span], taken[span], call)
         own = counted[span] & (taken[span] < pricing.costed_actions)
         if paid is None or not own.any():
             return
