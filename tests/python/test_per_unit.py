@@ -110,12 +110,25 @@ def test_classes_whose_odds_underflow_still_decide(count, dtype):
 
 def test_a_huge_amount_makes_an_unlikely_class_count():
     # The odds of the second class are exp(-110), which float32 cannot hold.
-    model = fb.Model([[0, 0], [1, 0]], np.diag([1 / 220, 1e70]), shared=True)
+    model = fb.Model([[0, 0], [1, 0]], np.diag([1 / 220, 1]), shared=True, ignored_features=[1])
     fixed, per_unit = (fb.Loss(m, rows="action") for m in ([[0, 0], [1e-11, 0]], [[0, 1], [0, 0]]))
     rows = np.tile([[0, 1e36], [0, 1e38]], (2000, 1))
     for each in rows, rows.astype(np.float32), rows[:2]:
         taken = fb.Rule(model, fixed, per_unit={1: per_unit}).decide_index(each)
         assert_array_equal(taken, np.arange(len(each)) % 2)
+
+
+def test_a_huge_amount_does_not_magnify_the_odds_of_an_abandoned_class():
+    model = random_model(12, 64, spread=14, ignored_features=[1])
+    rows = draw(model, 40_000)[0]
+    rows[:, 1] = 9e11
+    fixed, per_unit = np.zeros((2, 2, 12))
+    fixed[1], per_unit[0, 6:] = 1e-6, 1
+    rule = fb.Rule(
+        model, fb.Loss(fixed, rows="action"), per_unit={1: fb.Loss(per_unit, rows="action")}
+    )
+    assert rule._core.route(rows)["abandoned"] > 0
+    assert_array_equal(rule.decide_index(rows), rule.risk(rows).argmin(axis=1))
 
 
 def test_an_encoding_leaves_the_amounts_raw():
