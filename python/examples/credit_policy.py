@@ -19,11 +19,11 @@ from fastbayes import export, plot
 # An analyst costs 20 for each case, and always decides rightly.
 FEES = fb.Loss({"lend": {"bad": 0, "good": 0}, "refuse": 0, "refer": 20})
 # A bad loan loses 60% of its amount, and refusing a good one forgoes 15%.
-STAKES = fb.Loss({"lend": {"bad": 0.6, "good": 0}, "refuse": {"bad": 0, "good": 0.15}, "refer": 0})
+RATES = fb.Loss({"lend": {"bad": 0.6, "good": 0}, "refuse": {"bad": 0, "good": 0.15}, "refer": 0})
 
 
 def make_policy(X: pd.DataFrame, y: pd.Series) -> fb.Rule:
-    rule = fb.Rule(fb.tune(X, y).model, FEES, per_unit={"Amount": STAKES})
+    rule = fb.Rule(fb.tune(X, y).model, FEES, per_unit={"Amount": RATES})
     return rule.with_budget("refer", 0.1, X)
 
 
