@@ -20,8 +20,6 @@ using detail::Quantity;
 Rule::Rule(const Model& model, const std::optional<Loss>& loss, const RuleOptions& options)
     : Rule(detail::make_rule({model, loss, options})) {}
 
-Rule::Rule(std::shared_ptr<const detail::RuleState> state) : state_(std::move(state)) {}
-
 const std::string& internal::purpose_of(const Rule& rule) { return Access::state(rule).purpose; }
 
 Rule internal::with_purpose(const Rule& rule, std::string purpose) {

@@ -17,6 +17,8 @@ using detail::listed;
 using detail::text;
 using std::size_t;
 
+Rule::Rule(std::shared_ptr<const detail::RuleState> state) : state_(std::move(state)) {}
+
 Loss internal::matched_to(const std::vector<Label>& classes, const Loss& loss) {
   const size_t count = classes.size();
   const bool labelled = !loss.classes().empty();
