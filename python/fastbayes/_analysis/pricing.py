@@ -48,8 +48,8 @@ class Pricing:
 
     @classmethod
     def of_loss(cls, loss: Loss) -> Self:
-        classes = np.arange(loss.matrix.shape[1]) if loss.classes is None else loss.classes
-        return cls(classes, classes if loss.actions is None else loss.actions, loss.matrix)
+        actions, classes = loss._axis_labels()
+        return cls(classes, actions, loss.matrix)
 
     @property
     def costed_actions(self) -> int:

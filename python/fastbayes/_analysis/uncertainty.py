@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -37,6 +38,7 @@ class Strata:
         """A power of two near the largest cost, in which squares neither overflow nor vanish."""
         return 2.0 ** math.frexp(np.abs(self.extremes).max())[1]
 
+    @cached_property
     def _sums(self) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles]:
         """The share, extremes, rows, mean and sum of squares of each stratum that counts.
 
@@ -57,6 +59,7 @@ class Strata:
         squares = summed(squared_parts * (costs - means[self.of_cell]) ** 2)[kept] * sizes**2
         return self.shares[kept], self.extremes[:, kept] / self._unit, sizes, means[kept], squares
 
+    @cached_property
     def _are_flat(self) -> NDArray[np.bool_]:
         """For each stratum that counts, whether all its rows cost the same."""
         some_cost = np.zeros(len(self.shares))
@@ -66,14 +69,15 @@ class Strata:
 
     def _variance_of_rows(self) -> float:
         """That of the risk, in the unit's square, if the rows are independent."""
-        shares, extremes, sizes, _, squares = self._sums()
+        shares, extremes, sizes, _, squares = self._sums
         if sizes.min() <= 1:
             return np.nan
         # Equal costs do not show that no other can come. One row at the furthest cost stands in.
         stand_ins = np.ptp(extremes, axis=0) ** 2 * (sizes - 1) / sizes
-        squares = np.where(self._are_flat(), stand_ins, squares)
+        squares = np.where(self._are_flat, stand_ins, squares)
         return float(shares**2 @ (squares / (sizes * (sizes - 1))))
 
+    @cached_property
     def _groups_in_strata(self) -> tuple[NDArray[np.intp], int]:
         """How many groups each stratum that counts has rows of, and how many those have in all."""
         assert self.groups is not None
@@ -82,10 +86,11 @@ class Strata:
         in_strata = np.bincount(pairs % len(kept), minlength=len(kept))[kept]
         return in_strata, len(np.unique(pairs // len(kept)))
 
+    @cached_property
     def _variance_of_groups(self) -> float:
         """The same if only the groups are independent, from what each adds to the risk's error."""
         assert self.groups is not None
-        in_strata, count = self._groups_in_strata()
+        in_strata, count = self._groups_in_strata
         if in_strata.min() <= 1:
             return np.nan
         costs = self.costs / self._unit
@@ -93,12 +98,12 @@ class Strata:
         gaps = costs - np.bincount(self.of_cell, parts * costs)[self.of_cell]
         errors = np.bincount(self.groups, self.shares[self.of_cell] * parts * gaps)
         # In a stratum of equal costs, one group at the furthest cost stands in.
-        shares, extremes, *_ = self._sums()
-        stand_ins = (shares * np.ptp(extremes, axis=0) / in_strata)[self._are_flat()]
+        shares, extremes, *_ = self._sums
+        stand_ins = (shares * np.ptp(extremes, axis=0) / in_strata)[self._are_flat]
         return float(errors @ errors * count / (count - 1) + stand_ins @ stand_ins)
 
     def standard_error(self) -> float:
-        variance = self._variance_of_rows() if self.groups is None else self._variance_of_groups()
+        variance = self._variance_of_rows() if self.groups is None else self._variance_of_groups
         return self._unit * math.sqrt(variance)
 
     def _worth_of_rows(self, sizes: Doubles) -> Doubles:
@@ -106,9 +111,14 @@ class Strata:
 
         That is one over the design effect, but a group is worth at least one row.
         """
-        of_rows, of_groups = self._variance_of_rows(), self._variance_of_groups()
-        worth = 1.0 if of_groups <= of_rows else of_rows / of_groups if of_groups > 0 else 0.0
-        return np.asarray(np.minimum(np.fmax(worth, self._groups_in_strata()[0] / sizes), 1))
+        of_rows, of_groups = self._variance_of_rows(), self._variance_of_groups
+        if math.isnan(of_groups):
+            worth = 0.0
+        elif of_groups <= of_rows:
+            worth = 1.0
+        else:
+            worth = of_rows / of_groups
+        return np.asarray(np.minimum(np.fmax(worth, self._groups_in_strata[0] / sizes), 1))
 
     def end_laws(self) -> EndLaws:
         """Each is the Bayesian bootstrap of the rows and of one more, at the extreme cost.
@@ -116,11 +126,11 @@ class Strata:
         That row joins the stratum that it moves most. For errors alone this is Clopper and
         Pearson's interval.
         """
-        shares, extremes, sizes, means, squares = self._sums()
+        shares, extremes, sizes, means, squares = self._sums
         of_groups: tuple[int, ...] = ()
         if self.groups is not None:
             worth = self._worth_of_rows(sizes)
-            sizes, squares, of_groups = sizes * worth, squares * worth, self._groups_in_strata()[1:]
+            sizes, squares, of_groups = sizes * worth, squares * worth, self._groups_in_strata[1:]
         laws = []
         for gaps in extremes - means:
             added = np.arange(len(sizes)) == np.argmax(shares * np.abs(gaps) / (sizes + 1))
