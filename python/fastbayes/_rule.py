@@ -370,7 +370,7 @@ class Rule:
                 warn(
                     f"{_labels.plain(self.actions[a])!r} gets only {counts[a] / len(taken):.1%} of "
                     f"the rows, for a budget of {share:.1%}, because many rows tie at its edge. "
-                    "That happens with few distinct rows, or posteriors of all but 0 and 1; add "
+                    "That happens with few distinct rows, or posteriors very near 0 or 1; add "
                     "features, or calibrate the model",
                     UserWarning,
                 )

@@ -96,7 +96,7 @@ class Report:
     _cells: Cells
     _is_counted: bool
     _end_laws: EndLaws | None
-    # A report that an earlier release pickled has these defaults.
+    # Earlier releases pickled none of these. `decided` is then worked out, and the rest are None.
     decided: float = 1.0
     log_loss: float | None = None
     brier: float | None = None
@@ -138,8 +138,8 @@ class Report:
         """A confidence interval for the risk.
 
         On labelled rows it allows for costly errors that happened not to occur; if all errors cost
-        1, it is the Clopper-Pearson interval. With groups it counts the rows for as few as they are
-        worth. Under a model it covers only the sampling error of the integration.
+        1, it is the Clopper-Pearson interval. With groups it widens as far as the rows of a group
+        are alike. Under a model it covers only the sampling error of the integration.
 
         Parameters
         ----------
