@@ -16,7 +16,7 @@ from ._data import labels as _labels
 from ._data.cubes import is_cube
 from ._data.loss_tables import read_table
 from ._data.row_inputs import PerRow, row_costs
-from ._data.rows import Rows, class_rows
+from ._data.rows import Rows, class_order, class_rows
 from ._data.table import Table
 from ._data.walk import IndexQuery, Walk
 from ._errors import warn
@@ -287,26 +287,31 @@ class Loss:
             classes = _labels.from_core(_labels.list_to_core(classes, "classes"))
         loss, rows = self._with_posteriors(posteriors, classes)
         given = row_costs(costs, *loss._axis_labels(), rows)
-        if given and rows.count and classes is not None and not is_cube(costs):
-            loss._check_class_order(given.of_rows(slice(0, 1))[0], list(classes))
+        if given and rows.count and not is_cube(costs):
+            own = loss._axis_labels()[1]
+            places = (
+                class_order(posteriors, own)
+                if classes is None
+                else [_labels.index_among(label, own) for label in classes]
+            )
+            loss._check_class_order(given.of_rows(slice(0, 1))[0], places)
         return loss, rows, given
 
-    def _check_class_order(self, first_costs: Array, classes: list[Any]) -> None:
+    def _check_class_order(self, first_costs: Array, places: list[int]) -> None:
         """Costs in the order of the posteriors give themselves away by their best actions.
 
-        If the loss has the same best actions in both orders, nothing shows which was meant.
+        `places` has the place of each column of the posteriors among the loss's classes. If the
+        loss has the same best actions in both orders, nothing shows which was meant.
         """
-        own = self._axis_labels()[1]
-        places = [_labels.index_among(label, own) for label in classes]
         if places == sorted(places):
             return
         best = self.matrix.argmin(axis=0).tolist()
         misread = [best[place] for place in places]
         if misread in (best, first_costs.argmin(axis=0).tolist()):
             warn(
-                "costs may have their classes in the order of classes=, but are read in the "
-                f"loss's: {_labels.spelled(own)}; write the loss in the order of classes=, so that "
-                "both agree",
+                "costs may have their classes in the order of the posteriors, but are read in the "
+                f"loss's: {_labels.spelled(self._axis_labels()[1])}; write the loss in the order "
+                "of the posteriors, so that both agree",
                 UserWarning,
             )
 

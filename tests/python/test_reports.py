@@ -3,7 +3,9 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import beta, chi2, norm, t
 from sklearn.metrics import brier_score_loss, log_loss
@@ -141,15 +143,34 @@ def test_stored_posteriors_take_each_rows_own_costs():
     assert loss.decide(POSTERIORS[0], costs=0 * FIXED) == "hold"
     report = fb.evaluate(loss, turned[0], Y, classes=turned[1], costs=costs)
     assert report.risk == pytest.approx(costs[np.arange(600), risks.argmin(axis=1), Y].mean())
-    with pytest.warns(UserWarning, match="in the order of classes="):
+    with pytest.warns(UserWarning, match="in the order of the posteriors"):
         loss.decide(*turned, FIXED[:, ::-1])
     fees = fb.Loss(0 * FIXED, rows="action", classes=[0, 1, 2])
-    with pytest.warns(UserWarning, match="in the order of classes="):
+    with pytest.warns(UserWarning, match="in the order of the posteriors"):
         fees.decide(*turned, costs)
     costs[17, 1, 2] = np.nan
     for ask in loss.risk, loss.decide:
         with pytest.raises(ValueError, match="in row 17, the cost"):
             ask(POSTERIORS, costs=costs)
+
+
+@pytest.mark.parametrize(
+    "named",
+    [
+        lambda values, names: pd.DataFrame(values, columns=names),
+        lambda values, names: pd.DataFrame(values, columns=list(map(str, names))).assign(id=7),
+        lambda values, names: xr.DataArray(values.T, {"class": names}, ("class", "row")),
+    ],
+    ids=["frame", "frame from a file", "xarray"],
+)
+def test_costs_in_the_order_of_named_posteriors_are_warned_of(named):
+    loss = fb.Loss(FIXED, rows="action", actions=ACTIONS, classes=[0, 1, 2])
+    turned = named(POSTERIORS[:, ::-1], [2, 1, 0])
+    assert_allclose(loss.risk(turned, costs=FIXED), POSTERIORS @ FIXED.T, atol=1e-12)
+    loss.decide(named(POSTERIORS, [0, 1, 2]), costs=FIXED[:, ::-1])
+    for ask in loss.risk, loss.decide, lambda X, costs: fb.evaluate(loss, X, Y, costs=costs):
+        with pytest.warns(UserWarning, match="in the order of the posteriors"):
+            ask(turned, costs=FIXED[:, ::-1])
 
 
 def test_rows_of_a_raw_table_may_have_no_weight():

@@ -332,10 +332,22 @@ def rows_for(
     return rows
 
 
+def _with_classes_last(values: Data) -> Data:
+    if not (is_cube(values) and values.dims):
+        return values
+    own = "class" if "class" in values.dims else values.dims[-1]
+    return values.rename({own: "class"}).transpose(..., "class")
+
+
 def class_rows(values: Data, classes: Array | None, name: str, fill: float | None = None) -> Rows:
     """Rows with a number for each class. Named columns may spell the labels as a file does."""
-    if is_cube(values) and values.dims:
-        own = "class" if "class" in values.dims else values.dims[-1]
-        values = values.rename({own: "class"}).transpose(..., "class")
+    values = _with_classes_last(values)
     wanted = None if classes is None else respelled(classes, columns_of(values) or ())
     return Rows(values, wanted, fill, name)
+
+
+def class_order(values: Data, classes: Array) -> list[int]:
+    """The place among the classes of each column that names one, in the columns' order."""
+    columns = columns_of(_with_classes_last(values)) or []
+    places = {name: place for place, name in enumerate(respelled(classes, columns))}
+    return [places[name] for name in columns if name in places]
