@@ -107,7 +107,8 @@ class Rule:
         If the loss's classes are not the model's, an option is out of range, both outlier options
         are given, an action that an option adds is already there, or outliers are asked of a model
         whose columns are all categories. Also if an amount is not a feature of numbers, or its
-        costs have other labels than the loss.
+        costs have other labels than the loss, or one loss names no classes while another names
+        them in an order that is not the model's.
 
     Warns
     -----

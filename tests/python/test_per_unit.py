@@ -193,15 +193,24 @@ def test_a_gap_that_the_encoding_takes_is_no_amount():
 def test_costs_per_unit_are_matched_by_label():
     model = random_model(3, 5, classes=list("abc"))
     turned = fb.Loss(FIRST[::-1, ::-1], rows="action", actions=ACTIONS[::-1], classes=list("cba"))
-    assert_array_equal(
-        fb.Rule(model, loss_of(FIXED), per_unit={-1: turned}).per_unit[4].matrix, FIRST
-    )
+    fixed = fb.Loss(FIXED, rows="action", actions=ACTIONS, classes=list("abc"))
+    assert_array_equal(fb.Rule(model, fixed, per_unit={-1: turned}).per_unit[4].matrix, FIRST)
     # Without a loss, every error costs 1 besides.
     rule = fb.Rule(model, per_unit={0: fb.Loss(FIRST[:3], rows="action")})
     costs = 1 - np.eye(3) + X[:, 0, None, None] * FIRST[:3]
     assert_allclose(
         rule.risk(X), np.einsum("nk,nak->na", model.predict_proba(X), costs), atol=1e-12
     )
+
+
+def test_a_loss_without_classes_is_refused_beside_one_in_another_order():
+    turned = fb.Loss(FIRST[:, ::-1], rows="action", actions=ACTIONS, classes=[2, 1, 0])
+    straight = fb.Loss(FIRST, rows="action", actions=ACTIONS, classes=[0, 1, 2])
+    unnamed = loss_of(FIXED)
+    for loss, *others in (turned, unnamed), (unnamed, turned), (straight, turned, unnamed):
+        with pytest.raises(ValueError, match="name the classes of every loss"):
+            fb.Rule(MODEL, loss, per_unit=dict(enumerate(others)))
+    assert_array_equal(fb.Rule(MODEL, straight, per_unit={0: unnamed}).per_unit[0].matrix, FIXED)
 
 
 @pytest.mark.parametrize(

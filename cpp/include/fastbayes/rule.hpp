@@ -75,7 +75,8 @@ class FASTBAYES_API Rule {
   /// RowInputError for a row whose amount is missing or infinite, unless the row is "nodata", and
   /// they refuse the costs of RowInputs.
   /// Throws std::invalid_argument if the labels differ, the rule has a budget, or the feature is
-  /// out of range, is text or has costs per unit already.
+  /// out of range, is text or has costs per unit already. It also throws if one of the rule's
+  /// losses names no classes while another names them in an order that is not the model's.
   Rule with_per_unit(std::size_t feature, const Loss& loss) const;
   /// Each loss has the actions and classes of loss(), in their order.
   const std::vector<PerUnit>& per_unit() const noexcept;

@@ -103,8 +103,25 @@ bool has_only_a_loss(const RuleParts& parts) {
   return parts.per_unit.empty() && parts.surcharges.empty() && parts.budgets.empty();
 }
 
+// A loss that names no classes follows the model's order. Beside one that names them in another
+// order, it may just as well have been written to follow that.
+void check_class_order(RuleParts& parts, const Loss& loss) {
+  const std::vector<Label>& classes = parts.model.classes();
+  if (loss.classes().empty()) {
+    parts.had_unnamed_classes = true;
+  } else if (loss.classes() != classes) {
+    parts.had_reordered_classes = true;
+  }
+  if (parts.had_unnamed_classes && parts.had_reordered_classes) {
+    fail("one of the rule's losses names no classes, and another differs from the model's order ",
+         listed(classes), "; name the classes of every loss");
+  }
+}
+
 RuleParts checked_and_matched(RuleParts parts) {
   const std::vector<Label>& classes = parts.model.classes();
+  if (parts.loss) check_class_order(parts, *parts.loss);
+  for (const PerUnit& each : parts.per_unit) check_class_order(parts, each.loss);
   if (parts.loss) parts.loss = internal::matched_to(classes, *parts.loss);
   if (has_only_a_loss(parts)) return parts;
   if (!parts.loss) parts.loss = Loss::zero_one(classes);

@@ -25,6 +25,10 @@ struct RuleParts {
   std::vector<double> surcharges = {};
   std::vector<double> budgets = {};
   std::string purpose = {};
+  // These tell how the losses were written, which matching them to the model hides: whether one
+  // named no classes, and whether one named them in another order than the model's.
+  bool had_unnamed_classes = false;
+  bool had_reordered_classes = false;
 };
 
 struct RuleState : RuleParts {
