@@ -229,7 +229,8 @@ def reasons(
     Raises
     ------
     ValueError
-        If x is not one valid row, or a label is not a class.
+        If x is not one valid row, has a value that the rule's `missing` or `nodata` applies to, or
+        a label is not a class.
 
     Examples
     --------
@@ -238,9 +239,9 @@ def reasons(
     >>> model = fb.Model([[0, 0], [4, 1]], [[1, 0], [0, 1]], shared=True, classes=["a", "b"])
     >>> ax = plot.reasons(model, [1, 2.5], "a", "b")
     """
-    model, shown = as_rule(model).model, Names(names)
-    bars = bars_for(model, x, a, b, _arguments.count(top, "top"), shown)
-    draw_reasons(ax := _axes(ax), model, bars, a, b, shown)
+    rule, shown = as_rule(model), Names(names)
+    bars = bars_for(rule, x, a, b, _arguments.count(top, "top"), shown)
+    draw_reasons(ax := _axes(ax), rule.model, bars, a, b, shown)
     return ax
 
 

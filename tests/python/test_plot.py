@@ -167,3 +167,24 @@ def test_reasons_show_the_largest_shares_with_the_rows_values(ax):
     assert f"phone = {row['phone']}" in [text.get_text() for text in every]
     with pytest.raises(ValueError, match="for one row"):
         plot.reasons(model, table[:2], "bad", "good", ax=ax)
+
+
+@pytest.mark.parametrize("encoding", [None, "ranks"])
+@pytest.mark.parametrize(
+    ("options", "gap"),
+    [
+        ({"nodata": -9999}, -9999),
+        ({"nodata": -9999, "missing": "marginalize"}, -9999),
+        ({"nodata": np.nan}, np.nan),
+        ({"missing": "marginalize"}, np.nan),
+    ],
+)
+def test_reasons_refuse_a_value_that_the_rule_leaves_out(ax, options, gap, encoding):
+    rows = np.random.default_rng(0).normal(size=(100, 3))
+    rows[0, 1] = np.nan if encoding else 0
+    model = fb.fit(rows, np.arange(100) % 2, encoding=encoding)
+    rule = fb.Rule(model, **options)
+    with pytest.raises(ValueError, match="that the rule takes for missing"):
+        plot.reasons(rule, [0.5, gap, 1], 0, 1, ax=ax)
+    widths = [bar.get_width() for bar in plot.reasons(rule, rows[1], 0, 1, ax=ax).patches]
+    assert_allclose(sorted(widths), sorted(model.explain(rows[1], 0, 1)))

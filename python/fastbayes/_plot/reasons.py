@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from .._data import labels as _labels
+from .._data.rows import Rows
 from .._model import Model
+from .._rule import Rule
 from .._types import Data, Doubles, Label
 from .colours import class_colour
 from .lettering import Entry, Names, Words, finish, write_ticks
@@ -32,10 +34,24 @@ def _value_of(model: Model, j: int, number: float) -> str:
     return f" = {number:.15g}" if number % 1 == 0 else f" = {number:.6g}"
 
 
-def bars_for(model: Model, x: Data, a: Label, b: Label, top: int, names: Names) -> Bars:
-    rows = model._rows(x)
+def _leaves_out_a_value(rule: Rule, row: Rows) -> bool:
+    if rule.missing == "marginalize" and np.isnan(row.whole()).any():
+        return True
+    if rule.nodata is None:
+        return False
+    # A rule that does not marginalise says "nodata" if any value is the marker.
+    return bool(Rule(rule.model, nodata=rule.nodata).decide(row) == "nodata")
+
+
+def bars_for(rule: Rule, x: Data, a: Label, b: Label, top: int, names: Names) -> Bars:
+    model, rows = rule.model, rule._rows(x)
     if rows.count != 1:
         raise ValueError(f"this picture is for one row, but x has {rows.count}; pass one of them")
+    if _leaves_out_a_value(rule, rows):
+        raise ValueError(
+            "x has a value that the rule takes for missing, so its model's reasons would not be "
+            "the rule's; fill the value in"
+        )
     shares, values = np.ravel(model.explain(rows, a, b)), rows.whole()[0].tolist()
     order = np.argsort(-np.abs(shares), kind="stable").tolist()
     # One column more takes no more room than a bar for the rest would.
