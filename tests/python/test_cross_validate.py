@@ -76,6 +76,14 @@ def test_repeated_splits_add_no_certainty():
     assert thrice.standard_error == pytest.approx(once.standard_error)
 
 
+@pytest.mark.parametrize("rare_class", [0, 1])
+def test_a_common_class_of_a_coarse_table_is_not_taken_for_oversampled(rare_class):
+    rows = np.random.default_rng(0).integers(10, size=(2000, 1))
+    y = np.where(np.arange(2000) < 200, rare_class, 1 - rare_class)
+    for trained, labels in trained_on(rows, y):
+        assert (len(np.unique(trained[labels != rare_class])), len(trained)) == (10, 1600)
+
+
 TABLE, LABELS = raw_table(300)
 DATED = TABLE.assign(day=pd.date_range("2020-01-01", periods=300)).set_axis(range(900, 600, -1))
 CONTAINERS = {

@@ -16,7 +16,8 @@ _CHANCE_FACTOR = 30
 # the class's repeated rows.
 _DOMINANCE = 5
 # Chance repeats the rows of all classes. It does not explain a class whose median set is this many
-# times that of the class with the most distinct rows.
+# times that of the class with the most distinct rows, and which has at most half as many distinct
+# rows. One that has more of them is merely a common class.
 _OVERSAMPLING = 5
 
 _ROWS_IN_CACHE = 4096
@@ -61,8 +62,10 @@ def _are_dominant(sizes: Array, classes: Array) -> Array:
 
 def _are_oversampled(sizes: Array, classes: Array) -> Array:
     """Whether the set's class repeats its rows far more than the most varied class does."""
-    usual = np.median(sizes[classes == np.bincount(classes).argmax()])
-    suspects = np.unique(classes[sizes >= _OVERSAMPLING * usual])
+    distinct = np.bincount(classes)
+    usual = np.median(sizes[classes == distinct.argmax()])
+    is_narrow = 2 * distinct[classes] <= distinct.max()
+    suspects = np.unique(classes[is_narrow & (sizes >= _OVERSAMPLING * usual)])
     return np.isin(
         classes, [k for k in suspects if np.median(sizes[classes == k]) >= _OVERSAMPLING * usual]
     )
