@@ -76,6 +76,13 @@ def test_repeated_splits_add_no_certainty():
     assert thrice.standard_error == pytest.approx(once.standard_error)
 
 
+def test_copies_of_rows_add_no_certainty():
+    model = fb.fit(X, Y)
+    errors = model.predict(X) != Y
+    report = fb.cross_validate(lambda X, y: model, np.tile(X, (5, 1)), np.tile(Y, 5))
+    assert report.standard_error == pytest.approx(errors.std(ddof=1) / np.sqrt(300))
+
+
 @pytest.mark.parametrize("rare_class", [0, 1])
 def test_a_common_class_of_a_coarse_table_is_not_taken_for_oversampled(rare_class):
     rows = np.random.default_rng(0).integers(10, size=(2000, 1))

@@ -16,6 +16,7 @@ from .._data.subsets import comparable_rows, take_rows
 from .._data.targets import Targets, group_codes, read_groups, read_targets
 from .._model import Model
 from .._rule import Rule, as_rule
+from .._selection.copies import originals
 from .._selection.folds import assign_roles
 from .._selection.splits import HELD_OUT, TRAINED_ON, Roles, read_cv
 from .._types import Data, Features, Seed
@@ -101,7 +102,8 @@ def cross_validate(
         Each row's label: integers, text, booleans or whole-number floats.
     cv : int, splitter, iterable of (train, test) or array-like of shape (n_rows,), default 5
         As in `tune`. A number of folds gives each its share of every class, and keeps copies of a
-        row together. A row that several splits hold out is counted in each.
+        row together. A row that several splits hold out is counted in each. Neither such repeats
+        nor copies lower the standard error.
     groups : array-like of shape (n_rows,), optional
         Rows of one group, such as a subject, stay in one fold. The standard error is then that
         between the groups.
@@ -142,11 +144,12 @@ def cross_validate(
     codes = None if given is None else group_codes(given)
     splits = read_cv(cv, (len(table),), targets.counted, lambda: (X, y, given))
     classes = targets.codes.astype(np.intp)
-    roles = assign_roles(splits, table, classes, codes, _arguments.seed_number(seed))
+    first_copies = originals(table, classes)
+    roles = assign_roles(splits, first_copies, classes, codes, _arguments.seed_number(seed))
 
     outcomes = _held_out_outcomes(make, X, y, targets, roles, threads)
     _, places = np.nonzero(roles == HELD_OUT)
-    if codes is None and len(np.unique(places)) < len(places):
-        # The outcomes of one row in several splits are not independent, and so form a group.
-        codes = np.arange(len(table))
+    if codes is None and len(np.unique(first_copies[places])) < len(places):
+        # The outcomes of a row's copies, or of one row in several splits, are not independent.
+        codes = first_copies
     return tally(outcomes, groups=None if codes is None else codes[places])

@@ -4,8 +4,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._errors import FitWarning, warn
-from .._types import Array
-from .copies import originals
 from .splits import HELD_OUT, TRAINED_ON, Roles, has_both_sides, roles_of_folds
 
 Indices = NDArray[np.intp]
@@ -78,10 +76,13 @@ def _usable(roles: Roles) -> Roles:
 
 
 def assign_roles(
-    cv: int | Roles, X: Array, classes: Indices, groups: Indices | None, seed: int
+    cv: int | Roles, first_copies: Indices, classes: Indices, groups: Indices | None, seed: int
 ) -> Roles:
-    """`cv` is a number of folds, or the caller's own splits, which are checked for leaks."""
-    first_copies, rng = originals(X, classes), np.random.default_rng(seed)
+    """`cv` is a number of folds, or the caller's own splits, which are checked for leaks.
+
+    `first_copies` has, for each row, the first row that it is a copy of, or else itself.
+    """
+    rng = np.random.default_rng(seed)
     if not isinstance(cv, int):
         roles = _usable(cv)
         if groups is not None and (parted := _is_leaked(groups, roles)).any():

@@ -11,6 +11,7 @@ from .._data.options import FitOptions
 from .._data.targets import group_codes
 from .._data.training import TrainingRows
 from .._types import Array, Data
+from .copies import originals
 from .folds import assign_roles
 from .labelled import Labelled
 from .splits import are_fold_numbers, read_cv
@@ -66,7 +67,7 @@ def labelled_rows(
         classes.astype(np.uint32),
         _labels.list_to_core(labels, "classes"),
         data.weights[counted] if len(data.weights) else np.ones(len(X)),
-        assign_roles(cv, X, classes, codes, seed),
+        assign_roles(cv, originals(X, classes), classes, codes, seed),
         codes,
         np.flatnonzero(counted),
     )
