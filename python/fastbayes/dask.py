@@ -110,7 +110,8 @@ def predict(
     Raises
     ------
     ValueError
-        If X has the wrong features. Invalid values raise when the result is computed.
+        If X has the wrong features. Invalid values raise when the result is computed, with their
+        block and their row in it.
 
     Examples
     --------

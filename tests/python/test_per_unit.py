@@ -5,6 +5,7 @@ import pickle
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
@@ -268,6 +269,20 @@ def test_the_file_the_pickle_dask_and_xarray_keep_the_whole_policy(tmp_path):
         assert_array_equal(fb.xarray.predict(rule, each).values.ravel(), expected)
     raw = rule_with_amounts(ENCODED, "amount", "age").with_budget("refer", 0.05, TABLE)
     assert list(fb.dask.predict(raw, dd.from_pandas(TABLE, 3)).compute()) == list(raw.decide(TABLE))
+
+
+def test_a_missing_amount_on_dask_names_its_block_and_its_row_there():
+    rule, rows = rule_with_amounts(MODEL), X.copy()
+    rows[317, 3] = np.nan
+    cube = xr.DataArray(rows.T.reshape(5, 20, 20), dims=("band", "y", "x"))
+    frame = dd.from_pandas(pd.DataFrame(rows), chunksize=150)
+    for lazy, place in (
+        (fb.dask.predict(rule, da.from_array(rows, (150, 2))), "in block 2, .*row 17"),
+        (fb.dask.predict(rule, frame), "in block 2, .*row 17"),
+        (fb.xarray.predict(rule, cube.chunk(y=7, x=10)), r"in block \(2, 1\), .*row \(1, 7\)"),
+    ):
+        with pytest.raises(ValueError, match=place):
+            lazy.compute()
 
 
 def test_printing_shows_the_whole_policy():

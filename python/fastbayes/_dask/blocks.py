@@ -1,5 +1,8 @@
 """What fitting and deciding ask of a Dask collection."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import dask
 import dask.array as da
 
@@ -19,6 +22,15 @@ def is_frame(X: Data) -> bool:
             "X needs an axis of rows and one of features; for one feature pass X[:, None]"
         )
     return not isinstance(X, da.Array)
+
+
+@contextmanager
+def naming_block(place: int | tuple[int, ...]) -> Iterator[None]:
+    """An error counts rows from the start of its block, so it must say which block that is."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise type(error)(f"in block {place}, {error}") from None
 
 
 def whole_rows(X: Data) -> Data:

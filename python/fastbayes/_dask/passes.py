@@ -17,7 +17,7 @@ from .._data.names import as_feature_names
 from .._data.targets import read_targets
 from .._types import Data, Label
 from . import pairing
-from .blocks import is_frame, whole_rows
+from .blocks import is_frame, naming_block, whole_rows
 
 Result = TypeVar("Result")
 
@@ -39,10 +39,8 @@ def _on_block(
 ) -> Result:
     named = [column for column in (y, weights) if pairing.is_column_name(column)]
     y, weights = (X[each] if pairing.is_column_name(each) else each for each in (y, weights))
-    try:
+    with naming_block(number):
         return work(Block(number, X.drop(columns=named) if named else X, y, weights, ignored))
-    except (ValueError, TypeError) as error:
-        raise type(error)(f"in block {number}, {error}") from None
 
 
 class Passes:
