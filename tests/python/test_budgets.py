@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from scipy.stats import norm
 
 import fastbayes as fb
-from policies import FIXED, loss_of, rule_with_amounts
+from policies import FIRST, FIXED, loss_of, rule_with_amounts
 from samples import draw, random_model
 
 MODEL = random_model(3, 5)
@@ -44,6 +44,19 @@ def test_a_budget_keeps_the_rows_on_which_the_action_saves_most(rule, dtype):
         {},
         [0] * 4,
     )
+
+
+@pytest.mark.parametrize(("fixed", "per_unit"), [([1e6, 0, -1e5], 0), (0, [1e6, 0, -1e5])])
+def test_costs_that_all_actions_share_waste_no_budget(fixed, per_unit):
+    rows = X.astype(np.float32)
+    plain, shifted = (
+        fb.Rule(MODEL, loss_of(FIXED + a), per_unit={0: loss_of(FIRST + b)})
+        .with_budget("refer", 0.05, rows)
+        .decide(rows)
+        for a, b in ((0, 0), (fixed, per_unit))
+    )
+    assert np.sum(shifted == "refer") == 30
+    assert_array_equal(shifted, plain)
 
 
 def test_a_budget_that_holds_already_adds_nothing():

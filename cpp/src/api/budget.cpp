@@ -1,11 +1,13 @@
 // Rule::with_budget: it asks the rule for risks, has surcharges found, and checks the result.
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "api/access.hpp"
 #include "api/rule_state.hpp"
 #include "fastbayes/rule.hpp"
+#include "model/costs.hpp"
 #include "scoring/budgets.hpp"
 #include "support/parallel.hpp"
 #include "support/text.hpp"
@@ -35,6 +37,19 @@ bool keeps_to(const std::vector<std::int32_t>& taken, std::vector<size_t> quotas
     if (action < quotas.size() && quotas[action]-- == 0) return false;
   }
   return true;
+}
+
+Loss less_least_costs(const Loss& loss) {
+  const size_t classes = loss.n_classes();
+  const std::vector<double> regrets = detail::regrets_of(loss.costs(), classes);
+  return {MatrixView(regrets, classes), LossRows::actions, loss.actions(), loss.classes()};
+}
+
+// A cost that all actions share changes no decision, but its risks would round by far more.
+Rule without_common_costs(detail::RuleParts parts) {
+  parts.loss = less_least_costs(*parts.loss);
+  for (PerUnit& each : parts.per_unit) each.loss = less_least_costs(each.loss);
+  return detail::make_rule(std::move(parts));
 }
 
 // No surcharge changes which rows are outliers or nodata, so those are left out.
@@ -85,7 +100,7 @@ Rule Rule::with_budget(const Label& action, double share, MatrixView rows,
   const std::vector<std::int32_t> taken = decisions_on(before, rows, execution);
   if (keeps_to(taken, problem.quotas)) return before;
   const Execution quiet = detail::unreported(execution);
-  problem.risks = risks_of_decided(before, rows, taken, quiet);
+  problem.risks = risks_of_decided(without_common_costs(parts), rows, taken, quiet);
   for (int attempt = 0; attempt < budget_attempts; ++attempt) {
     const std::optional<std::vector<double>> found = detail::find_surcharges(problem, execution);
     if (!found) break;

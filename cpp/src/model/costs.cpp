@@ -27,15 +27,6 @@ std::vector<double> surcharged(std::vector<double> matrix, const Costs& costs) {
   return matrix;
 }
 
-std::vector<double> regrets_of(std::vector<double> regrets, size_t classes) {
-  std::vector<double> least(regrets.data(), regrets.data() + classes);
-  for (size_t at = 0; at < regrets.size(); ++at) {
-    least[at % classes] = std::min(least[at % classes], regrets[at]);
-  }
-  for (size_t at = 0; at < regrets.size(); ++at) regrets[at] -= least[at % classes];
-  return regrets;
-}
-
 bool starts_as_zero_one(const std::vector<double>& regrets, size_t classes) {
   if (regrets.size() < classes * classes) return false;
   for (size_t at = 0; at < classes * classes; ++at) {
@@ -70,6 +61,15 @@ bool is_dominated(const std::vector<double>& regrets, size_t classes, size_t act
 }
 
 }  // namespace
+
+std::vector<double> regrets_of(std::vector<double> costs, size_t columns) {
+  std::vector<double> least(costs.data(), costs.data() + columns);
+  for (size_t at = 0; at < costs.size(); ++at) {
+    least[at % columns] = std::min(least[at % columns], costs[at]);
+  }
+  for (size_t at = 0; at < costs.size(); ++at) costs[at] -= least[at % columns];
+  return costs;
+}
 
 std::vector<double> costs_by_stake(const std::vector<double>& fixed,
                                    const std::vector<std::vector<double>>& per_unit,
