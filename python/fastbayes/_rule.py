@@ -309,7 +309,8 @@ class Rule:
         action : label
             One of the loss's actions.
         share : float from 0 to 1
-            The greatest share of the rows of X that may get it.
+            The greatest share of the rows of X that may get it. Outliers and "nodata" rows count
+            among those rows.
         X : array-like, data frame or dict of shape (..., n_features)
             Rows like those to come. They need no labels.
         threads : int, optional

@@ -95,7 +95,8 @@ def evaluate(
         groups, which is larger if their rows are alike.
     unknown : label, iterable of labels or boolean array-like of shape (...), optional
         The rows that are of no class, and so should be outliers: their labels in y, or a mask.
-        The report counts their actions apart, and leaves them out of every other figure.
+        The report counts their actions apart, and leaves them out of every other figure. A row
+        that the mask marks may have any label in y, but not a missing one.
     threads : int, optional
         The most threads to use. The default is all.
 
