@@ -10,7 +10,7 @@ import numpy as np
 from dask.base import tokenize
 
 from .._rule import Rule
-from .._types import Array, Data, Output
+from .._types import Data, Output
 from .blocks import naming_block, whole_rows
 
 
@@ -39,10 +39,10 @@ def of_frame(rule: Rule, X: Data, output: Output, threads: int | None) -> Any:
 
 
 def _of_block(
-    rule: Rule, X: Data, output: Output, threads: int | None, priors: Data, place: Array
+    rule: Rule, X: Data, output: Output, threads: int | None, priors: Data, block_id: Data = None
 ) -> Any:
-    numbers = tuple(place.ravel().tolist())
-    with naming_block(numbers if len(numbers) > 1 else numbers[0]):
+    """Dask fills in `block_id` with the block's index on each axis of the result."""
+    with naming_block(block_id[0] if X.ndim == 2 else block_id[: X.ndim - 1]):
         return rule._answer(X, output, threads, priors)
 
 
@@ -56,21 +56,13 @@ def of_array(rule: Rule, X: Data, output: Output, threads: int | None, priors: D
     )
     if priors is not None:
         priors = da.asanyarray(priors).rechunk((*X.chunks[:-1], -1))
-    rows = tuple(f"axis {axis}" for axis in range(X.ndim - 1))
-    # This array has one block for each of those of X, which holds that block's indices.
-    indices = np.moveaxis(np.indices(X.numblocks[:-1]), 0, -1)
-    places = da.from_array(indices, chunks=(*[1] * len(rows), -1))
-    return da.blockwise(
+    # One node of the graph, so that each worker receives and factors the rule once.
+    shared = dask.delayed(rule, name=f"rule-{tokenize(rule.__getstate__())}", traverse=False)
+    has_classes = output == "posteriors"
+    return da.map_blocks(
         _of_block,
-        (*rows, "classes") if output == "posteriors" else rows,
-        # One node of the graph, so that each worker receives and factors the rule once.
-        *(dask.delayed(rule, name=f"rule-{tokenize(rule.__getstate__())}", traverse=False), None),
-        *(X, (*rows, "features")),
-        *(output, None, threads, None),
-        *(priors, None if priors is None else (*rows, "priors")),
-        *(places, (*rows, "indices")),
-        new_axes={"classes": example.shape[-1]} if output == "posteriors" else None,
-        concatenate=True,
-        align_arrays=False,
+        *(shared, X, output, threads, priors),
+        chunks=(*X.chunks[:-1], example.shape[-1:]) if has_classes else None,
+        drop_axis=None if has_classes else X.ndim - 1,
         meta=example[..., :0],
     )
