@@ -287,8 +287,8 @@ class Loss:
             classes = _labels.from_core(_labels.list_to_core(classes, "classes"))
         loss, rows = self._with_posteriors(posteriors, classes)
         given = row_costs(costs, *loss._axis_labels(), rows)
-        if given and rows.count and not is_cube(costs):
-            own = loss._axis_labels()[1]
+        # A loss without classes reads the posteriors and the costs alike, by position.
+        if given and rows.count and (own := loss._classes) is not None and not is_cube(costs):
             places = (
                 class_order(posteriors, own)
                 if classes is None

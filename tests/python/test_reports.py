@@ -173,6 +173,11 @@ def test_costs_in_the_order_of_named_posteriors_are_warned_of(named):
             ask(turned, costs=FIXED[:, ::-1])
 
 
+def test_a_loss_without_classes_reads_a_frame_and_its_costs_by_position():
+    frame = pd.DataFrame(POSTERIORS, columns=[2, 1, 0])
+    assert_allclose(loss_of(0 * FIXED).risk(frame, costs=FIXED), POSTERIORS @ FIXED.T, atol=1e-12)
+
+
 def test_rows_of_a_raw_table_may_have_no_weight():
     table, y = raw_table(300)
     model = fb.fit(table, y, encoding="ranks")
