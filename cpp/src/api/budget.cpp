@@ -39,16 +39,17 @@ bool keeps_to(const std::vector<std::int32_t>& taken, std::vector<size_t> quotas
   return true;
 }
 
-Loss less_least_costs(const Loss& loss) {
+Loss as_regrets(const Loss& loss) {
   const size_t classes = loss.n_classes();
   const std::vector<double> regrets = detail::regrets_of(loss.costs(), classes);
   return {MatrixView(regrets, classes), LossRows::actions, loss.actions(), loss.classes()};
 }
 
-// A cost that all actions share changes no decision, but its risks would round by far more.
+// A cost that all actions share changes no decision. Left in, it would make the risks large, and
+// with them the margin for rounding, which leaves part of a budget unused.
 Rule without_common_costs(detail::RuleParts parts) {
-  parts.loss = less_least_costs(*parts.loss);
-  for (PerUnit& each : parts.per_unit) each.loss = less_least_costs(each.loss);
+  parts.loss = as_regrets(*parts.loss);
+  for (PerUnit& each : parts.per_unit) each.loss = as_regrets(each.loss);
   return detail::make_rule(std::move(parts));
 }
 

@@ -16,7 +16,7 @@
 
 namespace fastbayes::detail {
 
-// Takes each column's least cost from all its costs. The matrix is row-major.
+// Subtracts each column's least cost from that column. The matrix is row-major.
 std::vector<double> regrets_of(std::vector<double> costs, std::size_t columns);
 
 // Joins a fixed loss and the costs per unit of each amount into a matrix with a column for each

@@ -15,9 +15,9 @@ _CHANCE_FACTOR = 30
 # such as all zeros, if it is this many times its class's median set, and has one in this many of
 # the class's repeated rows.
 _DOMINANCE = 5
-# Chance repeats the rows of all classes. It does not explain a class whose median set is this many
-# times that of the class with the most distinct rows, and which has at most half as many distinct
-# rows. One that has more of them is merely a common class.
+# Chance repeats the rows of all classes. So a class looks oversampled only if its median set is
+# this many times that of the class with the most distinct rows. It must also have at most half as
+# many distinct rows as that class, or else it is merely common.
 _OVERSAMPLING = 5
 
 _ROWS_IN_CACHE = 4096
