@@ -1,4 +1,4 @@
-"""The part of a C header that encodes a raw row, and then asks the Gaussians."""
+"""Prints the part of a C header that encodes a raw row, and then asks the Gaussians."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ HEAD = """\
 """
 
 _HELPERS = """
-/* The last of some rising numbers that is not above x, or else the first. */
+/* Returns the place of the last of some rising numbers that is not above x, or else 0. */
 static inline long ${p}_search(const $T *numbers, long count, $T x) {
   long low = 0;
   for (long high = count; high - low > 1;) {
@@ -28,19 +28,19 @@ static inline long ${p}_search(const $T *numbers, long count, $T x) {
   return low;
 }
 
-/* Linear from knot i to the next, and constant outside the knots. */
+/* Interpolates from knot i to the next. The result is constant outside the knots. */
 static inline $T ${p}_between(const $T *knots, const $T *values, long count, long i, $T x) {
   if (i == count - 1 || x <= knots[i]) return values[i];
   return values[i] + (x - knots[i]) / (knots[i + 1] - knots[i]) * (values[i + 1] - values[i]);
 }
 
-/* How far a rank goes on for a number that lies this far past a knot. */
+/* Returns how far a rank goes on for a number that lies this far past a knot. */
 static inline $T ${p}_beyond($T excess, $T slope) {
   if (!(excess > 0)) return 0;
   return excess * slope < $furthest ? excess * slope : $furthest;
 }
 
-/* The place of some text among levels whose sorted order is given, or else -1. */
+/* Returns the place of some text among levels whose sorted order is given, or else -1. */
 static inline $T ${p}_find(const char *const *levels, const long *order, long count,
                            const char *text) {
   if (*text == 0) return ($T)NAN;
@@ -100,7 +100,7 @@ def level_names(rule: Rule, name: str) -> str:
 
 
 class _Column:
-    """The tables and the statements of column j, whose features start at `first`."""
+    """Prints the tables and the statements of column j, whose features start at `first`."""
 
     def __init__(self, column: _core.ColumnMap, j: int, first: int, dtype: str) -> None:
         self._column, self._j, self._dtype = column, j, dtype
@@ -186,7 +186,7 @@ def _level_look_up(maps: list[_core.ColumnMap]) -> str:
 
 
 def template(rule: Rule, parts: EncodedRule, markers: list[float], dtype: str) -> str:
-    """It calls the parts' own functions, whose names start with NAME_encoded and NAME_measured."""
+    """Return the functions for raw rows. They call those of NAME_encoded and NAME_measured."""
     maps = _core.column_maps(rule.model._core)
     firsts = np.cumsum([0, *(len(column.features) for column in maps)]).tolist()
     columns = [_Column(column, j, firsts[j], dtype) for j, column in enumerate(maps)]

@@ -1,4 +1,8 @@
-"""A rule as one C99 header."""
+"""Prints a rule's recipe as one C99 header: its tables, and the functions that read them.
+
+The C text is in templates. In all of them ${p} is the header's prefix and ${P} its capitals, $T is
+the real type, and $f the suffix of that type's functions, as in fabsf.
+"""
 
 import re
 from collections.abc import Iterable
@@ -20,7 +24,7 @@ from .precision import (
     recipe_for_header,
 )
 
-# Stands for the logarithm of 0, so that no sum meets infinity.
+# This number stands for the logarithm of 0, so that no sum meets infinity.
 _NEVER = -1e30
 
 _HEAD = """\
@@ -60,13 +64,15 @@ static inline int ${p}_read(const $T *x, $T *v) {
   if (is_nodata) return 1;
   if (!isfinite(size)) return -1;
   /* A row so far away that its squares would overflow is drawn in along its ray. */
-  for (int j = 0; size > 1 && j < ${P}_FEATURES; ++j) v[j] /= size;
+  if (size > 1) {
+    for (int j = 0; j < ${P}_FEATURES; ++j) v[j] /= size;
+  }
   return 0;
 }
 """
 
 _DISTANCE = """
-/* The squared Mahalanobis distance from component m. */
+/* Returns the squared Mahalanobis distance from component m. */
 static inline $T ${p}_distance(const $T *v, int m) {
   const $T *w = ${p}_whitening[$whitening];
   const $T *mean = ${p}_means[m];
@@ -98,7 +104,7 @@ _QUADRATIC_IN_UNITS = """
 static inline $T ${p}_score_in_units(const $T *v, int m) { return ${p}_score(v, m); }
 """
 _LINEAR_IN_UNITS = """
-/* The score in units of a power of two so large that no row overflows. */
+/* Returns the score in units of a power of two so large that no row overflows. */
 static inline $T ${p}_score_in_units(const $T *v, int m) {
   $T sum = ${p}_score(v, m) * $shrink;
   if (isfinite(sum)) return sum;
@@ -108,25 +114,26 @@ static inline $T ${p}_score_in_units(const $T *v, int m) {
 }
 """
 _PAIRWISE_IN_UNITS = """
-/* Component m's score less the anchor's, in units of a power of two so large that no row
- * overflows. Their gap does not involve the row, and so keeps its digits at any distance. */
+/* Returns component m's score less the anchor's, in units of a power of two so large that no row
+ * overflows. The step between their means does not involve the row, and so keeps its digits at
+ * any distance. */
 static inline $T ${p}_score_in_units(const $T *v, int m, int anchor) {
   const $T *w = ${p}_whitening[0];
   const $T *origin = ${p}_means[anchor];
   $T sum = 0;
   for (int i = 0; i < ${P}_FEATURES; ++i) {
-    $T gap = 0;
+    $T step = 0;
     $T z = 0;
     for (int j = $first_column; j <= i; ++j, ++w) {
-      gap += *w * (${p}_means[m][j] - origin[j]);
+      step += *w * (${p}_means[m][j] - origin[j]);
       z += *w * (v[j] * $shrink - origin[j] * $shrink);
     }
-    sum += gap * (z - gap * $shrink / 2);
+    sum += step * (z - step * $shrink / 2);
   }
   return sum + (${p}_offsets[m] - ${p}_offsets[anchor]) * $shrink;
 }
 
-/* The best component of a class that can win. */
+/* Returns the component with the best score, among the classes whose prior is not 0. */
 static inline int ${p}_anchor(const $T *v) {
   int best = -1;
   for (int k = 0; k < ${P}_CLASSES; ++k) {
@@ -149,13 +156,13 @@ _FROM_UNITS = "  for (int k = 0; k < ${P}_CLASSES; ++k) out[k] = (out[k] - great
 _FROM_UNITS_IN_ORDER = """\
   /* Log-odds near overflow go on as a square root, since their order may still decide. */
   for (int k = 0; k < ${P}_CLASSES; ++k) {
-    const $T gap = greatest - out[k];
-    out[k] = -gap * $unit;
-    if (out[k] < -$root * sqrt$f(gap)) out[k] = -$root * sqrt$f(gap);
+    const $T behind = greatest - out[k];
+    out[k] = -behind * $unit;
+    if (out[k] < -$root * sqrt$f(behind)) out[k] = -$root * sqrt$f(behind);
   }"""
 
 _LOG_ODDS = """
-/* ln(exp(a) + exp(b)) */
+/* Returns ln(exp(a) + exp(b)), without overflow. */
 static inline $T ${p}_log_sum($T a, $T b) {
   return (a > b ? a : b) + log1p$f(exp$f(-fabs$f(a - b)));
 }
@@ -167,8 +174,8 @@ $find_anchor  int best = 0;
     $T score = ${p}_score_in_units(v, ${p}_starts[k]$anchor);
     for (int m = ${p}_starts[k] + 1; m < ${p}_starts[k + 1]; ++m) {
       const $T other = ${p}_score_in_units(v, m$anchor);
-      const $T gap = fabs$f(score - other) * $unit;
-      score = (score > other ? score : other) + ${p}_log_sum(0, -gap) * $shrink;
+      const $T apart = fabs$f(score - other) * $unit;
+      score = (score > other ? score : other) + ${p}_log_sum(0, -apart) * $shrink;
     }
     score = $tempering * score + ${p}_class_offsets[k] * $shrink;
     out[k] = ${p}_class_offsets[k] > $never ? score : -$huge;
@@ -199,7 +206,7 @@ static inline int ${p}_decide(const $T *x$raw_parameter) {
 """
 
 _AMOUNTS = """
-/* Whether no amount that the costs grow with is missing or too large. */
+/* Returns whether every amount that the costs grow with is present and not too large. */
 static inline int ${p}_has_amounts(const $T *raw) {
   for (int i = 0; i < $amounts; ++i) {
     if (!(fabs$f(raw[${p}_amounts[i]]) <= $amount_limit)) return 0;
@@ -273,7 +280,8 @@ def _without_infinity(logs: Array) -> Array:
 
 
 def _arrays(recipe: Recipe) -> Iterable[tuple[str, str, Array]]:
-    yield "Subtracted first, so that an offset costs no digits.", "centre", recipe.centre
+    """Yield the caption, the name and the values of each table."""
+    yield "This is subtracted first, so that an offset costs no digits.", "centre", recipe.centre
     yield "One over how far each feature may go.", "gains", recipe.gains
     yield "Each class's first component.", "starts", np.array(recipe.starts)
     if len(recipe.means):
@@ -345,7 +353,7 @@ def _filled(template: str, name: str, dtype: str, **fields: object) -> str:
 
 
 def _gaussians(rule: Rule, name: str, dtype: str) -> str:
-    """The tables and functions that decide from features, which any encoding has made already."""
+    """Return the tables and functions that decide from features, after any encoding."""
     recipe = recipe_for_header(rule, dtype)
     takes_raw_row = bool(recipe.amounts and rule.model.encoding)
     return _filled(

@@ -1,4 +1,4 @@
-"""Text, numbers and tables as C source. $T is the real type, and ${p} the header's prefix."""
+"""Spells text, numbers and tables as C source, for the templates of `c_header`."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from .._types import Array
 
 
 def _text(label: Any) -> str:
-    """In ASCII, so that no compiler's character set changes its UTF-8 bytes."""
+    """Spell a label in ASCII, so that no compiler's character set changes its UTF-8 bytes."""
     return '"{}"'.format(
         "".join(
             chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
@@ -22,7 +22,7 @@ def _text(label: Any) -> str:
 
 
 def text_table(name: str, labels: Sequence[Any] | Array) -> str:
-    """It holds the users' own text, so it must never pass through a template."""
+    """Return an array of strings. It holds users' text, so it must never go through a template."""
     items = "".join(f"  {_text(label)},\n" for label in labels)
     return f"\nstatic const char *const {name}[{len(labels)}] = {{\n{items}}};\n"
 
@@ -34,13 +34,13 @@ def _literal(digits: str, dtype: str) -> str:
 
 
 def _stored(value: float, dtype: str) -> str:
-    """For a table. These digits give the value even if they are rounded to a wider type first."""
+    """Spell a table's number, in digits that give it even if read as a wider type first."""
     digits = f"{value:.17g}" if dtype == "float64" else f"{float(np.float32(value)):.9g}"
     return _literal(digits, dtype)
 
 
 def exact(value: float, dtype: str) -> str:
-    """For an expression, in which a compiler may keep every digit, as it does for the x87."""
+    """Spell a number exactly, since in an expression the x87 may keep every digit."""
     return _literal(str(Decimal(float(np.dtype(dtype).type(value)))), dtype)
 
 
@@ -49,7 +49,7 @@ def _list(items: Iterable[str], indent: str) -> str:
 
 
 def table(comment: str, name: str, values: Array, dtype: str) -> str:
-    """Integers are int, unless `dtype` is "long"."""
+    """Return a constant array. Integers have the type int, unless `dtype` is "long"."""
     if values.dtype.kind != "f":
         kind, body = "long" if dtype == "long" else "int", _list(map(str, values), "  ")
     elif values.ndim == 1:
@@ -62,7 +62,7 @@ def table(comment: str, name: str, values: Array, dtype: str) -> str:
 
 
 def marker_tests(value: str, markers: Iterable[float], dtype: str) -> str:
-    """Whether the value is one of the markers, which may be NaN."""
+    """Return a C test of whether the value is one of the markers, which may be NaN."""
     tests = (
         f"isnan({value})" if np.isnan(each) else f"{value} == {exact(each, dtype)}"
         for each in markers

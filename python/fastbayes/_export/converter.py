@@ -1,4 +1,4 @@
-"""The estimators as steps of a pipeline that skl2onnx converts."""
+"""Teaches skl2onnx to convert a pipeline that ends in one of the estimators."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,7 +18,7 @@ from .onnx_nodes import Graph
 
 
 def _stranger_to(labels: Array) -> int | str:
-    """A value that is none of the labels: -1 or the empty text, unless that is taken."""
+    """Return a value that is none of the labels: -1 or the empty text, unless that is taken."""
     is_text, taken = labels.dtype.kind == "U", set(labels.tolist())
     candidates: Iterator[int | str] = (
         "?" * i if is_text else -1 - i for i in range(len(taken) + 1)
@@ -27,7 +27,7 @@ def _stranger_to(labels: Array) -> int | str:
 
 
 def _add_labels(graph: Graph, labels: Array, index: str, output: str) -> None:
-    """Where the index is -1, the estimator would raise an error, and so no class may come out."""
+    """Look up the labels. Where the index is -1, `predict` would raise, so no class comes out."""
     is_refused = graph.add("Less", index, 0)
     # ONNX has no operator that fails. This look-up is out of range for such a row, which stops some
     # runtimes. The others go on to a label that is no class's.
@@ -50,7 +50,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     graph = Graph(container.target_opset, scope.get_unique_variable_name("fastbayes") + "_")
     dtype = "float32" if isinstance(X.type, FloatTensorType) else "float64"
     options = container.get_options(estimator, {"raw_scores": False, "nocl": False})
-    # Calibration and stacking ask for decision_function, and of two classes as (-score, score).
+    # Calibration and stacking ask for decision_function. For two classes they want (-score, score).
     index, scores = add_rule(graph, rule, X.full_name, dtype, in_logs=options["raw_scores"])
     if options["raw_scores"] and len(classes) == 2:
         scores = graph.add("Sub", scores, graph.add("Gather", scores, [1, 0], axis=1))

@@ -1,4 +1,4 @@
-"""The part of an ONNX graph that turns raw rows into encoded features.
+"""Builds the part of an ONNX graph that turns raw rows into encoded features.
 
 All columns go through the same few operators. Each has rising keys, which are its knots or the
 numbers of its levels, and each feature has a value and a slope at every key of its column.
@@ -19,7 +19,7 @@ def _keys_of(column: _core.ColumnMap) -> Array:
 
 
 def _values_and_slopes(feature: _core.FeatureMap, keys: Array) -> Array:
-    """Of shape (2, keys). The keys are as the graph holds them, so two may be equal."""
+    """Return an array of shape (2, keys). Rounding to the graph's type may have made keys equal."""
     values, slopes = np.array(feature.values or np.zeros(len(keys))), np.zeros(len(keys))
     if feature.role == "number":
         slopes[0] = 1
@@ -82,7 +82,7 @@ class EncodedInput:
         return self._graph.add("Min", self._graph.add("Max", numbers, ranges[:, 0]), ranges[:, 1])
 
     def _search(self) -> tuple[str, str]:
-        """The place of each number's last key that is not above it, and how far past that it is."""
+        """Find the last key that is not above each number, and how far past it the number is."""
         graph, sizes = self._graph, [len(keys) for keys in self._keys]
         keys = graph.add("Identity", np.concatenate(list(map(np.sort, self._keys))))
         starts = _starts(sizes)
@@ -115,7 +115,7 @@ class EncodedInput:
         return graph.add("Where", is_gap, np.array([each.for_gap for each in features]), seen)
 
     def measured(self, wanted: list[int]) -> str:
-        """These features, with ranks that go on beyond their knots, for the test for outliers."""
+        """Pick the features that tell outliers, with ranks that go on beyond their knots."""
         graph = self._graph
         slopes = np.minimum(
             [(each.slope_below, each.slope_above) for each in self._maps], FURTHEST_RANK

@@ -1,4 +1,8 @@
-"""A rule as ONNX's standard operators."""
+"""Prints a rule's recipe as a graph of ONNX's standard operators.
+
+A function here adds nodes to the graph, and returns the name of the value that they compute.
+`v` names the rows less the recipe's centre.
+"""
 
 import json
 from typing import Any
@@ -29,36 +33,38 @@ _FORMAT_VERSION = 8
 # The graph's own values start with this where its inputs have the names of the user's columns.
 _PREFIX = "fastbayes/"
 _OUTPUTS = ("index", "posteriors")
-# Times this, the sum of a row of finite numbers is finite, for any number of features.
+# Finite numbers that are scaled by this have a finite sum, for any number of features.
 _SUMMAND_SHARE = 2.0**-20
 
 
-def _whitened(graph: Graph, recipe: Recipe, gaps: str) -> str:
-    """Of gaps of shape (components or 1, rows, features)."""
+def _whitened(graph: Graph, recipe: Recipe, deviations: str) -> str:
+    """Whiten deviations of the shape (components or 1, rows, features)."""
     if recipe.is_full:
-        return graph.add("MatMul", gaps, recipe.whitenings.transpose(0, 2, 1))
-    return graph.add("Mul", gaps, recipe.whitenings[:, None])
+        return graph.add("MatMul", deviations, recipe.whitenings.transpose(0, 2, 1))
+    return graph.add("Mul", deviations, recipe.whitenings[:, None])
 
 
 def _distances(graph: Graph, recipe: Recipe, v: str) -> str:
-    gaps = graph.add("Sub", graph.add("Unsqueeze", v, [0]), recipe.means[:, None])
-    squares = graph.reduce("ReduceSumSquare", _whitened(graph, recipe, gaps), keeps_axis=False)
+    deviations = graph.add("Sub", graph.add("Unsqueeze", v, [0]), recipe.means[:, None])
+    squares = graph.reduce(
+        "ReduceSumSquare", _whitened(graph, recipe, deviations), keeps_axis=False
+    )
     return graph.add("Transpose", squares)
 
 
 def _scores_against(graph: Graph, recipe: Recipe, v: str, anchors: str) -> str:
-    """The pairwise form, for a component of each row."""
+    """Score each component against the row's anchor, which is one of the components."""
     shrink = 1 / recipe.score_unit
     origins = graph.add("Unsqueeze", graph.add("Gather", recipe.means, anchors), [0])
-    gaps = _whitened(graph, recipe, graph.add("Sub", recipe.means[:, None], origins))
+    steps = _whitened(graph, recipe, graph.add("Sub", recipe.means[:, None], origins))
     shrunk = graph.add("Sub", graph.times(v, shrink), graph.times(origins, shrink))
-    rest = graph.add("Sub", _whitened(graph, recipe, shrunk), graph.times(gaps, shrink / 2))
-    terms = graph.reduce("ReduceSum", graph.add("Mul", gaps, rest), keeps_axis=False)
+    rest = graph.add("Sub", _whitened(graph, recipe, shrunk), graph.times(steps, shrink / 2))
+    terms = graph.reduce("ReduceSum", graph.add("Mul", steps, rest), keeps_axis=False)
     return graph.add("Add", graph.add("Transpose", terms), recipe.offsets * shrink)
 
 
 def _scores(graph: Graph, recipe: Recipe, v: str, distances: str) -> str:
-    """The components' scores, in the recipe's unit."""
+    """Score the components, in the recipe's unit."""
     if recipe.form == "linear":
         terms = graph.add("MatMul", v, recipe.slopes.T / recipe.score_unit)
         return graph.add("Add", terms, recipe.offsets / recipe.score_unit)
@@ -85,17 +91,17 @@ def _log_odds(graph: Graph, recipe: Recipe, scores: str) -> str:
         scores = graph.log_sum(graph.add("Add", gathered, np.where(is_real, 0, graph.lowest)), unit)
     offsets = np.maximum(recipe.class_offsets / unit, graph.lowest)
     scores = graph.add("Add", graph.times(scores, recipe.tempering), offsets)
-    gaps = graph.add("Sub", scores, graph.reduce("ReduceMax", scores))
-    log_odds = graph.times(gaps, unit)
+    behind = graph.add("Sub", scores, graph.reduce("ReduceMax", scores))
+    log_odds = graph.times(behind, unit)
     if recipe.weighs_in_logs and unit > 1:
         # Log-odds near overflow go on as a square root, since their order may still decide.
-        roots = graph.times(graph.add("Sqrt", graph.add("Abs", gaps)), -ROOT_FACTORS[graph.dtype])
+        roots = graph.times(graph.add("Sqrt", graph.add("Abs", behind)), -ROOT_FACTORS[graph.dtype])
         log_odds = graph.add("Max", log_odds, roots)
     return log_odds
 
 
 def _log_stakes(graph: Graph, recipe: Recipe, log_odds: str, amounts: str) -> tuple[str, str]:
-    """The logarithms of the recipe's stakes, and flags for those whose factor is not 0."""
+    """Find the logarithms of the recipe's stakes, and flag those whose factor is not 0."""
     count, classes = len(recipe.amounts), len(recipe.class_offsets)
     # Each stake's factor is a column of these amounts, times a sign. That of the odds alone is 1.
     owners = np.repeat(np.r_[0, np.repeat(np.arange(count), 2)], classes).astype(np.int64)
@@ -134,7 +140,7 @@ def _actions(graph: Graph, recipe: Recipe, log_odds: str, odds: str, amounts: st
 def _add_gaussians(
     graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool, raw: str = ""
 ) -> tuple[str, str]:
-    """As `add_rule`, but the indices have the shape (n, 1).
+    """Do what `add_rule` does, but give indices of the shape (n, 1).
 
     Under an encoding, X is the encoded features, and any amounts come from the `raw` rows.
     """
@@ -209,7 +215,7 @@ def _add_encoded(graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool) ->
 def add_rule(
     graph: Graph, rule: Rule, X: str, dtype: str, in_logs: bool = False
 ) -> tuple[str, str]:
-    """The names of the indices, shape (n,), and of the posteriors or else their logarithms.
+    """Add a rule. Return the names of its indices, shape (n,), and of its posteriors or their logs.
 
     `dtype` is the least precision that holds the rows. The results are in `graph.dtype`.
     """
@@ -219,7 +225,7 @@ def add_rule(
 
 
 def _column_inputs(model: Model, dtype: str) -> dict[str, str]:
-    """Each column's name and type."""
+    """Return each column's name and type."""
     names = model.feature_names or [f"x{j}" for j in range(model.n_features)]
     if taken := [name for name in names if name in ("", *_OUTPUTS) or name.startswith(_PREFIX)]:
         raise ValueError(

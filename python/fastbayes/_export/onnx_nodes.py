@@ -1,4 +1,4 @@
-"""An ONNX graph under construction."""
+"""Collects the nodes and constants of an ONNX graph, without needing the onnx package."""
 
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ class Graph:
         return name
 
     def add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
-        """An input is the name of a value, or a constant."""
+        """Add a node, and return its output's name. An input is a value's name, or a constant."""
         output = output or f"{self._prefix}{operator}{len(self.nodes)}"
         self.nodes.append(Node(operator, list(map(self._name, inputs)), output, attributes))
         return output
@@ -45,7 +45,7 @@ class Graph:
         return self.add("Cast", value, to=TYPE_CODES[dtype], output=output)
 
     def reduce(self, operator: str, value: str, keeps_axis: bool = True) -> str:
-        """Over the last axis."""
+        """Reduce the last axis. Opset 18 made the axes an input, as ReduceSum's were already."""
         if self._opset >= 18 or operator == "ReduceSum":
             return self.add(operator, value, [-1], keepdims=int(keeps_axis))
         return self.add(operator, value, axes=[-1], keepdims=int(keeps_axis))
@@ -57,7 +57,7 @@ class Graph:
         return value if factor == 1 else self.add("Mul", value, factor)
 
     def log_sum(self, values: str, unit: float = 1.0) -> str:
-        """Of values in this unit. ReduceLogSumExp overflows in some runtimes."""
+        """Find ln(sum(exp)) of values in this unit. ReduceLogSumExp overflows in some runtimes."""
         top = self.reduce("ReduceMax", values)
         terms = self.add("Exp", self.times(self.add("Sub", values, top), unit))
         rest = self.times(self.add("Log", self.reduce("ReduceSum", terms)), 1 / unit)
@@ -65,5 +65,5 @@ class Graph:
 
     @property
     def lowest(self) -> float:
-        """Below any score. It stands for the logarithm of 0, so that no sum meets infinity."""
+        """A number below any score. It stands for ln 0, so that no sum meets infinity."""
         return -float(np.finfo(self.dtype).max) / 4

@@ -1,4 +1,4 @@
-"""The precision of an export: when float32 will do, and what to tell the user when it will not."""
+"""Decides when float32 will do for an export, and what to tell the user when it will not."""
 
 import math
 from typing import Any
@@ -9,7 +9,7 @@ from .._core import Recipe, encoding_rounding
 from .._errors import warn
 from .._rule import Rule
 
-# The most that float32 may add to a typical row's log-odds.
+# float32 may change a typical row's log-odds by at most this much.
 _TOLERANCE = 5e-3
 # Log-odds that would overflow go on as this times the square root of their size in score units.
 # That keeps their order, and stays well within the type's range.
@@ -38,12 +38,15 @@ def _wide_recipe(rule: Rule) -> Recipe:
 
 
 def _rounding(narrow: Recipe) -> float:
-    """That of the arithmetic and that of the rows are independent."""
+    """Return the whole rounding error. The arithmetic's and the rows' are independent."""
     return math.hypot(narrow.arithmetic_rounding, narrow.row_rounding)
 
 
 def _suits_arithmetic(narrow: Recipe) -> bool:
-    """Where only the two roundings together are too much, the greater is held to blame."""
+    """Tell whether float32 arithmetic will do, even if float32 rows will not.
+
+    Where neither rounding is too much alone, but their sum is, the greater one takes the blame.
+    """
     is_lesser = narrow.arithmetic_rounding <= min(narrow.row_rounding, _TOLERANCE)
     return narrow.is_in_range and (is_lesser or _rounding(narrow) <= _TOLERANCE)
 
@@ -57,7 +60,7 @@ def _coarse_rows(rounding: float) -> str:
 
 
 def recipe_for_header(rule: Rule, dtype: str) -> Recipe:
-    """For rows and arithmetic of one type, which is refused if it is too coarse."""
+    """Return the recipe for rows and arithmetic of one type, or refuse one that is too coarse."""
     if dtype == "float64":
         return _wide_recipe(rule)
     narrow = Recipe(rule._core, True)
@@ -72,7 +75,7 @@ def recipe_for_header(rule: Rule, dtype: str) -> Recipe:
 
 
 def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
-    """For rows of this type. It comes with the type of its arithmetic, which may be wider."""
+    """Return the recipe for rows of this type, and its arithmetic's type, which may be wider."""
     if dtype == "float64":
         return _wide_recipe(rule), dtype
     narrow = Recipe(rule._core, True)
@@ -93,12 +96,12 @@ def recipe_for_graph(rule: Rule, dtype: str) -> tuple[Recipe, str]:
 
 
 def amount_limit(recipe: Recipe, dtype: str) -> float:
-    """The greatest amount that the rule takes, as a finite number of this type."""
+    """Return the greatest amount that the rule takes, as a finite number of this type."""
     return min(recipe.amount_limit, float(np.finfo(dtype).max))
 
 
 def raw_markers(rule: Rule, dtype: str) -> list[float]:
-    """The values that mark a raw row as nodata. It refuses a rule that marginalises."""
+    """Return the values that mark a raw row as nodata, or refuse a rule that marginalises."""
     like = Rule(rule.model.encoded, missing=rule.missing, nodata=rule.nodata)
     return Recipe(like._core, dtype == "float32").markers
 
