@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_embedding import ROOT, run
+from building import ROOT, run
 
 import fastbayes as fb
 from fastbayes.export import to_c
