@@ -17,7 +17,7 @@ __all__ = ["to_c", "to_onnx"]
 
 
 def to_c(model_or_rule: Model | Rule, name: str = "rule", dtype: Any = "float64") -> str:
-    """Export a rule as one C99 header that needs only <math.h>, no heap and no mutable state.
+    """Export a rule as one C99 header that needs only the maths library, and no heap or state.
 
     Parameters
     ----------

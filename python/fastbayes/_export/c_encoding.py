@@ -22,7 +22,7 @@ static inline long ${p}_search(const $T *numbers, long count, $T x) {
   long low = 0;
   for (long high = count; high - low > 1;) {
     const long middle = low + (high - low) / 2;
-    if (numbers[middle] <= x) low = middle;
+    if ($at(numbers[middle]) <= x) low = middle;
     else high = middle;
   }
   return low;
@@ -30,8 +30,10 @@ static inline long ${p}_search(const $T *numbers, long count, $T x) {
 
 /* Interpolates from knot i to the next. The result is constant outside the knots. */
 static inline $T ${p}_between(const $T *knots, const $T *values, long count, long i, $T x) {
-  if (i == count - 1 || x <= knots[i]) return values[i];
-  return values[i] + (x - knots[i]) / (knots[i + 1] - knots[i]) * (values[i + 1] - values[i]);
+  const $T knot = $at(knots[i]);
+  const $T value = $at(values[i]);
+  if (i == count - 1 || x <= knot) return value;
+  return value + (x - knot) / ($at(knots[i + 1]) - knot) * ($at(values[i + 1]) - value);
 }
 
 /* Returns how far a rank goes on for a number that lies this far past a knot. */
@@ -46,10 +48,11 @@ static inline $T ${p}_find(const char *const *levels, const long *order, long co
   if (*text == 0) return ($T)NAN;
   for (long low = 0, high = count; low < high;) {
     const long middle = low + (high - low) / 2;
-    const unsigned char *own = (const unsigned char *)levels[order[middle]];
+    const long place = $at(order[middle]);
+    const unsigned char *own = (const unsigned char *)levels[place];
     const unsigned char *wanted = (const unsigned char *)text;
     for (; *own != 0 && *own == *wanted; ++own) ++wanted;
-    if (*own == *wanted) return ($T)order[middle];
+    if (*own == *wanted) return ($T)place;
     if (*own < *wanted) low = middle + 1;
     else high = middle;
   }
@@ -152,8 +155,8 @@ class _Column:
             return f"${{p}}_between({self._knots}, {values}, {self._count}, i, {x})"
         if role in ("number", "gap_flag"):
             return x if role == "number" else "0"
-        is_seen = "i >= 0" if self._column.is_text else f"{self._knots}[i] == {x}"
-        return f"{is_seen} ? {values}[i] : 0"
+        is_seen = "i >= 0" if self._column.is_text else f"$at({self._knots}[i]) == {x}"
+        return f"{is_seen} ? $at({values}[i]) : 0"
 
     def measured(self, wanted: set[int]) -> Iterator[str]:
         for f, feature in self._features:
@@ -166,8 +169,8 @@ class _Column:
             for slope in (self._column.slope_below, self._column.slope_above)
         )
         return (
-            f" - ${{p}}_beyond({self._knots}[0] - {self._x}, {below})\n"
-            f"        + ${{p}}_beyond({self._x} - {self._knots}[{self._count - 1}], {above})"
+            f" - ${{p}}_beyond($at({self._knots}[0]) - {self._x}, {below})\n"
+            f"        + ${{p}}_beyond({self._x} - $at({self._knots}[{self._count - 1}]), {above})"
         )
 
 

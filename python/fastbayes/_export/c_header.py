@@ -1,7 +1,8 @@
 """Prints a rule's recipe as one C99 header: its tables, and the functions that read them.
 
 The C text is in templates. In all of them ${p} is the header's prefix and ${P} its capitals, $T is
-the real type, and $f the suffix of that type's functions, as in fabsf.
+the real type, and $f the suffix of that type's functions, as in fabsf. Every item of a table is
+read through $at(), since it may lie in an AVR's flash.
 """
 
 import re
@@ -14,7 +15,7 @@ from .._core import Recipe
 from .._encoded_rule import EncodedRule
 from .._rule import Rule
 from .._types import Array
-from . import c_encoding
+from . import c_encoding, c_platform
 from .c_literals import exact, marker_tests, table, text_table
 from .precision import (
     ROOT_FACTORS,
@@ -38,12 +39,6 @@ _HEAD = """\
 $more */
 #ifndef FASTBAYES_EXPORT_$p
 #define FASTBAYES_EXPORT_$p
-
-#include <math.h>
-
-#if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
-#error "fast math would let NaN pass for a number"
-#endif
 """
 
 _READ = """
@@ -52,13 +47,13 @@ static inline int ${p}_read(const $T *x, $T *v) {
   int is_nodata = 0;
   $T size = 1;
   for (int j = 0; j < ${P}_FEATURES; ++j) {
-    v[j] = x[j] - ${p}_centre[j];
+    v[j] = x[j] - $at(${p}_centre[j]);
     if ($is_nodata) {
       is_nodata = 1;
     } else if (!isfinite(v[j])) {
       return -1;
-    } else if (fabs$f(v[j]) * ${p}_gains[j] > size) {
-      size = fabs$f(v[j]) * ${p}_gains[j];
+    } else if (fabs$f(v[j]) * $at(${p}_gains[j]) > size) {
+      size = fabs$f(v[j]) * $at(${p}_gains[j]);
     }
   }
   if (is_nodata) return 1;
@@ -84,19 +79,21 @@ $whitened
   return sum;
 }
 """
-_TRIANGLE = "    $T z = 0;\n    for (int j = 0; j <= i; ++j) z += *w++ * (v[j] - mean[j]);"
-_DIAGONAL = "    const $T z = w[i] * (v[i] - mean[i]);"
+_TRIANGLE = """\
+    $T z = 0;
+    for (int j = 0; j <= i; ++j) z += $at(*w++) * (v[j] - $at(mean[j]));"""
+_DIAGONAL = "    const $T z = $at(w[i]) * (v[i] - $at(mean[i]));"
 
 _LINEAR_SCORE = """
 static inline $T ${p}_score(const $T *v, int m) {
   $T sum = 0;
-  for (int j = 0; j < ${P}_FEATURES; ++j) sum += ${p}_slopes[m][j] * v[j];
-  return sum + ${p}_offsets[m];
+  for (int j = 0; j < ${P}_FEATURES; ++j) sum += $at(${p}_slopes[m][j]) * v[j];
+  return sum + $at(${p}_offsets[m]);
 }
 """
 _DISTANCE_SCORE = """
 static inline $T ${p}_score(const $T *v, int m) {
-  return ${p}_offsets[m] - ${p}_distance(v, m) / 2;
+  return $at(${p}_offsets[m]) - ${p}_distance(v, m) / 2;
 }
 """
 
@@ -109,8 +106,8 @@ static inline $T ${p}_score_in_units(const $T *v, int m) {
   $T sum = ${p}_score(v, m) * $shrink;
   if (isfinite(sum)) return sum;
   sum = 0;
-  for (int j = 0; j < ${P}_FEATURES; ++j) sum += ${p}_slopes[m][j] * (v[j] * $shrink);
-  return sum + ${p}_offsets[m] * $shrink;
+  for (int j = 0; j < ${P}_FEATURES; ++j) sum += $at(${p}_slopes[m][j]) * (v[j] * $shrink);
+  return sum + $at(${p}_offsets[m]) * $shrink;
 }
 """
 _PAIRWISE_IN_UNITS = """
@@ -125,20 +122,20 @@ static inline $T ${p}_score_in_units(const $T *v, int m, int anchor) {
     $T step = 0;
     $T z = 0;
     for (int j = $first_column; j <= i; ++j, ++w) {
-      step += *w * (${p}_means[m][j] - origin[j]);
-      z += *w * (v[j] * $shrink - origin[j] * $shrink);
+      step += $at(*w) * ($at(${p}_means[m][j]) - $at(origin[j]));
+      z += $at(*w) * (v[j] * $shrink - $at(origin[j]) * $shrink);
     }
     sum += step * (z - step * $shrink / 2);
   }
-  return sum + (${p}_offsets[m] - ${p}_offsets[anchor]) * $shrink;
+  return sum + ($at(${p}_offsets[m]) - $at(${p}_offsets[anchor])) * $shrink;
 }
 
 /* Returns the component with the best score, among the classes whose prior is not 0. */
 static inline int ${p}_anchor(const $T *v) {
   int best = -1;
   for (int k = 0; k < ${P}_CLASSES; ++k) {
-    if (${p}_class_offsets[k] < $never) continue;
-    for (int m = ${p}_starts[k]; m < ${p}_starts[k + 1]; ++m) {
+    if ($at(${p}_class_offsets[k]) < $never) continue;
+    for (int m = $at(${p}_starts[k]); m < $at(${p}_starts[k + 1]); ++m) {
       if (best < 0 || ${p}_score_in_units(v, m, best) > 0) best = m;
     }
   }
@@ -164,21 +161,21 @@ _FROM_UNITS_IN_ORDER = """\
 _LOG_ODDS = """
 /* Returns ln(exp(a) + exp(b)), without overflow. */
 static inline $T ${p}_log_sum($T a, $T b) {
-  return (a > b ? a : b) + log1p$f(exp$f(-fabs$f(a - b)));
+  return (a > b ? a : b) + $log1p(exp$f(-fabs$f(a - b)));
 }
 
 /* Writes each class's log-odds against the most probable, and returns that one. */
 static inline int ${p}_log_odds(const $T *v, $T *out) {
 $find_anchor  int best = 0;
   for (int k = 0; k < ${P}_CLASSES; ++k) {
-    $T score = ${p}_score_in_units(v, ${p}_starts[k]$anchor);
-    for (int m = ${p}_starts[k] + 1; m < ${p}_starts[k + 1]; ++m) {
+    $T score = ${p}_score_in_units(v, $at(${p}_starts[k])$anchor);
+    for (int m = $at(${p}_starts[k]) + 1; m < $at(${p}_starts[k + 1]); ++m) {
       const $T other = ${p}_score_in_units(v, m$anchor);
       const $T apart = fabs$f(score - other) * $unit;
       score = (score > other ? score : other) + ${p}_log_sum(0, -apart) * $shrink;
     }
-    score = $tempering * score + ${p}_class_offsets[k] * $shrink;
-    out[k] = ${p}_class_offsets[k] > $never ? score : -$huge;
+    score = $tempering * score + $at(${p}_class_offsets[k]) * $shrink;
+    out[k] = $at(${p}_class_offsets[k]) > $never ? score : -$huge;
     if (out[k] > out[best]) best = k;
   }
   const $T greatest = out[best];
@@ -209,7 +206,7 @@ _AMOUNTS = """
 /* Returns whether every amount that the costs grow with is present and not too large. */
 static inline int ${p}_has_amounts(const $T *raw) {
   for (int i = 0; i < $amounts; ++i) {
-    if (!(fabs$f(raw[${p}_amounts[i]]) <= $amount_limit)) return 0;
+    if (!(fabs$f(raw[$at(${p}_amounts[i])]) <= $amount_limit)) return 0;
   }
   return 1;
 }
@@ -217,7 +214,7 @@ static inline int ${p}_has_amounts(const $T *raw) {
 /* Appends the logarithms of the odds times each amount's positive part, and its negative part. */
 static inline void ${p}_add_stakes(const $T *raw, $T *odds) {
   for (int i = 0; i < $amounts; ++i) {
-    const $T amount = raw[${p}_amounts[i]];
+    const $T amount = raw[$at(${p}_amounts[i])];
     const $T size = amount == 0 ? 0 : log$f(fabs$f(amount));
     for (int k = 0; k < ${P}_CLASSES; ++k) {
       odds[(2 * i + 1) * ${P}_CLASSES + k] = amount > 0 ? odds[k] + size : -$huge;
@@ -232,7 +229,7 @@ _ADD_STAKES = "  ${p}_add_stakes($raw, odds);\n"
 _OUTLIERS = """\
   int m = 0;
   /* A distance that overflows may be NaN. */
-  while (m < $components && !(${p}_distance(v, m) <= ${p}_limits[m])) ++m;
+  while (m < $components && !(${p}_distance(v, m) <= $at(${p}_limits[m]))) ++m;
   if (m == $components) return $outlier; /* outlier */
 """
 _MOST_PROBABLE = "  return ${p}_log_odds(v, odds);\n}\n"
@@ -247,20 +244,20 @@ $regret
       least = regret;
     }
   }
-  return ${p}_choices[best];
+  return $at(${p}_choices[best]);
 }
 """
 _EXPONENTIALS = "  for (int k = 0; k < ${P}_CLASSES; ++k) odds[k] = exp$f(odds[k]);\n"
 _REGRET = """\
     $T regret = 0;
-    for (int k = 0; k < ${P}_CLASSES; ++k) regret += ${p}_regrets[a][k] * odds[k];"""
+    for (int k = 0; k < ${P}_CLASSES; ++k) regret += $at(${p}_regrets[a][k]) * odds[k];"""
 _SHIFT = """\
   /* Classes whose odds underflow may decide. So regrets are logarithms, and the least is near 0. */
   $T shift = 0;
   for (int a = 0; a < $choices; ++a) {
     $T top = -$huge;
     for (int k = 0; k < $stakes; ++k) {
-      if (${p}_regrets[a][k] > $never && odds[k] > top) top = odds[k];
+      if ($at(${p}_regrets[a][k]) > $never && odds[k] > top) top = odds[k];
     }
     if (top < shift && top > -$huge) shift = top;
   }
@@ -269,8 +266,8 @@ _SHIFT = """\
 _LOG_REGRET = """\
     $T regret = -$huge;
     for (int k = 0; k < $stakes; ++k) {
-      if (${p}_regrets[a][k] > $never && odds[k] > -$huge) {
-        regret = ${p}_log_sum(regret, ${p}_regrets[a][k] + odds[k]);
+      if ($at(${p}_regrets[a][k]) > $never && odds[k] > -$huge) {
+        regret = ${p}_log_sum(regret, $at(${p}_regrets[a][k]) + odds[k]);
       }
     }"""
 
@@ -343,12 +340,12 @@ def _functions(recipe: Recipe) -> str:
 def _filled(template: str, name: str, dtype: str, **fields: object) -> str:
     is_narrow = dtype == "float32"
     return Template(template).substitute(
-        fields,
+        fields | c_platform.MACROS,
         p=name,
         P=name.upper(),
         T="float" if is_narrow else "double",
         f="f" * is_narrow,
-        huge="HUGE_VALF" if is_narrow else "HUGE_VAL",
+        huge=exact(np.inf, dtype),
     )
 
 
@@ -395,11 +392,13 @@ def header(rule: Rule, name: str, dtype: str) -> str:
         raise ValueError(f"name must be a C identifier, such as 'rule', not {name!r}")
     is_encoded = rule.model.encoding is not None
     head = _filled(
-        _HEAD,
+        _HEAD + c_platform.OPENING,
         name,
         dtype,
         invalid="infinity" if rule.model._core.takes_gaps else "NaN",
         more=_filled(c_encoding.HEAD, name, dtype) if is_encoded else "",
+        check_double=c_platform.CHECK_DOUBLE if dtype == "float64" else "",
     )
     body = (_encoding_and_gaussians if is_encoded else _gaussians)(rule, name, dtype)
-    return f"{head}{_sizes(rule, name)}{_names(rule, name)}{body}\n#endif\n"
+    names = _sizes(rule, name) + _names(rule, name)
+    return f"{head}{names}{body}{c_platform.closing(body)}\n#endif\n"

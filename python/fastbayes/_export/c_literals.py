@@ -58,7 +58,8 @@ def table(comment: str, name: str, values: Array, dtype: str) -> str:
         rows = (_list((_stored(each, dtype) for each in row), "   ")[3:] for row in values)
         kind, body = "$T", ",\n".join(f"  {{{row}}}" for row in rows)
     sizes = "".join(f"[{size}]" for size in values.shape)
-    return f"\n/* {comment} */\nstatic const {kind} ${{p}}_{name}{sizes} = {{\n{body}\n}};\n"
+    declaration = f"static const {kind} ${{p}}_{name}{sizes} $in_flash"
+    return f"\n/* {comment} */\n{declaration} = {{\n{body}\n}};\n"
 
 
 def marker_tests(value: str, markers: Iterable[float], dtype: str) -> str:

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from building import ROOT, run
+from boards import SIZED_RULES, rows_header, sized_rule, stated_sizes
+from building import run
 
-import fastbayes as fb
 from fastbayes.export import to_c
 from oracle import STRUCTURES
 from rules import assert_answers_as, rows_for, rules_for
-from samples import draw, random_model
 
 BOARD = Path(__file__).with_name("cortex_m4")
 FLAGS = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -Os -Wall -Werror -nostartfiles"
@@ -20,14 +19,7 @@ FLAGS = "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -Os -Wall -W
 def on_board(rule, X, folder):
     """The decisions, and the bytes of stack, and of flash beyond those of an empty program."""
     (folder / "rule.h").write_text(to_c(rule, dtype=X.dtype))
-    spelled = {"nan": "NAN", "inf": "INFINITY"}
-    rows = ",".join(
-        f"{{{','.join(spelled.get(str(x), str(x)) for x in row)}}}" for row in X.tolist()
-    )
-    (folder / "rows.h").write_text(
-        f'#include <math.h>\n__attribute__((section(".rows"))) const '
-        f"{'float' if X.itemsize == 4 else 'double'} rows[][{X.shape[1]}] = {{{rows}}};\n"
-    )
+    (folder / "rows.h").write_text(rows_header(X, '__attribute__((section(".rows")))'))
     sizes, program = [], folder / "program"
     for decide in ("(int)sizeof", "rule_decide"):
         run(
@@ -56,14 +48,10 @@ def test_decisions_are_pythons(structure, dtype, tmp_path):
         assert_answers_as(rule, X, on_board(rule, X, tmp_path)[0])
 
 
-@pytest.mark.parametrize(("kind", "shared"), [("full", False), ("full", True), ("diag", False)])
-def test_flash_and_stack_are_the_manuals(kind, shared, tmp_path):
-    model = random_model(4, 16, kind, shared)
-    rule, X = fb.Rule(model, fb.Loss.zero_one(model.classes, 0.2)), draw(model, 100)[0].astype("f")
+@pytest.mark.parametrize("line", SIZED_RULES)
+def test_flash_and_stack_are_the_manuals(line, tmp_path):
+    rule, X = sized_rule(line)
     decisions, stack, flash = on_board(rule, X, tmp_path)
-    print(f"\n{'shared' if shared else kind}: {flash} bytes of flash, {stack} of stack")
+    print(f"\n{line}: {flash} bytes of flash, {stack} of stack")
     np.testing.assert_array_equal(decisions, rule.decide_index(X))
-    name = {"full": "Shared" if shared else "Full", "diag": "Diagonal"}[kind]
-    manual = (ROOT / "docs/guides/deployment.md").read_text().replace(",", "")
-    stated = re.search(rf"\| {name} \| (\d+) \| (\d+) \|", manual).groups()
-    assert (flash, stack) == pytest.approx(tuple(map(int, stated)), rel=0.1)
+    assert (flash, stack) == pytest.approx(stated_sizes(line)["cortex_m4"], rel=0.1)
