@@ -50,6 +50,18 @@ TEST(File, EachFaultHasItsReason) {
   EXPECT_THROW(fb::load<fb::Rule>("no/such/file"), std::filesystem::filesystem_error);
 }
 
+TEST(File, AModelLoadsAsItsRuleOfLeastError) {
+  const samples::Table data = samples::table(30, 2, 3);
+  fb::Moments moments;
+  moments.update(data.rows(), data.labels);
+  const fb::Model model = moments.estimate();
+  std::vector<std::uint8_t> saved = fb::to_bytes(model);
+  EXPECT_EQ(fb::to_bytes(fb::from_bytes<fb::Rule>(saved)), fb::to_bytes(fb::Rule(model)));
+  saved.back() ^= 4;
+  EXPECT_EQ(refusal<fb::Rule>(saved), Reason::altered);
+  EXPECT_EQ(refusal<fb::Rule>(fb::to_bytes(moments)), Reason::other_type);
+}
+
 TEST(File, SavesAreAtomicAtAnyPath) {
   namespace fs = std::filesystem;
   const fs::path folder =

@@ -46,7 +46,7 @@ FASTBAYES_API void save(const Moments& moments, const std::filesystem::path& pat
 FASTBAYES_API void save(const Model& model, const std::filesystem::path& path);
 FASTBAYES_API void save(const Rule& rule, const std::filesystem::path& path);
 
-/// T is Moments, Model or Rule.
+/// T is Moments, Model or Rule. A saved Model may be loaded as a Rule, its rule of least error.
 /// Throws FileFormatError for bytes that do not hold a sound T.
 template <class T>
 FASTBAYES_API T from_bytes(Span<const std::uint8_t> bytes, const Execution& execution = {});

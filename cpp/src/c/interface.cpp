@@ -186,17 +186,6 @@ std::filesystem::path path_of(const char* path) {
   return std::filesystem::u8path(required(path, "path"));
 }
 
-// `read(type)` reads the type of a null pointer.
-template <class Read>
-fb::Rule rule_or_model(Read read) {
-  try {
-    return fb::Rule(read(static_cast<fb::Model*>(nullptr)));
-  } catch (const fb::FileFormatError& error) {
-    if (error.reason() != fb::FileFormatError::Reason::other_type) throw;
-  }
-  return read(static_cast<fb::Rule*>(nullptr));
-}
-
 const char* item(const std::vector<std::string>& texts, size_t index) {
   return index < texts.size() ? texts[index].c_str() : nullptr;
 }
@@ -207,17 +196,13 @@ const char* fastbayes_last_error() { return last_error.data(); }
 const char* fastbayes_version() { return FASTBAYES_VERSION; }
 
 fastbayes_status fastbayes_rule_load(const char* path, fastbayes_rule** rule) {
-  return create(rule, [&] {
-    return rule_or_model(
-        [&](auto* type) { return fb::load<std::remove_pointer_t<decltype(type)>>(path_of(path)); });
-  });
+  return create(rule, [&] { return fb::load<fb::Rule>(path_of(path)); });
 }
 
 fastbayes_status fastbayes_rule_from_bytes(const void* bytes, size_t size, fastbayes_rule** rule) {
   return create(rule, [&] {
     const fb::Span saved(static_cast<const std::uint8_t*>(required(bytes, "bytes")), size);
-    return rule_or_model(
-        [&](auto* type) { return fb::from_bytes<std::remove_pointer_t<decltype(type)>>(saved); });
+    return fb::from_bytes<fb::Rule>(saved);
   });
 }
 

@@ -78,6 +78,10 @@ T from_bytes(Span<const std::uint8_t> bytes, const Execution& execution) {
   // These may throw too, and are not the file's fault.
   detail::check_threads(execution);
   detail::kernels();
+  if constexpr (std::is_same_v<T, Rule>) {
+    if (detail::check_header(bytes, bytes.size()) == Content::model)
+      return Rule(from_bytes<Model>(bytes, execution));
+  }
   detail::Reader in = detail::open_payload(bytes, Format<T>::content);
   try {
     T object = Format<T>::read(in, execution);
