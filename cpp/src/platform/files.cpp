@@ -79,6 +79,20 @@ bool replace_file(const fs::path& from, const fs::path& to) {
 
 #else
 
+namespace {
+
+bool reach_the_medium(int descriptor) {
+#ifdef F_FULLFSYNC
+  // On macOS, fsync leaves the data in the drive's own cache, where a loss of power destroys it.
+  // Some file systems, such as those on a network, offer nothing stronger than fsync.
+  if (fcntl(descriptor, F_FULLFSYNC) == 0) return true;
+  if (errno != ENOTSUP && errno != ENOTTY && errno != EINVAL) return false;
+#endif
+  return fsync(descriptor) == 0;
+}
+
+}  // namespace
+
 std::FILE* open_to_read(const fs::path& path) { return std::fopen(path.c_str(), "rb"); }
 std::FILE* create_file(const fs::path& path) { return std::fopen(path.c_str(), "wbx"); }
 bool may_write(const fs::path& path) { return access(path.c_str(), W_OK) == 0; }
@@ -97,13 +111,15 @@ void inherit_access(std::FILE* file, const fs::path& older) {
   fchmod(fileno(file), old.st_mode & 07777);
 }
 
-bool flush_to_disk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
+bool flush_to_disk(std::FILE* file) {
+  return std::fflush(file) == 0 && reach_the_medium(fileno(file));
+}
 
 bool replace_file(const fs::path& from, const fs::path& to) {
   if (std::rename(from.c_str(), to.c_str()) != 0) return false;
   // The file is whole either way, and some file systems cannot flush a folder.
   if (const int folder = open(to.parent_path().c_str(), O_RDONLY | O_CLOEXEC); folder >= 0) {
-    fsync(folder);
+    reach_the_medium(folder);
     close(folder);
   }
   return true;
