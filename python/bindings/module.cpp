@@ -5,6 +5,15 @@
 namespace fastbayes::python {
 namespace {
 
+// A path is UTF-16 on Windows, and elsewhere bytes in the file system's encoding.
+py::object text_of_path(const std::filesystem::path& path) {
+#ifdef _WIN32
+  return py::cast(path.native());
+#else
+  return py::reinterpret_steal<py::object>(PyUnicode_DecodeFSDefault(path.c_str()));
+#endif
+}
+
 void translate(std::exception_ptr error) {
   const auto error_class = [](const char* name) {
     return py::module_::import("fastbayes._errors").attr(name);
@@ -21,8 +30,10 @@ void translate(std::exception_ptr error) {
   } catch (const FileFormatError& unreadable) {
     py::set_error(error_class("FileFormatError"), unreadable.what());
   } catch (const std::filesystem::filesystem_error& failure) {
-    errno = failure.code().value();
-    PyErr_SetFromErrnoWithFilename(PyExc_OSError, failure.path1().c_str());
+    const py::object name = text_of_path(failure.path1());
+    // Windows has error codes of its own, and this gives the errno that stands for one.
+    errno = failure.code().default_error_condition().value();
+    PyErr_SetFromErrnoWithFilenameObject(PyExc_OSError, name.ptr());
   } catch (const LabelTypeError& mixed) {
     py::set_error(PyExc_TypeError, mixed.what());
   }

@@ -148,3 +148,18 @@ def test_the_declared_minimum_versions(wheel, tmp_path):
         python,
         ["model", "labels", "row_inputs", "frames", "sklearn_tools", "xarray", "export", "plot"],
     )
+
+
+def test_the_bindings_compile_for_windows(tmp_path):
+    """They are not linked or run there, but a wide path that is passed as narrow would show."""
+    create = "micromamba create -qy --platform win-64 --no-deps --override-channels -c conda-forge"
+    run(*create.split(), "-p", tmp_path / "python", "python=3.13")
+    install(sys.executable, "--target", tmp_path, "pybind11")
+    sources = sorted((ROOT / "python/bindings").glob("*.cpp"))
+    (tmp_path / "all.cpp").write_text("".join(f'#include "{path}"\n' for path in sources))
+    run(
+        *("x86_64-w64-mingw32-g++-posix", "-std=c++17", "-fsyntax-only", "-Wall", "-Werror"),
+        *("-Icpp/include", "-Icpp/internal"),
+        *("-isystem", tmp_path / "python/include", "-isystem", tmp_path / "pybind11/include"),
+        tmp_path / "all.cpp",
+    )
