@@ -68,6 +68,7 @@ nav:
           - api/fastbayes.plot.md
           - api/fastbayes.export.md
       - embedding.md
+      - c-interface.md
       - file-format.md
       - numerics.md
       - benchmarks.md

@@ -1,12 +1,17 @@
 """Programs in C and other languages, against the installed C library."""
 
+import functools
 import re
+import shutil
 import sys
 
-from building import CONSUMER, ROOT, blocks, build, run
+import pytest
+from building import CONSUMER, ROOT, UNITY, UNOPTIMISED, blocks, build, run
 
 import fastbayes as fb
 from samples import random_model
+
+PAGE = ROOT / "docs/c-interface.md"
 
 
 def pkg_config(prefix, *what):
@@ -23,21 +28,42 @@ def test_the_c_library_has_its_soname_and_exports_its_header_alone(prefix):
     assert run("nm", "-D", "--defined-only", "-j", library).split() == sorted(declared)
 
 
-def test_c_by_pkg_config_and_by_cmake(prefix, tmp_path):
+def test_the_c_tests_by_pkg_config(prefix, tmp_path):
     source, library = ROOT / "tests/cpp/c_interface_test.c", next(prefix.rglob("pkgconfig")).parent
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     flags.append(f'-DFASTBAYES_FIXTURES="{ROOT}/tests/fixtures"')
     run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "test")
     assert run("env", "-C", tmp_path, "./test", LD_LIBRARY_PATH=library) == "0 failures\n"
-    page = ROOT / "docs/guides/deployment.md"
-    run("env", "-C", tmp_path, sys.executable, "-c", blocks(page, "python")[0])
-    (tmp_path / "main.c").write_text(*blocks(page, "c"))
-    (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.21)\nproject(plain C)\nfind_package(fastbayes REQUIRED)\n"
-        "add_executable(main main.c)\ntarget_link_libraries(main fastbayes::c)\n"
-    )
+
+
+@pytest.fixture
+def in_the_manuals_folder(tmp_path):
+    """Runs a command in a folder that has the manual's rule and program."""
+    (tmp_path / "main.c").write_text(*blocks(PAGE, "c"))
+    saves_the_rule = blocks(ROOT / "docs/guides/deployment.md", "python")[0]
+    in_folder = functools.partial(run, "env", "-C", tmp_path)
+    in_folder(sys.executable, "-c", saves_the_rule)
+    return in_folder
+
+
+def test_the_manuals_commands(in_the_manuals_folder, prefix, tmp_path):
+    (tmp_path / "installed").symlink_to(prefix)
+    assert in_the_manuals_folder("bash", "-ec", blocks(PAGE, "sh")[1]) == "class_0\n"
+
+
+def test_the_manuals_cmake_project(in_the_manuals_folder, prefix, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(blocks(PAGE, "cmake")[0])
     app = build(tmp_path, tmp_path / "build", CMAKE_PREFIX_PATH=prefix)
-    assert run("env", "-C", tmp_path, app / "main") == "class_0\n"
+    assert in_the_manuals_folder(app / "main") == "class_0\n"
+
+
+def test_the_manuals_subproject(in_the_manuals_folder, tmp_path, monkeypatch):
+    project, replacement = blocks(PAGE, "cmake")
+    lines = project.replace("find_package(fastbayes REQUIRED)\n", replacement)
+    (tmp_path / "CMakeLists.txt").write_text(lines)
+    monkeypatch.setenv("CHECKOUT", str(ROOT))
+    app = build(tmp_path, tmp_path / "build", **UNOPTIMISED, **UNITY)
+    assert in_the_manuals_folder(app / "main") == "class_0\n"
 
 
 def test_the_credit_policy_decides_the_same_from_c(prefix, tmp_path):
@@ -69,3 +95,21 @@ def test_rust(prefix, cases, tmp_path):
     for path, rows, decisions in cases:
         shown = run(tmp_path / "decide", path, stdin=rows, LD_LIBRARY_PATH=libraries[0][2:])
         assert shown.split() == decisions
+
+
+def test_go(prefix, cases, tmp_path):
+    library = next(prefix.rglob("pkgconfig")).parent
+    settings = {
+        "PKG_CONFIG_PATH": library / "pkgconfig",
+        "LD_LIBRARY_PATH": library,
+        "GOCACHE": tmp_path / "cache",
+    }
+    example = shutil.copy(ROOT / "cpp/examples/decide_rows.go", tmp_path)
+    run("go", "build", "-o", tmp_path / "decide", example, **settings)
+    for path, rows, decisions in cases:
+        assert run(tmp_path / "decide", path, stdin=rows, **settings).split() == decisions
+
+    fb.save(random_model(2, 1), tmp_path / "rule")
+    test = shutil.copy(CONSUMER / "decide_rows_test.go", tmp_path)
+    shown = run("go", "test", "-v", example, test, RULE_FILE=tmp_path / "rule", **settings)
+    assert "--- PASS: TestEachGoroutineGetsItsOwnError" in shown
