@@ -1,5 +1,5 @@
-// Views of the application's own Eigen matrices. fastbayes.hpp does not include this, and the
-// library neither sees nor depends on this copy of Eigen.
+// Lets the application pass its own Eigen matrices, without copying them. fastbayes.hpp does not
+// include this header, and the library neither sees nor depends on this copy of Eigen.
 #pragma once
 
 #include <Eigen/Core>
@@ -11,7 +11,8 @@
 
 namespace fastbayes {
 
-/// A matrix, map or block of either storage order. A vector type is one row.
+/// Views a matrix, map or block of either storage order as rows. A vector type is one row. The
+/// matrix must outlive the view.
 template <class Derived>
 MatrixView view(const Eigen::DenseBase<Derived>& rows) {
   static_assert((Derived::Flags & Eigen::DirectAccessBit) != 0,
@@ -25,9 +26,9 @@ MatrixView view(const Eigen::DenseBase<Derived>& rows) {
   }
 }
 
-/// A vector or row-major matrix that has the result's size already: a RealOutput for float and
-/// double, and an IndexOutput for integers. One that is not contiguous throws
-/// std::invalid_argument.
+/// Views a vector or row-major matrix as the room for a result, whose size it must have already.
+/// Returns a RealOutput for float and double, and an IndexOutput for integers.
+/// Throws std::invalid_argument if the elements are not contiguous.
 template <class Derived>
 auto output(Eigen::DenseBase<Derived>& result) {
   static_assert(Derived::IsVectorAtCompileTime || Derived::IsRowMajor,

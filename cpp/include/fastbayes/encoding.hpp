@@ -1,14 +1,14 @@
+// Names the ways in which fit_table can turn the columns of a raw table into Gaussian features.
 #pragma once
 
 namespace fastbayes {
 
-/// How a model turns the columns of a raw table into Gaussian features. All three encode categories
-/// and fill gaps, and they differ in what they do with numbers. docs/guides/tables.md has the
-/// method.
+/// All three encode categories and fill gaps, which are missing values. They differ in what they do
+/// with numbers. docs/guides/tables.md has the method.
 enum class Encoding : unsigned char {
   linear,  ///< Leaves numbers alone.
   ranks,   ///< Replaces each number by the normal score of its rank among the training rows.
-  curves   ///< As ranks, with a second feature for a column whose effect is not linear in that.
+  curves  ///< Ranks too, and adds a second feature for a column whose effect is not linear in them.
 };
 
 }  // namespace fastbayes

@@ -1,3 +1,5 @@
+// Declares the exceptions that the library throws, apart from FileFormatError in file.hpp.
+//
 // Misuse, and input past a limit, throw std::invalid_argument or a class derived from it. Any call
 // that allocates may throw std::bad_alloc, and any that takes an Execution may throw Cancelled.
 #pragma once
@@ -10,7 +12,7 @@
 
 namespace fastbayes {
 
-/// A row holds NaN or infinity.
+/// A row holds NaN or infinity. Rows and columns are counted from 0.
 class FASTBAYES_API NonFiniteError : public std::invalid_argument {
  public:
   NonFiniteError(std::size_t row, std::size_t column, double value);
@@ -24,7 +26,8 @@ class FASTBAYES_API NonFiniteError : public std::invalid_argument {
   double value_;
 };
 
-/// One row's priors, costs, amount or place of a level are impossible.
+/// One row has impossible priors or costs, lacks an amount, or holds a number that stands for no
+/// text level.
 class FASTBAYES_API RowInputError : public std::invalid_argument {
  public:
   RowInputError(std::size_t row, const std::string& problem)
@@ -32,12 +35,12 @@ class FASTBAYES_API RowInputError : public std::invalid_argument {
         row_(row),
         problem_(problem) {}
   std::size_t row() const noexcept { return row_; }
-  /// The message without the row.
+  /// Returns the message without the number of the row.
   const char* problem() const noexcept { return problem_.what(); }
 
  private:
   std::size_t row_;
-  // Unlike a string, it is copied without throwing.
+  // An exception holds the text because, unlike a string, it is copied without throwing.
   std::invalid_argument problem_;
 };
 

@@ -1,9 +1,13 @@
-/* The C interface, in the library fastbayes_c. It is C99, and binary-stable within its soname.
+/* Declares the C interface, which is in the library fastbayes_c. It is C99, and binary-stable
+ * within its soname.
  *
  * A call that can fail returns a status. If it fails, it changes neither a handle nor the place for
  * a new one, and leaves a text for fastbayes_last_error. Null pointers and wrong sizes are such
  * failures. Threads may share a handle, but none may use it while it is freed. Outputs must not
- * overlap inputs. Paths, names and errors are UTF-8. `threads` is the most to use, or 0 for all. */
+ * overlap inputs. Paths, names and errors are UTF-8. `threads` is the most to use, or 0 for all.
+ *
+ * The caller owns each handle that a call makes, until it is passed to its type's free function. No
+ * call keeps a pointer to the caller's memory after it returns. */
 #ifndef FASTBAYES_FASTBAYES_H
 #define FASTBAYES_FASTBAYES_H
 
@@ -35,12 +39,15 @@ enum {
   FASTBAYES_INTERNAL = 7
 };
 
-/* That of this thread's latest failure, until its next one. Never null. */
+/* Returns the text of this thread's latest failure, which stays until its next one. It is never
+ * null. In a language whose tasks move between threads, as Go's do, read it in the same C function
+ * that made the call. */
 FASTBAYES_C_API const char* fastbayes_last_error(void);
+/* Returns the version of the library that is running, such as "1.2.3". */
 FASTBAYES_C_API const char* fastbayes_version(void);
 
-/* Feature j of row i is data[i * row_stride + j * column_stride]. The strides of packed
- * row-major data are `columns` and 1. They may be negative. */
+/* Feature j of row i is data[i * row_stride + j * column_stride]. The strides of packed row-major
+ * data are `columns` and 1. They may be negative. */
 typedef struct fastbayes_rows_f64 {
   const double* data;
   size_t rows, columns;
@@ -53,25 +60,27 @@ typedef struct fastbayes_rows_f32 {
   ptrdiff_t row_stride, column_stride;
 } fastbayes_rows_f32;
 
-/* A model with its loss and options. Immutable. */
+/* A rule is a model with its loss and options. It never changes. */
 typedef struct fastbayes_rule fastbayes_rule;
 
-/* From a saved rule, or a saved model as its rule of least error. */
+/* These load a saved rule, or a saved model as its rule of least error. */
 FASTBAYES_C_API fastbayes_status fastbayes_rule_load(const char* path, fastbayes_rule** rule);
 FASTBAYES_C_API fastbayes_status fastbayes_rule_from_bytes(const void* bytes, size_t size,
                                                            fastbayes_rule** rule);
-/* Atomic: a file already at the path stays whole if this fails. */
+/* Saving is atomic: a file already at the path stays whole if this fails. */
 FASTBAYES_C_API fastbayes_status fastbayes_rule_save(const fastbayes_rule* rule, const char* path);
-/* Null is allowed. */
+/* Freeing a null handle does nothing. */
 FASTBAYES_C_API void fastbayes_rule_free(fastbayes_rule* rule);
 
-/* 0 for a null rule. "outlier" and "nodata" are among the actions, after those that have a risk. */
+/* These return 0 for a null rule. The actions that have a risk come first, and the risk count is
+ * their number. Any "outlier" and "nodata" follow them. */
 FASTBAYES_C_API size_t fastbayes_feature_count(const fastbayes_rule* rule);
 FASTBAYES_C_API size_t fastbayes_class_count(const fastbayes_rule* rule);
 FASTBAYES_C_API size_t fastbayes_action_count(const fastbayes_rule* rule);
 FASTBAYES_C_API size_t fastbayes_risk_count(const fastbayes_rule* rule);
 
-/* They live as long as the rule. Null past the end, and for features that have no names. */
+/* The rule owns these texts, which live as long as it does. The result is null for an index past
+ * the end, and for features that have no names. */
 FASTBAYES_C_API const char* fastbayes_feature_name(const fastbayes_rule* rule, size_t index);
 FASTBAYES_C_API const char* fastbayes_class_name(const fastbayes_rule* rule, size_t index);
 FASTBAYES_C_API const char* fastbayes_action_name(const fastbayes_rule* rule, size_t index);
@@ -81,14 +90,14 @@ FASTBAYES_C_API const char* fastbayes_action_name(const fastbayes_rule* rule, si
 FASTBAYES_C_API size_t fastbayes_level_count(const fastbayes_rule* rule, size_t feature);
 FASTBAYES_C_API const char* fastbayes_level_name(const fastbayes_rule* rule, size_t feature,
                                                  size_t index);
-/* What a row holds for this text: the level's index, or -1 for an unseen level, which counts as no
- * evidence, or NaN for empty text, which is a gap. It allocates nothing, and fails unless the
+/* Finds what a row holds for this text: the level's index, or -1 for an unseen level, which counts
+ * as no evidence, or NaN for empty text, which is a gap. It allocates nothing, and fails unless the
  * feature's levels are text. */
 FASTBAYES_C_API fastbayes_status fastbayes_level_number(const fastbayes_rule* rule, size_t feature,
                                                         const char* text, double* number);
 
-/* The index of one row's action. A call on one complete row, here or below, allocates nothing.
- */
+/* These find the index of one row's action. A call on one complete row, here or below, allocates
+ * nothing up to about 8,000 features or 3,000 classes. */
 FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule,
                                                           const double* row, size_t features,
                                                           int32_t* action);
@@ -96,9 +105,9 @@ FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f32(const fastbayes_rule* 
                                                           const float* row, size_t features,
                                                           int32_t* action);
 
-/* `size` counts the items of `out`, and must be that of the result, which is row-major: one for
- * each row, times the classes for posteriors and the risk count for risks. Those two are NaN for a
- * "nodata" row. After a failure `out` is undefined. */
+/* These write a row-major result for n rows: n actions, n x class count posteriors, or n x risk
+ * count risks. `size` counts the items of `out`, and must be exactly that. Posteriors and risks are
+ * NaN for a "nodata" row. After a failure `out` is undefined. */
 FASTBAYES_C_API fastbayes_status fastbayes_decide_f64(const fastbayes_rule* rule,
                                                       const fastbayes_rows_f64* rows, int32_t* out,
                                                       size_t size, int32_t threads);
@@ -119,12 +128,13 @@ FASTBAYES_C_API fastbayes_status fastbayes_risks_f32(const fastbayes_rule* rule,
                                                      const fastbayes_rows_f32* rows, float* out,
                                                      size_t size, int32_t threads);
 
-/* All that estimation needs of the rows seen so far. */
+/* Moments hold each class's weight, mean and sums of products, which is all that estimation needs
+ * of the rows seen so far. */
 typedef struct fastbayes_moments fastbayes_moments;
 enum { FASTBAYES_FULL = 0, FASTBAYES_DIAGONAL = 1, FASTBAYES_SPHERICAL = 2 };
 
-/* A label for each row, as either numbers or texts; the other is null. Weights are frequencies, and
- * may be null. */
+/* Each of `count` rows has a label. Give either `numbers` or `texts`, and leave the other null. A
+ * weight is how often its row counts, and with null `weights` each is 1. */
 typedef struct fastbayes_labels {
   size_t count;
   const int64_t* numbers;
@@ -140,6 +150,7 @@ FASTBAYES_C_API fastbayes_status fastbayes_moments_save(const fastbayes_moments*
                                                         const char* path);
 FASTBAYES_C_API void fastbayes_moments_free(fastbayes_moments* moments);
 
+/* These add labelled rows to the moments. */
 FASTBAYES_C_API fastbayes_status fastbayes_update_f64(fastbayes_moments* moments,
                                                       const fastbayes_rows_f64* rows,
                                                       const fastbayes_labels* labels,
@@ -149,15 +160,17 @@ FASTBAYES_C_API fastbayes_status fastbayes_update_f32(fastbayes_moments* moments
                                                       const fastbayes_labels* labels,
                                                       int32_t threads);
 
-/* In place of a shrinkage from 0 to 1: only where the data needs it, or chosen for every class. */
+/* Pass one of these in place of a shrinkage from 0 to 1. The first shrinks only a covariance that
+ * needs it, and the second chooses an amount for every class. */
 #define FASTBAYES_SHRINK_IF_NEEDED (-1.0)
 #define FASTBAYES_SHRINK_AUTOMATICALLY (-2.0)
 
-/* The rule of least error for the rows so far. `pooling` is from 0 to 1. */
+/* Makes the rule of least error for the rows so far. `pooling` is from 0 to 1. */
 FASTBAYES_C_API fastbayes_status fastbayes_estimate(const fastbayes_moments* moments,
                                                     double pooling, double shrinkage,
                                                     int32_t threads, fastbayes_rule** rule);
-/* What that estimate did about singular data, in words. Null past the last. */
+/* Returns one of the texts that say what the estimate did about singular data, or null for an index
+ * past the last. The rule owns them. */
 FASTBAYES_C_API const char* fastbayes_warning(const fastbayes_rule* rule, size_t index);
 
 #ifdef __cplusplus

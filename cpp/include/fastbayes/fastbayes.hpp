@@ -1,4 +1,13 @@
-// rows, labels -> Moments -> Model -> Rule (+ Loss) -> actions
+// Includes the whole C++ interface, apart from the opt-in eigen.hpp. Four types do the work:
+//
+//   rows, labels -> Moments -> Model -> Rule (+ Loss) -> actions
+//
+// Moments sum up labelled rows. A Model has the Gaussian classes that are estimated from them. A
+// Loss has the cost of each action for each class. A Rule takes the action of least expected cost.
+//
+// In these headers, n is the number of rows, d that of features, K that of classes and A that of
+// actions. Matrices are row-major. No call keeps a pointer to the caller's memory after it returns,
+// apart from the constructors of views and of a LabelColumn.
 #pragma once
 
 #include "fastbayes/config.hpp"

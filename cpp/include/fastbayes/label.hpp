@@ -1,3 +1,4 @@
+// Declares the names of classes and actions, and a column of them with one for each row.
 #pragma once
 
 #include <cstddef>
@@ -15,8 +16,8 @@
 
 namespace fastbayes {
 
-/// The name of a class or an action: a boolean, an integer, a whole-number float or UTF-8 text.
-/// Numbers compare by value whatever their kind, and sort before text.
+/// A label names a class or an action. It is a boolean, an integer, a whole-number float or UTF-8
+/// text, which it owns. Numbers compare by value whatever their kind, and sort before text.
 class FASTBAYES_API Label {
  public:
   enum class Kind : unsigned char { boolean, integer, real, text };
@@ -25,7 +26,7 @@ class FASTBAYES_API Label {
   Label(std::string_view text) : Label(std::string(text)) {}
   Label(const char* text) : Label(std::string(text)) {}
   Label(std::nullptr_t) = delete;
-  /// It could mean text or a number.
+  /// A char is refused, because it could mean text or a number.
   Label(char) = delete;
   /// Throws std::invalid_argument unless the value is a whole number in the range of std::int64_t.
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
@@ -46,7 +47,7 @@ class FASTBAYES_API Label {
   std::int64_t number() const;
   /// Throws LabelTypeError for a number.
   const std::string& text() const;
-  /// Any kind, for display.
+  /// Returns a label of any kind as text, for display.
   std::string to_string() const;
 
   friend bool operator==(const Label& a, const Label& b) noexcept {
@@ -65,26 +66,28 @@ class FASTBAYES_API Label {
   bool is_text() const noexcept { return kind_ == Kind::text; }
 
   Kind kind_ = Kind::integer;
-  // Which array type Python held the label in, so that it comes back in the same one.
+  // This is the array type in which Python held the label, so that it comes back in the same one.
   unsigned char storage_ = 0;
   std::int64_t number_ = 0;
   std::string text_;
 };
 
-/// One label per row, held as codes into a list of labels.
+/// Holds one label for each row, as codes that index a list of labels.
 class FASTBAYES_API LabelColumn {
  public:
-  /// Row i has the label labels[codes[i]]. The codes are viewed, not copied.
+  /// Row i has the label labels[codes[i]]. The codes are viewed, not copied, so they must outlive
+  /// the column.
   LabelColumn(Span<const std::uint32_t> codes, std::vector<Label> labels);
   LabelColumn(std::vector<std::uint32_t>&& codes, std::vector<Label> labels) = delete;
 
-  /// Its items are proxies, which not every standard library lets become a Label.
+  /// Copies booleans. They need a constructor of their own, because the items of such a vector are
+  /// proxies, which not every standard library lets become a Label.
   template <class Allocator>
   LabelColumn(const std::vector<bool, Allocator>& rows) {
     encode(rows.size(), [&rows](std::size_t row) { return Label(static_cast<bool>(rows[row])); });
   }
 
-  /// From a container of integers, strings or anything else that makes a Label.
+  /// Copies a container of integers, strings or anything else that makes a Label.
   template <class Container,
             class = std::enable_if_t<
                 !std::is_convertible_v<const Container&, std::string> &&

@@ -1,3 +1,4 @@
+// Declares what actions cost, and decides from the posteriors of any classifier.
 #pragma once
 
 #include <memory>
@@ -16,38 +17,39 @@ template <class T>
 class Lazy;
 }  // namespace detail
 
-/// What the rows of a loss matrix stand for. It has no default, as a transposed loss gives wrong
-/// decisions without any sign.
+/// Says what the rows of a loss matrix stand for. It has no default, as a transposed loss gives
+/// wrong decisions without any sign.
 enum class LossRows : unsigned char { actions, classes };
 
-/// The cost of each of A actions for each of K classes. Immutable.
+/// Holds the cost of each of A actions for each of K classes. It is immutable, and safe to share
+/// between threads.
 class FASTBAYES_API Loss {
  public:
-  /// Without classes, the loss follows the order of the model's. Without actions, a square loss
-  /// takes the classes as its actions, and any other numbers them from 0.
+  /// Copies the costs. Without classes, the loss follows the order of the model's. Without actions,
+  /// a square loss takes the classes as its actions, and any other numbers them from 0.
   /// Throws std::invalid_argument if a cost is not finite, or labels are repeated or do not fit the
   /// matrix.
   Loss(MatrixView costs, LossRows rows, std::vector<Label> actions = {},
        std::vector<Label> classes = {});
 
-  /// Every error costs 1. A reject cost adds the action "reject".
+  /// Returns the loss under which every error costs 1. A reject cost adds the action "reject".
   /// Throws std::invalid_argument if a class is repeated or has that name, or that cost is not
   /// finite, and LabelTypeError for mixed labels.
   static Loss zero_one(std::vector<Label> classes, std::optional<double> reject = std::nullopt);
 
   std::size_t n_actions() const noexcept { return costs_.size() / n_classes_; }
   std::size_t n_classes() const noexcept { return n_classes_; }
-  /// A x K, row-major.
+  /// Returns the A x K costs. That of action a for class k is at a * K + k.
   const std::vector<double>& costs() const noexcept { return costs_; }
-  /// Empty for a square loss that has no labels.
+  /// The list is empty for a square loss that has no labels.
   const std::vector<Label>& actions() const noexcept { return actions_; }
-  /// Empty if none were given.
+  /// The list is empty if no classes were given.
   const std::vector<Label>& classes() const noexcept { return classes_; }
 
-  /// n x A: the expected cost of each action, from n x K probabilities of any classifier.
+  /// Writes n x A risks, sum_k cost(a, k) P(k | x), from the n x K posteriors of any classifier.
   /// Throws std::invalid_argument for wrong sizes, or rows that are not probabilities.
   void risk(MatrixView posteriors, RealOutput out, const Execution& execution = {}) const;
-  /// n: the action of least risk.
+  /// Writes n indices, each that of the action of least risk.
   /// Throws as risk does.
   void decide_index(MatrixView posteriors, IndexOutput out, const Execution& execution = {}) const;
 

@@ -1,3 +1,4 @@
+// Estimates a Model from labelled rows, which may come all at once or as a stream.
 #pragma once
 
 #include <cstddef>
@@ -18,13 +19,14 @@ namespace detail {
 struct MomentsState;
 }
 
-/// (1 - g) S + g m D, where D is the diagonal of pooled variances and m the mean of diag(S) / D.
+/// Shrinkage by g replaces a covariance S with (1 - g) S + g m D. D is the diagonal matrix that
+/// ShrinkageTarget names, and m is the mean of diag(S) / diag(D), which keeps the size of S.
 class Shrinkage {
  public:
-  /// None, unless a covariance is singular or, if full, rests on fewer than 2d rows. That one
-  /// then gets automatic(), with a warning.
+  /// By default, only a covariance that needs it is shrunk, as by automatic() and with a warning.
+  /// One needs it if it is singular, or is full and rests on fewer than 2d rows.
   Shrinkage() = default;
-  /// g in [0, 1]. With 0, a singular covariance throws SingularCovarianceError.
+  /// The amount is g, from 0 to 1. With 0, a singular covariance throws SingularCovarianceError.
   Shrinkage(double amount) : amount_(amount) {}
   /// g is chosen for each class by oracle approximating shrinkage.
   static Shrinkage automatic() {
@@ -41,25 +43,26 @@ class Shrinkage {
   bool automatic_ = false;
 };
 
-/// D, toward which a covariance is shrunk.
+/// Names the matrix D toward which a covariance is shrunk.
 enum class ShrinkageTarget : unsigned char {
-  diagonal,  ///< The pooled variances, so that units do not matter.
-  identity   ///< For features that share a unit.
+  diagonal,  ///< D holds the pooled variances, so the features' units do not matter.
+  identity   ///< D is the identity, which suits features that share a unit.
 };
 
 struct EstimateOptions {
-  /// p in [0, 1]: each class gets (1 - p) S + p S_pooled.
+  /// With a pooling p from 0 to 1, a class's covariance S becomes (1 - p) S + p S_pooled.
   double pooling = 0.0;
   Shrinkage shrinkage = {};
-  /// Divide by n_k - 1 (n - K if shared) in place of n_k (n).
+  /// An unbiased covariance divides by n_k - 1 in place of n_k, which is the class's sum of
+  /// weights. A shared one divides by n - K in place of n.
   bool unbiased = false;
-  /// In the order of the sorted classes; empty for the class shares.
+  /// Give priors in the order of the sorted classes, or none for the classes' shares of the weight.
   std::vector<double> priors = {};
   ShrinkageTarget shrinkage_target = ShrinkageTarget::diagonal;
 };
 
-/// Each class's weight, mean and centred sums of products: all that estimation needs, in memory
-/// that does not grow with the rows seen. Threads may share one. A call that throws changes
+/// Holds each class's weight, mean and centred sums of products. That is all that estimation needs,
+/// and it does not grow with the rows seen. Threads may share one. A call that throws changes
 /// nothing.
 class FASTBAYES_API Moments {
  public:
@@ -69,7 +72,8 @@ class FASTBAYES_API Moments {
   Moments& operator=(const Moments& other);
   ~Moments();
 
-  /// Adds rows. Weights are frequencies: 2 is the row twice, 0 no row. Empty weights are all 1.
+  /// Adds rows. A weight is a frequency: 2 counts the row twice, and 0 leaves it out. If `weights`
+  /// is empty, each is 1.
   /// Throws NonFiniteError for NaN or infinity in a row with weight, LabelTypeError for labels of
   /// another kind than before, and std::invalid_argument for wrong sizes or invalid weights.
   void update(MatrixView rows, const LabelColumn& labels, Span<const double> weights = {},
@@ -84,27 +88,27 @@ class FASTBAYES_API Moments {
   /// Multiplies the weight of every row seen so far by a factor in (0, 1].
   /// Throws std::invalid_argument for any other factor.
   void decay(double factor);
-  /// The same for some classes alone.
+  /// Does the same for the rows of these classes alone.
   /// Throws std::invalid_argument too if a label is not a class.
   void decay_classes(double factor, const std::vector<Label>& classes);
-  /// Forgets a class. A shared covariance cannot be taken apart by class, so this and
-  /// decay_classes leave it as it is, with the weight that remains.
+  /// Forgets a class. A shared covariance cannot be taken apart by class, so this and decay_classes
+  /// leave it as it is, with the weight that remains.
   /// Throws std::invalid_argument if the label is not a class.
   void drop(const Label& label);
 
-  /// The model of the rows seen so far.
+  /// Returns the model of the rows seen so far.
   /// Throws SingularCovarianceError if shrinkage is 0 and a covariance is singular, and
   /// std::invalid_argument if there are no rows or an option is invalid.
   Model estimate(const EstimateOptions& options = {}, const Execution& execution = {}) const;
 
   Structure structure() const;
-  /// 0 until rows or names tell.
+  /// Returns 0 until rows or feature names have fixed the number.
   std::size_t n_features() const;
   std::vector<std::string> feature_names() const;
-  /// Sorted.
+  /// Returns the classes seen so far, sorted. The weights and means below are in that order.
   std::vector<Label> classes() const;
   std::vector<double> weights() const;
-  /// K x d, row-major.
+  /// Returns the K x d means, row-major.
   std::vector<double> means() const;
 
  private:
@@ -112,8 +116,8 @@ class FASTBAYES_API Moments {
   std::unique_ptr<detail::MomentsState> state_;
 };
 
-/// One update and one estimate. Use Moments for weights and feature names.
-/// Throws what those two do.
+/// Estimates a model from these rows alone. Use Moments for weights and feature names.
+/// Throws what Moments::update and Moments::estimate do.
 FASTBAYES_API Model fit(MatrixView rows, const LabelColumn& labels, Structure structure = {},
                         const EstimateOptions& options = {}, const Execution& execution = {});
 

@@ -1,8 +1,9 @@
+// Names the types of number that rows may hold.
 #pragma once
 
 namespace fastbayes {
 
-/// Element types that rows may have, in the machine's byte order.
+/// Each is in the machine's byte order.
 enum class ScalarType : unsigned char {
   float64,
   float32,

@@ -1,4 +1,5 @@
-// Views of memory that the caller owns. None outlives the call that it is passed to.
+// Declares the views through which calls read rows and write results. A view owns nothing. Its
+// memory must last until the call returns, and the library keeps no pointer to it after that.
 #pragma once
 
 #include <cstddef>
@@ -45,7 +46,7 @@ constexpr ScalarType scalar_type_of() {
 
 }  // namespace detail
 
-/// Consecutive elements: a pointer and a size, or a container such as std::vector.
+/// Views consecutive elements, given as a pointer and a size, or a container such as std::vector.
 template <class T>
 class Span {
  public:
@@ -67,10 +68,10 @@ class Span {
   std::size_t size_ = 0;
 };
 
-/// Read-only rows of features, of any ScalarType, with any strides and alignment.
+/// Views read-only rows of features, of any ScalarType, with any strides and alignment.
 class MatrixView {
  public:
-  /// Row-major, without gaps.
+  /// Element (i, j) is data[i * columns + j].
   template <class T>
   MatrixView(const T* data, std::size_t rows, std::size_t columns)
       : MatrixView(data, rows, columns, static_cast<std::ptrdiff_t>(columns), 1) {}
@@ -83,7 +84,7 @@ class MatrixView {
                    row_stride * std::ptrdiff_t{sizeof(T)},
                    column_stride * std::ptrdiff_t{sizeof(T)}) {}
 
-  /// A type known at run time. These strides count bytes.
+  /// Takes a type that is known only at run time. These strides count bytes, not elements.
   MatrixView(const void* data, ScalarType type, std::size_t rows, std::size_t columns,
              std::ptrdiff_t row_bytes, std::ptrdiff_t column_bytes)
       : data_(data),
@@ -93,7 +94,8 @@ class MatrixView {
         row_bytes_(row_bytes),
         column_bytes_(column_bytes) {}
 
-  /// A container of whole rows, one after the other. A partial row throws std::invalid_argument.
+  /// Views a container of whole rows, one after the other.
+  /// Throws std::invalid_argument if the last row is incomplete.
   template <class Container, class = detail::ElementOf<const Container>>
   MatrixView(const Container& values, std::size_t columns)
       : MatrixView(values.data(), columns == 0 ? 0 : values.size() / columns, columns) {
@@ -102,7 +104,7 @@ class MatrixView {
     }
   }
 
-  /// A container as one row.
+  /// Views a container as one row.
   template <class Container, class = detail::ElementOf<const Container>>
   MatrixView(const Container& row) : MatrixView(row.data(), 1, row.size()) {}
 
@@ -122,7 +124,8 @@ class MatrixView {
   std::ptrdiff_t column_bytes_;
 };
 
-/// Room for float or double results, row-major and of exactly the size of the result.
+/// Views the room for float or double results, which are row-major. It must have exactly the
+/// result's size.
 class RealOutput {
  public:
   RealOutput(double* data, std::size_t size) : data_(data), size_(size), single_(false) {}
@@ -138,7 +141,7 @@ class RealOutput {
   bool single_;
 };
 
-/// Room for one index per row, in any integer type that holds the largest index.
+/// Views the room for indices, in any integer type that holds the largest index.
 class IndexOutput {
  public:
   template <class T, class = std::enable_if_t<std::is_integral_v<T>>>
