@@ -1,3 +1,4 @@
+// Binds saving and loading. Loading returns whichever of the three types the bytes hold.
 #include <pybind11/stl/filesystem.h>
 
 #include <string_view>

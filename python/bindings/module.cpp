@@ -1,3 +1,4 @@
+// Defines the module fastbayes._core, and turns the library's exceptions into Python's.
 #include <cerrno>
 
 #include "bindings.hpp"

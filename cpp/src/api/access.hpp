@@ -1,4 +1,4 @@
-// The private parts of the public types.
+// Lets the library reach the private parts of its public types, which all name Access as a friend.
 #pragma once
 
 #include <cstddef>

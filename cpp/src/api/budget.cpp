@@ -1,4 +1,5 @@
-// Rule::with_budget: it asks the rule for risks, has surcharges found, and checks the result.
+// Defines Rule::with_budget. It asks the rule for risks, has surcharges found, and checks that the
+// resulting rule really keeps to its budgets.
 #include <algorithm>
 #include <cstdint>
 #include <utility>
@@ -17,8 +18,9 @@ namespace {
 
 using std::size_t;
 
-// By these shares, a risk may typically differ between one row and a batch, or in an export. If the
-// rule's own decisions show that this was too little, it is raised a few times.
+// A risk may differ by about these shares between one row and a batch, or in an export, for float64
+// and float32 rows. Surcharges leave that margin. If the rule's own decisions show that it was too
+// little, it grows, up to a few times.
 constexpr double wide_risk_rounding = 1e-10;
 constexpr double narrow_risk_rounding = 1e-5;
 constexpr double rounding_growth = 30.0;

@@ -1,3 +1,4 @@
+// Collects the Config from the kernel tables and the thread runtime.
 #include "fastbayes/config.hpp"
 
 #include "kernels/table.hpp"

@@ -1,3 +1,5 @@
+// Defines the private calls of fastbayes/internal.hpp that belong to no one public type. The Python
+// bindings use them, since they cannot see into cpp/src.
 #include "fastbayes/internal.hpp"
 
 #include <array>

@@ -1,3 +1,4 @@
+// Checks a Loss, and weighs posteriors that the caller brings, one row at a time.
 #include "fastbayes/loss.hpp"
 
 #include <algorithm>
@@ -20,8 +21,12 @@ using std::size_t;
 
 namespace {
 
-// Calls body(row, posteriors, room for a number for each action, two for each class, and three
-// more).
+// A row of posteriors may miss 1 by this much, which allows for probabilities that were printed to
+// three places or held in float16.
+constexpr double posterior_sum_tolerance = 1e-2;
+
+// Checks each row, and calls body(row, posteriors, room). The room has a number for each action,
+// two for each class, and a panel's worth more, which is enough for each way of weighing it.
 template <class Body>
 void for_each_posterior_row(const Loss& loss, MatrixView posteriors, const Execution& execution,
                             Body body) {
@@ -33,16 +38,15 @@ void for_each_posterior_row(const Loss& loss, MatrixView posteriors, const Execu
   detail::for_each_probability_row(
       posteriors, "posteriors", loss.n_actions() + 2 * classes + detail::panel_rows, execution,
       [&](size_t row, const double* values, double* room) {
-        // Loose enough for probabilities that were printed to three places or held in float16.
         const double sum = std::accumulate(values, values + classes, 0.0);
-        if (std::abs(sum - 1.0) > 1e-2) {
+        if (std::abs(sum - 1.0) > posterior_sum_tolerance) {
           fail("the posteriors of row ", row, " sum to ", sum, ", not 1; divide them by their sum");
         }
         body(row, values, room);
       });
 }
 
-// The same, once the row's own costs have been checked.
+// Does the same, and also checks each row's own costs.
 template <class Body>
 void for_each_costed_row(const Loss& loss, MatrixView posteriors, const CostsView& costs,
                          const Execution& execution, Body body) {

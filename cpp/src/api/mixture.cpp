@@ -1,3 +1,4 @@
+// Hands the public fit_mixture on to EM.
 #include "fastbayes/mixture.hpp"
 
 #include "api/access.hpp"

@@ -1,3 +1,5 @@
+// Defines Model's members. A query names its Quantity and hands the rows to answer(). A changed
+// model is made by copying the parts of this one and editing them.
 #include "fastbayes/model.hpp"
 
 #include <limits>
@@ -34,8 +36,8 @@ detail::SharedModel from_known(ModelParameters parameters, const Execution& exec
   return detail::make_model(std::move(parameters), {}, execution);
 }
 
-void reals(Quantity quantity, const detail::ModelState& model, MatrixView rows, RealOutput out,
-           const Execution& execution) {
+void answer_with_reals(Quantity quantity, const detail::ModelState& model, MatrixView rows,
+                       RealOutput out, const Execution& execution) {
   detail::answer({quantity, &model}, {rows, Access::sink(out)}, execution);
 }
 
@@ -184,11 +186,11 @@ void Model::predict_index(MatrixView rows, IndexOutput out, const Execution& exe
 }
 
 void Model::predict_proba(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::posterior, *state_, rows, out, execution);
+  answer_with_reals(Quantity::posterior, *state_, rows, out, execution);
 }
 
 void Model::predict_log_proba(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::log_posterior, *state_, rows, out, execution);
+  answer_with_reals(Quantity::log_posterior, *state_, rows, out, execution);
 }
 
 void Model::predict_index_given(MatrixView rows, const RowInputs& inputs, IndexOutput out,
@@ -220,27 +222,27 @@ void Model::top(MatrixView rows, size_t count, IndexOutput indices, RealOutput p
 }
 
 void Model::log_density(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::log_density, *state_, rows, out, execution);
+  answer_with_reals(Quantity::log_density, *state_, rows, out, execution);
 }
 
 void Model::discriminants(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::discriminant, *state_, rows, out, execution);
+  answer_with_reals(Quantity::discriminant, *state_, rows, out, execution);
 }
 
 void Model::log_evidence(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::log_evidence, *state_, rows, out, execution);
+  answer_with_reals(Quantity::log_evidence, *state_, rows, out, execution);
 }
 
 void Model::squared_mahalanobis(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::squared_distance, *state_, rows, out, execution);
+  answer_with_reals(Quantity::squared_distance, *state_, rows, out, execution);
 }
 
 void Model::mahalanobis(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::distance, *state_, rows, out, execution);
+  answer_with_reals(Quantity::distance, *state_, rows, out, execution);
 }
 
 void Model::p_values(MatrixView rows, RealOutput out, const Execution& execution) const {
-  reals(Quantity::p_value, *state_, rows, out, execution);
+  answer_with_reals(Quantity::p_value, *state_, rows, out, execution);
 }
 
 std::string Model::p_value_warning() const {

@@ -1,3 +1,5 @@
+// Defines Moments as sums behind a lock. A batch is summed outside the lock and then absorbed, so a
+// call that fails changes nothing.
 #include "fastbayes/moments.hpp"
 
 #include <utility>

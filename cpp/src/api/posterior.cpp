@@ -1,3 +1,4 @@
+// Applies Bayes' rule row by row, scaled so that tiny likelihoods do not underflow.
 #include "fastbayes/posterior.hpp"
 
 #include <algorithm>
@@ -42,7 +43,9 @@ void posterior_from_logs(MatrixView log_likelihoods, std::vector<double> priors,
                            if (!(values[k] < HUGE_VAL)) throw NonFiniteError(row, k, values[k]);
                            if (std::isinf(priors[k])) values[k] = priors[k];
                          }
-                         // Subtracted first, since sums over many rows would round the priors away.
+                         // The greatest is subtracted first, since a log-likelihood that sums many
+                         // rows is so large
+                         // that it would round the priors away.
                          const double greatest = *std::max_element(values, values + classes);
                          if (std::isinf(greatest)) refuse_impossible(row);
                          for (std::size_t k = 0; k < classes; ++k)
@@ -64,7 +67,7 @@ void posterior(MatrixView likelihoods, std::vector<double> priors, RealOutput ou
   detail::for_each_probability_row(
       likelihoods, "likelihoods", 0, execution,
       [&](std::size_t row, double* values, double* /*scratch*/) {
-        // Scaled so that the largest product is near 1, however small the likelihoods are.
+        // The products are scaled so that the largest is near 1, however small the likelihoods are.
         int largest = INT_MIN;
         for (std::size_t k = 0; k < classes; ++k) {
           if (values[k] == 0.0 || priors[k] == 0.0) continue;

@@ -1,3 +1,4 @@
+// Defines Rule's accessors and queries. rule_state.cpp builds a rule, and budget.cpp adds budgets.
 #include "fastbayes/rule.hpp"
 
 #include <array>

@@ -1,3 +1,5 @@
+// Builds a rule from its parts: it checks them, puts every loss in the order of the model's
+// classes, and packs the costs for the scorers.
 #include "api/rule_state.hpp"
 
 #include <algorithm>
@@ -49,7 +51,8 @@ Loss internal::matched_to(const std::vector<Label>& classes, const Loss& loss) {
 namespace detail {
 namespace {
 
-// The costs per unit of a column, with the actions and classes of the rule's loss in their order.
+// Returns the costs per unit of a column, with the actions and classes of the rule's loss in their
+// order.
 Loss laid_out_as(const Loss& loss, const Loss& per_unit, const std::string& column) {
   const Loss matched = internal::matched_to(loss.classes(), per_unit);
   const std::vector<Label>& own = matched.actions();

@@ -1,4 +1,4 @@
-// What a Rule holds.
+// Declares what a Rule holds: the parts that define it, and all that is derived from them.
 #pragma once
 
 #include <memory>
@@ -14,7 +14,7 @@
 
 namespace fastbayes::detail {
 
-// All that defines a rule. To change one, copy its parts and edit them.
+// These are all that defines a rule. To change one, copy its parts and edit them.
 struct RuleParts {
   Model model;
   std::optional<Loss> loss;
@@ -24,6 +24,7 @@ struct RuleParts {
   // actions, and the budget of an action that has none is 1.
   std::vector<double> surcharges = {};
   std::vector<double> budgets = {};
+  // A solver that made up the priors, such as minimax, says here what the rule is for.
   std::string purpose = {};
   // These tell how the losses were written, which matching them to the model hides: whether one
   // named no classes, and whether one named them in another order than the model's.

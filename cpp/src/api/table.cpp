@@ -1,3 +1,4 @@
+// Defines fit_table, and the private calls about encodings that tuning and the exports need.
 #include "fastbayes/table.hpp"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// The C interface, over the public types.
+// Implements the C interface over the public C++ types. Each call checks its pointers, and turns
+// any exception into a status and a text.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -40,19 +41,19 @@ struct fastbayes_moments {  // NOLINT(readability-identifier-naming)
 namespace {
 
 #ifdef _WIN32
-// Unloading the library would unload OpenMP from under its waiting threads.
+// The library pins itself, since unloading it would unload OpenMP from under its waiting threads.
 HMODULE library;
 const BOOL is_pinned =
     GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
                        reinterpret_cast<LPCWSTR>(&library), &library);
 #endif
 
-// Of a fixed size, so that it can report that memory has run out.
+// The text has a fixed size, so that it can report that memory has run out.
 thread_local std::array<char, 2048> last_error;
 
 fastbayes_status failure(fastbayes_status status, const char* message) noexcept {
   size_t length = std::min(std::strlen(message), last_error.size() - 1);
-  // Not within a character.
+  // A text that is too long is cut between two characters of UTF-8, and never inside one.
   while (length != 0 && (static_cast<unsigned char>(message[length]) & 0xC0U) == 0x80U) --length;
   std::memcpy(last_error.data(), message, length);
   last_error[length] = 0;
@@ -111,7 +112,8 @@ fastbayes_status create(Handle** handle, Make make) {
 
 template <class Rows>
 fb::MatrixView view_of(const Rows* rows) {
-  // No product of these can overflow, and a negative number that was passed for a size is caught.
+  // Under this limit no offset into the rows can overflow. It also catches a negative number that
+  // was passed for a size.
   constexpr double most = 0x1p44;
   const auto span = [](size_t count, std::ptrdiff_t stride) {
     return std::max(1.0, static_cast<double>(count)) *

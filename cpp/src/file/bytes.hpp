@@ -1,4 +1,4 @@
-// Little-endian values, written and read.
+// Writes and reads the little-endian values and lists that a file is made of.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,9 @@
 #include "support/text.hpp"
 
 namespace fastbayes::detail {
+
+// The count that starts a list takes this many bytes, and so even an empty list does.
+constexpr std::size_t count_bytes = sizeof(std::uint64_t);
 
 class Writer {
  public:
@@ -33,11 +36,11 @@ class Writer {
   }
 
   Bytes bytes;
-  // The lowest format version that holds what has been written.
+  // This is the lowest format version that holds what has been written.
   std::uint32_t version = 1;
 };
 
-// Throws std::invalid_argument rather than read, or allocate for, more than is there.
+// A Reader throws std::invalid_argument rather than read, or allocate for, more than is there.
 class Reader {
  public:
   explicit Reader(Span<const std::uint8_t> bytes, std::uint32_t version = 1)
@@ -61,13 +64,14 @@ class Reader {
     values(&one, 1);
     return one;
   }
+  // Reads a one-byte code, which must be below the limit.
   std::uint8_t below(unsigned limit) {
     const auto code = value<std::uint8_t>();
     if (code >= limit) fail("the code ", std::size_t{code}, " is unknown");
     return code;
   }
   bool flag() { return below(2) == 1; }
-  // Of items that each take at least this many bytes.
+  // Reads the length of a list whose items each take at least this many bytes.
   std::size_t count(std::size_t item_bytes) {
     const auto size = value<std::uint64_t>();
     expect(size, item_bytes);
@@ -99,6 +103,14 @@ auto read_each(Reader& in, std::size_t least_item_bytes, ReadItem read_item) {
   for (std::size_t left = in.count(least_item_bytes); left > 0; --left)
     items.push_back(read_item(in));
   return items;
+}
+
+inline void write_texts(Writer& out, const std::vector<std::string>& texts) {
+  write_each(out, texts, [](Writer& to, const std::string& each) { to.list(each); });
+}
+
+inline std::vector<std::string> read_texts(Reader& in) {
+  return read_each(in, count_bytes, [](Reader& from) { return from.list<std::string>(); });
 }
 
 }  // namespace fastbayes::detail

@@ -1,3 +1,4 @@
+// Lays out the encoder's maps as bytes, and checks a saved encoding before a model takes it.
 #include "file/encoding.hpp"
 
 #include <string>
@@ -8,6 +9,10 @@
 
 namespace fastbayes::detail {
 namespace {
+
+// These are the sizes of maps whose lists are all empty.
+constexpr std::size_t least_feature_map_bytes = 1 + count_bytes + sizeof(double);
+constexpr std::size_t least_column_map_bytes = 3 * count_bytes + 2 * sizeof(double);
 
 std::vector<double> read_doubles(Reader& in) { return in.list<std::vector<double>>(); }
 
@@ -30,7 +35,7 @@ FeatureMap read_feature_map(Reader& in) {
 
 ColumnMap read_column_map(Reader& in) {
   return {read_labels(in), read_doubles(in), in.value<double>(), in.value<double>(),
-          read_each(in, 17, read_feature_map)};
+          read_each(in, least_feature_map_bytes, read_feature_map)};
 }
 
 }  // namespace
@@ -46,7 +51,8 @@ SharedModel with_saved_encoding(ModelParts parts, const SavedEncoding& saved) {
   const ModelParameters& features = parts.components->parameters;
   ModelParameters shape{features.structure, saved.encoder.columns.size()};
   shape.classes = features.classes;
-  // Repeats then take no more memory than the Gaussians, whose bytes were all in the file.
+  // With no more columns than features, the restored covariances take no more memory than the
+  // Gaussians, whose bytes were all in the file.
   if (shape.n_features > features.n_features) fail("the encoding does not fit the Gaussians");
   ModelParameters moments = with_saved_moments(std::move(shape), saved.moments);
   return with_encoding(std::move(parts), saved.encoder, std::move(moments.means),
@@ -56,14 +62,13 @@ SharedModel with_saved_encoding(ModelParts parts, const SavedEncoding& saved) {
 void write_encoder(Writer& out, const EncoderParts& encoder) {
   out.value(encoder.encoding);
   out.flag(encoder.takes_gaps);
-  write_each(out, encoder.names, [](Writer& to, const std::string& name) { to.list(name); });
+  write_texts(out, encoder.names);
   write_each(out, encoder.columns, write_column_map);
 }
 
 EncoderParts read_encoder(Reader& in) {
-  return {in.value<Encoding>(), in.flag(),
-          read_each(in, 8, [](Reader& from) { return from.list<std::string>(); }),
-          read_each(in, 40, read_column_map)};
+  return {in.value<Encoding>(), in.flag(), read_texts(in),
+          read_each(in, least_column_map_bytes, read_column_map)};
 }
 
 void write_encoding(Writer& out, const SavedEncoding& saved) {

@@ -1,4 +1,4 @@
-// The section of a model's encoding.
+// Saves and restores a model's encoding, which is one section of its file.
 #pragma once
 
 #include "file/bytes.hpp"

@@ -1,3 +1,5 @@
+// Computes the checksums, and tells from a file's header whether it is foreign, truncated, altered
+// or too new.
 #include "file/envelope.hpp"
 
 #include <algorithm>
@@ -25,7 +27,7 @@ struct Header {
 };
 static_assert(sizeof(Header) == header_bytes);
 
-// tables[i][b] is the remainder of the byte b followed by i zero bytes.
+// crc_tables[i][b] is the remainder of the byte b followed by i zero bytes.
 constexpr auto crc_tables = [] {
   std::array<std::array<uint32_t, 256>, 8> tables{};
   for (uint32_t byte = 0; byte < 256; ++byte) {
@@ -38,7 +40,7 @@ constexpr auto crc_tables = [] {
   return tables;
 }();
 
-// The CRC-32 of zlib and PNG.
+// Computes the CRC-32 of zlib and PNG, eight bytes at a time.
 uint32_t crc32(const std::uint8_t* data, size_t size) {
   uint32_t crc = ~uint32_t{0};
   for (; size >= 8; data += 8, size -= 8) {

@@ -1,3 +1,4 @@
+// Defines the public calls that save and load, by joining the envelope, the payload and the disk.
 #include "fastbayes/file.hpp"
 
 #include <type_traits>

@@ -1,3 +1,4 @@
+// Stores each label with the NumPy type that it came in, and refuses one that its type cannot hold.
 #include "file/labels.hpp"
 
 #include <limits>
@@ -7,7 +8,7 @@
 namespace fastbayes::detail {
 namespace {
 
-// The array types that docs/file-format.md lists.
+// These are the NumPy types that docs/file-format.md lists, in the order of their codes.
 enum Storage : std::uint8_t {
   usual,
   int8,
@@ -30,6 +31,7 @@ bool in_range_of(std::int64_t number) {
          number <= std::numeric_limits<Integer>::max();
 }
 
+// Tells whether a float with so many binary digits holds the number exactly.
 bool is_exact_in(int digits, std::int64_t number) {
   std::uint64_t odd = number < 0 ? -static_cast<std::uint64_t>(number) : number;
   while (odd != 0 && odd % 2 == 0) odd /= 2;

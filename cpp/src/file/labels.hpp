@@ -1,3 +1,4 @@
+// Writes and reads the labels of classes, actions and levels.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +9,8 @@
 
 namespace fastbayes::detail {
 
-constexpr std::size_t least_label_bytes = 10;
+// A label has a byte for its kind, one for its storage, and then a number or the length of a text.
+constexpr std::size_t least_label_bytes = 2 + count_bytes;
 
 void write_label(Writer& out, const Label& label);
 void write_labels(Writer& out, const std::vector<Label>& labels);

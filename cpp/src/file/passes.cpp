@@ -1,5 +1,5 @@
-// A fit to rows that are spread over several processes. Those have the same version of the library,
-// and exchange each pass's request and sums as bytes that are never saved.
+// Carries a fit to rows that are spread over several processes. Those have the same version of the
+// library, and exchange each pass's request and sums as bytes that are never saved.
 #include <utility>
 
 #include "api/access.hpp"

@@ -1,3 +1,5 @@
+// Lays out each body as docs/file-format.md gives it, and rebuilds the object from its body and
+// sections.
 #include "file/payload.hpp"
 
 #include <algorithm>
@@ -32,7 +34,7 @@ std::optional<double> read_optional(Reader& in) {
   return in.value<double>();
 }
 
-// What Moments and Model both start with.
+// The bodies of Moments and of a Model both start with this.
 struct Layout {
   Structure structure;
   size_t features;
@@ -43,14 +45,14 @@ void write_layout(Writer& out, const Layout& layout) {
   out.value(layout.structure.type);
   out.flag(layout.structure.shared);
   out.count(layout.features);
-  write_each(out, layout.names, [](Writer& to, const std::string& name) { to.list(name); });
+  write_texts(out, layout.names);
 }
 
 Layout read_layout(Reader& in) {
   // A braced list is evaluated in order.
   return {{static_cast<CovarianceType>(in.below(3)), in.flag()},
           in.count(sizeof(double)),
-          read_each(in, 8, [](Reader& from) { return from.list<std::string>(); })};
+          read_texts(in)};
 }
 
 void write_scatter(Writer& out, const Sums& sums, const Aligned<double>& scatter) {
@@ -135,7 +137,8 @@ Body read_body(Reader& in) {
   ModelParameters parameters{layout.structure, layout.features};
   parameters.feature_names = std::move(layout.names);
   parameters.classes = read_labels(in);
-  parameters.ignored_features = read_each(in, 8, [](Reader& from) { return from.count(1); });
+  parameters.ignored_features =
+      read_each(in, count_bytes, [](Reader& from) { return from.count(1); });
   parameters.priors = in.list<Doubles>();
   parameters.means = in.list<Doubles>();
   parameters.covariances = in.list<Doubles>();

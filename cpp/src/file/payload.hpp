@@ -1,4 +1,5 @@
-// The bodies, which are those of format version 1 and never change. Later versions add sections.
+// Writes and reads all that follows the header. Each type has a body, which is that of format
+// version 1 and never changes. Later versions add sections after it.
 #pragma once
 
 #include "estimation/sums.hpp"
@@ -14,7 +15,7 @@ void write(Writer& out, const Moments& moments);
 void write(Writer& out, const Model& model);
 void write(Writer& out, const Rule& rule);
 
-// These trust nothing, and throw std::invalid_argument.
+// These check every value that they read, and throw std::invalid_argument for an impossible one.
 Sums read_sums(Reader& in);
 Moments read_moments(Reader& in, const Execution& execution);
 Model read_model(Reader& in, const Execution& execution);

@@ -1,3 +1,4 @@
+// Shrinks covariances for the file, by dropping upper triangles and repeats, and restores them.
 #include "file/saved_moments.hpp"
 
 #include <algorithm>
@@ -78,7 +79,7 @@ void write_saved_moments(Writer& out, const SavedMoments& saved) {
 SavedMoments read_saved_moments(Reader& in) {
   const auto read_numbers = [](Reader& from) { return from.list<std::vector<double>>(); };
   // A braced list is evaluated in order.
-  return {read_numbers(in), read_each(in, 8, read_numbers)};
+  return {read_numbers(in), read_each(in, count_bytes, read_numbers)};
 }
 
 }  // namespace fastbayes::detail

@@ -1,4 +1,5 @@
-// Means and covariances that describe the data, and on which no score depends.
+// Saves the means and covariances that only describe the data, such as those of the raw columns
+// under an encoding. No score depends on them.
 #pragma once
 
 #include <vector>

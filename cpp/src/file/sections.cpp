@@ -1,3 +1,5 @@
+// Gives each section its tag and layout. A new section takes the next tag, and a case in both
+// read_section and write_sections.
 #include "file/sections.hpp"
 
 #include <algorithm>
@@ -12,7 +14,7 @@ namespace {
 
 using Doubles = std::vector<double>;
 
-// In the order in which they are written.
+// Sections are written in the order of their tags.
 enum class Tag : std::uint32_t {
   estimation = 1,
   mixture,
@@ -26,7 +28,7 @@ enum class Tag : std::uint32_t {
   budgets
 };
 
-// The format version that brought the section.
+// Returns the first format version that has the section.
 std::uint32_t version_of(Tag tag) { return tag >= Tag::warnings ? 3 : 2; }
 
 template <class WriteBody>
@@ -57,7 +59,7 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
       return;
     case Tag::outlier_distance: sections.outlier_distance = in.value<double>(); return;
     case Tag::warnings:
-      sections.warnings = read_each(in, 8, [](Reader& from) { return from.list<std::string>(); });
+      sections.warnings = read_texts(in);
       sections.hides_correlations = in.flag();
       return;
     case Tag::purpose: sections.purpose = in.list<std::string>(); return;
@@ -68,7 +70,7 @@ void read_section(Tag tag, Reader& in, Sections& sections) {
       sections.class_moments = read_saved_moments(in);
       return;
     case Tag::per_unit:
-      sections.per_unit = read_each(in, 16, [](Reader& from) {
+      sections.per_unit = read_each(in, sizeof(std::uint64_t) + count_bytes, [](Reader& from) {
         return SavedPerUnit{from.value<std::uint64_t>(), from.list<Doubles>()};
       });
       return;
@@ -126,8 +128,7 @@ void write_sections(Writer& out, const Sections& sections) {
   }
   if (!sections.warnings.empty() || sections.hides_correlations) {
     write_section(out, Tag::warnings, [&](Writer& body) {
-      write_each(body, sections.warnings,
-                 [](Writer& to, const std::string& each) { to.list(each); });
+      write_texts(body, sections.warnings);
       body.flag(sections.hides_correlations);
     });
   }
@@ -161,7 +162,8 @@ void write_sections(Writer& out, const Sections& sections) {
 
 Sections read_sections(Reader& in) {
   Sections sections;
-  for (Tag last = {}; in.version() >= 2 && !in.at_end();) {
+  if (in.version() < 2) return sections;
+  for (Tag last = {}; !in.at_end();) {
     const auto tag = in.value<Tag>();
     if (std::exchange(last, tag) >= tag) fail("the sections are out of order");
     const auto bytes = in.list<Bytes>();

@@ -1,4 +1,5 @@
-// What format versions 2 and 3 add to a Model or Rule: tagged sections, after version 1's body.
+// Holds what format versions 2 and 3 add to a Model or Rule: tagged sections after version 1's
+// body.
 #pragma once
 
 #include <cstdint>
@@ -18,7 +19,8 @@ struct SavedPerUnit {
   std::vector<double> costs;
 };
 
-// A section is written only if it is not as below, so an object with none stays version 1.
+// A section is written only if its fields differ from these defaults. So an object that needs none
+// stays at version 1.
 struct Sections {
   Sections() = default;
   explicit Sections(const ModelState& model);
@@ -26,7 +28,7 @@ struct Sections {
   bool identity_target = false;
   double prior_rows = 0.0;
   std::optional<Membership> membership;
-  // The classes' own, if they are mixtures.
+  // These are the priors of a mixture's classes. The body has those of its components.
   std::vector<double> priors;
   double temperature = 1.0;
   std::vector<double> biases;
@@ -49,7 +51,7 @@ struct Sections {
 };
 
 void write_sections(Writer& out, const Sections& sections);
-// To the end of the payload.
+// Reads to the end of the payload.
 Sections read_sections(Reader& in);
 
 }  // namespace fastbayes::detail

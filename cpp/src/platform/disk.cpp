@@ -1,3 +1,4 @@
+// Follows links, checks the target and cleans up after a failure, in the same way on every system.
 #include "platform/disk.hpp"
 
 #include <algorithm>
@@ -20,6 +21,9 @@ struct Closer {
 };
 using File = std::unique_ptr<std::FILE, Closer>;
 
+// Linux gives up on a chain of symbolic links at this length too.
+constexpr int most_links = 40;
+
 void require(bool succeeded, const char* what, const fs::path& path, int code = 0) {
   if (succeeded) return;
   throw fs::filesystem_error(what, path, {code != 0 ? code : errno, std::generic_category()});
@@ -32,7 +36,7 @@ void write_atomically(const Bytes& bytes, const fs::path& path) {
   // Renaming onto a symbolic link or a device would replace it.
   fs::path target = fs::absolute(path);
   for (int links = 0; fs::is_symlink(target); ++links) {
-    require(links < 40, what, path, ELOOP);
+    require(links < most_links, what, path, ELOOP);
     target = target.parent_path() / fs::read_symlink(target);
   }
   const fs::file_status old = fs::status(target);

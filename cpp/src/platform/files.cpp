@@ -1,3 +1,4 @@
+// Implements each call twice: first for Windows, and then for POSIX systems.
 #include "platform/files.hpp"
 
 #include <fcntl.h>
@@ -20,19 +21,27 @@ namespace fs = std::filesystem;
 
 namespace {
 
-// A file can be neither replaced while it is read nor opened while it is replaced, which seldom
-// takes long.
+// Windows can neither replace a file that is being read nor open one that is being replaced. Such a
+// clash seldom lasts long, so a call is tried again, for up to a second.
+constexpr int most_tries = 100;
+constexpr DWORD milliseconds_between_tries = 10;
+
+int errno_for(DWORD error) {
+  switch (error) {
+    case ERROR_ACCESS_DENIED:
+    case ERROR_SHARING_VIOLATION: return EACCES;
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND: return ENOENT;
+    default: return EIO;
+  }
+}
+
 template <class Attempt>
 bool patiently(Attempt attempt) {
   for (int tries = 1; !attempt(); ++tries) {
-    const DWORD error = GetLastError();
-    const bool is_busy = error == ERROR_ACCESS_DENIED || error == ERROR_SHARING_VIOLATION;
-    const bool is_absent = error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND;
-    if (!is_busy || tries == 100) {
-      errno = is_busy ? EACCES : is_absent ? ENOENT : EIO;
-      return false;
-    }
-    Sleep(10);
+    errno = errno_for(GetLastError());
+    if (errno != EACCES || tries == most_tries) return false;
+    Sleep(milliseconds_between_tries);
   }
   return true;
 }
