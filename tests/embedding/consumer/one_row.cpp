@@ -109,8 +109,14 @@ int main() try {
   raw[3] = std::numeric_limits<double>::quiet_NaN();
   const std::vector<double> distant(16, 1e250);
   const std::vector<float> nodata(16, -1.0F);
-  const samples::Table wide = samples::table(40, 2048, 10);
+  // These two are as large as the manual allows. A distant row and `top` need the most room.
+  const samples::Table wide = samples::table(40, 8000, 10);
   const fb::Model wide_model = fb::fit(wide.rows(), wide.labels, {fb::CovarianceType::diag});
+  const std::vector<double> wide_and_distant(8000, 1e250);
+  const samples::Table many = samples::table(6000, 16, 3000);
+  const fb::Model many_model = fb::fit(many.rows(), many.labels, {fb::CovarianceType::diag, true});
+  std::vector<int> ranking(3000);
+  std::vector<double> ranked(3000);
   // These are large enough to score even one float32 row in float32.
   const samples::Table tall = samples::table(5000, 220, 10);
   const std::vector<float> narrow_row(tall.values.begin(), tall.values.begin() + 220);
@@ -148,6 +154,8 @@ int main() try {
       rule.model().log_density(narrow_row, per_class);
     }
     wide_model.predict_index(wide.row(0));
+    wide_model.predict_index(wide_and_distant);
+    many_model.top(distant, ranking.size(), ranking, ranked);
     raw[0] = raw_rule.model().level_number(0, "a level that is too long for a short string");
     ask_everything(raw_rule, {raw.data(), 1, 16});
     for (const fb::Rule& rule : rules) {
