@@ -52,7 +52,8 @@ inline void update_panels(Block matrix, bool inverts, Range finished, Range pane
        left += strip_rows<double>) {
     update(left, matrix.columns, finished.begin);
   }
-  for (size_t j = 0; inverts && j < finished.end; j += strip_rows<double>) {
+  if (!inverts) return;
+  for (size_t j = 0; j < finished.end; j += strip_rows<double>) {
     update(matrix.columns + j, matrix.columns + finished.end,
            j > finished.begin ? j : finished.begin);
   }
@@ -62,9 +63,11 @@ inline void cholesky(Block matrix, bool inverts) {
   constexpr size_t band_rows = 64;
   for (size_t top = 0; top < matrix.rows; top += panel_rows) {
     const size_t band = top / band_rows * band_rows;
-    for (size_t first = 0; first < top && top == band; first += 2 * band_rows) {
-      update_panels(matrix, inverts, {first, smaller(first + 2 * band_rows, top)},
-                    {top, smaller(top + band_rows, matrix.rows)});
+    if (top == band) {
+      for (size_t first = 0; first < top; first += 2 * band_rows) {
+        update_panels(matrix, inverts, {first, smaller(first + 2 * band_rows, top)},
+                      {top, smaller(top + band_rows, matrix.rows)});
+      }
     }
     update_panels(matrix, inverts, {band, top}, {top, top + panel_rows});
     const size_t start = top / lanes<double> * lanes<double>;

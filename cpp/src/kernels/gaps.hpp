@@ -12,7 +12,9 @@ FASTBAYES_INLINE double short_dot(const double* a, const double* b, size_t count
   for (; j + 2 * lanes<double> <= count; j += lanes<double>)
     sums += read_part(a + j, 0) * read_part(b + j, 0);
   double sum = 0.0;
-  for (size_t lane = 0; j != 0 && lane < lanes<double>; ++lane) sum += sums[lane];
+  if (j != 0) {
+    for (size_t lane = 0; lane < lanes<double>; ++lane) sum += sums[lane];
+  }
   for (; j < count; ++j) sum += a[j] * b[j];
   return sum;
 }

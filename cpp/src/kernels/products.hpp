@@ -277,9 +277,11 @@ template <class T, size_t Vectors>
 FASTBAYES_INLINE void add_band(const T* strip, const T* panel, size_t panel_size, size_t length,
                                bool is_first, size_t count, T* lines, Prefetcher& prefetcher) {
   size_t top = 0;
-  for (; Vectors == 1 && top + 2 * panel_rows <= count; top += 2 * panel_rows) {
-    add_thin_runs(strip, panel, panel_size, length, is_first, lines + top * strip_rows<T>);
-    panel += 2 * panel_size;
+  if constexpr (Vectors == 1) {
+    for (; top + 2 * panel_rows <= count; top += 2 * panel_rows) {
+      add_thin_runs(strip, panel, panel_size, length, is_first, lines + top * strip_rows<T>);
+      panel += 2 * panel_size;
+    }
   }
   for (; top < count; top += panel_rows, panel += panel_size) {
     with_count<panel_rows>(
@@ -322,8 +324,9 @@ void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcomi
   if (out.lines >= least_lines_for_runs && x.lines > features_per_run)
     return product_in_runs(x, panels, out, next);
   const size_t zero_rows = first_is_zero && out.lines > 1 ? 1 : 0;
-  for (size_t s = 0; s < x.strips && zero_rows != 0; ++s) {
-    Accumulators<T, 1>().write_lines(strip_of(out.data, out.lines, s));
+  if (zero_rows != 0) {
+    for (size_t s = 0; s < x.strips; ++s)
+      Accumulators<T, 1>().write_lines(strip_of(out.data, out.lines, s));
   }
   const size_t count = out.lines - zero_rows;
   Prefetcher prefetcher(next, (count + rows_at_once - 1) / rows_at_once * x.strips * x.lines);

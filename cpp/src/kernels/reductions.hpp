@@ -179,11 +179,13 @@ FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint
   }
   // Terms below this cannot change a sum of at least 1, and would be slow as subnormal numbers.
   const Vector<T> negligible = broadcast(T{-60});
-  for (size_t i = 0; i < count && count > 1; ++i) {
+  if (count > 1) {
+    for (size_t i = 0; i < count; ++i) {
 #pragma GCC unroll 3
-    for (size_t part = 0; part < strip_vectors; ++part) {
-      const Vector<T> gap = scored(i, part) - greatest[part];
-      totals[part] += exp_nonpositive<T>(gap > negligible ? gap : negligible);
+      for (size_t part = 0; part < strip_vectors; ++part) {
+        const Vector<T> gap = scored(i, part) - greatest[part];
+        totals[part] += exp_nonpositive<T>(gap > negligible ? gap : negligible);
+      }
     }
   }
   for (size_t part = 0; part < strip_vectors; ++part) {

@@ -172,7 +172,8 @@ FASTBAYES_NOINLINE double abandoning_distances_from(Tile<float> x, Gaussians<flo
       add_panel_squares<float, panel_rows, false>(panel, top, x.data, mean, centred, total, idle);
     }
     work += top * (top + 3);
-    for (size_t part = 0; part < strip_vectors && top == d; ++part) {
+    if (top != d) continue;
+    for (size_t part = 0; part < strip_vectors; ++part) {
       const Floats floor = contention_floor(scored(part), bound, Floats{});
       const Floats old = read_part(floors, part);
       write_part(floors, part, floor > old ? floor : old);

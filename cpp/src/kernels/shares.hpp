@@ -37,8 +37,13 @@ class StripShares {
         work_(weights_ + count_ * width) {}
 
   void write_to(double* out) {
-    if constexpr (Kind == Curvature::full)
-      job_.is_one_row ? multiply_one_row() : multiply_by_precisions();
+    if constexpr (Kind == Curvature::full) {
+      if (job_.is_one_row) {
+        multiply_one_row();
+      } else {
+        multiply_by_precisions();
+      }
+    }
     find_weights(0, job_.first_count, job_.factor);
     find_weights(job_.first_count, job_.second_count, -job_.factor);
     for (size_t column = 0; column < job_.columns; ++column, out += width) {
@@ -109,7 +114,9 @@ class StripShares {
   // The weights add up to `total`.
   void find_weights(size_t first, size_t count, double total) {
     double* lines = weights_ + first * width;
-    for (size_t m = first; count > 1 && m < first + count; ++m) write_score(m);
+    if (count > 1) {
+      for (size_t m = first; m < first + count; ++m) write_score(m);
+    }
     for (size_t part = 0; part < strip_vectors; ++part) {
       if (count == 1) {
         write_part(lines, part, broadcast(total));

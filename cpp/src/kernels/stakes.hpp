@@ -14,9 +14,11 @@ FASTBAYES_INLINE void for_each_vector_of_column(const char* top, ptrdiff_t step,
                                                 size_t padded_rows, Take take) {
   size_t first = 0;
   // A step that is known when compiling lets each vector be read at once.
-  for (; step == sizeof(Item) && first + lanes<T> <= rows; first += lanes<T>) {
-    using Items = Vector<Item, lanes<T> * sizeof(Item)>;
-    take(first, __builtin_convertvector(read<Items>(top + first * sizeof(Item)), Vector<T>));
+  if (step == sizeof(Item)) {
+    for (; first + lanes<T> <= rows; first += lanes<T>) {
+      using Items = Vector<Item, lanes<T> * sizeof(Item)>;
+      take(first, __builtin_convertvector(read<Items>(top + first * sizeof(Item)), Vector<T>));
+    }
   }
   for (; first + lanes<T> <= rows; first += lanes<T>) {
     Vector<T> amounts = {};

@@ -230,7 +230,8 @@ void load_last_rows(const Source& source, const T* centre, T* staging, T* tile) 
   for (size_t lane = 0; lane < strip_rows<T>; lane += lanes<T>) {
     const size_t first = s * strip_rows<T> + lane;
     const bool is_spare = first >= source.rows;
-    for (size_t i = 0; i < (is_spare ? 1 : lanes<T>); ++i) {
+    const size_t staged_rows = is_spare ? 1 : lanes<T>;
+    for (size_t i = 0; i < staged_rows; ++i) {
       const size_t row = smaller(first + i, source.rows - 1);
       convert<T, Input>(source.data + times(row, source.row_bytes), d, 0, staging + i * d);
     }
@@ -340,29 +341,30 @@ void store(Tile<T> values, size_t rows, T* out) {
   constexpr size_t size = piece_size<T>;
   const size_t width = values.lines;
   const size_t vector_rows = rows - rows % (width < size ? strip_rows<T> : lanes<T>);
+  const auto column_of = [&](size_t row) {
+    return strip_of(values.data, width, row / strip_rows<T>) + row % strip_rows<T>;
+  };
   if (width < size) {
     with_count<size - 1>(width, [&](auto count) {
       store_short_rows<T, count.value>(values.data, rows / strip_rows<T>, out);
     });
-  }
-  const auto column_of = [&](size_t row) {
-    return strip_of(values.data, width, row / strip_rows<T>) + row % strip_rows<T>;
-  };
-  for (size_t row = 0; row < vector_rows && width >= size; row += lanes<T>) {
-    const T* column = column_of(row);
-    for_each_run<size>(
-        width, [&](size_t first) __attribute__((always_inline)) {
-          Vector<T> v[size];
-          for (size_t i = 0; i < size; ++i)
-            v[i] = read_part(column + (first + i) * strip_rows<T>, 0);
-          transpose_pieces<T>(v);
-          for (size_t lane = 0; lane < lanes<T>; ++lane) {
-            __builtin_memcpy(
-                out + (row + lane) * width + first,
-                reinterpret_cast<const char*>(&v[lane % size]) + lane / size * piece_bytes,
-                piece_bytes);
-          }
-        });
+  } else {
+    for (size_t row = 0; row < vector_rows; row += lanes<T>) {
+      const T* column = column_of(row);
+      for_each_run<size>(
+          width, [&](size_t first) __attribute__((always_inline)) {
+            Vector<T> v[size];
+            for (size_t i = 0; i < size; ++i)
+              v[i] = read_part(column + (first + i) * strip_rows<T>, 0);
+            transpose_pieces<T>(v);
+            for (size_t lane = 0; lane < lanes<T>; ++lane) {
+              __builtin_memcpy(
+                  out + (row + lane) * width + first,
+                  reinterpret_cast<const char*>(&v[lane % size]) + lane / size * piece_bytes,
+                  piece_bytes);
+            }
+          });
+    }
   }
   for (size_t row = vector_rows; row < rows; ++row) {
     const T* column = column_of(row);

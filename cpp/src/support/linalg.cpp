@@ -58,8 +58,8 @@ void Correlation::write(double* out, std::size_t stride, bool upper_alone) const
   for (std::size_t i = 0; i < size; ++i, out += stride) {
     const double* row = covariance + features[i] * d;
     const double scale = scales[i];
-    for (std::size_t j = upper_alone ? i / step_rows * step_rows : 0; j < size; ++j)
-      out[j] = row[features[j]] * (scale * scales[j]);
+    const std::size_t first = upper_alone ? i / step_rows * step_rows : 0;
+    for (std::size_t j = first; j < size; ++j) out[j] = row[features[j]] * (scale * scales[j]);
     out[i] = 1.0;
   }
 }

@@ -154,7 +154,8 @@ struct RandomGaussians {
   RandomGaussians(Draws& draws, CovarianceType type, bool shared, size_t count, size_t d)
       : means(draws.matrix<T>(count, d)), packed_means(means.as<T>()) {
     std::vector<T> all;
-    for (size_t k = 0; k < (shared ? 1 : count); ++k) {
+    const size_t covariances = shared ? 1 : count;
+    for (size_t k = 0; k < covariances; ++k) {
       const bool is_diagonal = type == CovarianceType::diag;
       std::vector<T> own = draws.matrix<T>(1, is_diagonal ? d : 1, 0.5, 2).template as<T>();
       whitenings.push_back(matrix_of(d, d, [&](size_t i, size_t j) {
