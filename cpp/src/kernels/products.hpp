@@ -355,9 +355,9 @@ FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians,
     do {
       for (size_t k = 0; k < Classes; ++k) {
         for (size_t part = 0; part < Vectors; ++part) {
-          Vector<T> gap = read_part(strip + j * strip_rows<T>, part) - means[k * d + j];
-          if constexpr (Diagonal) gap *= coefficients[k * gaussians.coefficient_stride + j];
-          block.sums[k][part] += gap * gap;
+          Vector<T> from_mean = read_part(strip + j * strip_rows<T>, part) - means[k * d + j];
+          if constexpr (Diagonal) from_mean *= coefficients[k * gaussians.coefficient_stride + j];
+          block.sums[k][part] += from_mean * from_mean;
         }
       }
       prefetcher.tick();

@@ -127,11 +127,12 @@ FASTBAYES_INLINE void subtract_best(T* strip, size_t lines, Affine<T> score,
   }
   change_strip(
       strip, lines, [&](Vector<T> value, size_t k, size_t part) __attribute__((always_inline)) {
-        const Vector<T> gap = (value * score.factor + score.offsets[k]) - read_part(best, part);
-        const Vector<T> weight = exp_nonpositive<T>(gap);
+        const Vector<T> log_ratio =
+            (value * score.factor + score.offsets[k]) - read_part(best, part);
+        const Vector<T> weight = exp_nonpositive<T>(log_ratio);
         const auto line = static_cast<T>(static_cast<std::int32_t>(k));
         others[part] += winner[part] == line ? Vector<T>{} : weight;
-        return gap;
+        return log_ratio;
       });
 }
 
@@ -153,8 +154,9 @@ void softmax(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, S
         write_part(best, part, read_part(best, part) + total[part]);
       }
       if (result == Softmax::log_total) continue;
-      change_strip(strip, raw.lines,
-                   [&](Vector<T> gap, size_t, size_t part) { return gap - total[part]; });
+      change_strip(strip, raw.lines, [&](Vector<T> log_ratio, size_t, size_t part) {
+        return log_ratio - total[part];
+      });
     }
   }
 }
@@ -183,8 +185,8 @@ FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint
     for (size_t i = 0; i < count; ++i) {
 #pragma GCC unroll 3
       for (size_t part = 0; part < strip_vectors; ++part) {
-        const Vector<T> gap = scored(i, part) - greatest[part];
-        totals[part] += exp_nonpositive<T>(gap > negligible ? gap : negligible);
+        const Vector<T> log_ratio = scored(i, part) - greatest[part];
+        totals[part] += exp_nonpositive<T>(log_ratio > negligible ? log_ratio : negligible);
       }
     }
   }

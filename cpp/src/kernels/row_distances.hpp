@@ -96,9 +96,9 @@ FASTBAYES_NOINLINE void separable_block(const T* x, size_t d, size_t stride,
           const Vector<T> coefficient = Diagonal ? load(coefficients[c]) : Vector<T>{};
 #pragma GCC unroll 8
           for (size_t r = 0; r < RowCount; ++r) {
-            Vector<T> gap = load(x + r * stride) - mean;
-            if constexpr (Diagonal) gap *= coefficient;
-            sums[r][c] += gap * gap;
+            Vector<T> from_mean = load(x + r * stride) - mean;
+            if constexpr (Diagonal) from_mean *= coefficient;
+            sums[r][c] += from_mean * from_mean;
           }
         }
       });

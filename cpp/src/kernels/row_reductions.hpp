@@ -75,10 +75,10 @@ inline Lead row_rank(const double* raw, size_t count, Affine<double> score, doub
 inline double row_exponentiate(double* scores, size_t count, Lead lead, double* odds) {
   Doubles others = {};
   for (size_t k = 0; k < count; k += lanes<double>) {
-    const Doubles gaps = scores_at(scores, k, count, -__builtin_inf()) - lead.score;
-    const Doubles own = exp_nonpositive<double>(gaps);
+    const Doubles log_ratios = scores_at(scores, k, count, -__builtin_inf()) - lead.score;
+    const Doubles own = exp_nonpositive<double>(log_ratios);
     others += lane_numbers(k) == static_cast<double>(lead.index) ? Doubles{} : own;
-    write(scores + k, gaps);
+    write(scores + k, log_ratios);
     write(odds + k, own);
   }
   return sum_of_lanes(others);
@@ -95,8 +95,8 @@ inline void row_sum_groups(const double* scores, Groups groups, double* terms, d
       greatest = terms[i] > greatest ? terms[i] : greatest;
     }
     for (size_t i = groups.starts[k]; i < groups.starts[k + 1]; ++i) {
-      const double gap = terms[i] - greatest;
-      terms[i] = gap > negligible ? gap : negligible;
+      const double log_ratio = terms[i] - greatest;
+      terms[i] = log_ratio > negligible ? log_ratio : negligible;
     }
     out[k] = greatest;
   }

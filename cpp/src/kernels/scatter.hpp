@@ -151,11 +151,11 @@ void weigh_rows(const double* from, const std::uint32_t* rows, const double* wei
         const Vector<double> factor = broadcast(factors[i]);
 #pragma GCC unroll 4
         for (size_t part = 0; part < vectors.value; ++part) {
-          const Vector<double> gap = read_part(row, part) - read_part(anchor + j, part);
-          const Vector<double> weighed = gap * factor;
+          const Vector<double> from_anchor = read_part(row, part) - read_part(anchor + j, part);
+          const Vector<double> weighed = from_anchor * factor;
           if constexpr (Squares) {
             linear[part] += weighed;
-            quadratic[part] += weighed * gap;
+            quadratic[part] += weighed * from_anchor;
           } else {
             linear[part] += weighed * factor;
             write_part(out.data + (first + i) * out.stride + j, part, weighed);

@@ -144,8 +144,8 @@ class StripShares {
   // the baseline, scaled to the total. It takes one vector of each line.
   static void weigh_by_logarithmic_means(const SharesGaussian* gaussians, size_t count,
                                          double total, double* lines) {
-    // Below this gap the quotient loses digits, and the plain mean is as good.
-    constexpr double least_gap = 1e-5;
+    // Below this log_ratio the quotient loses digits, and the plain mean is as good.
+    constexpr double least_log_ratio = 1e-5;
     const auto line = [&](size_t m) { return read<Doubles>(lines + m * width); };
     Doubles greatest = line(0);
     for (size_t m = 1; m < count; ++m) greatest = line(m) > greatest ? line(m) : greatest;
@@ -155,11 +155,12 @@ class StripShares {
     Doubles sum = {};
     for (size_t m = 0; m < count; ++m) {
       const Doubles at_row = (line(m) - greatest) - log_odds;
-      const Doubles gap = at_row - gaussians[m].log_responsibility;
+      const Doubles log_ratio = at_row - gaussians[m].log_responsibility;
       const Doubles own = exp_nonpositive<double>(at_row);
       const double other = gaussians[m].responsibility;
-      const Doubles weight =
-          gap * gap < least_gap * least_gap ? 0.5 * (own + other) : (own - other) / gap;
+      const Doubles weight = log_ratio * log_ratio < least_log_ratio * least_log_ratio
+                                 ? 0.5 * (own + other)
+                                 : (own - other) / log_ratio;
       write(lines + m * width, weight);
       sum += weight;
     }

@@ -174,7 +174,7 @@ void load_rows(const Source& source, size_t strips, const T* centre, T* tile) {
   });
 }
 
-// Gapless rows shorter than a piece. With the width a constant, the compiler finds the shuffles.
+// Contiguous rows shorter than a piece. With the width a constant, the compiler finds the shuffles.
 template <class T, size_t Width>
 void load_short_rows(const char* __restrict rows, size_t strips, const T* __restrict centre,
                      T* __restrict strip) {
@@ -195,14 +195,14 @@ template <class T, class Input>
 void load_converted_rows(const Source& source, size_t strips, const T* centre, T* staging,
                          T* tile) {
   const size_t d = source.columns;
-  const bool gapless = source.row_bytes == times(d, sizeof(Input));
-  const size_t runs = gapless ? 1 : strip_rows<T>;
+  const bool is_contiguous = source.row_bytes == times(d, sizeof(Input));
+  const size_t runs = is_contiguous ? 1 : strip_rows<T>;
   const Source staged = {
       reinterpret_cast<const char*>(staging), {}, strip_rows<T>, d, times(d, sizeof(T)), sizeof(T)};
   for (size_t s = 0; s < strips; ++s) {
     for (size_t run = 0; run < runs; ++run) {
       convert<T, Input>(source.data + times(s * strip_rows<T> + run, source.row_bytes),
-                        gapless ? strip_rows<T> * d : d, 0, staging + run * d);
+                        is_contiguous ? strip_rows<T> * d : d, 0, staging + run * d);
     }
     load_rows(staged, 1, centre, strip_of(tile, d, s));
   }

@@ -69,9 +69,10 @@ TEST(RowReduction, Exponentiate) {
   for (const size_t count : {1, 2, 8, 19}) {
     const Matrix scores = quarter_row(draws, count, 200);
     const Real* best = std::max_element(scores[0], scores[0] + count);
-    const Matrix gaps = matrix_of(1, count, [&](size_t, size_t k) { return scores[0][k] - *best; });
+    const Matrix log_ratios =
+        matrix_of(1, count, [&](size_t, size_t k) { return scores[0][k] - *best; });
     const Matrix expected =
-        matrix_of(1, count, [&](size_t, size_t k) { return std::exp(gaps[0][k]); });
+        matrix_of(1, count, [&](size_t, size_t k) { return std::exp(log_ratios[0][k]); });
     const auto winner = static_cast<size_t>(best - scores[0]);
     Real others = 0;
     for (size_t k = 0; k < count; ++k) others += k != winner ? expected[0][k] : 0;
@@ -80,7 +81,7 @@ TEST(RowReduction, Exponentiate) {
     std::vector<double> odds = unwritten<double>(values.size());
     const Lead lead{static_cast<std::int32_t>(winner), true, static_cast<double>(*best)};
     const double sum = kernels().row.exponentiate(values.data(), count, lead, odds.data());
-    EXPECT_TRUE(agree(first_of(values, count), gaps));
+    EXPECT_TRUE(agree(first_of(values, count), log_ratios));
     EXPECT_TRUE(agree(first_of(odds, count), expected, 8 * epsilon<double>, 0));
     EXPECT_TRUE(agree({1, 1, {sum}}, {1, 1, {others}}, 8 * epsilon<double>, 1e-300));
   }

@@ -139,7 +139,7 @@ TEST(ScatterKernel, Weigh) {
       const Matrix weights = draws.matrix<double>(n, 1, 0, 1);
       const Matrix anchor = draws.matrix<double>(1, d);
       const Matrix start = draws.matrix<double>(1, d);
-      const Matrix gaps =
+      const Matrix from_anchor =
           matrix_of(n, d, [&](size_t i, size_t j) { return x[rows[i]][j] - anchor[0][j]; });
       for (const bool has_squares : {false, true}) {
         SCOPED_TRACE(testing::Message() << "n " << n << ", d " << d << ", squares " << has_squares);
@@ -150,9 +150,9 @@ TEST(ScatterKernel, Weigh) {
                                 weights.as<double>().data(), PaddedBlock(anchor).values.data(),
                                 out.block(), sums.values.data(),
                                 has_squares ? squares.values.data() : nullptr);
-        EXPECT_TRUE(sums.holds(column_sums(start, gaps, weights, 1)));
-        EXPECT_TRUE(has_squares ? squares.holds(column_sums(start, gaps, weights, 2))
-                                : out.holds(times_roots(gaps, weights)));
+        EXPECT_TRUE(sums.holds(column_sums(start, from_anchor, weights, 1)));
+        EXPECT_TRUE(has_squares ? squares.holds(column_sums(start, from_anchor, weights, 2))
+                                : out.holds(times_roots(from_anchor, weights)));
       }
     }
   }
