@@ -15,7 +15,7 @@ struct Range {
 template <size_t Vectors>
 FASTBAYES_INLINE void subtract_rows_above(Block matrix, Range finished, size_t top, size_t left) {
   double* corner = matrix.data + top * matrix.stride + left;
-  Vector<double> sums[panel_rows][Vectors];
+  Doubles sums[panel_rows][Vectors];
   for (size_t r = 0; r < panel_rows; ++r) {
     for (size_t part = 0; part < Vectors; ++part)
       sums[r][part] = read_part(corner + r * matrix.stride, part);
@@ -23,10 +23,10 @@ FASTBAYES_INLINE void subtract_rows_above(Block matrix, Range finished, size_t t
   const double* row = matrix.data + finished.begin * matrix.stride;
   size_t remaining = finished.end - finished.begin;
   do {
-    Vector<double> across[Vectors];
+    Doubles across[Vectors];
     for (size_t part = 0; part < Vectors; ++part) across[part] = read_part(row + left, part);
     for (size_t r = 0; r < panel_rows; ++r) {
-      const Vector<double> down = broadcast(row[top + r]);
+      const Doubles down = broadcast(row[top + r]);
       for (size_t part = 0; part < Vectors; ++part) sums[r][part] -= down * across[part];
     }
     row += matrix.stride;
@@ -86,7 +86,7 @@ inline void cholesky(Block matrix, bool inverts) {
       }
     }
     for (size_t left = start; left < end; left += lanes<double>) {
-      Vector<double> values[panel_rows];
+      Doubles values[panel_rows];
       for (size_t r = 0; r < panel_rows; ++r) {
         values[r] = read_part(panel + r * matrix.stride + left, 0);
         for (size_t above = 0; above < r; ++above) values[r] -= values[above] * corner[above][r];

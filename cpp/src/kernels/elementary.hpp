@@ -41,6 +41,11 @@ struct Format<float> {
   static constexpr int log_terms = 5;
 };
 
+// The exponential of anything below this cannot change a sum of at least 1, and may be slow as a
+// subnormal number.
+template <class T>
+constexpr T negligible_exponent = -60;
+
 // Adding this rounds to an integer, and leaves that integer in the low bits.
 template <class T>
 constexpr T rounder = static_cast<T>(std::uint64_t{3} << (Format<T>::fraction_bits - 1));

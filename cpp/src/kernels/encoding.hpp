@@ -27,12 +27,12 @@ bool read_column(const Source& source, double* out) {
 
 FASTBAYES_INLINE double look_up(const double* table, std::int64_t place) { return table[place]; }
 
-FASTBAYES_INLINE Vector<double> look_up(const double* table, Vector<std::int64_t> places) {
+FASTBAYES_INLINE Doubles look_up(const double* table, Vector<std::int64_t> places) {
 #if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
   return _mm512_permutex2var_pd(read_part(table, 0), reinterpret<__m512i>(places),
                                 read_part(table, 1));
 #else
-  Vector<double> found;
+  Doubles found;
   for (size_t lane = 0; lane < lanes<double>; ++lane) found[lane] = table[places[lane]];
   return found;
 #endif
@@ -46,7 +46,7 @@ FASTBAYES_INLINE std::int64_t segment_of(const Polyline& line, double x) {
   return place;
 }
 
-FASTBAYES_INLINE Vector<std::int64_t> segment_of(const Polyline& line, Vector<double> x) {
+FASTBAYES_INLINE Vector<std::int64_t> segment_of(const Polyline& line, Doubles x) {
   // A comparison gives -1 in each lane where it holds.
   Vector<std::int64_t> places = {};
   if constexpr (vector_bytes == 64) {
@@ -77,7 +77,7 @@ void interpolate(const Polyline& line, const double* __restrict x, size_t count,
                  double* __restrict out) {
   size_t i = 0;
   for (; i + lanes<double> <= count; i += lanes<double>)
-    write(out + i, on_polyline(line, read<Vector<double>>(x + i)));
+    write(out + i, on_polyline(line, read<Doubles>(x + i)));
   for (; i < count; ++i) out[i] = on_polyline(line, x[i]);
 }
 

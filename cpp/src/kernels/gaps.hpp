@@ -7,7 +7,7 @@ namespace fastbayes::detail {
 namespace {
 
 FASTBAYES_INLINE double short_dot(const double* a, const double* b, size_t count) {
-  Vector<double> sums = {};
+  Doubles sums = {};
   size_t j = 0;
   for (; j + 2 * lanes<double> <= count; j += lanes<double>)
     sums += read_part(a + j, 0) * read_part(b + j, 0);
@@ -54,12 +54,12 @@ double factor_gaps_of(GapSystem system) {
 template <size_t Rows>
 FASTBAYES_INLINE void gradients(const GapSystem& system, size_t first, const double* centred,
                                 double* out) {
-  Vector<double> sums[Rows] = {};
+  Doubles sums[Rows] = {};
   const double* rows[Rows];
   for (size_t r = 0; r < Rows; ++r)
     rows[r] = system.precision + system.gaps[first + r] * system.stride;
   for (size_t j = 0; j < system.stride; j += lanes<double>) {
-    const Vector<double> values = read_part(centred + j, 0);
+    const Doubles values = read_part(centred + j, 0);
     for (size_t r = 0; r < Rows; ++r) sums[r] += read_part(rows[r] + j, 0) * values;
   }
   for (size_t r = 0; r < Rows; ++r) {
@@ -113,10 +113,10 @@ inline void impute(const GapSystem& system, const double* x, const double* mean,
 inline void explained(const GapSystem& system, const double* matrix, size_t columns,
                       double* __restrict room, double* __restrict out) {
   for (size_t k = 0; k < columns; k += lanes<double>) {
-    Vector<double> total = {};
+    Doubles total = {};
     for (size_t i = 0; i < system.count; ++i) {
       const double* row = system.factor + i * system.count;
-      Vector<double> rest = read_part(matrix + system.gaps[i] * columns + k, 0);
+      Doubles rest = read_part(matrix + system.gaps[i] * columns + k, 0);
       for (size_t j = 0; j < i; ++j) rest -= read_part(room, j) * row[j];
       write_part(room, i, rest);
       total += rest * rest * row[i];

@@ -11,8 +11,6 @@ namespace {
 template <class T>
 using Indices = Vector<std::int32_t, lanes<T> * sizeof(std::int32_t)>;
 
-using Words = Vector<std::int32_t>;
-
 // The greatest score so far, for one vector of rows.
 template <class T>
 class Leader {
@@ -179,8 +177,7 @@ FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint
       totals[part] += read_part(strip + members[i] * strip_rows<T>, part) * T{0};
     }
   }
-  // Terms below this cannot change a sum of at least 1, and would be slow as subnormal numbers.
-  const Vector<T> negligible = broadcast(T{-60});
+  const Vector<T> negligible = broadcast(negligible_exponent<T>);
   if (count > 1) {
     for (size_t i = 0; i < count; ++i) {
 #pragma GCC unroll 3

@@ -17,13 +17,13 @@ FASTBAYES_INLINE void convert_row(const char* row, ptrdiff_t column_bytes, size_
 
 template <class T>
 void row_load(const Source& source, const T* centre, T marker, T other_marker, Rows<T> out) {
-  constexpr ScalarType native = sizeof(T) == 8 ? ScalarType::float64 : ScalarType::float32;
   const Source from = source;
   const Vector<T> missing = broadcast(static_cast<T>(__builtin_nan("")));
   for (size_t r = 0; r < from.rows; ++r) {
     const char* row = from.data + times(r, from.row_bytes);
     T* to = out.data + r * out.stride;
-    const bool is_readable = from.type == native && from.column_bytes == ptrdiff_t{sizeof(T)} &&
+    const bool is_readable = from.type == native_type<T> &&
+                             from.column_bytes == ptrdiff_t{sizeof(T)} &&
                              reinterpret_cast<std::uintptr_t>(row) % sizeof(T) == 0;
     if (!is_readable) {
       with_type(from.type, [&](auto zero) {

@@ -35,8 +35,8 @@ FASTBAYES_INLINE Step<T> spread(const T* x) {
   } else {
 #if defined(__AVX512DQ__) && FASTBAYES_VECTOR_BYTES == 64
     // The numbers of the 4-byte words that each 16 bytes of the result take.
-    constexpr Vector<std::int32_t> narrow = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
-    constexpr Vector<std::int32_t> wide = {0, 1, 0, 1, 0, 1, 0, 1, 2, 3, 2, 3, 2, 3, 2, 3};
+    constexpr Words narrow = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
+    constexpr Words wide = {0, 1, 0, 1, 0, 1, 0, 1, 2, 3, 2, 3, 2, 3, 2, 3};
     return reinterpret<Step<T>>(
         _mm512_permutevar_ps(_mm512_broadcast_f32x4(read<__m128>(x)),
                              reinterpret<__m512i>(sizeof(T) == sizeof(float) ? narrow : wide)));

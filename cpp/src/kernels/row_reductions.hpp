@@ -7,8 +7,6 @@
 namespace fastbayes::detail {
 namespace {
 
-using Doubles = Vector<double>;
-
 // The numbers of the classes in the vector that starts at `first`.
 FASTBAYES_INLINE Doubles lane_numbers(size_t first) {
   static constexpr double counting[] = {0, 1, 2, 3, 4, 5, 6, 7};
@@ -86,8 +84,7 @@ inline double row_exponentiate(double* scores, size_t count, Lead lead, double* 
 
 // The terms of all groups are exponentiated together, and so are the logarithms of their sums.
 inline void row_sum_groups(const double* scores, Groups groups, double* terms, double* out) {
-  // Terms below this cannot change a sum of at least 1, and would be slow as subnormal numbers.
-  constexpr double negligible = -60.0;
+  constexpr double negligible = negligible_exponent<double>;
   for (size_t k = 0; k < groups.count; ++k) {
     double greatest = -__builtin_inf();
     for (size_t i = groups.starts[k]; i < groups.starts[k + 1]; ++i) {

@@ -1,29 +1,25 @@
 // Means and centred sums of products of a block of rows, with the features in the lanes.
 #pragma once
 
-#include "kernels/products.hpp"
 #include "kernels/vector.hpp"
 
 namespace fastbayes::detail {
 namespace {
 
 template <class Input>
-constexpr bool is_real = static_cast<Input>(0.5) != 0;
-
-template <class Input>
-FASTBAYES_INLINE Vector<double> read_as_doubles(const char* from) {
+FASTBAYES_INLINE Doubles read_as_doubles(const char* from) {
   const auto part = read<Vector<Input, lanes<double> * sizeof(Input)>>(from);
-  if constexpr (is_real<Input> && sizeof(Input) == sizeof(float)) {
+  if constexpr (is_float32<Input>) {
     return widened(part);
   } else {
-    return __builtin_convertvector(part, Vector<double>);
+    return __builtin_convertvector(part, Doubles);
   }
 }
 
 // The same for the first `count` numbers, with zeros in the other lanes.
 template <class Input>
-FASTBAYES_INLINE Vector<double> read_first_as_doubles(const char* from, size_t count) {
-  if constexpr (is_real<Input> && sizeof(Input) == sizeof(float)) {
+FASTBAYES_INLINE Doubles read_first_as_doubles(const char* from, size_t count) {
+  if constexpr (is_float32<Input>) {
     return widened(read_first<float>(from, count));
   } else {
     return read_first<double>(from, count);
@@ -52,7 +48,7 @@ void gather_as(const Source& source, const std::uint32_t* rows, const double* an
   if constexpr (is_real<Input>) {
     // Rows this short were fetched while they were sorted.
     if (d <= lanes<double>) {
-      const Vector<double> own_anchor = read_first<double>(anchor, d);
+      const Doubles own_anchor = read_first<double>(anchor, d);
       for (size_t i = 0; i < block.rows; ++i) {
         const char* row = from.data + times(rows[i], from.row_bytes);
         write(block.data + i * block.stride, read_first_as_doubles<Input>(row, d) - own_anchor);
@@ -60,7 +56,7 @@ void gather_as(const Source& source, const std::uint32_t* rows, const double* an
       return;
     }
   }
-  const Vector<double> odd_anchor = read_first<double>(anchor + whole, odd_columns);
+  const Doubles odd_anchor = read_first<double>(anchor + whole, odd_columns);
   for (size_t i = 0; i < block.rows; ++i) {
     const char* row = from.data + times(rows[i], from.row_bytes);
     const auto later = reinterpret_cast<std::uintptr_t>(
@@ -101,10 +97,10 @@ FASTBAYES_INLINE void for_each_column_group(size_t columns, Body body) {
 template <bool Weighted>
 void centre_rows(Block block, const double* weights, double total, double* mean) {
   for_each_column_group(block.columns, [=](size_t j, auto vectors) {
-    Vector<double> sums[vectors.value] = {};
+    Doubles sums[vectors.value] = {};
     for (size_t i = 0; i < block.rows; ++i) {
       for (size_t part = 0; part < vectors.value; ++part) {
-        const Vector<double> value = read_part(block.data + i * block.stride + j, part);
+        const Doubles value = read_part(block.data + i * block.stride + j, part);
         sums[part] += Weighted ? value * weights[i] : value;
       }
     }
@@ -144,15 +140,15 @@ void weigh_rows(const double* from, const std::uint32_t* rows, const double* wei
     for (size_t i = 0; i < count; ++i)
       factors[i] = Squares ? weights[first + i] : __builtin_sqrt(weights[first + i]);
     for_each_column_group(out.columns, [&](size_t j, auto vectors) {
-      Vector<double> linear[vectors.value] = {};
-      Vector<double> quadratic[vectors.value] = {};
+      Doubles linear[vectors.value] = {};
+      Doubles quadratic[vectors.value] = {};
       for (size_t i = 0; i < count; ++i) {
         const double* row = from + rows[first + i] * out.stride + j;
-        const Vector<double> factor = broadcast(factors[i]);
+        const Doubles factor = broadcast(factors[i]);
 #pragma GCC unroll 4
         for (size_t part = 0; part < vectors.value; ++part) {
-          const Vector<double> from_anchor = read_part(row, part) - read_part(anchor + j, part);
-          const Vector<double> weighed = from_anchor * factor;
+          const Doubles from_anchor = read_part(row, part) - read_part(anchor + j, part);
+          const Doubles weighed = from_anchor * factor;
           if constexpr (Squares) {
             linear[part] += weighed;
             quadratic[part] += weighed * from_anchor;
@@ -179,17 +175,17 @@ inline void weigh(const double* from, const std::uint32_t* rows, const double* w
 
 template <size_t Vectors>
 FASTBAYES_INLINE void add_outer_block(Block block, size_t top, size_t left, double* staircase) {
-  Vector<double> sums[panel_rows][Vectors];
+  Doubles sums[panel_rows][Vectors];
   for (auto& row_sums : sums) {
-    for (Vector<double>& sum : row_sums) sum = Vector<double>{};
+    for (Doubles& sum : row_sums) sum = Doubles{};
   }
   const double* row = block.data;
   size_t remaining = block.rows;
   do {
-    Vector<double> across[Vectors];
+    Doubles across[Vectors];
     for (size_t part = 0; part < Vectors; ++part) across[part] = read_part(row + left, part);
     for (size_t r = 0; r < panel_rows; ++r) {
-      const Vector<double> down = broadcast(row[top + r]);
+      const Doubles down = broadcast(row[top + r]);
       for (size_t part = 0; part < Vectors; ++part) sums[r][part] += down * across[part];
     }
     row += block.stride;
@@ -232,10 +228,10 @@ inline void add_outer_products(Block block, double* staircase, const UpcomingRow
 
 inline void add_squares(Block block, double* totals) {
   for_each_column_group(block.columns, [&](size_t j, auto vectors) {
-    Vector<double> sums[vectors.value] = {};
+    Doubles sums[vectors.value] = {};
     for (size_t i = 0; i < block.rows; ++i) {
       for (size_t part = 0; part < vectors.value; ++part) {
-        const Vector<double> value = read_part(block.data + i * block.stride + j, part);
+        const Doubles value = read_part(block.data + i * block.stride + j, part);
         sums[part] += value * value;
       }
     }

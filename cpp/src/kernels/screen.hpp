@@ -8,7 +8,6 @@ namespace fastbayes::detail {
 namespace {
 
 using Floats = Vector<float>;
-using Flags = Vector<std::int32_t>;
 
 inline void narrow(Tile<double> wide, float* out) {
   using Half = Vector<float, vector_bytes / 2>;
@@ -87,8 +86,7 @@ inline void quadratic(Tile<float> x, const float* panels, const float* slopes, f
 }
 
 FASTBAYES_INLINE Floats score_error(Floats score, ErrorBound bound, Floats norm) {
-  return bound.relative * (score > -score ? score : -score) +
-         (bound.per_norm * norm + bound.absolute);
+  return bound.relative * magnitude(score) + (bound.per_norm * norm + bound.absolute);
 }
 
 // A class that scores below this loses to `best` on the dense path too.
@@ -102,11 +100,11 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
     const size_t first = s * strip_rows<float>;
     Floats floors[strip_vectors];
     // A true comparison is -1.
-    Flags losers[strip_vectors];
+    Words losers[strip_vectors];
     for (size_t part = 0; part < strip_vectors; ++part) {
       floors[part] =
           contention_floor(read_part(best + first, part), bound, read_part(norms + first, part));
-      losers[part] = Flags{};
+      losers[part] = Words{};
     }
     const float* line = strip_of(raw.data, raw.lines, s);
     for (size_t k = 0; k < raw.lines; ++k, line += strip_rows<float>) {
@@ -115,7 +113,7 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
       }
     }
     for (size_t part = 0; part < strip_vectors; ++part) {
-      const Flags doubt = losers[part] != static_cast<std::int32_t>(raw.lines - 1);
+      const Words doubt = losers[part] != static_cast<std::int32_t>(raw.lines - 1);
       write_part(index + first, part, read_part(index + first, part) | doubt);
     }
   }
@@ -131,11 +129,11 @@ inline void mark_doubtful_actions(Tile<float> regrets, const float* offsets, Err
           score_error(read_part(best + first, part), bound, read_part(norms + first, part));
       // For an error up to 0.1, exp(2 error) is below 1 + 2.3 error.
       const Floats ceiling = tail - read_part(least + first, part) * (1.0F + 2.3F * error);
-      Flags losers = {};
+      Words losers = {};
       const float* line = strip_of(regrets.data, regrets.lines, s);
       for (size_t a = 0; a < regrets.lines; ++a, line += strip_rows<float>)
         losers -= read_part(line, part) - offsets[a] > ceiling;
-      const Flags doubt =
+      const Words doubt =
           (losers != static_cast<std::int32_t>(regrets.lines - 1)) | ~(error <= 0.1F);
       write_part(index + first, part, read_part(index + first, part) | doubt);
     }
@@ -160,7 +158,7 @@ FASTBAYES_NOINLINE double abandoning_distances_from(Tile<float> x, Gaussians<flo
       return read_part(total, part) * score.factor + score.offsets[k];
     };
     const auto is_out = [&] {
-      Flags below = ~Flags{};
+      Words below = ~Words{};
       for (size_t part = 0; part < strip_vectors; ++part)
         below &= scored(part) < read_part(floors, part);
       return all_set(below);

@@ -9,8 +9,6 @@
 namespace fastbayes::detail {
 namespace {
 
-using Doubles = Vector<double>;
-
 // Replaces each line of a strip by the one opposite it.
 FASTBAYES_INLINE void reverse_lines(double* strip, size_t lines) {
   for (size_t low = 0, high = lines - 1; low < high; ++low, --high) {
@@ -189,7 +187,7 @@ bool shares_with(Tile<double> v, const SharesJob& job, double* room, double* out
       zeros += sum;
     }
   }
-  return all_set(reinterpret<Vector<std::int32_t>>(zeros == 0.0));
+  return all_set(reinterpret<Words>(zeros == 0.0));
 }
 
 bool shares(Tile<double> v, const SharesJob& job, double* room, double* out) {

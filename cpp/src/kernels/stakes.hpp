@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/products.hpp"
-#include "kernels/reductions.hpp"
 #include "kernels/vector.hpp"
 
 namespace fastbayes::detail {
@@ -143,9 +142,9 @@ Weighed<T> weigh_stakes(Tile<T> odds, const Source& rows, const AmountColumns<T>
     are_apart &= lacks_faint_pairs(lines, out.lines, least_trusted_regret<T>);
   }
   const auto greater = [](auto low, auto high) { return low > high ? low : high; };
-  const Vector<T, 16> last = fold<T, 16>(seen.greatest, greater);
+  const Vector<T, piece_bytes> last = fold<T, piece_bytes>(seen.greatest, greater);
   T greatest = 0;
-  for (size_t lane = 0; lane < 16 / sizeof(T); ++lane) greatest = greater(greatest, last[lane]);
+  for (size_t lane = 0; lane < piece_size<T>; ++lane) greatest = greater(greatest, last[lane]);
   return {greatest, all_set(seen.are_usable), !all_set(are_apart)};
 }
 

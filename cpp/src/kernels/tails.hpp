@@ -8,12 +8,9 @@
 namespace fastbayes::detail {
 namespace {
 
-using Doubles = Vector<double>;
 using Mask = Vector<std::int64_t>;
 
 constexpr int most_tail_steps = 10000000;
-
-FASTBAYES_INLINE Doubles magnitude(Doubles x) { return x > -x ? x : -x; }
 
 FASTBAYES_INLINE Doubles log_positive(Doubles x) {
   const Doubles size = log1p_nonnegative<double>((x < 1.0 ? 1.0 / x : x) - 1.0);
@@ -38,7 +35,7 @@ FASTBAYES_INLINE void lower_series(double a, double b, const Doubles* x, Doubles
       terms[part] = has_settled != 0 ? Doubles{} : terms[part];
       all &= has_settled;
     }
-    if (all_set(reinterpret<Vector<std::int32_t>>(all))) return;
+    if (all_set(reinterpret<Words>(all))) return;
   }
 }
 
@@ -78,7 +75,7 @@ FASTBAYES_INLINE void upper_fraction(double a, double b, const Doubles* x, const
       changes[part] = has_settled != 0 ? Doubles{} : changes[part];
       all &= has_settled;
     }
-    if (all_set(reinterpret<Vector<std::int32_t>>(all))) return;
+    if (all_set(reinterpret<Words>(all))) return;
     last_odd = next_odd;
   }
 }

@@ -9,10 +9,6 @@
 namespace fastbayes::detail {
 namespace {
 
-constexpr size_t piece_bytes = 16;
-template <class T>
-constexpr size_t piece_size = piece_bytes / sizeof(T);
-
 // An insertion is one instruction, but it takes a multiply-add unit. `Blend` spares that unit.
 template <class T, bool Blend = false, size_t Bytes = vector_bytes>
 FASTBAYES_INLINE Vector<T, Bytes> read_pieces(const char* from, ptrdiff_t stride) {
@@ -275,20 +271,19 @@ void load_elements(const Source& source, size_t first_strip, const T* centre, T*
 
 template <class T, class Input>
 void load_as(const Source& source, const T* centre, T* staging, T* tile) {
-  constexpr ScalarType native = sizeof(T) == 8 ? ScalarType::float64 : ScalarType::float32;
   constexpr ptrdiff_t item = sizeof(Input);
   size_t whole_strips = source.rows / strip_rows<T>;
   if (source.row_bytes == item) {
     load_columns<T, Input>(source, whole_strips, centre, tile);
   } else if (source.column_bytes == item && source.columns < piece_size<T> &&
-             source.type == native && source.row_bytes == times(source.columns, item)) {
+             source.type == native_type<T> && source.row_bytes == times(source.columns, item)) {
     with_count<piece_size<T> - 1>(source.columns, [&](auto width) {
       load_short_rows<T, width.value>(source.data, whole_strips, centre, tile);
     });
   } else if (source.column_bytes != item || source.columns < piece_size<T>) {
     whole_strips = 0;
   } else {
-    if (source.type == native) {
+    if (source.type == native_type<T>) {
       load_rows(source, whole_strips, centre, tile);
     } else {
       load_converted_rows<T, Input>(source, whole_strips, centre, staging, tile);
@@ -302,9 +297,9 @@ void load_as(const Source& source, const T* centre, T* staging, T* tile) {
 template <class T>
 void load(const Source& source, const T* centre, T* staging, T* tile) {
   with_type(source.type, [&](auto zero) {
-    constexpr bool is_float = decltype(zero)(0.5) != 0 && sizeof zero == sizeof(float);
-    if constexpr (sizeof(T) == sizeof(double) || sizeof zero <= 2 || is_float)
-      load_as<T, decltype(zero)>(source, centre, staging, tile);
+    using Input = decltype(zero);
+    if constexpr (sizeof(T) == sizeof(double) || sizeof(Input) <= 2 || is_float32<Input>)
+      load_as<T, Input>(source, centre, staging, tile);
   });
 }
 

@@ -38,6 +38,22 @@ constexpr size_t lanes = vector_bytes / sizeof(T);
 template <class T>
 constexpr size_t strip_rows = lanes<T>* strip_vectors;
 
+using Doubles = Vector<double>;
+using Words = Vector<std::int32_t>;
+
+// A *piece* is 16 bytes of a vector, which is all of the narrowest one.
+constexpr size_t piece_bytes = 16;
+template <class T>
+constexpr size_t piece_size = piece_bytes / sizeof(T);
+
+template <class T>
+constexpr bool is_real = static_cast<T>(0.5) != 0;
+template <class T>
+constexpr bool is_float32 = is_real<T> && sizeof(T) == sizeof(float);
+// A source of this type needs no conversion to T.
+template <class T>
+constexpr ScalarType native_type = is_float32<T> ? ScalarType::float32 : ScalarType::float64;
+
 template <class V>
 FASTBAYES_INLINE V read(const void* from) {
   V value;
@@ -79,8 +95,7 @@ FASTBAYES_INLINE Vector<T> read_first(const void* from, size_t count) {
   const auto mask = static_cast<__mmask16>((1U << (count * sizeof(T) / 4)) - 1);
   return reinterpret<Vector<T>>(_mm512_maskz_loadu_epi32(mask, from));
 #elif defined(__AVX__) && FASTBAYES_VECTOR_BYTES == 32
-  const auto mask =
-      Vector<std::int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count * sizeof(T) / 4);
+  const auto mask = Words{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int>(count * sizeof(T) / 4);
   return reinterpret<Vector<T>>(
       _mm256_maskload_ps(static_cast<const float*>(from), reinterpret<__m256i>(mask)));
 #else
@@ -151,7 +166,7 @@ FASTBAYES_INLINE T* strip_of(T* tile, size_t lines, size_t strip) {
   return tile + strip * lines * strip_rows<T>;
 }
 
-FASTBAYES_INLINE bool all_set(Vector<std::int32_t> flags) {
+FASTBAYES_INLINE bool all_set(Words flags) {
 #if defined(__AVX512DQ__) && FASTBAYES_VECTOR_BYTES == 64
   return _mm512_movepi32_mask(reinterpret<__m512i>(flags)) == 0xffff;
 #elif defined(__AVX__) && FASTBAYES_VECTOR_BYTES == 32
@@ -162,6 +177,11 @@ FASTBAYES_INLINE bool all_set(Vector<std::int32_t> flags) {
   for (size_t i = 0; i < lanes<std::int64_t>; ++i) all &= words[i];
   return all == -1;
 #endif
+}
+
+template <class V>
+FASTBAYES_INLINE V magnitude(V x) {
+  return x > -x ? x : -x;
 }
 
 FASTBAYES_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
