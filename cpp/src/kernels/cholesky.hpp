@@ -59,13 +59,16 @@ inline void update_panels(Block matrix, bool inverts, Range finished, Range pane
   }
 }
 
+constexpr size_t band_rows = 64;
+constexpr size_t finished_rows_at_once = 2 * band_rows;
+static_assert(band_rows % panel_rows == 0, "A band must start with a panel.");
+
 inline void cholesky(Block matrix, bool inverts) {
-  constexpr size_t band_rows = 64;
   for (size_t top = 0; top < matrix.rows; top += panel_rows) {
     const size_t band = top / band_rows * band_rows;
     if (top == band) {
-      for (size_t first = 0; first < top; first += 2 * band_rows) {
-        update_panels(matrix, inverts, {first, smaller(first + 2 * band_rows, top)},
+      for (size_t first = 0; first < top; first += finished_rows_at_once) {
+        update_panels(matrix, inverts, {first, smaller(first + finished_rows_at_once, top)},
                       {top, smaller(top + band_rows, matrix.rows)});
       }
     }

@@ -29,6 +29,7 @@ FASTBAYES_INLINE double look_up(const double* table, std::int64_t place) { retur
 
 FASTBAYES_INLINE Doubles look_up(const double* table, Vector<std::int64_t> places) {
 #if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
+  static_assert(most_knots == 2 * lanes<double>, "A table must be the two permuted vectors.");
   return _mm512_permutex2var_pd(read_part(table, 0), reinterpret<__m512i>(places),
                                 read_part(table, 1));
 #else
@@ -37,6 +38,8 @@ FASTBAYES_INLINE Doubles look_up(const double* table, Vector<std::int64_t> place
   return found;
 #endif
 }
+
+static_assert((most_knots & (most_knots - 1)) == 0, "The searches halve their step down to 1.");
 
 // The last knot that is not above x.
 FASTBAYES_INLINE std::int64_t segment_of(const Polyline& line, double x) {

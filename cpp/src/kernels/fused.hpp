@@ -40,6 +40,7 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
                                          Ranking<T> out) {
   constexpr size_t size = piece_size<T>;
   constexpr size_t run = pieces_at_once * size;
+  static_assert(pieces_at_once <= 2, "The runs must leave at most one whole piece.");
   constexpr size_t lookahead_bytes = 2048;
   const size_t d = source.columns;
   const size_t odd_columns = d % size;
@@ -59,7 +60,7 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
       Vector<T> columns[pieces.value * size];
       read_columns<T, pieces.value, true>(rows + first * sizeof(T), source.row_bytes,
                                           centre + first, columns);
-      for (size_t at = 0; at < sizeof columns; at += 64) prefetch(ahead + at);
+      for (size_t at = 0; at < sizeof columns; at += cache_line_bytes) prefetch(ahead + at);
       ahead += sizeof columns;
 #pragma GCC unroll 2
       for (size_t at = 0; at < pieces.value * size; at += size) {

@@ -19,6 +19,12 @@ FASTBAYES_INLINE double short_dot(const double* a, const double* b, size_t count
   return sum;
 }
 
+constexpr double least_pivot_share = 1e-5;
+constexpr double least_pivot = 1e-100;
+constexpr double greatest_pivot = 1e100;
+constexpr double least_product = 1e-200;
+constexpr double greatest_product = 1e200;
+
 // `Fixed` is the count of gaps, or 0 if it is only known when this runs.
 template <size_t Fixed>
 double factor_gaps_of(GapSystem system) {
@@ -40,11 +46,12 @@ double factor_gaps_of(GapSystem system) {
       row[j] = scaled[j] * above[j];
       pivot -= row[j] * scaled[j];
     }
-    if (!(pivot > 1e-5 * from[system.gaps[i]] && pivot > 1e-100 && pivot < 1e100))
+    if (!(pivot > least_pivot_share * from[system.gaps[i]] && pivot > least_pivot &&
+          pivot < greatest_pivot))
       return __builtin_nan("");
     row[i] = 1.0 / pivot;
     determinant *= pivot;
-    if (determinant > 1e-200 && determinant < 1e200) continue;
+    if (determinant > least_product && determinant < greatest_product) continue;
     log_determinant += __builtin_log(determinant);
     determinant = 1.0;
   }
@@ -74,8 +81,9 @@ void impute_of(GapSystem system, const double* __restrict x, const double* __res
   const size_t m = Fixed != 0 ? Fixed : system.count;
   for (size_t j = 0; j < system.features; ++j) centred[j] = x[j] - mean[j];
   for (size_t i = 0; i < m; ++i) centred[system.gaps[i]] = 0.0;
-  for (size_t first = 0; first < m; first += 6) {
-    with_count<6>(
+  constexpr size_t gaps_at_once = 6;
+  for (size_t first = 0; first < m; first += gaps_at_once) {
+    with_count<gaps_at_once>(
         m - first, [&](auto rows) __attribute__((always_inline)) {
           gradients<rows.value>(system, first, centred, out);
         });

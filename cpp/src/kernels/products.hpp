@@ -153,9 +153,9 @@ FASTBAYES_NOINLINE void full_distances_from(Tile<T> x, Gaussians<T> gaussians, T
 template <class T>
 void full_distances(Tile<T> x, const Gaussians<T>& gaussians, T* centred, T* out, Upcoming next) {
   with_count<panel_rows>(first_panel_rows(x.lines), [&](auto rows) {
-    (x.lines <= panel_rows
-         ? full_distances_from<T, rows.value, true>
-         : full_distances_from<T, rows.value, false>)(x, gaussians, centred, out, next);
+    const auto kernel = x.lines <= panel_rows ? full_distances_from<T, rows.value, true>
+                                              : full_distances_from<T, rows.value, false>;
+    kernel(x, gaussians, centred, out, next);
   });
 }
 
@@ -207,7 +207,7 @@ FASTBAYES_INLINE void for_each_group(size_t count, Body body) {
 }
 
 // AVX-512 has twice the registers, and a strip of twice the bytes to read for each group.
-constexpr size_t rows_at_once = vector_bytes == 64 ? 9 : panel_rows;
+constexpr size_t rows_at_once = for_width(panel_rows, panel_rows, 9);
 
 template <class T, size_t Rows, size_t Vectors>
 FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t first, Tile<T> out,
@@ -300,6 +300,7 @@ FASTBAYES_INLINE void add_band(const T* strip, const T* panel, size_t panel_size
 template <class T>
 void product_in_runs(Tile<T> x, const T* panels, Tile<T> out, Upcoming next) {
   constexpr size_t band_lines = 128;
+  static_assert(band_lines % panel_rows == 0, "A band must start with a panel.");
   const size_t end = out.lines;
   const size_t d = x.lines;
   const size_t runs = (d + features_per_run - 1) / features_per_run;
@@ -340,7 +341,7 @@ void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcomi
 }
 
 // This many classes leave registers for a line, a mean, a coefficient and a difference.
-constexpr size_t classes_at_once = vector_bytes == 64 ? 5 : 3;
+constexpr size_t classes_at_once = for_width(3, 3, 5);
 
 template <class T, size_t Classes, size_t Vectors, bool Diagonal>
 FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians, size_t first,

@@ -212,7 +212,7 @@ inline void widen_indices(const std::int32_t* __restrict indices, size_t count,
                           char* __restrict int64s) {
   // The next tile's part of the output, which is not in the cache either.
   const size_t bytes = count * sizeof(std::int64_t);
-  for (size_t at = bytes; at < 2 * bytes; at += 64)
+  for (size_t at = bytes; at < 2 * bytes; at += cache_line_bytes)
     prefetch(reinterpret_cast<std::uintptr_t>(int64s) + at);
   for (size_t i = 0; i < count; ++i)
     write(int64s + i * sizeof(std::int64_t), std::int64_t{indices[i]});

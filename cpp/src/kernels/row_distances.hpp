@@ -7,8 +7,6 @@
 namespace fastbayes::detail {
 namespace {
 
-static_assert(lanes<float> <= spare_numbers);
-
 template <class T, class Input>
 FASTBAYES_INLINE void convert_row(const char* row, ptrdiff_t column_bytes, size_t d, T* out) {
   if (column_bytes == ptrdiff_t{sizeof(Input)}) return convert<T, Input>(row, d, 0, out);
@@ -41,6 +39,7 @@ void row_load(const Source& source, const T* centre, T marker, T other_marker, R
 template <class T>
 void row_full_distances(Rows<const T> x, const Gaussians<T>& gaussians, T* centred, Rows<T> out) {
   const size_t d = x.length;
+  static_assert(panel_rows == 4, "The last step adds four sums of squares.");
   T squares[most_rows_at_once * panel_rows];
   for (size_t k = 0; k < gaussians.count; ++k) {
     for (size_t r = 0; r < x.count; ++r) {
@@ -70,7 +69,9 @@ FASTBAYES_INLINE Vector<T, piece_bytes> lane_sums(Vector<T>* vectors) {
 }
 
 constexpr size_t separable_classes = 4;
-constexpr size_t separable_rows = vector_bytes == 64 ? 6 : 3;
+constexpr size_t separable_rows = for_width(3, 3, 6);
+static_assert(separable_classes % piece_size<float> == 0, "lane_sums takes piece_size sums.");
+static_assert(separable_classes <= spare_numbers, "The last block writes past the results.");
 
 // The distances from the Gaussians that start at `first`. The last one stands in for any past it.
 template <class T, bool Diagonal, size_t RowCount, size_t Classes>

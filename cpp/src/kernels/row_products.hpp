@@ -18,6 +18,10 @@ constexpr size_t step_columns = lanes<T> > panel_rows ? lanes<T> / panel_rows : 
 template <class T>
 using Step = Vector<T, step_columns<T> * sizeof(Quad<T>)>;
 
+static_assert(panel_rows == 4, "The shuffles of `spread` fill four lanes with each feature.");
+static_assert(panel_rows % step_columns<float> == 0, "A triangle must grow by whole steps.");
+static_assert(features_per_run % step_columns<float> == 0, "A run must be whole steps.");
+
 template <class T, size_t... Lane>
 FASTBAYES_INLINE Vector<T> spread_lanes(Vector<T> x) {
   if constexpr (sizeof...(Lane) < lanes<T>) {
@@ -172,9 +176,9 @@ FASTBAYES_NOINLINE void multiply_panels(const T* x, size_t stride, const PanelGr
 
 // So many sums leave registers for a step of each panel and of one row. A lone row takes more
 // panels, to have enough sums to hide their latency.
-constexpr size_t row_block = vector_bytes == 64 ? 6 : vector_bytes == 32 ? 4 : 2;
-constexpr size_t panel_block = vector_bytes == 64 ? 4 : 3;
-constexpr size_t lone_row_panel_block = vector_bytes == 16 ? 4 : 8;
+constexpr size_t row_block = for_width(2, 4, 6);
+constexpr size_t panel_block = for_width(3, 3, 4);
+constexpr size_t lone_row_panel_block = for_width(4, 8, 8);
 
 FASTBAYES_INLINE size_t panels_at_once(size_t rows) {
   return rows == 1 ? lone_row_panel_block : panel_block;
@@ -205,8 +209,9 @@ FASTBAYES_INLINE void multiply_rows(Rows<const T> x, const PanelGroup<T>& group,
 template <class T>
 void row_product(Rows<const T> x, const T* panels, Rows<T> out) {
   // One or two panels have too few sums to hide their latency, unless short runs overlap in time.
-  const size_t run =
-      out.length <= 2 * panel_rows && step_columns<T> < 4 ? 16 * step_columns<T> : features_per_run;
+  constexpr size_t short_run = 16 * step_columns<T>;
+  const bool has_few_sums = out.length <= 2 * panel_rows && step_columns<T> < 4;
+  const size_t run = has_few_sums ? short_run : features_per_run;
   const size_t most = panels_at_once(x.count);
   const size_t count = (out.length + panel_rows - 1) / panel_rows;
   for (size_t first = 0; first < count; first += most) {

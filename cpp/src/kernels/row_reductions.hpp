@@ -10,6 +10,7 @@ namespace {
 // The numbers of the classes in the vector that starts at `first`.
 FASTBAYES_INLINE Doubles lane_numbers(size_t first) {
   static constexpr double counting[] = {0, 1, 2, 3, 4, 5, 6, 7};
+  static_assert(sizeof counting >= sizeof(Doubles));
   return read<Doubles>(counting) + static_cast<double>(static_cast<std::int32_t>(first));
 }
 

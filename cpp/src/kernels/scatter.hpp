@@ -42,7 +42,8 @@ void gather_as(const Source& source, const std::uint32_t* rows, const double* an
   }
   // A class's rows are scattered, so the hardware cannot guess them.
   const size_t row_bytes = d * sizeof(Input);
-  const size_t rows_ahead = 1 + 1024 / (row_bytes + 32);
+  constexpr size_t bytes_ahead = 1024;
+  const size_t rows_ahead = 1 + bytes_ahead / (row_bytes + cache_line_bytes / 2);
   const size_t odd_columns = d % lanes<double>;
   const size_t whole = d - odd_columns;
   if constexpr (is_real<Input>) {
@@ -127,7 +128,8 @@ void centre_rows(Block block, const double* weights, double total, double* mean)
 }
 
 inline void centre(Block block, const double* weights, double total, double* mean) {
-  (weights != nullptr ? centre_rows<true> : centre_rows<false>)(block, weights, total, mean);
+  const auto kernel = weights != nullptr ? centre_rows<true> : centre_rows<false>;
+  kernel(block, weights, total, mean);
 }
 
 template <bool Squares>
@@ -169,8 +171,8 @@ void weigh_rows(const double* from, const std::uint32_t* rows, const double* wei
 
 inline void weigh(const double* from, const std::uint32_t* rows, const double* weights,
                   const double* anchor, Block out, double* sums, double* squares) {
-  (squares != nullptr ? weigh_rows<true> : weigh_rows<false>)(from, rows, weights, anchor, out,
-                                                              sums, squares);
+  const auto kernel = squares != nullptr ? weigh_rows<true> : weigh_rows<false>;
+  kernel(from, rows, weights, anchor, out, sums, squares);
 }
 
 template <size_t Vectors>
@@ -203,7 +205,7 @@ FASTBAYES_INLINE void add_outer_block(Block block, size_t top, size_t left, doub
 FASTBAYES_INLINE void prefetch_row(const Source& source, size_t row) {
   const auto start = reinterpret_cast<std::uintptr_t>(source.data + times(row, source.row_bytes));
   const auto bytes = static_cast<size_t>(times(source.columns, source.column_bytes));
-  for (size_t at = 0; at < bytes; at += 64) prefetch(start + at);
+  for (size_t at = 0; at < bytes; at += cache_line_bytes) prefetch(start + at);
   prefetch(start + bytes - 1);
 }
 
@@ -214,9 +216,8 @@ inline void add_outer_products(Block block, double* staircase, const UpcomingRow
   size_t fetched = 0;
   for (size_t left = 0; left < block.columns; left += strip_rows<double>) {
     for (size_t top = left / panel_rows * panel_rows; top < block.columns; top += panel_rows) {
-      for (const size_t end = smaller(next.count, fetched + rows_per_step); fetched < end;) {
-        prefetch_row(next.source, next.rows[fetched++]);
-      }
+      const size_t end = smaller(next.count, fetched + rows_per_step);
+      while (fetched < end) prefetch_row(next.source, next.rows[fetched++]);
       const size_t to_diagonal = (top + panel_rows - left + lanes<double> - 1) / lanes<double>;
       with_count<strip_vectors>(
           to_diagonal, [&](auto vectors) __attribute__((always_inline)) {

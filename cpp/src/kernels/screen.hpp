@@ -10,6 +10,7 @@ namespace {
 using Floats = Vector<float>;
 
 inline void narrow(Tile<double> wide, float* out) {
+  static_assert(strip_rows<float> == 2 * strip_rows<double>);
   using Half = Vector<float, vector_bytes / 2>;
   const size_t d = wide.lines;
   for (size_t s = 0; s < wide.strips + wide.strips % 2; ++s) {
@@ -91,7 +92,8 @@ FASTBAYES_INLINE Floats score_error(Floats score, ErrorBound bound, Floats norm)
 
 // A class that scores below this loses to `best` on the dense path too.
 FASTBAYES_INLINE Floats contention_floor(Floats best, ErrorBound bound, Floats norm) {
-  return best - 2.1F * score_error(best, bound, norm);
+  constexpr float errors_to_settle = 2.1F;
+  return best - errors_to_settle * score_error(best, bound, norm);
 }
 
 inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound,
@@ -122,19 +124,20 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
 inline void mark_doubtful_actions(Tile<float> regrets, const float* offsets, ErrorBound bound,
                                   float tail, const float* norms, const float* best,
                                   const float* least, std::int32_t* index) {
+  constexpr float greatest_error = 0.1F;
+  constexpr float growth = 2.3F;
   for (size_t s = 0; s < regrets.strips; ++s) {
     const size_t first = s * strip_rows<float>;
     for (size_t part = 0; part < strip_vectors; ++part) {
       const Floats error =
           score_error(read_part(best + first, part), bound, read_part(norms + first, part));
-      // For an error up to 0.1, exp(2 error) is below 1 + 2.3 error.
-      const Floats ceiling = tail - read_part(least + first, part) * (1.0F + 2.3F * error);
+      const Floats ceiling = tail - read_part(least + first, part) * (1.0F + growth * error);
       Words losers = {};
       const float* line = strip_of(regrets.data, regrets.lines, s);
       for (size_t a = 0; a < regrets.lines; ++a, line += strip_rows<float>)
         losers -= read_part(line, part) - offsets[a] > ceiling;
       const Words doubt =
-          (losers != static_cast<std::int32_t>(regrets.lines - 1)) | ~(error <= 0.1F);
+          (losers != static_cast<std::int32_t>(regrets.lines - 1)) | ~(error <= greatest_error);
       write_part(index + first, part, read_part(index + first, part) | doubt);
     }
   }

@@ -22,6 +22,7 @@ constexpr std::size_t panel_rows = 4;
 // A scatter matrix is a staircase: steps of this many rows, each as wide as its last row's diagonal
 // needs, so that vectors of any width can update it in place.
 constexpr std::size_t step_rows = 8;
+static_assert(step_rows % panel_rows == 0, "A panel's rows must lie in one step.");
 
 struct Source {
   const char* data;
@@ -118,6 +119,8 @@ constexpr std::size_t least_fused_row_bytes = 16;
 // run stays in the cache, and its rounding does not grow with the rest.
 constexpr std::size_t features_per_run = 128;
 constexpr std::size_t least_lines_for_runs = 16;
+static_assert(most_fused_classes < least_lines_for_runs,
+              "fused_linear has no runs, and must give the bits of product.");
 
 template <class T>
 struct TileKernels {

@@ -11,6 +11,13 @@ namespace {
 using Mask = Vector<std::int64_t>;
 
 constexpr int most_tail_steps = 10000000;
+constexpr double series_tolerance = 1e-18;
+constexpr double fraction_tolerance = 1e-16;
+constexpr double least_tail_argument = 1e-60;
+constexpr double series_reach = 1.5;
+constexpr double heavy_tail_half_freedom = 8.0;
+
+FASTBAYES_INLINE bool is_chi_square(double a) { return a == 0.0; }
 
 FASTBAYES_INLINE Doubles log_positive(Doubles x) {
   const Doubles size = log1p_nonnegative<double>((x < 1.0 ? 1.0 / x : x) - 1.0);
@@ -25,13 +32,13 @@ FASTBAYES_INLINE void lower_series(double a, double b, const Doubles* x, Doubles
   for (int i = 0; i < most_tail_steps; i += 4) {
     const Vector<double, 32> steps = {0.0, 1.0, 2.0, 3.0};
     const auto ratios =
-        (a == 0.0 ? steps * 0.0 + 1.0 : steps + (a + b + i)) / (steps + (b + 1.0 + i));
+        (is_chi_square(a) ? steps * 0.0 + 1.0 : steps + (a + b + i)) / (steps + (b + 1.0 + i));
     Mask all = ~Mask{};
 #pragma GCC unroll 3
     for (size_t part = 0; part < Parts; ++part) {
 #pragma GCC unroll 4
       for (int step = 0; step < 4; ++step) sums[part] += terms[part] *= x[part] * ratios[step];
-      const Mask has_settled = terms[part] < 1e-18 * sums[part];
+      const Mask has_settled = terms[part] < series_tolerance * sums[part];
       terms[part] = has_settled != 0 ? Doubles{} : terms[part];
       all &= has_settled;
     }
@@ -51,27 +58,27 @@ FASTBAYES_INLINE void upper_fraction(double a, double b, const Doubles* x, const
     return -(a + m) * (a + b + m) / ((a + 2 * m) * (a + 2 * m + 1));
   };
   const auto even = [&](double m) { return m * (b - m) / ((a + 2 * m - 1) * (a + 2 * m)); };
-  double last_odd = a == 0.0 ? 0.0 : odd(0.0);
+  double last_odd = is_chi_square(a) ? 0.0 : odd(0.0);
   for (size_t part = 0; part < Parts; ++part) {
-    values[part] = a == 0.0 ? x[part] + (1.0 - b) : 1.0 + last_odd * x[part];
+    values[part] = is_chi_square(a) ? x[part] + (1.0 - b) : 1.0 + last_odd * x[part];
     changes[part] = is_wanted[part] != 0 ? broadcast(1.0) : Doubles{};
     ratios[part] = broadcast(-1.0);
   }
   for (int i = 1; i < most_tail_steps; ++i) {
-    const double next_even = a == 0.0 ? 0.0 : even(i);
-    const double next_odd = a == 0.0 ? 0.0 : odd(i);
+    const double next_even = is_chi_square(a) ? 0.0 : even(i);
+    const double next_odd = is_chi_square(a) ? 0.0 : odd(i);
     Mask all = ~Mask{};
 #pragma GCC unroll 3
     for (size_t part = 0; part < Parts; ++part) {
       const Doubles numerator =
-          a == 0.0 ? broadcast(i * (b - i)) : (-last_odd * next_even) * (x[part] * x[part]);
+          is_chi_square(a) ? broadcast(i * (b - i)) : (-last_odd * next_even) * (x[part] * x[part]);
       const Doubles denominator =
-          a == 0.0 ? x[part] + (2.0 * i + 1.0 - b) : 1.0 + (next_even + next_odd) * x[part];
+          is_chi_square(a) ? x[part] + (2.0 * i + 1.0 - b) : 1.0 + (next_even + next_odd) * x[part];
       const Doubles carried = numerator * ratios[part];
       ratios[part] = 1.0 / (i == 1 ? denominator : denominator + carried);
       changes[part] *= -carried * ratios[part];
       values[part] += changes[part];
-      const Mask has_settled = ~(magnitude(changes[part]) > 1e-16 * values[part]);
+      const Mask has_settled = ~(magnitude(changes[part]) > fraction_tolerance * values[part]);
       changes[part] = has_settled != 0 ? Doubles{} : changes[part];
       all &= has_settled;
     }
@@ -85,35 +92,40 @@ void tails_of(const TailLaw& law, double* values, size_t count) {
   const double a = law.half_freedom;
   const double b = law.half_dimensions;
   // The series is the cheaper, so it serves as far above the mean as its tails keep their digits.
-  const double spread = __builtin_sqrt(1.0 / (b + 1.0) + (a == 0.0 ? 0.0 : 1.0 / (a + 1.0)));
-  const double border = (b + 1.0) / (a + 1.0) * (a == 0.0 || a > 8.0 ? 1.0 + 1.5 * spread : 1.0);
+  const double spread =
+      __builtin_sqrt(1.0 / (b + 1.0) + (is_chi_square(a) ? 0.0 : 1.0 / (a + 1.0)));
+  const double border =
+      (b + 1.0) / (a + 1.0) *
+      (is_chi_square(a) || a > heavy_tail_half_freedom ? 1.0 + series_reach * spread : 1.0);
   Doubles t[Parts] = {};
   __builtin_memcpy(t, values, count * sizeof(double));
   Mask is_upper[Parts];
   Doubles low[Parts];
   Doubles high[Parts];
-  Doubles kernels[Parts];
+  Doubles prefactors[Parts];
 #pragma GCC unroll 3
   for (size_t part = 0; part < Parts; ++part) {
     t[part] *= law.scale;
     // NaN and the two ends go through as a tiny number, and infinity is put right below.
-    const Doubles u =
-        ((t[part] > 1e-60) & (t[part] < __builtin_inf())) != 0 ? t[part] : broadcast(1e-60);
+    const Mask is_ordinary = (t[part] > least_tail_argument) & (t[part] < __builtin_inf());
+    const Doubles u = is_ordinary != 0 ? t[part] : broadcast(least_tail_argument);
     is_upper[part] = u > border;
     const Doubles above = is_upper[part] != 0 ? u : broadcast(2.0 * border);
-    low[part] = is_upper[part] != 0 ? Doubles{} : a == 0.0 ? u : u / (1.0 + u);
-    high[part] = a == 0.0 ? above : 1.0 / (1.0 + above);
-    kernels[part] =
+    const Doubles below = is_chi_square(a) ? u : u / (1.0 + u);
+    low[part] = is_upper[part] != 0 ? Doubles{} : below;
+    high[part] = is_chi_square(a) ? above : 1.0 / (1.0 + above);
+    prefactors[part] =
         exp_nonpositive<double>(law.log_constant + b * log_positive(u) -
-                                (a == 0.0 ? u : (a + b) * log1p_nonnegative<double>(u)));
+                                (is_chi_square(a) ? u : (a + b) * log1p_nonnegative<double>(u)));
   }
   Doubles sums[Parts];
   Doubles tails[Parts];
   lower_series<Parts>(a, b, low, sums);
   upper_fraction<Parts>(a, b, high, is_upper, tails);
   for (size_t part = 0; part < Parts; ++part) {
-    tails[part] = is_upper[part] != 0 ? kernels[part] / (tails[part] * (a == 0.0 ? 1.0 : a))
-                                      : 1.0 - kernels[part] * sums[part] / b;
+    tails[part] = is_upper[part] != 0
+                      ? prefactors[part] / (tails[part] * (is_chi_square(a) ? 1.0 : a))
+                      : 1.0 - prefactors[part] * sums[part] / b;
     tails[part] = t[part] == __builtin_inf() ? Doubles{} : tails[part];
   }
   __builtin_memcpy(values, tails, count * sizeof(double));
@@ -125,7 +137,8 @@ inline void tails(const TailLaw& law, double* values, size_t count) {
     if (law.half_dimensions == 0.0) {
       for (size_t i = first; i < first + now; ++i) values[i] = 1.0;
     } else {
-      (count == 1 ? tails_of<1> : tails_of<strip_vectors>)(law, values + first, now);
+      const auto kernel = count == 1 ? tails_of<1> : tails_of<strip_vectors>;
+      kernel(law, values + first, now);
     }
   }
 }

@@ -86,6 +86,7 @@ FASTBAYES_INLINE Vector<T> interleave(Vector<T> a, Vector<T> b) {
 
 template <class T>
 FASTBAYES_INLINE void transpose_pieces(Vector<T>* v) {
+  static_assert(piece_size<T> == 2 || piece_size<T> == 4);
   const Vector<T> low = interleave<T, 1, false>(v[0], v[1]);
   const Vector<T> high = interleave<T, 1, true>(v[0], v[1]);
   if constexpr (piece_size<T> == 2) {
@@ -243,7 +244,8 @@ void load_columns(const Source& source, size_t strips, const T* centre, T* tile)
   for (size_t j = 0; j < source.columns; ++j) {
     const char* column = source.data + times(j, source.column_bytes);
     // The hardware follows only a few streams, and here every column is one.
-    for (size_t ahead = run_bytes; ahead < 2 * run_bytes + 64; ahead += 64) {
+    for (size_t ahead = run_bytes; ahead < 2 * run_bytes + cache_line_bytes;
+         ahead += cache_line_bytes) {
       prefetch(reinterpret_cast<std::uintptr_t>(column) + ahead);
     }
     for (size_t s = 0; s < strips; ++s) {

@@ -20,10 +20,21 @@ using std::ptrdiff_t;
 using std::size_t;
 
 constexpr size_t vector_bytes = FASTBAYES_VECTOR_BYTES;
+static_assert(vector_bytes == 16 || vector_bytes == 32 || vector_bytes == 64,
+              "Block sizes and shuffles are chosen for these widths alone.");
+
+// Picks a block size by the width of the vectors.
+constexpr size_t for_width(size_t bytes16, size_t bytes32, size_t bytes64) {
+  if (vector_bytes == 16) return bytes16;
+  return vector_bytes == 32 ? bytes32 : bytes64;
+}
+
+constexpr size_t cache_line_bytes = 64;
 
 // Four panel rows by three vectors is twelve accumulators. With three operands and one broadcast
 // weight they fill the sixteen registers of AVX2.
 constexpr size_t strip_vectors = 3;
+static_assert(strip_vectors <= 3, "Loops over a strip's vectors say `#pragma GCC unroll 3`.");
 
 template <class T, size_t Bytes>
 struct VectorOf {
@@ -37,6 +48,9 @@ template <class T>
 constexpr size_t lanes = vector_bytes / sizeof(T);
 template <class T>
 constexpr size_t strip_rows = lanes<T>* strip_vectors;
+
+static_assert(step_rows % lanes<double> == 0, "A padded row must be a whole number of vectors.");
+static_assert(lanes<float> <= spare_numbers, "A row's last vector must fit its spare numbers.");
 
 using Doubles = Vector<double>;
 using Words = Vector<std::int32_t>;
@@ -204,7 +218,8 @@ class Prefetcher {
   FASTBAYES_INLINE void tick() {
     prefetch(address_);
     // With few classes, a tile has more cache lines than the kernel has ticks.
-    for (size_t at = 64; __builtin_expect(at < step_, 0); at += 64) prefetch(address_ + at);
+    for (size_t at = cache_line_bytes; __builtin_expect(at < step_, 0); at += cache_line_bytes)
+      prefetch(address_ + at);
     address_ += step_;
   }
 
