@@ -15,7 +15,8 @@ const KernelTable& choose_table() {
   const std::string forced = variable != nullptr ? variable : "";
   std::string names;
   for (std::size_t i = 0; const KernelTable* table = available_kernels(i); ++i) {
-    if (forced.empty() ? available_kernels(i + 1) == nullptr : forced == table->name) return *table;
+    const bool is_best = available_kernels(i + 1) == nullptr;
+    if (forced.empty() ? is_best : forced == table->name) return *table;
     names += (i == 0 ? "'" : ", '") + std::string(table->name) + "'";
   }
   throw std::invalid_argument("FASTBAYES_ISA is '" + forced + "', but this machine offers " +

@@ -53,7 +53,8 @@ std::string spelled(const Label& label) {
 }
 
 std::string listed(const std::vector<Label>& labels) {
-  const std::size_t shown = std::min<std::size_t>(labels.size(), 12);
+  constexpr std::size_t most_shown = 12;
+  const std::size_t shown = std::min(labels.size(), most_shown);
   std::string list;
   for (std::size_t i = 0; i < shown; ++i) list += text(i == 0 ? "" : ", ", labels[i]);
   return shown == labels.size() ? list : text(list, " and ", labels.size() - shown, " more");

@@ -32,6 +32,7 @@ bool is_dependent(double unexplained, double rounding) {
 // An orthogonal U for which the rows of U' matrix are orthogonal, the longest first. Squaring
 // drowns the short ones beside a long one, so those are found again from what is left.
 Matrix principal_rotation(Matrix matrix) {
+  constexpr double least_clear_share = 1e-5;
   Matrix rotation = Matrix::Identity(matrix.rows(), matrix.rows());
   // The longest row is never unclear, so each round leaves fewer rows.
   while (matrix.rows() > 1 && !matrix.isZero(0.0)) {
@@ -42,7 +43,7 @@ Matrix principal_rotation(Matrix matrix) {
     const Matrix directions = solver.eigenvectors().rowwise().reverse();
     rotation.rightCols(left) = Matrix(rotation.rightCols(left)) * directions;
     const Index unclear =
-        (solver.eigenvalues().array() < 1e-5 * solver.eigenvalues()(left - 1)).count();
+        (solver.eigenvalues().array() < least_clear_share * solver.eigenvalues()(left - 1)).count();
     matrix = Matrix(directions.rightCols(unclear).transpose()) * matrix;
   }
   return rotation;

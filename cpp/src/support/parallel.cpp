@@ -20,6 +20,10 @@ constexpr double operations_per_worker = 4e5;
 // About 50 milliseconds. Work this long gains from a team even if its threads must share cores.
 constexpr double operations_worth_a_wait = 4e9;
 
+constexpr std::chrono::microseconds spinning_time{200};
+constexpr std::chrono::milliseconds yielding_time{10};
+constexpr std::chrono::microseconds nap_time{500};
+
 using Clock = TeamLedger::Clock;
 
 // One call of run_tasks. Worker 0 is the calling thread, which alone may report.
@@ -86,18 +90,17 @@ class TaskQueue {
 
   // The last tasks usually end at once. One that does not must still be cancellable.
   void watch_others() {
-    using namespace std::chrono_literals;
     if (finished_ == tasks_) return;
     const Clock::time_point start = Clock::now();
     while (!failed_ && finished_ < tasks_) {
       const Clock::duration waited = Clock::now() - start;
       // On a busy machine, to yield is to lose the core for a whole time slice.
-      if (waited < 200us) continue;
-      if (waited < 10ms) {
+      if (waited < spinning_time) continue;
+      if (waited < yielding_time) {
         std::this_thread::yield();
       } else {
         checkpoint(0);
-        std::this_thread::sleep_for(500us);
+        std::this_thread::sleep_for(nap_time);
       }
     }
   }

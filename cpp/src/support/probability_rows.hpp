@@ -16,9 +16,10 @@ namespace fastbayes::detail {
 template <class Body>
 void for_each_row(const MatrixView& rows, std::size_t scratch_size, const Execution& execution,
                   Body body) {
+  constexpr std::size_t task_operations = std::size_t{1} << 22;
   const std::size_t classes = rows.columns();
   const std::size_t row_operations = 16 * classes * (scratch_size + 8);
-  const std::size_t task_rows = divide_up(std::size_t{1} << 22, row_operations);
+  const std::size_t task_rows = divide_up(task_operations, row_operations);
   const std::size_t tasks = divide_up(rows.rows(), task_rows);
   const double operations = static_cast<double>(rows.rows()) * static_cast<double>(row_operations);
   run_tasks(tasks, count_workers(execution, tasks, operations), execution, rows.rows(),

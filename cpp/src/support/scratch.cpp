@@ -12,8 +12,8 @@ struct alignas(64) Scratch::Buffer {
 };
 
 Scratch::Scratch(std::size_t numbers) {
-  // Pages that are never touched take no memory.
-  static std::array<Buffer, 64> buffers;
+  constexpr std::size_t most_borrowers = 64;
+  static std::array<Buffer, most_borrowers> buffers;
   for (Buffer& buffer : buffers) {
     if (numbers > buffer.numbers.size()) break;
     if (buffer.in_use.exchange(true, std::memory_order_acquire)) continue;
