@@ -1,4 +1,4 @@
-// AVX2 with FMA.
+// This file compiles the kernels for 256-bit vectors, with AVX2 and FMA.
 #define FASTBAYES_VECTOR_BYTES 32
 #include "kernels/make_table.hpp"
 

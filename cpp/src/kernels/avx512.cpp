@@ -1,4 +1,4 @@
-// AVX-512 F, DQ, BW and VL.
+// This file compiles the kernels for 512-bit vectors, with AVX-512 F, DQ, BW and VL.
 #define FASTBAYES_VECTOR_BYTES 64
 #include "kernels/make_table.hpp"
 

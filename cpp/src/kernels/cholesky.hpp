@@ -1,4 +1,6 @@
-// Cholesky's factor, a panel of rows at a time, with the columns in the lanes.
+// This kernel finds Cholesky's factor a panel of rows at a time, with the columns in the lanes. Row
+// i of U is row i of the matrix, less U[k][i] times each finished row k, over the root of its
+// pivot.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -11,7 +13,8 @@ struct Range {
   size_t end;
 };
 
-// Takes what some finished rows explain from some columns of the panel at `top`.
+// Subtracts the terms of the finished rows, of which there is at least one, from the panel that
+// starts at row `top`. It covers `Vectors` vectors of columns, from column `left` on.
 template <size_t Vectors>
 FASTBAYES_INLINE void subtract_rows_above(Block matrix, Range finished, size_t top, size_t left) {
   double* corner = matrix.data + top * matrix.stride + left;
@@ -37,8 +40,9 @@ FASTBAYES_INLINE void subtract_rows_above(Block matrix, Range finished, size_t t
   }
 }
 
-// The same for all columns of some panels, which share each strip of the finished rows while it is
-// in the cache. Zeros below the factor's diagonal and above the inverse's are passed over.
+// Subtracts those terms from all columns of some panels, which share each stretch of the finished
+// rows while it is in the cache. It passes over the zeros below the factor's diagonal and above the
+// inverse's.
 inline void update_panels(Block matrix, bool inverts, Range finished, Range panels) {
   const auto update = [&](size_t left, size_t end, size_t first_row) {
     with_count<strip_vectors>((end - left + lanes<double> - 1) / lanes<double>, [&](auto vectors) {
@@ -59,6 +63,8 @@ inline void update_panels(Block matrix, bool inverts, Range finished, Range pane
   }
 }
 
+// When a *band* of rows begins, all its panels take the terms of the rows above it together, some
+// finished rows at a time. Each panel then needs only the rows of its own band.
 constexpr size_t band_rows = 64;
 constexpr size_t finished_rows_at_once = 2 * band_rows;
 static_assert(band_rows % panel_rows == 0, "A band must start with a panel.");

@@ -1,4 +1,5 @@
-// Chooses among the tables. Unlike its neighbours, this is compiled for any CPU.
+// This file chooses the best table that the CPU can run, or the one that FASTBAYES_ISA names.
+// Unlike its neighbours, it is compiled for any CPU.
 #include <cstdlib>
 #include <stdexcept>
 #include <string>

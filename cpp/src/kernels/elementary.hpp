@@ -1,4 +1,4 @@
-// exp and log1p on vectors, to a few units in the last place.
+// These functions find exp and log1p of vectors, to a few units in the last place.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -9,9 +9,9 @@ namespace {
 template <class T>
 struct Format;
 
-// ln 2 is split so that its high part times any exponent is exact. exp_tail is the polynomial that
-// interpolates (exp(r) - 1 - r) / r^2 at the Chebyshev nodes of |r| <= ln(2) / 2, lowest power
-// first.
+// ln 2 is split so that its high part times any exponent is exact. Below `underflow`, exp rounds to
+// zero. exp_tail is the polynomial that interpolates (exp(r) - 1 - r) / r^2 at the Chebyshev nodes
+// of |r| <= ln(2) / 2, lowest power first. log_terms counts the terms of the series for atanh.
 template <>
 struct Format<double> {
   using Bits = std::uint64_t;
@@ -50,7 +50,7 @@ constexpr T negligible_exponent = -60;
 template <class T>
 constexpr T rounder = static_cast<T>(std::uint64_t{3} << (Format<T>::fraction_bits - 1));
 
-// Horner's rule on every second coefficient of exp_tail.
+// Applies Horner's rule to every second coefficient of exp_tail, starting with that of `Power`.
 template <class T, size_t Power>
 FASTBAYES_INLINE Vector<T> alternate_terms(Vector<T> square) {
   constexpr T coefficient = Format<T>::exp_tail[Power];
@@ -69,7 +69,7 @@ FASTBAYES_INLINE Vector<T> exp_series(Vector<T> r) {
   return (tail * square + r) + T{1};
 }
 
-// For x <= 0. exp(x) = 2^n exp(r) with |r| <= ln(2) / 2.
+// Returns exp(x) for x <= 0, as 2^n exp(r) with |r| <= ln(2) / 2.
 template <class T>
 FASTBAYES_INLINE Vector<T> exp_nonpositive(Vector<T> x) {
   using F = Format<T>;
@@ -86,7 +86,8 @@ FASTBAYES_INLINE Vector<T> exp_nonpositive(Vector<T> x) {
   return vanishes ? Vector<T>{} : value;
 }
 
-// For x >= 0. 1 + x = 2^n m with m within a factor sqrt(2) of 1, and ln m = 2 atanh(s).
+// Returns ln(1 + x) for x >= 0. It writes 1 + x as 2^n m, with m within a factor sqrt(2) of 1, and
+// sums ln m = 2 atanh(s) for s = (m - 1) / (m + 1).
 template <class T>
 FASTBAYES_INLINE Vector<T> log1p_nonnegative(Vector<T> x) {
   using F = Format<T>;
@@ -102,6 +103,7 @@ FASTBAYES_INLINE Vector<T> log1p_nonnegative(Vector<T> x) {
   for (int term = F::log_terms - 1; term >= 0; --term) {
     series = series * (s * s) + T{2} / static_cast<T>(2 * term + 1);
   }
+  // This term restores, to first order, the digits of x that were lost in 1 + x.
   const Vector<T> rounded_away = (x - (sum - T{1})) / sum;
   return n * F::ln2_high + (s * series + (n * F::ln2_low + rounded_away));
 }

@@ -1,4 +1,4 @@
-// From one column of raw rows to a feature.
+// These kernels read one column of raw rows, and map it to a feature along a polyline.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -17,7 +17,8 @@ bool read_column(const Source& source, double* out) {
     if (source.row_bytes == sizeof(Item)) return copy(sizeof(Item));
     copy(source.row_bytes);
   });
-  // Adding 1 to an exponent carries into the sign bit just for NaN and infinity.
+  // Only NaN and infinity have every exponent bit set, so only for them does adding 1 to the
+  // exponent carry into the sign bit.
   constexpr std::uint64_t exponent = std::uint64_t{0x7ff} << 52;
   std::uint64_t carries = 0;
   for (size_t i = 0; i < source.rows; ++i)
@@ -41,7 +42,8 @@ FASTBAYES_INLINE Doubles look_up(const double* table, Vector<std::int64_t> place
 
 static_assert((most_knots & (most_knots - 1)) == 0, "The searches halve their step down to 1.");
 
-// The last knot that is not above x.
+// Returns the index of the last knot that is not above x. Unused knots are infinite, so the search
+// needs no bound.
 FASTBAYES_INLINE std::int64_t segment_of(const Polyline& line, double x) {
   std::int64_t place = 0;
   for (std::int64_t step = most_knots / 2; step > 0; step /= 2)
@@ -67,8 +69,10 @@ FASTBAYES_INLINE Vector<std::int64_t> segment_of(const Polyline& line, Doubles x
 // One formula serves a number and a vector, so that both give the same bits.
 template <class V>
 FASTBAYES_INLINE V on_polyline(const Polyline& line, V x) {
+  // Subtracting a zero of type V broadcasts the knot if V is a vector.
   const V first = line.knots[0] - V{};
   const V last = line.knots[line.count - 1] - V{};
+  // NaN fails this comparison, and so becomes the first knot.
   x = x > first ? x : first;
   x = x < last ? x : last;
   const auto places = segment_of(line, x);

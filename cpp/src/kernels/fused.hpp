@@ -1,5 +1,6 @@
-// The linear form of a few classes, from the caller's rows to their winners in one pass. A pass of
-// its own for the transposition would cost as much as the arithmetic, and leave memory idle.
+// This kernel takes the caller's rows to their winners in one pass, under the linear form of a few
+// classes. A pass of its own for the transposition would cost as much as the arithmetic, and leave
+// memory idle.
 //
 // One vector of rows is in the registers at a time. Each lane runs the operations of the tile
 // kernels in their order, so the bits are the same.
@@ -11,7 +12,8 @@
 namespace fastbayes::detail {
 namespace {
 
-// Adds a piece's columns, but for the first `done`. The first class's slopes are zero.
+// Adds a piece's columns, times their slopes, to each class's sum. It skips the first `done`
+// columns, which an earlier piece has added, and the first class, whose slopes are zero.
 template <class T, size_t Classes>
 FASTBAYES_INLINE void add_columns(const Vector<T>* columns, size_t done, const T* slopes,
                                   size_t panel_size, Vector<T>* sums) {
@@ -26,7 +28,7 @@ FASTBAYES_INLINE void add_columns(const Vector<T>* columns, size_t done, const T
   }
 }
 
-// The other lanes move to the front.
+// Rotates the vector, so that the lanes after the first `count` come to the front.
 template <class T>
 FASTBAYES_INLINE Vector<T> without_first_lanes(Vector<T> values, size_t count) {
   T twice[2 * lanes<T>];
@@ -41,6 +43,7 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
   constexpr size_t size = piece_size<T>;
   constexpr size_t run = pieces_at_once * size;
   static_assert(pieces_at_once <= 2, "The runs must leave at most one whole piece.");
+  // The rows are prefetched about this far ahead, rounded up to whole vectors of rows.
   constexpr size_t lookahead_bytes = 2048;
   const size_t d = source.columns;
   const size_t odd_columns = d % size;
@@ -51,6 +54,8 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
   Words all_won = ~Words{};
 
   for (size_t row = 0; row < source.rows; row += lanes<T>) {
+    // A last vector that the rows do not fill starts early, and its repeated rows are dropped
+    // below.
     const size_t overlap = lanes<T> - smaller(lanes<T>, source.rows - row);
     const char* rows =
         source.data + (times(row, source.row_bytes) - times(overlap, source.row_bytes));
@@ -71,6 +76,7 @@ FASTBAYES_NOINLINE bool fused_linear_for(Source source, const T* centre, const T
     size_t first = 0;
     for (; first + run <= d; first += run) add(Count<pieces_at_once>{}, first, 0);
     if (pieces_at_once > 1 && first + size <= d) add(Count<1>{}, first, 0);
+    // The last piece overlaps the one before, so that it does not reach past the row.
     if (odd_columns != 0) add(Count<1>{}, d - size, size - odd_columns);
     if (overlap != 0) {
 #pragma GCC unroll 16

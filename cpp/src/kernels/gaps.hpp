@@ -1,4 +1,5 @@
-// The small systems by which a row's missing features are given their most likely values.
+// These kernels factor and solve the small systems that give a row's missing features their most
+// likely values. table.hpp defines the matrices P, G, L and D.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -6,6 +7,7 @@
 namespace fastbayes::detail {
 namespace {
 
+// Returns the dot product of a and b. Fewer than two vectors' worth are summed one by one.
 FASTBAYES_INLINE double short_dot(const double* a, const double* b, size_t count) {
   Doubles sums = {};
   size_t j = 0;
@@ -19,7 +21,11 @@ FASTBAYES_INLINE double short_dot(const double* a, const double* b, size_t count
   return sum;
 }
 
+// G is ill conditioned if a pivot is no more than this share of its diagonal entry, since the rest
+// of the entry has then cancelled.
 constexpr double least_pivot_share = 1e-5;
+// The product of the pivots is moved into a logarithm whenever it leaves its range. A product in
+// its range times a pivot in its own can neither overflow nor underflow.
 constexpr double least_pivot = 1e-100;
 constexpr double greatest_pivot = 1e100;
 constexpr double least_product = 1e-200;
@@ -31,7 +37,7 @@ double factor_gaps_of(GapSystem system) {
   const size_t m = Fixed != 0 ? Fixed : system.count;
   double log_determinant = 0.0;
   double determinant = 1.0;
-  // L D, for the row at hand.
+  // `scaled` holds the current row of L D.
   double own[Fixed + 1];
   double* scaled = Fixed != 0 ? own : system.factor + m * m;
 #pragma GCC unroll 8
@@ -58,6 +64,7 @@ double factor_gaps_of(GapSystem system) {
   return log_determinant + __builtin_log(determinant);
 }
 
+// Writes the gradient of the log-density, -P (x - mean), at `Rows` gaps from gap `first` on.
 template <size_t Rows>
 FASTBAYES_INLINE void gradients(const GapSystem& system, size_t first, const double* centred,
                                 double* out) {
@@ -75,12 +82,15 @@ FASTBAYES_INLINE void gradients(const GapSystem& system, size_t first, const dou
   }
 }
 
+// With the gaps set to their means, the step to their most likely values is G^-1 times the
+// gradient.
 template <size_t Fixed>
 void impute_of(GapSystem system, const double* __restrict x, const double* __restrict mean,
                double* __restrict centred, double* __restrict out) {
   const size_t m = Fixed != 0 ? Fixed : system.count;
   for (size_t j = 0; j < system.features; ++j) centred[j] = x[j] - mean[j];
   for (size_t i = 0; i < m; ++i) centred[system.gaps[i]] = 0.0;
+  // The gradients of this many gaps share each read of the row.
   constexpr size_t gaps_at_once = 6;
   for (size_t first = 0; first < m; first += gaps_at_once) {
     with_count<gaps_at_once>(
@@ -88,6 +98,7 @@ void impute_of(GapSystem system, const double* __restrict x, const double* __res
           gradients<rows.value>(system, first, centred, out);
         });
   }
+  // The next three loops solve with L, with D and with L'.
   for (size_t i = 1; i < m; ++i) out[i] -= short_dot(system.factor + i * m, out, i);
   for (size_t i = 0; i < m; ++i) out[i] *= system.factor[i * (m + 1)];
   for (size_t i = m; i-- > 1;) {
@@ -97,7 +108,8 @@ void impute_of(GapSystem system, const double* __restrict x, const double* __res
   }
 }
 
-// Most rows have few gaps, for which loops of unknown length cost more than their arithmetic.
+// Calls body(Count<count>) for a small count, and body(Count<0>) for any other. Most rows have few
+// gaps, for which loops of unknown length cost more than their arithmetic.
 template <class Body>
 FASTBAYES_INLINE void with_gap_count(size_t count, Body body) {
   constexpr size_t most = 8;
@@ -118,6 +130,7 @@ inline void impute(const GapSystem& system, const double* x, const double* mean,
                  [&](auto count) { impute_of<count.value>(system, x, mean, centred, out); });
 }
 
+// g' G^-1 g is the sum of y[i]^2 / D[i], where L y = g. Each lane solves for one column.
 inline void explained(const GapSystem& system, const double* matrix, size_t columns,
                       double* __restrict room, double* __restrict out) {
   for (size_t k = 0; k < columns; k += lanes<double>) {

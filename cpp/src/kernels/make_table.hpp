@@ -1,4 +1,5 @@
-// Every kernel, at the vector width that the including file has chosen.
+// This header fills every slot of a KernelTable, at the vector width that the including file has
+// chosen.
 #pragma once
 
 #include "kernels/cholesky.hpp"
@@ -61,7 +62,7 @@ constexpr RowKernels<T> make_row_kernels() {
 constexpr KernelTable make_table(const char* name) {
   KernelTable table{};
   table.name = name;
-  // AVX-512 has twice the registers, so the sums of all those classes fit beside the rows.
+  // AVX-512 has twice the registers, so the sums of the most classes still fit beside the rows.
   if (vector_bytes == 64) table.tuning.short_row_fused_classes = most_fused_classes;
   table.tile64 = make_tile_kernels<double>();
   table.tile32 = make_tile_kernels<float>();

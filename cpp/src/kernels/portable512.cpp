@@ -1,4 +1,5 @@
-// The AVX-512 width without its instructions, so that tests can run it on any CPU.
+// This file compiles the kernels for the width of AVX-512 but without its instructions, so that
+// tests can run that width on any CPU.
 #define FASTBAYES_VECTOR_BYTES 64
 #include "kernels/make_table.hpp"
 

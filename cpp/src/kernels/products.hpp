@@ -1,5 +1,5 @@
-// Matrix products and squared distances on tiles. Every lane runs the same operations in the same
-// order, so a row's bits do not depend on its neighbours or its place.
+// These kernels find matrix products and squared distances on tiles. Every lane runs the same
+// operations in the same order, so a row's bits do not depend on its neighbours or its place.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -7,7 +7,8 @@
 namespace fastbayes::detail {
 namespace {
 
-// Rows of a panel by the first vectors of a strip's rows, held in registers.
+// Accumulators keep a block of a product in registers. The block has `Rows` lines of the result,
+// and the first `Vectors` vectors of each.
 template <class T, size_t Rows, size_t Vectors = strip_vectors>
 struct Accumulators {
   Vector<T> sums[Rows][Vectors];
@@ -56,7 +57,7 @@ FASTBAYES_INLINE Tile<T> strips_of(Tile<T> tile, size_t first, size_t count) {
   return {strip_of(tile.data, tile.lines, first), count, tile.lines};
 }
 
-// How many vectors of a strip have rows that are needed.
+// Returns how many vectors of a strip have rows that are needed.
 template <class T>
 FASTBAYES_INLINE size_t vectors_of(Tile<T> x, size_t strip) {
   return strip + 1 < x.strips ? strip_vectors : strip_vectors - x.spare_rows / lanes<T>;
@@ -73,14 +74,17 @@ FASTBAYES_INLINE void for_each_fill(Tile<T> x, Body body) {
   with_count<strip_vectors - 1>(last_vectors, [&](auto vectors) { body(whole, 1, vectors); });
 }
 
+// Returns how many rows the first panel of a d x d triangle has.
 FASTBAYES_INLINE size_t first_panel_rows(size_t d) { return (d - 1) % panel_rows + 1; }
 
-// The processor fetches a long panel too late by itself, since it stops at the end of each page.
+// A panel of at least this many columns is prefetched. The processor would fetch it too late by
+// itself, since it stops at the end of each page.
 constexpr size_t least_fetched_columns = 128;
 constexpr size_t bytes_fetched_ahead = 4096;
 
-// Adds the squares of rows `top` to `top + Rows` of W (x - mean) to `total`. The features on the
-// diagonal are centred here, where they are first needed, and kept for the panels below.
+// Adds the squares of rows `top` to `top + Rows` of W (x - mean) to `total`, or starts the total if
+// the panel is the `First`. The features on the diagonal are centred here, where they are first
+// needed, and kept in `centred` for the panels below, unless this one is the `Last`.
 template <class T, size_t Rows, bool First, bool Last = false, bool Fetches = false>
 FASTBAYES_INLINE void add_panel_squares(const T* panel, size_t top, const T* x, const T* mean,
                                         T* centred, T* total, Prefetcher& prefetcher) {
@@ -159,6 +163,7 @@ void full_distances(Tile<T> x, const Gaussians<T>& gaussians, T* centred, T* out
   });
 }
 
+// Writes the lines of the product that the panel starting at row `top` gives.
 template <class T, size_t Rows>
 void triangular_panel(Tile<T> x, const T* panel, size_t top, T* out) {
   for (size_t s = 0; s < x.strips; ++s) {
@@ -206,13 +211,16 @@ FASTBAYES_INLINE void for_each_group(size_t count, Body body) {
   }
 }
 
-// AVX-512 has twice the registers, and a strip of twice the bytes to read for each group.
+// A product finds this many lines at once. AVX-512 takes more, because it has twice the registers,
+// and a strip of twice the bytes to read for each group.
 constexpr size_t rows_at_once = for_width(panel_rows, panel_rows, 9);
 
+// Writes `Rows` lines of the product, from line `first` on. The prefetcher is passed and returned
+// by value, so that it can stay in registers.
 template <class T, size_t Rows, size_t Vectors>
 FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t first, Tile<T> out,
                                             Prefetcher prefetcher) {
-  // The rows may lie in two panels.
+  // The rows may lie in several panels.
   const T* rows[Rows];
   for (size_t r = 0; r < Rows; ++r) {
     rows[r] = panels + (first + r) / panel_rows * panel_rows * x.lines + (first + r) % panel_rows;
@@ -238,7 +246,8 @@ FASTBAYES_NOINLINE Prefetcher product_group(Tile<T> x, const T* panels, size_t f
   return prefetcher;
 }
 
-// One run of features of one panel.
+// Multiplies one panel by one run of `length` features. The first run starts the lines, and a later
+// one adds to them.
 template <class T, size_t Rows, size_t Vectors>
 FASTBAYES_INLINE void add_run(const T* strip, const T* panel, size_t length, bool is_first,
                               std::uintptr_t next_panel, T* lines) {
@@ -252,7 +261,8 @@ FASTBAYES_INLINE void add_run(const T* strip, const T* panel, size_t length, boo
   block.write_lines(lines);
 }
 
-// The same for two whole panels, since one vector of rows has too few sums to hide their latency.
+// Does the work of add_run for two whole panels and one vector of rows, since with one panel that
+// vector would have too few sums to hide their latency.
 template <class T>
 FASTBAYES_INLINE void add_thin_runs(const T* strip, const T* panel, size_t panel_size,
                                     size_t length, bool is_first, T* lines) {
@@ -272,7 +282,7 @@ FASTBAYES_INLINE void add_thin_runs(const T* strip, const T* panel, size_t panel
   lower.write_lines(lower_lines);
 }
 
-// One run of one strip, for so many lines of the result.
+// Multiplies a band of panels by one run of one strip, for `count` lines of the result.
 template <class T, size_t Vectors>
 FASTBAYES_INLINE void add_band(const T* strip, const T* panel, size_t panel_size, size_t length,
                                bool is_first, size_t count, T* lines, Prefetcher& prefetcher) {
@@ -340,9 +350,11 @@ void product(Tile<T> x, const T* panels, bool first_is_zero, Tile<T> out, Upcomi
   });
 }
 
-// This many classes leave registers for a line, a mean, a coefficient and a difference.
+// The sums of this many classes leave registers for a line, a mean, a coefficient and a difference.
 constexpr size_t classes_at_once = for_width(3, 3, 5);
 
+// Writes the squared distances from `Classes` Gaussians, from Gaussian `first` on. Diagonal and
+// spherical covariances are *separable*: each feature adds a term of its own.
 template <class T, size_t Classes, size_t Vectors, bool Diagonal>
 FASTBAYES_NOINLINE Prefetcher separable_group(Tile<T> x, Gaussians<T> gaussians, size_t first,
                                               T* out, Prefetcher prefetcher) {

@@ -1,4 +1,4 @@
-// From raw scores to winners and posteriors, on tiles.
+// These kernels take a tile of raw scores to its winners and posteriors.
 #pragma once
 
 #include "kernels/elementary.hpp"
@@ -11,7 +11,7 @@ namespace {
 template <class T>
 using Indices = Vector<std::int32_t, lanes<T> * sizeof(std::int32_t)>;
 
-// The greatest score so far, for one vector of rows.
+// A Leader keeps the greatest score so far, and its line, for one vector of rows.
 template <class T>
 class Leader {
  public:
@@ -21,8 +21,9 @@ class Leader {
     winner_ = Words{};
   }
 
-  // `candidate` is k in every word. Candidates only grow, so the winner is the greatest that ever
-  // led. An integer maximum finds that without taking a multiply-add unit, as a blend would.
+  // Offers line k, whose number `candidate` holds in every word. Candidates only grow, so the
+  // winner is the greatest that ever led. An integer maximum finds that without taking a
+  // multiply-add unit, as a blend would.
   FASTBAYES_INLINE void challenge(Vector<T> raw, Affine<T> score, size_t k, Words candidate) {
     const Vector<T> scored = raw * score.factor + score.offsets[k];
     const Words leading = reinterpret<Words>(greatest_ < scored) & candidate;
@@ -31,7 +32,8 @@ class Leader {
     greatest_ = greatest_ > scored ? greatest_ : scored;
   }
 
-  // Returns a mask of the rows that were scored.
+  // Writes the winners and their scores, and returns a mask of the rows that were scored. Zero
+  // times a sum is NaN unless the sum is finite, and a true comparison is -1, which is `no_winner`.
   FASTBAYES_INLINE Words finish(std::int32_t* index, T* best) const {
     static_assert(no_winner == -1);
     auto bad = sum_ * T{0} != T{0};
@@ -82,6 +84,7 @@ bool argmax(Tile<T> raw, Affine<T> score, std::int32_t* index, T* best) {
   return all_set(all_won);
 }
 
+// Replaces each vector of a strip by change(vector, line, part).
 template <class T, class Change>
 FASTBAYES_INLINE void change_strip(T* strip, size_t lines, Change change) {
   for (size_t k = 0; k < lines; ++k) {
@@ -102,6 +105,7 @@ void affine(Tile<T> raw, Affine<T> score) {
   }
 }
 
+// Replaces the raw scores by the odds, exp(score - best), and adds those to `total`.
 template <class T>
 FASTBAYES_INLINE void exponentiate_strip(T* strip, size_t lines, Affine<T> score, const T* best,
                                          Vector<T>* total) {
@@ -114,8 +118,8 @@ FASTBAYES_INLINE void exponentiate_strip(T* strip, size_t lines, Affine<T> score
       });
 }
 
-// Leaves score - best. The winner's 1 is not among the `others`, so that its log-posterior keeps
-// its digits.
+// Replaces the raw scores by score - best, and adds the losers' odds to `others`. The winner's odds
+// of 1 are left out, so that its log-posterior keeps its digits.
 template <class T>
 FASTBAYES_INLINE void subtract_best(T* strip, size_t lines, Affine<T> score,
                                     const std::int32_t* index, const T* best, Vector<T>* others) {
@@ -159,6 +163,8 @@ void softmax(Tile<T> raw, Affine<T> score, const std::int32_t* index, T* best, S
   }
 }
 
+// Writes one line, factor * ln(sum(exp(score))) over the members. The greatest score is taken out
+// of the sum first, so that no term overflows.
 template <class T>
 FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint32_t* members,
                                 size_t count, T factor, T* out) {
@@ -167,7 +173,7 @@ FASTBAYES_INLINE void sum_group(const T* strip, Affine<T> score, const std::uint
            score.offsets[members[i]];
   };
   Vector<T> greatest[strip_vectors];
-  // NaN or infinity in a raw score reaches their sum.
+  // Each total starts as the sum of zero times each raw score, which is NaN unless all are finite.
   Vector<T> totals[strip_vectors] = {};
   for (size_t part = 0; part < strip_vectors; ++part) greatest[part] = scored(0, part);
   for (size_t i = 0; i < count; ++i) {
@@ -210,7 +216,7 @@ void sum_groups(Tile<T> raw, Affine<T> score, Groups groups, T factor, T* out) {
 
 inline void widen_indices(const std::int32_t* __restrict indices, size_t count,
                           char* __restrict int64s) {
-  // The next tile's part of the output, which is not in the cache either.
+  // The next tile's part of the output is prefetched, since it is not in the cache either.
   const size_t bytes = count * sizeof(std::int64_t);
   for (size_t at = bytes; at < 2 * bytes; at += cache_line_bytes)
     prefetch(reinterpret_cast<std::uintptr_t>(int64s) + at);

@@ -1,4 +1,4 @@
-// Loading a few rows, and their squared distances, with the features in the lanes.
+// These kernels load a few rows and find their squared distances, with the features in the lanes.
 #pragma once
 
 #include "kernels/row_products.hpp"
@@ -59,7 +59,7 @@ void row_full_distances(Rows<const T> x, const Gaussians<T>& gaussians, T* centr
   }
 }
 
-// The sum of the lanes of each of piece_size vectors. One transposition serves them all.
+// Returns the sum of the lanes of each of piece_size vectors. One transposition serves them all.
 template <class T>
 FASTBAYES_INLINE Vector<T, piece_bytes> lane_sums(Vector<T>* vectors) {
   transpose_pieces<T>(vectors);
@@ -68,12 +68,14 @@ FASTBAYES_INLINE Vector<T, piece_bytes> lane_sums(Vector<T>* vectors) {
   return fold_sum<T, piece_bytes>(sum);
 }
 
+// A block keeps the sums of this many classes and rows in registers.
 constexpr size_t separable_classes = 4;
 constexpr size_t separable_rows = for_width(3, 3, 6);
 static_assert(separable_classes % piece_size<float> == 0, "lane_sums takes piece_size sums.");
 static_assert(separable_classes <= spare_numbers, "The last block writes past the results.");
 
-// The distances from the Gaussians that start at `first`. The last one stands in for any past it.
+// Writes the squared distances of `RowCount` rows from `Classes` Gaussians, from Gaussian `first`
+// on. The last Gaussian stands in for any past it.
 template <class T, bool Diagonal, size_t RowCount, size_t Classes>
 FASTBAYES_NOINLINE void separable_block(const T* x, size_t d, size_t stride,
                                         const Gaussians<T>& gaussians, size_t first, T* out,

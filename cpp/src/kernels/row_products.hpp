@@ -1,4 +1,4 @@
-// Products of a packed matrix with a few rows.
+// These kernels multiply a packed matrix by a few rows.
 //
 // A panel's column is four consecutive coefficients, so one vector holds a *step* of one or more
 // columns. It is multiplied by those features of a row, each spread over four lanes. At the end the
@@ -22,6 +22,7 @@ static_assert(panel_rows == 4, "The shuffles of `spread` fill four lanes with ea
 static_assert(panel_rows % step_columns<float> == 0, "A triangle must grow by whole steps.");
 static_assert(features_per_run % step_columns<float> == 0, "A run must be whole steps.");
 
+// Repeats each of the first lanes four times. The recursion only builds the list of lane numbers.
 template <class T, size_t... Lane>
 FASTBAYES_INLINE Vector<T> spread_lanes(Vector<T> x) {
   if constexpr (sizeof...(Lane) < lanes<T>) {
@@ -31,14 +32,15 @@ FASTBAYES_INLINE Vector<T> spread_lanes(Vector<T> x) {
   }
 }
 
-// A step of features. A broadcast is part of a load, and leaves only a cheap shuffle to be done.
+// Reads a step of features, each spread over four lanes. A broadcast is part of a load, and leaves
+// only a cheap shuffle to be done.
 template <class T>
 FASTBAYES_INLINE Step<T> spread(const T* x) {
   if constexpr (step_columns<T> == 1) {
     return *x - Step<T>{};
   } else {
 #if defined(__AVX512DQ__) && FASTBAYES_VECTOR_BYTES == 64
-    // The numbers of the 4-byte words that each 16 bytes of the result take.
+    // These say which 4-byte words each 16 bytes of the result take, for floats and for doubles.
     constexpr Words narrow = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
     constexpr Words wide = {0, 1, 0, 1, 0, 1, 0, 1, 2, 3, 2, 3, 2, 3, 2, 3};
     return reinterpret<Step<T>>(
@@ -53,17 +55,18 @@ FASTBAYES_INLINE Step<T> spread(const T* x) {
   }
 }
 
-// Each panel of a triangle has four more columns than the one before. `squares` adds the squares of
-// a triangle's results to the first four numbers of each row of the output.
+// The panels of a `rectangle` are equally long. Each panel of a `triangle` has four more columns
+// than the one before. `squares` is a triangle whose results are squared, and added to the first
+// four numbers of each row of the output.
 enum class Form : unsigned char { rectangle, triangle, squares };
 
-// Consecutive panels, of which the first has so many columns.
+// A PanelGroup is some consecutive panels, of which the first has `columns` columns.
 template <class T>
 struct PanelGroup {
   const T* first;
   size_t columns;
   Form form;
-  // Sums start afresh after so many columns.
+  // Sums start afresh after this many columns.
   size_t run;
 };
 
@@ -81,7 +84,7 @@ struct PanelSums {
     }
   }
 
-  // The columns from `begin` up to `end`, of the panels from `first_panel` on.
+  // Adds the columns from `begin` up to `end`, for the panels from `first_panel` on.
   FASTBAYES_INLINE void add_columns(const T* x, size_t stride, const T* const* panels, size_t begin,
                                     size_t end, size_t first_panel = 0) {
     for (size_t j = begin; j < end; j += step_columns<T>) {
@@ -98,7 +101,7 @@ struct PanelSums {
     }
   }
 
-  // The first columns, which are fewer than a step.
+  // Starts the sums with the first `count` columns, which are fewer than a step.
   FASTBAYES_INLINE void start(const T* x, size_t stride, const T* const* panels, size_t count) {
     if (count == 0) {
 #pragma GCC unroll 32
@@ -128,7 +131,8 @@ FASTBAYES_NOINLINE void multiply_panels(const T* x, size_t stride, const PanelGr
   const size_t odd_columns = columns % step_columns<T>;
   block.start(x, stride, panels, odd_columns);
   Step<T> earlier_runs[RowCount * Panels];
-  // The earlier sums are left in memory, so that the current ones can have the registers.
+  // The empty asm hides where the pointer leads. The compiler then leaves the earlier sums in
+  // memory, so that the current ones can have the registers.
   Step<T>* earlier = earlier_runs;
   asm("" : "+r"(earlier));
   for (size_t begin = odd_columns; begin < columns; begin += group.run) {
@@ -142,6 +146,7 @@ FASTBAYES_NOINLINE void multiply_panels(const T* x, size_t stride, const PanelGr
     if (begin != odd_columns)
       block.change_each([&](Step<T> sum, size_t at) { return sum + earlier[at]; });
   }
+  // The later panels of a triangle have columns that the first one lacks.
   if (growth != 0) {
 #pragma GCC unroll 8
     for (size_t p = 1; p < Panels; ++p) {
@@ -174,8 +179,8 @@ FASTBAYES_NOINLINE void multiply_panels(const T* x, size_t stride, const PanelGr
   }
 }
 
-// So many sums leave registers for a step of each panel and of one row. A lone row takes more
-// panels, to have enough sums to hide their latency.
+// The sums of row_block rows by panel_block panels leave registers for a step of each panel and of
+// one row. A lone row takes more panels, to have enough sums to hide their latency.
 constexpr size_t row_block = for_width(2, 4, 6);
 constexpr size_t panel_block = for_width(3, 3, 4);
 constexpr size_t lone_row_panel_block = for_width(4, 8, 8);
@@ -231,7 +236,8 @@ FASTBAYES_INLINE void multiply_triangle(Rows<const T> x, const T* panels, Form f
   size_t count = 1 + (x.count == 1 ? others % lone_row_panel_block : others % panel_block);
   for (size_t columns = first_panel_rows(x.length); columns <= x.length; count = most) {
     const size_t top = form == Form::triangle ? columns - smaller(columns, panel_rows) : 0;
-    // It is all one run, or else the order of a panel's sum would depend on its group.
+    // A triangle is summed in one run, or else the order of a panel's sum would depend on its
+    // group.
     multiply_rows<T>(x, {panels, columns, form, columns}, count, out + top, out_stride);
     panels += (count * columns + count * (count - 1) / 2 * panel_rows) * panel_rows;
     columns += count * panel_rows;

@@ -1,4 +1,4 @@
-// From one row's raw scores to its winner and odds, with the classes in the lanes.
+// These kernels take one row's raw scores to its winner and odds, with the classes in the lanes.
 #pragma once
 
 #include "kernels/elementary.hpp"
@@ -7,7 +7,7 @@
 namespace fastbayes::detail {
 namespace {
 
-// The numbers of the classes in the vector that starts at `first`.
+// Returns the numbers of the classes in the vector that starts at class `first`.
 FASTBAYES_INLINE Doubles lane_numbers(size_t first) {
   static constexpr double counting[] = {0, 1, 2, 3, 4, 5, 6, 7};
   static_assert(sizeof counting >= sizeof(Doubles));
@@ -25,12 +25,14 @@ FASTBAYES_INLINE double greatest_lane(Doubles values) {
   return pair[0] > pair[1] ? pair[0] : pair[1];
 }
 
+// Keeps the first `count` lanes, and puts `filler` in the others.
 FASTBAYES_INLINE Doubles filled_after(Doubles values, size_t count, double filler) {
   const auto limit = static_cast<double>(static_cast<std::int32_t>(count));
   return lane_numbers(0) < limit ? values : broadcast(filler);
 }
 
-// The vector of scores that starts at `first`, with `filler` in the lanes past the last.
+// Reads the vector of scores that starts at `first`, with `filler` in the lanes past the last
+// score.
 FASTBAYES_INLINE Doubles scores_at(const double* scores, size_t first, size_t count,
                                    double filler) {
   const auto values = read<Doubles>(scores + first);
@@ -43,6 +45,8 @@ inline void row_widen(const float* values, size_t count, double* out) {
 }
 
 inline Lead row_rank(const double* raw, size_t count, Affine<double> score, double* out) {
+  // The raw scores are moderate if their absolute values sum to less than this, which leaves room
+  // below the greatest double.
   constexpr double largest_total = 1e307;
   constexpr std::int64_t all_but_sign = 0x7fffffffffffffff;
   constexpr double lowest = -__builtin_inf();

@@ -1,3 +1,4 @@
+// This header turns a ScalarType, which is known only at run time, into a C++ type.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 namespace fastbayes::detail {
 namespace {
 
-// Calls body with a zero of the type.
+// Calls body with a zero of the C++ type that `type` names.
 template <class Body>
 void with_type(ScalarType type, Body body) {
   switch (type) {

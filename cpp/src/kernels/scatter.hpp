@@ -1,4 +1,5 @@
-// Means and centred sums of products of a block of rows, with the features in the lanes.
+// These kernels find the means and the centred sums of products of a block of rows, with the
+// features in the lanes.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -16,7 +17,7 @@ FASTBAYES_INLINE Doubles read_as_doubles(const char* from) {
   }
 }
 
-// The same for the first `count` numbers, with zeros in the other lanes.
+// Reads `count` floats or doubles as doubles, with zeros in the other lanes.
 template <class Input>
 FASTBAYES_INLINE Doubles read_first_as_doubles(const char* from, size_t count) {
   if constexpr (is_float32<Input>) {
@@ -40,14 +41,15 @@ void gather_as(const Source& source, const std::uint32_t* rows, const double* an
     }
     return;
   }
-  // A class's rows are scattered, so the hardware cannot guess them.
+  // A class's rows are scattered, so the hardware cannot guess them. They are prefetched about
+  // bytes_ahead in advance.
   const size_t row_bytes = d * sizeof(Input);
   constexpr size_t bytes_ahead = 1024;
   const size_t rows_ahead = 1 + bytes_ahead / (row_bytes + cache_line_bytes / 2);
   const size_t odd_columns = d % lanes<double>;
   const size_t whole = d - odd_columns;
   if constexpr (is_real<Input>) {
-    // Rows this short were fetched while they were sorted.
+    // Rows this short need no prefetch, since they were fetched while they were sorted.
     if (d <= lanes<double>) {
       const Doubles own_anchor = read_first<double>(anchor, d);
       for (size_t i = 0; i < block.rows; ++i) {
@@ -135,6 +137,7 @@ inline void centre(Block block, const double* weights, double total, double* mea
 template <bool Squares>
 void weigh_rows(const double* from, const std::uint32_t* rows, const double* weights,
                 const double* anchor, Block out, double* sums, double* squares) {
+  // The rows are taken in runs, so that their factors are found once and fit on the stack.
   constexpr size_t run = 64;
   for (size_t first = 0; first < out.rows; first += run) {
     const size_t count = smaller(run, out.rows - first);
@@ -175,6 +178,8 @@ inline void weigh(const double* from, const std::uint32_t* rows, const double* w
   kernel(from, rows, weights, anchor, out, sums, squares);
 }
 
+// Adds a block of B'B to the staircase. The block has the panel of rows at `top`, and `Vectors`
+// vectors of columns from `left` on.
 template <size_t Vectors>
 FASTBAYES_INLINE void add_outer_block(Block block, size_t top, size_t left, double* staircase) {
   Doubles sums[panel_rows][Vectors];
@@ -211,6 +216,7 @@ FASTBAYES_INLINE void prefetch_row(const Source& source, size_t row) {
 
 inline void add_outer_products(Block block, double* staircase, const UpcomingRows& next) {
   if (block.rows == 0) return;
+  // The prefetches of the next rows are spread over the blocks, of which there are about this many.
   const size_t steps = 1 + block.columns * block.columns / (2 * panel_rows * strip_rows<double>);
   const size_t rows_per_step = 1 + next.count / steps;
   size_t fetched = 0;

@@ -1,4 +1,5 @@
-// The kernels of the shortcut for decisions. docs/numerics.md derives the bound that they apply.
+// These are the kernels of the shortcut for decisions. docs/numerics.md derives the bound that they
+// apply.
 #pragma once
 
 #include "kernels/products.hpp"
@@ -14,7 +15,7 @@ inline void narrow(Tile<double> wide, float* out) {
   using Half = Vector<float, vector_bytes / 2>;
   const size_t d = wide.lines;
   for (size_t s = 0; s < wide.strips + wide.strips % 2; ++s) {
-    // An odd strip out fills both halves.
+    // If the number of strips is odd, the last one fills both halves.
     const double* from = strip_of(wide.data, d, smaller(s, wide.strips - 1));
     float* to = strip_of(out, d, s / 2) + s % 2 * strip_rows<double>;
     for (size_t j = 0; j < d; ++j, from += strip_rows<double>, to += strip_rows<float>) {
@@ -29,7 +30,7 @@ inline void norms(Tile<float> x, const float* scales, float* out) {
   const size_t d = x.lines;
   for (size_t s = 0; s < x.strips; ++s) {
     const float* strip = strip_of(x.data, d, s);
-    // Two sets of sums, to hide their latency.
+    // Two sets of sums take turns, to hide their latency.
     Accumulators<float, 2> block;
     const auto add = [&](size_t set, size_t j) __attribute__((always_inline)) {
       for (size_t part = 0; part < strip_vectors; ++part) {
@@ -48,6 +49,7 @@ inline void norms(Tile<float> x, const float* scales, float* out) {
   }
 }
 
+// Adds x[i] * ((L x)[i] + slopes[i]) to `total`, for each row i of the panel that starts at `top`.
 template <size_t Rows>
 FASTBAYES_INLINE void add_panel_terms(const float* panel, size_t top, const float* strip,
                                       const float* slopes, float* total, Prefetcher& prefetcher) {
@@ -92,6 +94,7 @@ FASTBAYES_INLINE Floats score_error(Floats score, ErrorBound bound, Floats norm)
 
 // A class that scores below this loses to `best` on the dense path too.
 FASTBAYES_INLINE Floats contention_floor(Floats best, ErrorBound bound, Floats norm) {
+  // Both scores may be wrong. The extra tenth allows for the loser's error being the greater.
   constexpr float errors_to_settle = 2.1F;
   return best - errors_to_settle * score_error(best, bound, norm);
 }
@@ -101,7 +104,7 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
   for (size_t s = 0; s < raw.strips; ++s) {
     const size_t first = s * strip_rows<float>;
     Floats floors[strip_vectors];
-    // A true comparison is -1.
+    // A true comparison is -1, so subtracting it counts a loser.
     Words losers[strip_vectors];
     for (size_t part = 0; part < strip_vectors; ++part) {
       floors[part] =
@@ -115,6 +118,8 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
       }
     }
     for (size_t part = 0; part < strip_vectors; ++part) {
+      // A row is settled if every class but one loses. A true comparison is -1, which is
+      // `no_winner`.
       const Words doubt = losers[part] != static_cast<std::int32_t>(raw.lines - 1);
       write_part(index + first, part, read_part(index + first, part) | doubt);
     }
@@ -124,6 +129,8 @@ inline void mark_doubtful(Tile<float> raw, Affine<float> score, ErrorBound bound
 inline void mark_doubtful_actions(Tile<float> regrets, const float* offsets, ErrorBound bound,
                                   float tail, const float* norms, const float* best,
                                   const float* least, std::int32_t* index) {
+  // Two regrets may each be wrong by a factor exp(error). Up to greatest_error, exp(2 error) is
+  // below 1 + growth * error. A row with a greater error is always in doubt.
   constexpr float greatest_error = 0.1F;
   constexpr float growth = 2.3F;
   for (size_t s = 0; s < regrets.strips; ++s) {
@@ -148,6 +155,7 @@ FASTBAYES_NOINLINE double abandoning_distances_from(Tile<float> x, Gaussians<flo
                                                     const std::int32_t* order, Affine<float> score,
                                                     ErrorBound bound, float* centred, float* out) {
   const size_t d = x.lines;
+  // There is no next tile to fetch, but add_panel_squares takes a prefetcher.
   Prefetcher idle({reinterpret_cast<std::uintptr_t>(out), 0}, 1);
   float floors[strip_rows<float>];
   for (float& floor : floors) floor = -__builtin_inff();
@@ -160,6 +168,7 @@ FASTBAYES_NOINLINE double abandoning_distances_from(Tile<float> x, Gaussians<flo
     const auto scored = [&](size_t part) {
       return read_part(total, part) * score.factor + score.offsets[k];
     };
+    // A sum of squares only grows, so a class that is below every row's floor stays there.
     const auto is_out = [&] {
       Words below = ~Words{};
       for (size_t part = 0; part < strip_vectors; ++part)
@@ -172,7 +181,9 @@ FASTBAYES_NOINLINE double abandoning_distances_from(Tile<float> x, Gaussians<flo
       panel += top * panel_rows;
       add_panel_squares<float, panel_rows, false>(panel, top, x.data, mean, centred, total, idle);
     }
+    // The first `top` rows of W take top (top + 3) / 2 multiply-adds, their squares included.
     work += top * (top + 3);
+    // Only a class that was scored in full can raise the floors.
     if (top != d) continue;
     for (size_t part = 0; part < strip_vectors; ++part) {
       const Floats floor = contention_floor(scored(part), bound, Floats{});

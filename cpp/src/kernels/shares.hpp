@@ -1,4 +1,5 @@
-// Each column's share of the log-odds of two classes. docs/numerics.md derives the formulas.
+// This kernel finds each column's share of the log-odds of two classes. docs/numerics.md derives
+// the formulas.
 #pragma once
 
 #include "kernels/elementary.hpp"
@@ -56,7 +57,7 @@ class StripShares {
  private:
   static constexpr size_t width = strip_rows<double>;
 
-  // The lines of Gaussian m's P v, last feature first.
+  // Returns the lines of Gaussian m's P v, which have the last feature first.
   double* products(size_t m) const { return work_ + (m + 1) * d_ * width; }
 
   // P v is W' (W v), and W' is a lower triangle too once its rows and columns are reversed.
@@ -68,9 +69,9 @@ class StripShares {
     }
   }
 
-  // The same with the features in the lanes, since all the strip's rows are copies of one.
+  // Finds P v with the features in the lanes, for a strip whose rows are all copies of one.
   void multiply_one_row() {
-    // Even the narrowest strip has room for two rows, and three numbers more.
+    // The d lines of `work_` must hold two rows of d numbers and three more, even if d is 1.
     static_assert(width >= 5);
     double* row = work_;
     double* product = row + d_;
@@ -125,7 +126,8 @@ class StripShares {
     }
   }
 
-  // The logarithm of the component's responsibility for the row, up to a term for the class.
+  // Writes the logarithm of component m's responsibility for the row to its line of the weights, up
+  // to a term that is the same for its whole class.
   void write_score(size_t m) {
     Doubles sums[strip_vectors] = {};
     for (size_t j = 0; j < d_; ++j) {
@@ -138,11 +140,13 @@ class StripShares {
       write_part(weights_ + m * width, part, sums[part] + job_.gaussians[m].log_responsibility);
   }
 
-  // Replaces each score by (r - s) / (ln r - ln s), for its responsibilities r at the row and s at
-  // the baseline, scaled to the total. It takes one vector of each line.
+  // Replaces each component's score by the logarithmic mean (r - s) / (ln r - ln s) of its
+  // responsibilities, r at the row and s at the baseline. It then scales those to add up to
+  // `total`. It takes one vector of each line.
   static void weigh_by_logarithmic_means(const SharesGaussian* gaussians, size_t count,
                                          double total, double* lines) {
-    // Below this log_ratio the quotient loses digits, and the plain mean is as good.
+    // If ln r - ln s is smaller than this, the quotient loses digits, and the plain mean is as
+    // good.
     constexpr double least_log_ratio = 1e-5;
     const auto line = [&](size_t m) { return read<Doubles>(lines + m * width); };
     Doubles greatest = line(0);
@@ -176,7 +180,7 @@ class StripShares {
 
 template <Curvature Kind>
 bool shares_with(Tile<double> v, const SharesJob& job, double* room, double* out) {
-  // NaN or infinity in a row, or any overflow, reaches this sum.
+  // This sums zero times each share. It becomes NaN if a row has NaN or infinity, or overflows.
   Doubles zeros = {};
   for (size_t s = 0; s < v.strips; ++s) {
     double* lines = strip_of(out, job.columns, s);

@@ -1,4 +1,5 @@
-// Risks under costs that grow with a row's amounts. model/costs.hpp says what the stakes are.
+// This kernel finds risks under costs that grow with a row's amounts. model/costs.hpp says what the
+// stakes are.
 #pragma once
 
 #include "kernels/products.hpp"
@@ -36,7 +37,8 @@ FASTBAYES_INLINE void for_each_vector_of_column(const char* top, ptrdiff_t step,
   }
 }
 
-// What the amounts of a tile have shown so far, lane by lane.
+// This holds what a tile's amounts have shown so far, lane by lane. `greatest` is the greatest
+// absolute value, and `least` stays 0 unless an amount is negative.
 template <class T>
 struct AmountsSeen {
   Vector<T> greatest = {};
@@ -67,7 +69,8 @@ FASTBAYES_INLINE AmountsSeen<T> read_amounts(const Source& rows, AmountColumns<T
   return seen;
 }
 
-// Adds a panel's next columns, one for each class, times the odds times each row's factor.
+// Multiplies a panel's next columns, one for each class, by the odds. It adds the result, times
+// factor_of(amount) for each row, to the block.
 template <class T, size_t Actions, class Factor>
 FASTBAYES_INLINE void add_stakes(Accumulators<T, Actions>& block, const T* panel, const T* odds,
                                  size_t classes, const T* amounts, Factor factor_of) {
@@ -79,8 +82,8 @@ FASTBAYES_INLINE void add_stakes(Accumulators<T, Actions>& block, const T* panel
   }
 }
 
-// One panel's lines of the result, for one strip. The stakes of negative amounts are skipped if the
-// tile has none, which changes no bits, since those stakes are then 0.
+// Writes one panel's lines of the result, for one strip. The stakes of negative amounts are skipped
+// if the tile has none, which changes no bits, since those stakes are then 0.
 template <class T, size_t Actions>
 FASTBAYES_INLINE void weigh_panel(const T* panel, const T* odds, size_t classes,
                                   Rows<const T> amounts, bool has_negatives, T* lines) {
@@ -99,7 +102,7 @@ FASTBAYES_INLINE void weigh_panel(const T* panel, const T* odds, size_t classes,
   block.write_lines(lines);
 }
 
-// Whether no row of the strip has two lines below `faint`.
+// Returns a mask that is all set if no row of the strip has two lines below `faint`.
 template <class T>
 FASTBAYES_INLINE Words lacks_faint_pairs(const T* strip, size_t lines, T faint) {
   Words lacks = ~Words{};

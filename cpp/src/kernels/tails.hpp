@@ -1,5 +1,9 @@
-// Tails of the chi-square and F laws. A lane that has converged takes no further step, so that its
-// bits do not depend on its neighbours.
+// This kernel finds the tails of the chi-square and F laws. A lane that has converged takes no
+// further step, so that its bits do not depend on its neighbours.
+//
+// The letters a, b and u are those of TailLaw. The *prefactor* is u times the density at u. Up to a
+// *border* near the mean, a series gives the chance of a smaller value. Beyond it, a continued
+// fraction gives the tail itself.
 #pragma once
 
 #include "kernels/elementary.hpp"
@@ -10,11 +14,17 @@ namespace {
 
 using Mask = Vector<std::int64_t>;
 
+// This bound makes sure that the series and the fraction end.
 constexpr int most_tail_steps = 10000000;
+// A lane has converged once its last term or change is below this share of its value.
 constexpr double series_tolerance = 1e-18;
 constexpr double fraction_tolerance = 1e-16;
+// A smaller u is raised to this, so that its logarithm is finite.
 constexpr double least_tail_argument = 1e-60;
+// The series is the cheaper method, so it serves as far above the mean as its tails keep their
+// digits, which is about this many standard deviations.
 constexpr double series_reach = 1.5;
+// An F law whose a is no more than this keeps its border at the mean.
 constexpr double heavy_tail_half_freedom = 8.0;
 
 FASTBAYES_INLINE bool is_chi_square(double a) { return a == 0.0; }
@@ -24,7 +34,8 @@ FASTBAYES_INLINE Doubles log_positive(Doubles x) {
   return x < 1.0 ? -size : size;
 }
 
-// The chance of less is the kernel over b, times this series of positive terms.
+// Sums a series of positive terms in x, which is u for a chi-square and u / (1 + u) for an F law.
+// The chance of a smaller value is that sum times the prefactor, over b.
 template <size_t Parts>
 FASTBAYES_INLINE void lower_series(double a, double b, const Doubles* x, Doubles* sums) {
   Doubles terms[Parts];
@@ -46,8 +57,9 @@ FASTBAYES_INLINE void lower_series(double a, double b, const Doubles* x, Doubles
   }
 }
 
-// The tail is the kernel over first + n(1) / (d(1) + n(2) / (d(2) + ...)), which Steed's method
-// sums. For the F law, a step is two of the usual fraction.
+// Evaluates first + n(1) / (d(1) + n(2) / (d(2) + ...)) by Steed's method, in the lanes that are
+// wanted. For a chi-square, x is u, and the tail is the prefactor over the result. For an F law, x
+// is 1 / (1 + u), the tail is further divided by a, and a step is two of the usual fraction.
 template <size_t Parts>
 FASTBAYES_INLINE void upper_fraction(double a, double b, const Doubles* x, const Mask* is_wanted,
                                      Doubles* values) {
@@ -91,7 +103,7 @@ template <size_t Parts>
 void tails_of(const TailLaw& law, double* values, size_t count) {
   const double a = law.half_freedom;
   const double b = law.half_dimensions;
-  // The series is the cheaper, so it serves as far above the mean as its tails keep their digits.
+  // The spread is about the standard deviation of u, as a share of its mean.
   const double spread =
       __builtin_sqrt(1.0 / (b + 1.0) + (is_chi_square(a) ? 0.0 : 1.0 / (a + 1.0)));
   const double border =
@@ -106,10 +118,12 @@ void tails_of(const TailLaw& law, double* values, size_t count) {
 #pragma GCC unroll 3
   for (size_t part = 0; part < Parts; ++part) {
     t[part] *= law.scale;
-    // NaN and the two ends go through as a tiny number, and infinity is put right below.
+    // NaN, zero and infinity go through as a tiny number, and infinity is put right below.
     const Mask is_ordinary = (t[part] > least_tail_argument) & (t[part] < __builtin_inf());
     const Doubles u = is_ordinary != 0 ? t[part] : broadcast(least_tail_argument);
     is_upper[part] = u > border;
+    // Every lane goes through both methods, with a harmless argument for the one that it does not
+    // need.
     const Doubles above = is_upper[part] != 0 ? u : broadcast(2.0 * border);
     const Doubles below = is_chi_square(a) ? u : u / (1.0 + u);
     low[part] = is_upper[part] != 0 ? Doubles{} : below;

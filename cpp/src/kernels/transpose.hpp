@@ -1,6 +1,6 @@
-// Between the caller's rows and strips.
+// These kernels transpose the caller's rows into strips, and strips back into rows.
 //
-// Shuffles across 16-byte pieces of a vector are slow, so the loads do that half of a
+// Shuffles across the 16-byte pieces of a vector are slow, so the loads do that half of a
 // transposition: each piece comes from another row. Cheap shuffles inside the pieces do the rest.
 #pragma once
 
@@ -9,7 +9,8 @@
 namespace fastbayes::detail {
 namespace {
 
-// An insertion is one instruction, but it takes a multiply-add unit. `Blend` spares that unit.
+// Reads a vector whose pieces lie `stride` bytes apart. Inserting a piece is one instruction, but
+// it takes a multiply-add unit. `Blend` uses a broadcast and a blend, which spare that unit.
 template <class T, bool Blend = false, size_t Bytes = vector_bytes>
 FASTBAYES_INLINE Vector<T, Bytes> read_pieces(const char* from, ptrdiff_t stride) {
   using V = Vector<T, Bytes>;
@@ -22,7 +23,7 @@ FASTBAYES_INLINE Vector<T, Bytes> read_pieces(const char* from, ptrdiff_t stride
 #ifdef __AVX__
     if constexpr (Bytes == 32 && Blend) {
       __m256 high = _mm256_broadcast_ps(reinterpret_cast<const __m128*>(from + stride));
-      // Or the compiler would turn the pair back into an insertion.
+      // The empty asm keeps the compiler from turning the pair back into an insertion.
       asm("" : "+x"(high));
       return reinterpret<V>(
           _mm256_blend_ps(_mm256_castps128_ps256(reinterpret<__m128>(halves[0])), high, 0xf0));
@@ -46,7 +47,7 @@ FASTBAYES_INLINE Vector<T, Bytes> read_pieces(const char* from, ptrdiff_t stride
 #if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
 constexpr size_t pieces_at_once = 2;
 
-// read_pieces at `from`, and at the piece after it.
+// Makes `first` what read_pieces gives at `from`, and `second` what it gives one piece later.
 template <class T>
 FASTBAYES_INLINE void read_piece_pairs(const char* from, ptrdiff_t stride, Vector<T>& first,
                                        Vector<T>& second) {
@@ -62,11 +63,13 @@ FASTBAYES_INLINE void read_piece_pairs(const char* from, ptrdiff_t stride, Vecto
 #else
 constexpr size_t pieces_at_once = 1;
 
+// Other widths never call this, but the discarded branch that names it needs a declaration.
 template <class T>
 void read_piece_pairs(const char* from, ptrdiff_t stride, Vector<T>& first, Vector<T>& second);
 #endif
 
-// In every piece, alternates runs of `Run` elements from the low or high halves of a and b.
+// Returns the lane of two vectors a and b that a lane of their interleaving takes. In every piece,
+// that alternates runs of `Run` numbers from the low or high halves of the pieces of a and b.
 template <class T, size_t Run, bool High>
 constexpr int interleaved_lane(size_t lane) {
   const size_t within = lane % piece_size<T>;
@@ -84,6 +87,7 @@ FASTBAYES_INLINE Vector<T> interleave(Vector<T> a, Vector<T> b) {
   }
 }
 
+// Transposes the square that the same piece of piece_size vectors makes, for every piece at once.
 template <class T>
 FASTBAYES_INLINE void transpose_pieces(Vector<T>* v) {
   static_assert(piece_size<T> == 2 || piece_size<T> == 4);
@@ -102,8 +106,8 @@ FASTBAYES_INLINE void transpose_pieces(Vector<T>* v) {
   }
 }
 
-// Covers `count` >= Size columns. The last run overlaps the one before rather than reaching past
-// the row.
+// Calls body(first) for runs of `Size` columns that cover `count` >= Size columns. The last run
+// overlaps the one before rather than reaching past the row.
 template <size_t Size, class Body>
 FASTBAYES_INLINE void for_each_run(size_t count, Body body) {
   const size_t last = count - Size;
@@ -111,7 +115,7 @@ FASTBAYES_INLINE void for_each_run(size_t count, Body body) {
   body(last);
 }
 
-// The next Pieces * piece_size columns of one vector of rows, less the centre.
+// Reads the next Pieces * piece_size columns of one vector of rows, and subtracts the centre.
 template <class T, size_t Pieces, bool Blend = false>
 FASTBAYES_INLINE void read_columns(const char* rows, ptrdiff_t row_bytes, const T* centre,
                                    Vector<T>* columns) {
@@ -137,7 +141,8 @@ FASTBAYES_INLINE void transpose_columns(const char* top, ptrdiff_t row_bytes, co
 #pragma GCC unroll 3
   for (size_t part = 0; part < strip_vectors; ++part) {
     if (part != 0) top += times(lanes<T>, row_bytes);
-    // Or the compiler would keep a pointer for every row, and run out of registers.
+    // Without the empty asm, the compiler would keep a pointer for every row, and run out of
+    // registers.
     asm("" : "+r"(top));
     Vector<T> columns[Pieces * piece_size<T>];
     read_columns<T, Pieces>(top, row_bytes, centre, columns);
@@ -155,6 +160,7 @@ FASTBAYES_INLINE void convert(const char* __restrict from, size_t count, T centr
   }
 }
 
+// Loads whole strips of rows that are runs of T, each at least a piece long.
 template <class T>
 void load_rows(const Source& source, size_t strips, const T* centre, T* tile) {
   const Source from = source;
@@ -171,7 +177,8 @@ void load_rows(const Source& source, size_t strips, const T* centre, T* tile) {
   });
 }
 
-// Contiguous rows shorter than a piece. With the width a constant, the compiler finds the shuffles.
+// Loads whole strips of contiguous rows that are shorter than a piece. With the width a constant,
+// the compiler finds the shuffles.
 template <class T, size_t Width>
 void load_short_rows(const char* __restrict rows, size_t strips, const T* __restrict centre,
                      T* __restrict strip) {
@@ -188,6 +195,8 @@ void load_short_rows(const char* __restrict rows, size_t strips, const T* __rest
   }
 }
 
+// Loads whole strips of rows that are runs of another type, by converting each into `staging`
+// first.
 template <class T, class Input>
 void load_converted_rows(const Source& source, size_t strips, const T* centre, T* staging,
                          T* tile) {
@@ -205,7 +214,7 @@ void load_converted_rows(const Source& source, size_t strips, const T* centre, T
   }
 }
 
-// One vector of rows, into its lanes of a strip.
+// Loads one vector of rows into its lanes of a strip.
 template <class T>
 void load_part(const char* rows, ptrdiff_t row_bytes, size_t d, const T* centre, T* lines) {
   for_each_run<piece_size<T>>(
@@ -218,7 +227,8 @@ void load_part(const char* rows, ptrdiff_t row_bytes, size_t d, const T* centre,
       });
 }
 
-// The strip that the rows do not fill. They are copied, so that no vector reads past the last one.
+// Loads the strip that the rows do not fill. They are copied first, so that no vector reads past
+// the last one.
 template <class T, class Input>
 void load_last_rows(const Source& source, const T* centre, T* staging, T* tile) {
   const size_t d = source.columns;
@@ -227,6 +237,7 @@ void load_last_rows(const Source& source, const T* centre, T* staging, T* tile) 
   for (size_t lane = 0; lane < strip_rows<T>; lane += lanes<T>) {
     const size_t first = s * strip_rows<T> + lane;
     const bool is_spare = first >= source.rows;
+    // A vector with only spare lanes reads the last row over and over, with a step of 0.
     const size_t staged_rows = is_spare ? 1 : lanes<T>;
     for (size_t i = 0; i < staged_rows; ++i) {
       const size_t row = smaller(first + i, source.rows - 1);
@@ -237,6 +248,7 @@ void load_last_rows(const Source& source, const T* centre, T* staging, T* tile) 
   }
 }
 
+// Loads whole strips from columns that are runs of Input, which need no transposition.
 template <class T, class Input>
 void load_columns(const Source& source, size_t strips, const T* centre, T* tile) {
   constexpr size_t line_bytes = strip_rows<T> * sizeof(Input);
@@ -255,6 +267,7 @@ void load_columns(const Source& source, size_t strips, const T* centre, T* tile)
   }
 }
 
+// Loads the strips from `first_strip` on, one number at a time, which suits any layout.
 template <class T, class Input>
 void load_elements(const Source& source, size_t first_strip, const T* centre, T* tile) {
   const Source from = source;
@@ -271,6 +284,7 @@ void load_elements(const Source& source, size_t first_strip, const T* centre, T*
   }
 }
 
+// Picks the fastest way to load the whole strips of this layout, and then loads what that leaves.
 template <class T, class Input>
 void load_as(const Source& source, const T* centre, T* staging, T* tile) {
   constexpr ptrdiff_t item = sizeof(Input);
@@ -295,7 +309,7 @@ void load_as(const Source& source, const T* centre, T* staging, T* tile) {
   load_elements<T, Input>(source, whole_strips, centre, tile);
 }
 
-// Only rows that float holds exactly are ever loaded as float.
+// Only rows that float holds exactly are ever loaded as float, so no code is made for the others.
 template <class T>
 void load(const Source& source, const T* centre, T* staging, T* tile) {
   with_type(source.type, [&](auto zero) {
@@ -320,7 +334,8 @@ void blank(Tile<T> x, T marker, T other_marker, const T* centre) {
   }
 }
 
-// Rows shorter than a piece. With the width a constant, the compiler finds the shuffles.
+// Stores whole strips of rows that are shorter than a piece. With the width a constant, the
+// compiler finds the shuffles.
 template <class T, size_t Width>
 void store_short_rows(const T* __restrict strip, size_t strips, T* __restrict out) {
   for (size_t s = 0; s < strips; ++s) {

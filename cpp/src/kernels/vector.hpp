@@ -1,5 +1,6 @@
-// Compiler vector types of FASTBAYES_VECTOR_BYTES bytes. Like all kernel code this is in an unnamed
-// namespace and uses no standard template, so that nothing of one instruction set is shared.
+// This header defines compiler vector types of FASTBAYES_VECTOR_BYTES bytes, and the small steps
+// that all kernels share. Like all kernel code it is in an unnamed namespace and uses no standard
+// template, so that the linker cannot give one instruction set's code to another.
 #pragma once
 
 #include <cstddef>
@@ -31,8 +32,9 @@ constexpr size_t for_width(size_t bytes16, size_t bytes32, size_t bytes64) {
 
 constexpr size_t cache_line_bytes = 64;
 
-// Four panel rows by three vectors is twelve accumulators. With three operands and one broadcast
-// weight they fill the sixteen registers of AVX2.
+// Each line of a strip is this many vectors, which are called its *parts*. Four panel rows by three
+// vectors make twelve accumulators. With three operands and one broadcast coefficient, they fill
+// the sixteen registers of AVX2.
 constexpr size_t strip_vectors = 3;
 static_assert(strip_vectors <= 3, "Loops over a strip's vectors say `#pragma GCC unroll 3`.");
 
@@ -68,6 +70,7 @@ constexpr bool is_float32 = is_real<T> && sizeof(T) == sizeof(float);
 template <class T>
 constexpr ScalarType native_type = is_float32<T> ? ScalarType::float32 : ScalarType::float64;
 
+// `read` and `write` copy bytes, so an address may have any alignment and any type.
 template <class V>
 FASTBAYES_INLINE V read(const void* from) {
   V value;
@@ -102,7 +105,7 @@ FASTBAYES_INLINE void write_part(T* line, size_t part, Vector<T> value) {
   write(line + part * lanes<T>, value);
 }
 
-// The first `count` numbers, and zeros in the other lanes. Nothing past them is read.
+// Reads the first `count` numbers, and leaves zeros in the other lanes. Nothing past them is read.
 template <class T>
 FASTBAYES_INLINE Vector<T> read_first(const void* from, size_t count) {
 #if defined(__AVX512F__) && FASTBAYES_VECTOR_BYTES == 64
@@ -120,7 +123,7 @@ FASTBAYES_INLINE Vector<T> read_first(const void* from, size_t count) {
 #endif
 }
 
-// The first floats of a vector, or of half a vector, as doubles.
+// Converts the first floats of a vector, or of half a vector, to doubles.
 template <class V>
 FASTBAYES_INLINE Vector<double> widened(V narrow) {
   // GCC would convert each half of the result on its own.
@@ -137,8 +140,8 @@ FASTBAYES_INLINE Vector<double> widened(V narrow) {
 #endif
 }
 
-// Calls body(first, load) for each vector of `count` numbers, where load(array) reads that vector
-// of an array. The last one may end in zeros.
+// Calls body(first, load) for each vector's worth of `count` numbers, where load(array) reads that
+// vector from an array. The last vector may end in zeros.
 template <class T, class Body>
 FASTBAYES_INLINE void for_each_vector(size_t count, Body body) {
   size_t first = 0;
@@ -180,6 +183,8 @@ FASTBAYES_INLINE T* strip_of(T* tile, size_t lines, size_t strip) {
   return tile + strip * lines * strip_rows<T>;
 }
 
+// Returns whether every lane of a comparison's result is true. A true lane has all its bits set, so
+// a result with wider lanes may be reinterpreted as Words.
 FASTBAYES_INLINE bool all_set(Words flags) {
 #if defined(__AVX512DQ__) && FASTBAYES_VECTOR_BYTES == 64
   return _mm512_movepi32_mask(reinterpret<__m512i>(flags)) == 0xffff;
@@ -200,6 +205,7 @@ FASTBAYES_INLINE V magnitude(V x) {
 
 FASTBAYES_INLINE size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
+// Multiplies a count by a step in bytes, which may be negative.
 FASTBAYES_INLINE ptrdiff_t times(size_t count, ptrdiff_t bytes) {
   return static_cast<ptrdiff_t>(count) * bytes;
 }
@@ -209,8 +215,8 @@ FASTBAYES_INLINE void prefetch(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
 }
 
-// Spreads the prefetches of the next tile evenly over a kernel's inner loop. A burst would stall
-// on the cache's miss buffers, and memory would then idle during the arithmetic.
+// Spreads the prefetches of the next tile evenly over `ticks` passes of a kernel's inner loop. A
+// burst would stall on the cache's miss buffers, and memory would then idle during the arithmetic.
 class Prefetcher {
  public:
   Prefetcher(Upcoming next, size_t ticks)
@@ -228,12 +234,14 @@ class Prefetcher {
   size_t step_;
 };
 
+// A Count carries a number in its type, so that a generic lambda can use it as a constant.
 template <size_t N>
 struct Count {
   static constexpr size_t value = N;
 };
 
-// Calls body(Count<count>) for a count from 1 to Most.
+// Calls body(Count<count>) for a count from 1 to Most. A greater count is taken as Most, so a loop
+// may pass all that it has left.
 template <size_t Most, class Body>
 FASTBAYES_INLINE void with_count(size_t count, Body body) {
   if constexpr (Most > 1) {
