@@ -1,5 +1,5 @@
-// What differs between compilers. All of them have GCC's vector types and builtins, as clang-cl
-// does. It holds macros alone, so that kernels may include it.
+// This header hides what differs between compilers. All of them must have GCC's vector types and
+// builtins, as clang-cl does. It holds macros alone, so that kernels may include it.
 #pragma once
 
 #define FASTBAYES_INLINE inline __attribute__((always_inline))

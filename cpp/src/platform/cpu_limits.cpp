@@ -1,3 +1,4 @@
+// This file reads the CPU quotas of control groups, in versions 1 and 2, and a thread's affinity.
 #include "platform/cpu_limits.hpp"
 
 #include <algorithm>
@@ -14,7 +15,8 @@ namespace {
 
 constexpr double unlimited = std::numeric_limits<int>::max();
 
-// No quota reads as "max" in version 2, and as -1 in version 1.
+// Returns one group's quota in CPUs, rounded up. A group without a quota has "max" in version 2,
+// and -1 in version 1.
 double group_quota(const std::string& folder) {
   double quota = 0.0;
   double period = 0.0;
@@ -38,6 +40,7 @@ int quota_cpus(const std::string& membership, const std::string& mount) {
     const bool unified = controllers.empty();
     if (!unified && ("," + controllers + ",").find(",cpu,") == std::string::npos) continue;
     const std::string root = unified ? mount : mount + "/cpu";
+    // Each pass drops the last part of the path, so this visits the group and then its ancestors.
     for (path += '/'; path.find('/') != std::string::npos;) {
       path.erase(path.rfind('/'));
       cpus = std::min(cpus, group_quota(root + path));

@@ -1,18 +1,19 @@
-// How many CPUs Linux lets a process use.
+// These functions find how many CPUs Linux lets a process use.
 #pragma once
 
 #include <string>
 
 namespace fastbayes::detail {
 
-// The tightest quota, rounded up, of the control groups that `membership` (a /proc/PID/cgroup)
-// names and of their ancestors under `mount`. The largest int if there is none.
+// Returns the tightest quota, rounded up, of the control groups that `membership` (a
+// /proc/PID/cgroup) names and of their ancestors under `mount`. Without any quota it returns the
+// largest int.
 int quota_cpus(const std::string& membership, const std::string& mount);
 
-// This process's, read once.
+// Returns quota_cpus for this process, which is read only once.
 int container_cpus();
 
-// How many the calling thread may run on now, or 0 if the system does not say.
+// Returns how many CPUs the calling thread may run on now, or 0 if the system does not say.
 int affinity_cpus();
 
 }  // namespace fastbayes::detail

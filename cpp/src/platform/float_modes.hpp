@@ -1,11 +1,13 @@
-// A thread's rounding mode and flush-to-zero flags.
+// FloatModes carries a thread's rounding mode and flush-to-zero flags to another thread, or to a
+// later time.
 #pragma once
 
 #include <cfenv>
 
 namespace fastbayes::detail {
 
-// Those of this thread when it was made.
+// The constructor records the calling thread's modes, and `restore` gives them to whichever thread
+// calls it.
 class FloatModes {
  public:
   FloatModes() { std::fegetenv(&environment_); }

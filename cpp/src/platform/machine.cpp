@@ -1,3 +1,5 @@
+// This file asks the compiler's builtins about an x86 CPU, and glibc to trim its heap. With another
+// C library nothing is trimmed.
 #include "platform/machine.hpp"
 
 #include <cstdlib>

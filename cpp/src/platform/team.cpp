@@ -1,3 +1,5 @@
+// This file runs a team on OpenMP's pool, and on threads of its own where a fork or a limit on
+// threads makes that pool unsafe. Without OpenMP, the caller works alone.
 #include "platform/team.hpp"
 
 #include <algorithm>
@@ -20,7 +22,7 @@
 #if defined(_OPENMP) && !defined(_WIN32)
 #include <pthread.h>
 
-// Null unless LLVM's runtime is loaded.
+// This function's address is null unless LLVM's runtime is loaded.
 extern "C" FASTBAYES_WEAK int kmp_get_blocktime();  // NOLINT(readability-redundant-declaration)
 #endif
 
@@ -44,11 +46,14 @@ namespace {
 
 using Work = std::function<void(std::size_t)>;
 
+// No team is larger than this, whatever is asked for.
 constexpr int most_threads = 1024;
 
-// Whether OpenMP's record of its pool is that of a parent process, whose threads are not here.
+// This is true if OpenMP's record of its pool is that of a parent process, whose threads are not
+// here.
 std::atomic<bool> pool_is_stale{false};
-// The largest team that the system has had room for. OpenMP keeps a pool for each calling thread.
+// This is the largest team that the system has had room for. OpenMP keeps a pool for each calling
+// thread, so each has a figure of its own.
 thread_local std::size_t proven_size = 1;
 
 // GNU's pool is dismissed before a fork, and parent and child then each start a new one. LLVM's
@@ -79,7 +84,7 @@ struct Runtime {
 
 const Runtime runtime;
 
-// Returns how many threads took part.
+// Runs the work on the caller and on up to size - 1 new threads. Returns how many took part.
 std::size_t run_on_new_threads(std::size_t size, const Work& work) {
   std::vector<std::thread> threads;
   threads.reserve(size);
@@ -98,6 +103,7 @@ std::size_t run_on_new_threads(std::size_t size, const Work& work) {
 bool has_room_for(std::size_t size) {
   if (size <= proven_size) return true;
   const std::size_t wanted = 2 * size - 1;
+  // The gate keeps every new thread alive until the caller has tried to start them all.
   std::mutex gate;
   gate.lock();
   const std::size_t started = run_on_new_threads(wanted, [&](std::size_t worker) {

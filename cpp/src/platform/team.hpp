@@ -1,4 +1,4 @@
-// Starting threads. team.cpp is the only file that knows of OpenMP.
+// These functions run work on a *team* of threads. team.cpp is the only file that knows of OpenMP.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 namespace fastbayes::detail {
 
 bool has_openmp();
-// How many threads a call gets that asks for this many, or with 0 for the default.
+// Returns how many threads a call gets if it asks for this many. Asking for 0 gives the default.
 int usable_threads(int asked);
 
 // Calls work(worker) on up to `size` threads, of which the caller is worker 0, and waits for them.
@@ -17,9 +17,10 @@ int usable_threads(int asked);
 // modes. `work` must not throw.
 void run_team(std::size_t size, const std::function<void(std::size_t)>& work);
 
-// That of the whole process. The child of a fork starts with a clean one.
+// Returns the ledger of the whole process. The child of a fork starts with a clean one.
 TeamLedger& team_ledger();
-// The processor time that this thread has had. It may stand still for milliseconds, or for good.
+// Returns the processor time that this thread has had. On some systems that clock stands still for
+// milliseconds, or for good.
 TeamLedger::Duration thread_time();
 
 }  // namespace fastbayes::detail

@@ -1,5 +1,6 @@
-// Notices when threads lose time, as they do on a machine whose cores are taken. OpenMP makes the
-// caller wait for every thread of a team, and one that has no core may come milliseconds late.
+// A TeamLedger notices when threads lose time, as they do on a machine whose cores are taken.
+// OpenMP makes the caller wait for every thread of a team, and one that has no core may come
+// milliseconds late.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +15,7 @@ class TeamLedger {
   using Clock = std::chrono::steady_clock;
   using Duration = Clock::duration;
 
-  // Whether calls should stay on their own thread for now.
+  // Returns whether calls should stay on their own thread for now.
   bool is_resting(Clock::time_point now) const { return now < rest_ends_.load(); }
 
   // Enters a team that has just ended, with the time that it took and the processor time of all
@@ -34,7 +35,8 @@ class TeamLedger {
  private:
   // Savings of a few of the scheduler's time slices let an idle machine pass over a rare delay.
   static constexpr Duration most_savings = std::chrono::milliseconds(5);
-  // The teams that are tried in vain then take about a thirtieth of the time.
+  // A rest is this many times as long as the loss, so the teams that are tried in vain take about a
+  // thirtieth of the time.
   static constexpr int rest_per_loss = 32;
   static constexpr Duration most_rest = std::chrono::seconds(1);
 

@@ -1,3 +1,5 @@
+// This header has vectors whose numbers start on a cache line, and the rounding of counts to whole
+// units.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +8,8 @@
 
 namespace fastbayes::detail {
 
-// A vector load that straddles two cache lines costs two.
+// Aligns arrays to cache lines, because a vector load that straddles two lines costs as much as
+// two.
 template <class T>
 struct CacheLineAllocator {
   using value_type = T;

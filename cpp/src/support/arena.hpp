@@ -1,4 +1,5 @@
-// Several arrays in one allocation, since for a small batch allocating costs more than scoring.
+// An Arena keeps several arrays in one allocation, since for a small batch allocating costs more
+// than scoring.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +13,9 @@ namespace fastbayes::detail {
 
 class Arena {
  public:
-  // `layout` calls place(pointer, count) for each array. They are aligned, and not initialised.
+  // Calls layout(place) twice, first to measure the arrays and then to set their pointers. `layout`
+  // must call place(pointer, count) for each array. The arrays start on cache lines, are not
+  // initialised, and last until the arena ends or allocates again.
   template <class Layout>
   void allocate(Layout layout) {
     std::size_t bytes = line_bytes;

@@ -1,3 +1,5 @@
+// This file words the errors of the shared checks. Each says what is wrong and, where it can, how
+// to put it right.
 #include "support/checks.hpp"
 
 #include <algorithm>
@@ -116,6 +118,7 @@ std::vector<double> checked_priors(std::vector<double> priors, const std::vector
   if (std::abs(sum - 1.0) > prior_sum_tolerance(priors.size())) {
     fail("priors must sum to 1, but sum to ", sum, "; divide them by their sum");
   }
+  // A sum that is 1 but for rounding is left alone, so that checked priors pass again unchanged.
   const double rounding_of_sum = 0x1p-51 * static_cast<double>(priors.size());
   if (std::abs(sum - 1.0) > rounding_of_sum) {
     for (double& prior : priors) prior /= sum;

@@ -1,4 +1,5 @@
-// Limits, and checks of arguments that several types share.
+// This header has the library's limits on sizes, and the checks of arguments that several types
+// share. A check throws if its argument is bad.
 #pragma once
 
 #include <cstddef>
@@ -12,21 +13,22 @@ namespace fastbayes::detail {
 
 constexpr std::size_t max_classes = std::size_t{1} << 16;
 constexpr std::size_t max_features = std::size_t{1} << 18;
-// Means and covariances together: 2 GiB of float64.
+// This limits the means and covariances together, to 2 GiB of float64.
 constexpr std::size_t max_model_numbers = std::size_t{1} << 28;
 constexpr std::size_t max_loss_numbers = std::size_t{1} << 26;
-// Sums of max_classes such numbers stay finite.
+// A sum of max_classes numbers of this size stays finite.
 constexpr double max_magnitude = 1e300;
 
-// Loose enough for priors that were held in float32, and divided by a sum that was taken in
-// float32, as posteriors are. Each addition may round that sum.
+// Returns how far from 1 the priors may sum. That is loose enough for priors that were held in
+// float32, and divided by a sum that was taken in float32, as posteriors are. Each addition may
+// round that sum.
 inline double prior_sum_tolerance(std::size_t classes) {
   return 1e-6 + 0x1p-24 * static_cast<double>(classes);
 }
 
-// Numbers in one covariance.
+// Returns how many numbers one covariance has.
 std::size_t covariance_size(CovarianceType type, std::size_t features);
-// From one feature's variance to the next, within a covariance.
+// Returns the step from one feature's variance to the next, within a covariance.
 inline std::size_t diagonal_step(CovarianceType type, std::size_t features) {
   if (type == CovarianceType::full) return features + 1;
   return type == CovarianceType::diag ? 1 : 0;
@@ -44,10 +46,12 @@ void check_distinct(std::vector<Label> labels, const char* what);
 void check_classes(const std::vector<Label>& classes);
 void check_feature_names(const std::vector<std::string>& names, std::size_t features);
 
+// Returns the labels 0, 1, ..., count - 1.
 std::vector<Label> numbered_labels(std::size_t count);
 std::size_t index_of_class(const std::vector<Label>& classes, const Label& label);
 
-// Equal priors if empty. Applying this twice changes no bit.
+// Returns the priors scaled to sum to 1, or equal priors if none are given. Applying this twice
+// changes no bit.
 std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes);
 
 }  // namespace fastbayes::detail

@@ -1,3 +1,5 @@
+// This file converts a Label to and from numbers and text, and spells labels and features for
+// messages.
 #include "fastbayes/label.hpp"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// This file checks the codes of a LabelColumn, or makes them by numbering the labels in the order
+// in which they first occur.
 #include <algorithm>
 #include <map>
 
@@ -13,7 +15,8 @@ LabelColumn::LabelColumn(Span<const std::uint32_t> codes, std::vector<Label> lab
     : viewed_codes_(codes), labels_(std::move(labels)) {
   detail::check_class_count(labels_.size());
   for (const Label& label : labels_) detail::check_same_kind(labels_.front(), label);
-  // Every CPU has a vector comparison, though not every one has the maximum of unsigned numbers.
+  // The codes are compared one by one, because every CPU has a vector comparison, but not every one
+  // has the maximum of unsigned numbers.
   const auto count = static_cast<std::uint32_t>(labels_.size());
   std::uint32_t any_past = 0;
   for (const std::uint32_t code : codes) any_past |= 0 - static_cast<std::uint32_t>(code >= count);

@@ -1,3 +1,4 @@
+// A Lazy holds a part of an immutable object that few of its users need, and makes it on first use.
 #pragma once
 
 #include <atomic>
@@ -7,8 +8,8 @@
 
 namespace fastbayes::detail {
 
-// A value of an immutable object that few of its users need. There is no lock for a fork to leave
-// held; at worst two threads both make the value.
+// Threads may share one. There is no lock for a fork to leave held; at worst two threads both make
+// the value, and one copy is dropped.
 template <class T>
 class Lazy {
  public:
@@ -26,7 +27,7 @@ class Lazy {
  private:
   template <class Make>
   FASTBAYES_NOINLINE const T& fill(Make make) const {
-    // In place, since T may be one that cannot move.
+    // The value is made in place, since T may be a type that cannot move.
     std::unique_ptr<const T> made(new T(make()));
     const T* earlier = nullptr;
     return held_.compare_exchange_strong(earlier, made.get()) ? *made.release() : *earlier;

@@ -1,3 +1,5 @@
+// This file finds dependent columns by Cholesky's method, and leaves eigenvalues and QR to Eigen,
+// which no other file includes.
 #include "support/linalg.hpp"
 
 #include <Eigen/Core>
@@ -29,9 +31,11 @@ bool is_dependent(double unexplained, double rounding) {
   return !(unexplained > std::min(rounding, most_unexplained));
 }
 
-// An orthogonal U for which the rows of U' matrix are orthogonal, the longest first. Squaring
-// drowns the short ones beside a long one, so those are found again from what is left.
+// Returns an orthogonal U for which the rows of U' matrix are orthogonal, the longest first.
+// Squaring drowns the short ones beside a long one, so those are found again from what is left.
 Matrix principal_rotation(Matrix matrix) {
+  // A row is unclear, and is found again, if its squared length is below this share of the
+  // longest's.
   constexpr double least_clear_share = 1e-5;
   Matrix rotation = Matrix::Identity(matrix.rows(), matrix.rows());
   // The longest row is never unclear, so each round leaves fewer rows.
@@ -81,7 +85,8 @@ CholeskyInverse::CholeskyInverse(const Correlation& correlation, const std::vect
   for (std::size_t i = 0; i < d; ++i) work_[i * stride_ + left_ + i] = 1.0;
   kernels().scatter.cholesky({work_.data(), d, left_, stride_}, true);
 
-  // Row i of the inverse is column i's residual combination, over that residual's deviation.
+  // Row i of the inverse is the combination of columns that leaves column i's residual, over that
+  // residual's standard deviation. Its squares say how much each column's noise is amplified.
   for (std::size_t i = 0; i < d && exists_; ++i) {
     const auto size = static_cast<Index>(i + 1);
     const double amplified = Eigen::Map<const Vector>(row(i), size)
@@ -99,6 +104,8 @@ std::vector<Dependence> find_dependent(const Correlation& given, const std::vect
   // Cholesky in the columns' own order, passing over dependent ones. Pivoting would be steadier,
   // but would not leave out the last of each dependent set.
   const std::size_t d = noise.size();
+  // This is Cholesky's method in the columns' own order, passing over dependent ones. Pivoting
+  // would be steadier, but would not leave out the last of each dependent set.
   Matrix factor(d, d);
   std::vector<std::size_t> kept;
   std::vector<Dependence> dependent;

@@ -1,3 +1,4 @@
+// Numbers offers one array of a model in both precisions.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +12,8 @@
 
 namespace fastbayes::detail {
 
-// One array in both precisions. The float32 copy is made when a batch first needs it. Cheap to
-// copy.
+// The float32 array is made when a batch first needs it. Copies of a Numbers share both arrays, so
+// they are cheap.
 class Numbers {
  public:
   Numbers() = default;
@@ -22,7 +23,7 @@ class Numbers {
   explicit Numbers(const std::vector<double>& values)
       : Numbers(Aligned<double>(values.begin(), values.end())) {}
 
-  // Without a copy, of values that outlive it.
+  // Views the values without copying them, so they must outlive the result.
   template <class Container>
   static Numbers over(const Container& values) {
     Numbers view;

@@ -1,3 +1,5 @@
+// This file decides how many threads repay their start, and hands tasks to them from one atomic
+// counter. Only the calling thread ever reports progress.
 #include "support/parallel.hpp"
 
 #include <algorithm>
@@ -15,24 +17,29 @@
 namespace fastbayes::detail {
 namespace {
 
-// About 10 microseconds of arithmetic: several times the cost of engaging a thread that is awake.
+// A worker must get about 10 microseconds of arithmetic, which is several times the cost of
+// engaging a thread that is awake.
 constexpr double operations_per_worker = 4e5;
-// About 50 milliseconds. Work this long gains from a team even if its threads must share cores.
+// This is about 50 milliseconds of arithmetic. Work this long gains from a team even if its threads
+// must share cores.
 constexpr double operations_worth_a_wait = 4e9;
 
+// While the caller waits for the other workers, it spins until spinning_time has passed, and yields
+// until yielding_time has. After that it sleeps for nap_time between reports.
 constexpr std::chrono::microseconds spinning_time{200};
 constexpr std::chrono::milliseconds yielding_time{10};
 constexpr std::chrono::microseconds nap_time{500};
 
 using Clock = TeamLedger::Clock;
 
-// One call of run_tasks. Worker 0 is the calling thread, which alone may report.
+// A TaskQueue holds the state of one call of run_tasks. Worker 0 is the calling thread, which alone
+// may report.
 class TaskQueue {
  public:
   TaskQueue(std::size_t tasks, const Execution& execution, std::size_t units, bool is_timed)
       : tasks_(tasks), units_(units), execution_(execution), is_timed_(is_timed) {}
 
-  // The processor time that the tasks took, if they were timed.
+  // Returns the processor time that the tasks took, or zero if they were not timed.
   Clock::duration work_time() const { return Clock::duration(work_ticks_); }
 
   void work(std::size_t worker,
@@ -47,7 +54,8 @@ class TaskQueue {
       if (is_timed_) work_ticks_ += (thread_time() - start).count();
       if (worker == 0 && execution_.progress) watch_others();
     } catch (const Abandoned& abandoned) {
-      // The calling thread records why. An enclosing queue's is passed on to it.
+      // If this queue was cancelled, its calling thread records the reason. If an enclosing queue
+      // was, the exception is recorded here, so that it is rethrown to that queue.
       if (abandoned.queue != this) record_error(task);
     } catch (...) {
       record_error(task);
@@ -71,6 +79,7 @@ class TaskQueue {
   }
 
  private:
+  // A checkpoint throws this to unwind a task once its queue is cancelled.
   struct Abandoned {
     const TaskQueue* queue;
   };
@@ -88,7 +97,8 @@ class TaskQueue {
     if (execution_.progress && !execution_.progress(done, units_)) throw Cancelled();
   }
 
-  // The last tasks usually end at once. One that does not must still be cancellable.
+  // Waits for the other workers. The last tasks usually end at once, but one that does not must
+  // still be cancellable.
   void watch_others() {
     if (finished_ == tasks_) return;
     const Clock::time_point start = Clock::now();
@@ -119,7 +129,7 @@ class TaskQueue {
   std::size_t failed_task_ = 0;
 };
 
-// The innermost queue that this thread works for.
+// A Member names the innermost queue that a thread works for.
 struct Member {
   TaskQueue* queue = nullptr;
   std::size_t worker = 0;
@@ -144,7 +154,7 @@ std::size_t count_workers(const Execution& execution, std::size_t tasks, double 
   const auto worthwhile = static_cast<std::size_t>(
       std::min(static_cast<double>(tasks), operations / operations_per_worker));
   if (worthwhile < 2) return 1;
-  // A count that the call names is kept to.
+  // Only the default count gives way to the ledger. A count that the call names is kept to.
   if (execution.threads == 0 && operations < operations_worth_a_wait &&
       team_ledger().is_resting(Clock::now())) {
     return 1;

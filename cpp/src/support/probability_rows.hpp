@@ -1,4 +1,4 @@
-// Walks rows of plain probabilities or likelihoods.
+// These functions walk rows of plain probabilities or likelihoods, on several threads.
 #pragma once
 
 #include <algorithm>
@@ -12,10 +12,12 @@
 
 namespace fastbayes::detail {
 
-// Calls body(row, values, scratch) with `scratch_size` numbers of scratch.
+// Calls body(row, values, scratch) for each row, with its values as doubles and `scratch_size`
+// numbers of scratch.
 template <class Body>
 void for_each_row(const MatrixView& rows, std::size_t scratch_size, const Execution& execution,
                   Body body) {
+  // A task takes enough rows for about this many operations, by the rough count below.
   constexpr std::size_t task_operations = std::size_t{1} << 22;
   const std::size_t classes = rows.columns();
   const std::size_t row_operations = 16 * classes * (scratch_size + 8);
@@ -33,7 +35,8 @@ void for_each_row(const MatrixView& rows, std::size_t scratch_size, const Execut
             });
 }
 
-// The same, for values that must be finite and not negative.
+// Does the same, but throws unless the values are finite and not negative. `what` names them in the
+// error.
 template <class Body>
 void for_each_probability_row(const MatrixView& rows, const char* what, std::size_t scratch_size,
                               const Execution& execution, Body body) {

@@ -1,3 +1,5 @@
+// This file copies numbers out of views and into sinks. It moves the rows and indices as bytes,
+// since a caller's arrays need not be aligned.
 #include "support/rows.hpp"
 
 #include <algorithm>
@@ -19,7 +21,8 @@ void write_numbers(char* to, const std::int32_t* indices, std::size_t count) {
   }
 }
 
-// An item of Move to 2 * Move bytes is two fixed-size moves, which may overlap.
+// Copies the table's items, which have from Move to 2 * Move bytes. Two moves of a fixed size,
+// which may overlap, copy each one without a call.
 template <std::size_t Move>
 void write_items(char* to, const char* table, std::size_t bytes, const std::int32_t* indices,
                  std::size_t count) {

@@ -1,4 +1,5 @@
-// Room for the work on a few rows, which for one row is not allocated.
+// This header lends room for the work on a few rows. Small room is on the stack and larger room is
+// borrowed, so that one row seldom needs an allocation.
 #pragma once
 
 #include <cstddef>
@@ -27,11 +28,11 @@ class Scratch {
   double* data_ = nullptr;
 };
 
-// Calls work(room) with room for so many numbers, which starts on a cache line and is not
+// Calls work(room) with room for this many numbers, which starts on a cache line and is not
 // initialised. It is never inlined, so that a caller's loop does not pile up the stack.
 template <class Work>
 FASTBAYES_NOINLINE void with_scratch(std::size_t numbers, Work work) {
-  // That is 16 KiB. Some hosts give a thread only 128 KiB.
+  // The room takes at most 16 KiB of the stack, since some hosts give a thread only 128 KiB.
   constexpr std::size_t most_stack_numbers = 2048;
   constexpr std::size_t line_bits = 512;
   std::optional<Scratch> borrowed;

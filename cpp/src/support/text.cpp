@@ -1,3 +1,5 @@
+// This file spells numbers and counts for messages, and words NonFiniteError. label.cpp spells the
+// labels.
 #include "support/text.hpp"
 
 #include <array>

@@ -1,4 +1,4 @@
-// The wording of errors and warnings.
+// These functions build the messages of errors and warnings from words, numbers and labels.
 #pragma once
 
 #include <cstddef>
@@ -30,13 +30,13 @@ template <class Error = std::invalid_argument, class... Parts>
   throw Error(text(parts...));
 }
 
-// "1 row", "3 rows".
+// Returns a count with its noun, such as "1 row" or "3 rows".
 std::string counted(double count, const char* noun);
 
-// The first few, and how many more there are.
+// Lists the first few labels, and says how many more there are.
 std::string listed(const std::vector<Label>& labels);
 
-// "feature 3", "features 'age', 'dose'".
+// Returns a phrase such as "feature 3" or, if there are names, "features 'age', 'dose'".
 std::string named_features(const std::vector<std::size_t>& features,
                            const std::vector<std::string>& names);
 
