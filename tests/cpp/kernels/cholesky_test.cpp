@@ -1,4 +1,4 @@
-// Cholesky's factor, with further columns or with its inverse.
+// These tests check Cholesky's factor, with further columns or with its inverse.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,4 +1,5 @@
-// Reading a column, and interpolating between knots, against a plain search.
+// These tests check the reading of a column, and compare interpolation between knots with a plain
+// search.
 #include <cstdint>
 #include <limits>
 

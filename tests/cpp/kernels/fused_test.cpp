@@ -1,4 +1,5 @@
-// The linear form in one pass, from the caller's rows to their winners.
+// These tests check the kernel that takes the caller's rows to their winners in one pass, under the
+// linear form.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,4 +1,4 @@
-// The small systems that fill in a row's missing features.
+// These tests check the small systems that fill in a row's missing features.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

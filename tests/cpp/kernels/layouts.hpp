@@ -1,5 +1,5 @@
-// The layouts that kernels/table.hpp describes. They are written out again here, and not taken from
-// the library, so that a kernel and its packer cannot share a mistake.
+// This header builds the layouts that kernels/table.hpp describes. They are written out again here,
+// and not taken from the library, so that a kernel and its packer cannot share a mistake.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// Matrix products and squared distances on tiles.
+// These tests check matrix products and squared distances on tiles.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,4 +1,4 @@
-// From raw scores to winners and posteriors.
+// These tests check the kernels that take a tile of raw scores to its winners and posteriors.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

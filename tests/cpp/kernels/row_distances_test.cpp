@@ -1,4 +1,4 @@
-// Loading a few rows, and their squared distances.
+// These tests check the loading of a few rows, and their squared distances.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,4 +1,4 @@
-// Products of a packed matrix with a few rows.
+// These tests check the products of a packed matrix with a few rows.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

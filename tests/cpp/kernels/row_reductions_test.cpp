@@ -1,4 +1,4 @@
-// From one row's raw scores to its winner and odds.
+// These tests check the kernels that take one row's raw scores to its winner and odds.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

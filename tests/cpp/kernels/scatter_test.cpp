@@ -1,4 +1,4 @@
-// Means and sums of products of a block of rows.
+// These tests check the means and sums of products of a block of rows.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

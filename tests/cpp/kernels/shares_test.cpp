@@ -1,4 +1,4 @@
-// Shares of the log-odds, against the formula in plain loops.
+// These tests compare the shares of the log-odds with their formula in plain loops.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,4 +1,5 @@
-// Risks under costs that grow with amounts, against each row's own table of costs.
+// These tests compare the risks under costs that grow with amounts with each row's own table of
+// costs.
 #include <array>
 #include <limits>
 

@@ -1,5 +1,5 @@
-// Tails of the chi-square and F laws, against finite sums. The kernel has a series and a continued
-// fraction, so the two share no step.
+// These tests compare the tails of the chi-square and F laws with finite sums. The kernel has a
+// series and a continued fraction, so the two share no step.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,4 +1,4 @@
-// Between the caller's rows and strips.
+// These tests check the transposition of the caller's rows into strips, and back.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {
