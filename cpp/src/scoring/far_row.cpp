@@ -58,7 +58,7 @@ double FarRow::distance(std::size_t k) const {
 
 // |z2|^2 - |z1|^2 = (z2 - z1)'(z2 + z1). With a shared W, z2 - z1 = W (m1 - m2) does not involve x,
 // and so keeps its digits at any distance.
-double FarRow::score_gap(std::size_t first, std::size_t second, const double* offsets) const {
+double FarRow::score_margin(std::size_t first, std::size_t second, const double* offsets) const {
   if (std::isinf(offsets[first])) return offsets[first];
   const std::size_t d = densities_.features;
   const int exponent = std::max(exponent_for(first), exponent_for(second));
@@ -74,34 +74,35 @@ double FarRow::score_gap(std::size_t first, std::size_t second, const double* of
   return std::ldexp(scaled, 2 * exponent - 1) + (offsets[first] - offsets[second]);
 }
 
-double FarRow::group_gap(Groups groups, std::size_t first, std::size_t second,
-                         const double* offsets) const {
-  if (groups.starts == nullptr) return score_gap(first, second, offsets);
+double FarRow::group_margin(Groups groups, std::size_t first, std::size_t second,
+                            const double* offsets) const {
+  if (groups.starts == nullptr) return score_margin(first, second, offsets);
   // A group's best member, and the logarithm of the group's sum over that member's term.
   const auto lead_of = [&](std::size_t k) {
     const Span<const std::uint32_t> members(groups.members + groups.starts[k],
                                             groups.starts[k + 1] - groups.starts[k]);
     std::size_t best = members[0];
     for (const std::size_t m : members) {
-      if (std::isinf(offsets[best]) || score_gap(m, best, offsets) > 0.0) best = m;
+      if (std::isinf(offsets[best]) || score_margin(m, best, offsets) > 0.0) best = m;
     }
     double sum = 0.0;
-    for (const std::size_t m : members) sum += std::exp(std::min(score_gap(m, best, offsets), 0.0));
+    for (const std::size_t m : members)
+      sum += std::exp(std::min(score_margin(m, best, offsets), 0.0));
     return std::pair(best, std::log(sum));
   };
   const auto [one, one_rest] = lead_of(first);
   const auto [other, other_rest] = lead_of(second);
-  return score_gap(one, other, offsets) + (one_rest - other_rest);
+  return score_margin(one, other, offsets) + (one_rest - other_rest);
 }
 
 std::size_t FarRow::relative_scores(const double* offsets, double* out) const {
   std::size_t best = 0;
   while (std::isinf(offsets[best])) ++best;
   for (std::size_t k = best + 1; k < densities_.count; ++k) {
-    if (score_gap(k, best, offsets) > 0.0) best = k;
+    if (score_margin(k, best, offsets) > 0.0) best = k;
   }
   for (std::size_t k = 0; k < densities_.count; ++k) {
-    out[k] = std::min(score_gap(k, best, offsets), 0.0);
+    out[k] = std::min(score_margin(k, best, offsets), 0.0);
   }
   return best;
 }

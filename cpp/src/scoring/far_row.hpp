@@ -18,10 +18,10 @@ class FarRow {
   double distance(std::size_t k) const;
 
   // With score[k] = offsets[k] - distance(k)^2 / 2, this is score[first] - score[second].
-  double score_gap(std::size_t first, std::size_t second, const double* offsets) const;
+  double score_margin(std::size_t first, std::size_t second, const double* offsets) const;
   // The same for the sums of exp(score) over two groups.
-  double group_gap(Groups groups, std::size_t first, std::size_t second,
-                   const double* offsets) const;
+  double group_margin(Groups groups, std::size_t first, std::size_t second,
+                      const double* offsets) const;
   // Writes every score less the greatest, and returns the first class that has the greatest.
   std::size_t relative_scores(const double* offsets, double* out) const;
 

@@ -206,7 +206,7 @@ void reduce(const Query& query, Scores& scores) {
     case Quantity::nearest: return reduce_to_nearest(query, scores);
     case Quantity::log_density:
     case Quantity::discriminant: return scores.store(scores.absolute_scores());
-    case Quantity::log_ratio: return scores.store(scores.score_gaps(query.first, query.second));
+    case Quantity::log_ratio: return scores.store(scores.log_ratios(query.first, query.second));
     case Quantity::log_evidence: return scores.store(scores.softmax(Softmax::log_total));
     case Quantity::posterior: return scores.store(scores.softmax(Softmax::posteriors));
     case Quantity::log_posterior: return scores.store(scores.softmax(Softmax::log_posteriors));

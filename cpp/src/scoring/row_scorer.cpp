@@ -139,9 +139,10 @@ class RowScorer {
     return {scores_, 1, ranked_};
   }
 
-  Values score_gaps(size_t first, size_t second) {
+  Values log_ratios(size_t first, size_t second) {
     if (near_) return single(scores_[first] - scores_[second]);
-    return single(far().group_gap(query_.model->groups(), first, second, plan_.distance_offsets));
+    return single(
+        far().group_margin(query_.model->groups(), first, second, plan_.distance_offsets));
   }
 
   Values softmax(Softmax result) {

@@ -162,7 +162,7 @@ Tile<T> TileScorer<T>::absolute_scores() {
 }
 
 template <class T>
-Tile<T> TileScorer<T>::score_gaps(size_t first, size_t second) {
+Tile<T> TileScorer<T>::log_ratios(size_t first, size_t second) {
   const Tile<T> scores = absolute_scores();
   for (size_t row = 0; row < rows_; ++row) {
     const T* own = lane(scores, row);

@@ -54,7 +54,7 @@ class TileScorer {
   Tile<T> distances();
   Tile<T> winners_distances();
   Tile<T> absolute_scores();
-  Tile<T> score_gaps(std::size_t first, std::size_t second);
+  Tile<T> log_ratios(std::size_t first, std::size_t second);
   Tile<T> softmax(Softmax result);
   // The panels have a column for each stake (model/costs.hpp).
   Tile<T> weigh(Tile<T> odds, const Numbers& panels);

@@ -60,7 +60,7 @@ inline bool waits_for_memory(std::size_t rows, std::size_t row_bytes,
 // The `count` rows after those that start at `first`.
 inline Upcoming upcoming_rows(const MatrixView& rows, std::size_t first, std::size_t count) {
   const auto address = reinterpret_cast<std::uintptr_t>(source_of(rows, first, 1).data);
-  // Prefetching the gaps between rows would cost more than it saves.
+  // Prefetching the unused bytes between rows would cost more than it saves.
   const bool dense = rows.column_bytes() > 0 && rows.row_bytes() >= rows.column_bytes() &&
                      rows.row_bytes() <= 16 * static_cast<std::ptrdiff_t>(rows.columns());
   const std::size_t bytes = dense ? count * static_cast<std::size_t>(rows.row_bytes()) : 0;

@@ -102,9 +102,9 @@ class ShortcutWork {
       reducing += static_cast<double>(query.classes() *
                                       (20 + query.costs()->actions * (1 + query.amounts())));
     dense_ = width * (products_ + reducing);
-    const bool gapless =
+    const bool is_contiguous =
         rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(rows.type()));
-    gathering_ = (gapless ? 1.0 : 2.5) * costs.gathering_feature * d + costs.gathering_row;
+    gathering_ = (is_contiguous ? 1.0 : 2.5) * costs.gathering_feature * d + costs.gathering_row;
     const double distance = is_decision ? 0 : gathering_ + dense_ / gaussians_;
     const bool narrows = item_bytes(rows.type()) > 2 && rows.type() != ScalarType::float32;
     screening_ = products_ / (uses_form_ ? 2 : 1) + reducing + (narrows ? costs.narrowing * d : 0) +

@@ -48,7 +48,7 @@ void Shortcut<T>::score(const Batch& batch, size_t first, size_t end,
   for (; first < end; first += window_rows_) {
     const size_t count = std::min(window_rows_, end - first);
     const Window window = whole.part(first, count);
-    gaps_.clear();
+    rows_with_gaps_.clear();
     const bool abandoned = try_abandoning(window);
     if (!abandoned && !try_screening(window)) {
       dense_.score(batch, first, first + count, deferred);
@@ -59,7 +59,7 @@ void Shortcut<T>::score(const Batch& batch, size_t first, size_t end,
     if (query_.quantity == Quantity::nearest) write_distances(window.rows, batch.reals, first);
     const auto earlier = static_cast<std::ptrdiff_t>(deferred.size());
     write_winners(batch, first, count, deferred);
-    for (const size_t row : gaps_) deferred.push_back(first + row);
+    for (const size_t row : rows_with_gaps_) deferred.push_back(first + row);
     std::sort(deferred.begin() + earlier, deferred.end());
   }
 }
@@ -82,7 +82,7 @@ double Shortcut<T>::doubtful_share(const MatrixView& rows) {
     if (std::none_of(x.begin(), x.end(), [&](double value) { return policy->is_missing(value); }))
       continue;
     winners_[row] = 0;
-    gaps_.push_back(row);
+    rows_with_gaps_.push_back(row);
   }
   return share();
 }

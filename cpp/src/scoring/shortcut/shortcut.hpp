@@ -43,7 +43,8 @@ class Shortcut {
   // Each fills winners_, or returns false if it is not due or a sample shows that it would not pay.
   bool try_abandoning(const Window& window);
   bool try_screening(const Window& window);
-  // Of the window's first rows. It moves those with gaps to gaps_, since no tile would settle them.
+  // Of the window's first rows. It moves those with gaps to rows_with_gaps_, since no tile would
+  // settle them.
   double doubtful_share(const MatrixView& rows);
   void write_distances(const MatrixView& rows, const RealSink& out, std::size_t first);
   void write_winners(const Batch& batch, std::size_t first, std::size_t count,
@@ -58,7 +59,7 @@ class Shortcut {
   Screener screener_;
   TileScorer<T> dense_;
   std::vector<std::int32_t> winners_;
-  std::vector<std::size_t> gaps_;
+  std::vector<std::size_t> rows_with_gaps_;
   Gathered doubtful_;
   std::vector<char> gathered_;
 };
