@@ -137,30 +137,40 @@ double GapFiller::log_determinant(size_t k, const Row& row) {
   return sum;
 }
 
-// The gaps get their most likely values about the common centre, once for all the Gaussians. What
-// each one's own values would then take from its distance depends on the pattern alone.
-void GapFiller::start_shared_row(size_t row) {
-  const GapSystem own = system(0, rows_[row]);
+// Fills in explained_, and for a full covariance factor_ too. A NaN in explained_ spoils the scores
+// of the pattern's rows, which sends them to its marginal model.
+void GapFiller::start_shared_pattern(const GapSystem& own) {
   const size_t columns = precisions_.padded_count;
-  const double* centre = densities_.centre.as<double>();
-  if (!repeats_pattern(row)) {
-    std::fill(explained_.begin(), explained_.end(), is_full_ ? std::nan("") : 0.0);
-    if (is_full_ && !std::isnan(kernels_.gaps.factor(own)))
+  double fill_rounding = 0.0;
+  if (is_full_) {
+    std::fill(explained_.begin(), explained_.end(), std::nan(""));
+    if (!std::isnan(kernels_.gaps.factor(own)))
       kernels_.gaps.explained(own, precisions_.pulls.data(), columns, imputed_.data(),
                               explained_.data());
-    for (size_t i = 0; i < own.count && !is_full_; ++i) {
-      const double* pulls = &precisions_.pulls[own.gaps[i] * columns];
-      for (size_t k = 0; k < columns; ++k) explained_[k] += pulls[k] * pulls[k];
-    }
-    double fill_rounding = 0.0;
-    for (size_t i = 0; i < own.count && is_full_; ++i) {
+    const double* centre = densities_.centre.as<double>();
+    for (size_t i = 0; i < own.count; ++i) {
       const double value = wide_roundoff * centre[own.gaps[i]];
       fill_rounding += value * value * own.precision[own.gaps[i] * (own.stride + 1)];
     }
-    const double most = *std::max_element(explained_.begin(), explained_.end());
-    if (most > most_explained || most * fill_rounding > most_fill_error * most_fill_error)
-      explained_[0] = std::nan("");
+  } else {
+    std::fill(explained_.begin(), explained_.end(), 0.0);
+    for (size_t i = 0; i < own.count; ++i) {
+      const double* pulls = &precisions_.pulls[own.gaps[i] * columns];
+      for (size_t k = 0; k < columns; ++k) explained_[k] += pulls[k] * pulls[k];
+    }
   }
+  const double most = *std::max_element(explained_.begin(), explained_.end());
+  if (most > most_explained || most * fill_rounding > most_fill_error * most_fill_error)
+    explained_[0] = std::nan("");
+}
+
+// Under a shared covariance, the gaps are filled in once for all the Gaussians, with their most
+// likely values about the common centre. A Gaussian's own most likely values would give it a
+// smaller squared distance, by an amount that depends on the pattern alone. That is its shift.
+void GapFiller::start_shared_row(size_t row) {
+  const GapSystem own = system(0, rows_[row]);
+  if (!repeats_pattern(row)) start_shared_pattern(own);
+  const double* centre = densities_.centre.as<double>();
   double* x = &values_[row * d_];
   if (is_full_) kernels_.gaps.impute(own, x, centre, centred_.data(), imputed_.data());
   for (size_t i = 0; i < own.count; ++i)
@@ -173,8 +183,8 @@ void GapFiller::start_tile(size_t first, size_t count) {
   first_ = first;
   count_ = count;
   shifts_.assign(round_up(count, lanes_) * densities_.count, 0.0);
-  for (size_t row = first; row < first + count && densities_.whitening.shared(); ++row)
-    start_shared_row(row);
+  if (!densities_.whitening.shared()) return;
+  for (size_t row = first; row < first + count; ++row) start_shared_row(row);
 }
 
 void GapFiller::distances(Tile<double> x, double* work, double* out) {

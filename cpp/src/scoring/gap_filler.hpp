@@ -48,6 +48,7 @@ class GapFiller {
   GapSystem system(std::size_t k, const Row& row);
   // Leaves the factor in factor_.
   double log_determinant(std::size_t k, const Row& row);
+  void start_shared_pattern(const GapSystem& own);
   void start_shared_row(std::size_t row);
   const double* limits(std::size_t gap_count);
   // The tile's entry for one row and Gaussian.

@@ -44,9 +44,11 @@ Values of_nearest_components(const Query& query, Scores& scores, Values values,
 template <class Scores>
 void reduce_to_nearest(const Query& query, Scores& scores) {
   scores.store(scores.winners_distances());
-  for (std::size_t row = 0; query.model->mixture && row < scores.rows(); ++row) {
-    std::int32_t& winner = scores.winners()[row];
-    winner = static_cast<std::int32_t>(query.model->class_of(static_cast<std::size_t>(winner)));
+  if (query.model->mixture) {
+    for (std::size_t row = 0; row < scores.rows(); ++row) {
+      std::int32_t& winner = scores.winners()[row];
+      winner = static_cast<std::int32_t>(query.model->class_of(static_cast<std::size_t>(winner)));
+    }
   }
   scores.store_winners();
 }
@@ -160,7 +162,8 @@ auto choose_actions(const Query& query, Scores& scores, bool wants_odds) {
   } else if (query.weighs_losses()) {
     scores.rank_actions(odds, *query.costs());
   }
-  for (std::size_t row = 0; margins != nullptr && row < scores.rows(); ++row) {
+  if (margins == nullptr) return odds;
+  for (std::size_t row = 0; row < scores.rows(); ++row) {
     if (margins[row] < 0) scores.winners()[row] = query.policy->outlier_index();
   }
   return odds;

@@ -119,7 +119,9 @@ class RowScorer {
   std::int32_t* winners() { return &winner_; }
 
   Values squared_distances() {
-    for (size_t k = 0; k < count_ && !near_; ++k) raw_[k] = 2.0 * far_half_squared(k);
+    if (!near_) {
+      for (size_t k = 0; k < count_; ++k) raw_[k] = 2.0 * far_half_squared(k);
+    }
     return {raw_, 1, count_};
   }
 

@@ -100,27 +100,34 @@ void TileScorer<T>::score_tile() {
     ranked_ = room_for_classes();
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
   }
-  if (query_.row_priors) add_row_priors();
+  if (query_.row_priors) {
+    for (size_t row = 0; row < rows_; ++row) {
+      if (!add_priors_to(row)) defer(row);
+    }
+  }
   // A decision that weighs no losses runs no softmax, so its spare rows need no true best score.
   if (query_.quantity == Quantity::decision && !query_.weighs_losses())
     ranked_.spare_rows = ranked_.strips * stride() - rows_;
   defer_unsettled(kernels_.argmax(ranked_, ranking_, winners_, best_), plan_.lowest_trusted);
 }
 
-// Minus infinity would pass for overflow, so a prior of 0 gets a score below any that is trusted.
+// Adds the logarithms of a row's own priors to its scores. Returns false if it must be deferred.
 template <class T>
-void TileScorer<T>::add_row_priors() {
+bool TileScorer<T>::add_priors_to(size_t row) {
+  // Minus infinity would pass for overflow, so a prior of 0 gets a score far below any that is
+  // trusted. That is exact for odds, but not for a log-posterior.
   constexpr T ruled_out = T(-1e30);
-  for (size_t row = 0; row < rows_; ++row) {
-    bool is_sound = read_priors(*batch_->inputs->priors, first_ + row, scratch_);
-    T* score = lane(ranked_, row);
-    for (size_t k = 0; k < ranked_.lines && is_sound; ++k, score += stride()) {
-      is_sound = std::abs(*score) < T(1e20) &&
-                 (scratch_[k] > 0.0 || query_.quantity != Quantity::log_posterior);
-      *score = scratch_[k] > 0.0 ? *score + static_cast<T>(std::log(scratch_[k])) : ruled_out;
-    }
-    if (!is_sound) defer(row);
+  constexpr T largest_trusted_score = T(1e20);
+  if (!read_priors(*batch_->inputs->priors, first_ + row, scratch_)) return false;
+  T* score = lane(ranked_, row);
+  for (size_t k = 0; k < ranked_.lines; ++k, score += stride()) {
+    const double prior = scratch_[k];
+    const bool is_sound = std::abs(*score) < largest_trusted_score &&
+                          (prior > 0.0 || query_.quantity != Quantity::log_posterior);
+    *score = prior > 0.0 ? *score + static_cast<T>(std::log(prior)) : ruled_out;
+    if (!is_sound) return false;
   }
+  return true;
 }
 
 // Deferred rows keep a valid index, so that what follows needs no care for them.
@@ -189,7 +196,8 @@ Tile<T> TileScorer<T>::weigh(Tile<T> odds, const Numbers& panels) {
       odds, source_of(*batch_->given_rows, first_, rows_), query_.costs()->amounts.for_kernel<T>(),
       panels.as<T>(), amounts_, risks);
   may_have_faint_ties_ = weighed.has_faint_pairs;
-  for (size_t row = 0; !weighed.are_amounts_usable && row < rows_; ++row) {
+  if (weighed.are_amounts_usable) return risks;
+  for (size_t row = 0; row < rows_; ++row) {
     if (std::isnan(*lane(risks, row))) defer(row);
   }
   return risks;

@@ -68,7 +68,7 @@ class TileScorer {
 
  private:
   void score_tile();
-  void add_row_priors();
+  bool add_priors_to(std::size_t row);
   TileRows tile_rows() const { return {batch_->rows, first_, rows_}; }
   void defer_unsettled(bool all_won, std::optional<T> lowest_trusted = std::nullopt);
   void defer_faint_ties(Tile<T> regrets, const Costs& costs);

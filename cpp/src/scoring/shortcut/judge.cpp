@@ -109,11 +109,14 @@ void Judge::decide(const Source& rows, Tile<float> raw, const float* norms, bool
   if (!tile.argmax(ranked, ranking, decisions, best_.data())) {
     for (size_t i = 0; i < lanes; ++i) margins_[i] = decisions[i] == no_winner ? 0.0F : margins_[i];
   }
-  // The winner's distance alone is whole, so it can show that a row is no outlier, but not more.
-  for (size_t i = 0; i < lanes && is_partial && query_.finds_outliers(); ++i) {
-    const auto k = static_cast<size_t>(std::max(decisions[i], 0));
-    margins_[i] =
-        std::max(query_.policy->outlier_limits.as<float>()[k] - raw.data[k * lanes + i], 0.0F);
+  if (query_.finds_outliers() && is_partial) {
+    // Only the winner's distance is sure to be complete. It can show that a row is no outlier, but
+    // never that it is one.
+    const float* limits = query_.policy->outlier_limits.as<float>();
+    for (size_t i = 0; i < lanes; ++i) {
+      const auto k = static_cast<size_t>(std::max(decisions[i], 0));
+      margins_[i] = std::max(limits[k] - raw.data[k * lanes + i], 0.0F);
+    }
   }
   if (query_.weighs_losses()) {
     choose_actions(rows, ranked, ranking, norms, decisions);
