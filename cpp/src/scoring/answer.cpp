@@ -124,7 +124,7 @@ RowNumbers score_by_filling(const Query& query, const Batch& batch, const RowNum
 
 // The rows that a faster way could not settle.
 void score_deferred(const Query& query, const Batch& batch, RowNumbers rows) {
-  if (!rows.empty() && GapFiller::serves(query)) rows = score_by_filling(query, batch, rows);
+  if (!rows.empty() && suits_filling(query)) rows = score_by_filling(query, batch, rows);
   if (!rows.empty()) rows = score_one_by_one(query, batch, rows);
   if (!rows.empty()) score_incomplete(query, batch, rows);
 }
@@ -211,12 +211,12 @@ void answer_few_rows(const Query& query, const Batch& batch, const Execution& ex
 
 template <class T>
 void answer_in(const Query& query, const Batch& batch, const Execution& execution) {
-  const size_t rows = batch.rows.rows();
-  if (rows == 1 && query.model == nullptr) return answer_lone_row(query, batch);
-  if (rows != 1 && !suits_row_path<T>(query, rows))
-    return answer_in_tiles<T>(query, batch, execution);
-  if (query.densities().narrows_few_rows) return answer_few_rows<T>(query, batch, execution);
-  answer_few_rows<double>(query, batch, execution);
+  switch (path_for<T>(query, batch.rows.rows())) {
+    case ScoringPath::tiles: return answer_in_tiles<T>(query, batch, execution);
+    case ScoringPath::row_path: return answer_few_rows<T>(query, batch, execution);
+    case ScoringPath::row_path_in_float64: return answer_few_rows<double>(query, batch, execution);
+    case ScoringPath::lone_stored_row: return answer_lone_row(query, batch);
+  }
 }
 
 // For rows of the features that the Gaussians are over.

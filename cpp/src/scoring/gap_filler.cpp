@@ -18,19 +18,8 @@ constexpr double most_explained = 1e5;
 constexpr double most_fill_error = 1e-10;
 // So many gaps side by side are those of a sensor or a band, whose marginal is worth keeping.
 constexpr size_t least_block = 12;
-constexpr size_t most_precision_numbers = size_t{1} << 26;
 
 }  // namespace
-
-bool GapFiller::serves(const Query& query) {
-  if (query.model == nullptr || query.policy == nullptr) return false;
-  const Components& components = *query.model->components;
-  const RuleOptions& options = query.policy->options;
-  const bool needs_laws = query.finds_outliers() && options.outlier_level;
-  return options.missing == Missing::marginalize &&
-         components.parameters.covariances.size() <= most_precision_numbers &&
-         (!needs_laws || has_plain_laws(components.parameters, components.provenance));
-}
 
 GapFiller::GapFiller(const Query& query)
     : query_(query),

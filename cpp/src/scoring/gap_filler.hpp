@@ -14,8 +14,7 @@ namespace fastbayes::detail {
 
 class GapFiller {
  public:
-  // Whether the query marginalises, and needs no more of a pattern of gaps than its size.
-  static bool serves(const Query& query);
+  // The query must be one that suits_filling().
 
   explicit GapFiller(const Query& query);
 

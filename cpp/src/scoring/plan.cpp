@@ -51,6 +51,18 @@ bool suits_row_path(const Query& query, size_t rows) {
   return row_path_work<T>(query, method, rows) < first_tile_work<T>(query, method, rows);
 }
 
+bool suits_filling(const Query& query) {
+  // Filling keeps the inverse of each covariance. This limits those to about 512 MiB.
+  constexpr size_t most_precision_numbers = size_t{1} << 26;
+  if (query.model == nullptr || query.policy == nullptr) return false;
+  const Components& components = *query.model->components;
+  const RuleOptions& options = query.policy->options;
+  const bool needs_laws = query.finds_outliers() && options.outlier_level;
+  return options.missing == Missing::marginalize &&
+         components.parameters.covariances.size() <= most_precision_numbers &&
+         (!needs_laws || has_plain_laws(components.parameters, components.provenance));
+}
+
 template <class T>
 TileSource tile_source_for(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
   if (plan.method == Method::stored) return TileSource::stored;

@@ -133,6 +133,22 @@ bool suits_float(const Query& query, const Batch& batch);
 template <class T>
 bool suits_row_path(const Query& query, std::size_t rows);
 
+// The first way that a batch's rows go. Those that it cannot settle then go a surer way.
+enum class ScoringPath : unsigned char { tiles, row_path, row_path_in_float64, lone_stored_row };
+
+// T must be double, or suit the query.
+template <class T>
+ScoringPath path_for(const Query& query, std::size_t rows) {
+  if (rows == 1 && query.model == nullptr) return ScoringPath::lone_stored_row;
+  if (rows != 1 && !suits_row_path<T>(query, rows)) return ScoringPath::tiles;
+  return query.densities().narrows_few_rows ? ScoringPath::row_path
+                                            : ScoringPath::row_path_in_float64;
+}
+
+// Returns whether rows with gaps may be filled in (gap_filler.hpp). The query must marginalise, and
+// its outlier limits must depend only on the number of gaps, not on which features they are in.
+bool suits_filling(const Query& query);
+
 // Where a tile's raw scores come from (raw_scores.hpp).
 enum class TileSource : unsigned char { dense, fused, stored, projected };
 
