@@ -58,13 +58,7 @@ void DenseScores<T>::find_by(Method method, const TileRows& rows, Tile<T> out) {
 template <class T>
 Tile<T> DenseScores<T>::load(const TileRows& rows, size_t strips, const T* centre) {
   const Tile<T> x{features_, strips, query_.features(), strips * kernels_.strip_rows - rows.count};
-  if (query_.marks_missing()) {
-    const Policy& policy = *query_.policy;
-    kernels_.load(rows.source(), query_.densities().zeros.template as<T>(), work_, x.data);
-    kernels_.blank(x, static_cast<T>(policy.marker), static_cast<T>(policy.narrow_marker), centre);
-  } else {
-    kernels_.load(rows.source(), centre, work_, x.data);
-  }
+  load_centred(kernels_, query_, rows.source(), centre, work_, x);
   return x;
 }
 

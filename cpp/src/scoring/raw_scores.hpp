@@ -28,6 +28,17 @@ struct OutlierTest {
   const T* limits;
 };
 
+// Transposes the rows into x, and subtracts the centre. A value that marks a gap becomes NaN. The
+// marker must be seen as it is, so the centre is then subtracted in a second pass.
+template <class T>
+void load_centred(const TileKernels<T>& tile, const Query& query, const Source& rows,
+                  const T* centre, T* staging, Tile<T> x) {
+  if (!query.marks_missing()) return tile.load(rows, centre, staging, x.data);
+  const Policy& policy = *query.policy;
+  tile.load(rows, query.densities().zeros.as<T>(), staging, x.data);
+  tile.blank(x, static_cast<T>(policy.marker), static_cast<T>(policy.narrow_marker), centre);
+}
+
 template <class T>
 class RawScores {
  public:

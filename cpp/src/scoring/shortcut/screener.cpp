@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "scoring/raw_scores.hpp"
 #include "scoring/tiles.hpp"
 #include "support/rows.hpp"
 
@@ -54,15 +55,8 @@ Screener::Screener(const Query& query, Method method, ErrorBound bound, bool use
   gaussians_.means = screen_.means.data();
 }
 
-// A missing feature becomes NaN, which leaves its row in doubt.
-template <class T>
-void Screener::load_as(const Source& source, const T* centre, T* staging, Tile<T> x) const {
-  const TileKernels<T>& tile = tile_kernels<T>();
-  tile.load(source, query_.marks_missing() ? densities_.zeros.as<T>() : centre, staging, x.data);
-  if (!query_.marks_missing()) return;
-  tile.blank(x, static_cast<T>(query_.policy->marker), static_cast<T>(query_.policy->narrow_marker),
-             centre);
-}
+// Returns the centred rows in float32, and fills in norms_ if the bound needs them. A gap becomes
+// NaN, which leaves its row in doubt.
 
 Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
   const size_t d = densities_.features;
@@ -70,12 +64,14 @@ Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
   const Tile<float> x{features_.data(), divide_up(count, strip_rows), d};
   const bool is_exact = rows.type() == ScalarType::float32 || item_bytes(rows.type()) <= 2;
   if (is_exact && !screen_.narrow_centre.empty()) {
-    load_as(source_of(rows, first, count), screen_.narrow_centre.data(), centred_.data(), x);
+    load_centred(kernels_.tile32, query_, source_of(rows, first, count),
+                 screen_.narrow_centre.data(), centred_.data(), x);
   } else {
     for (size_t done = 0; done < count; done += strip_rows) {
       const size_t now = std::min(strip_rows, count - done);
       const Tile<double> wide{wide_.data(), 2 * now > strip_rows ? 2U : 1U, d};
-      load_as(source_of(rows, first + done, now), screen_.centre.data(), staging_.data(), wide);
+      load_centred(kernels_.tile64, query_, source_of(rows, first + done, now),
+                   screen_.centre.data(), staging_.data(), wide);
       kernels_.screen.narrow(wide, &features_[done * d]);
     }
   }

@@ -38,8 +38,6 @@ class Screener {
   std::optional<double> abandon(const Window& window, double most_work, std::int32_t* winners);
 
  private:
-  template <class T>
-  void load_as(const Source& source, const T* centre, T* staging, Tile<T> x) const;
   Tile<float> load(const MatrixView& rows, std::size_t first, std::size_t count);
   // Writes the guesses, and returns the keys by which to group the rows.
   std::vector<std::int32_t> guess(const MatrixView& rows, std::int32_t* winners);
