@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <memory>
-#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "model/encode.hpp"
@@ -19,7 +19,6 @@
 #include "scoring/work.hpp"
 #include "support/parallel.hpp"
 #include "support/rows.hpp"
-#include "support/text.hpp"
 
 namespace fastbayes::detail {
 namespace {

@@ -17,8 +17,8 @@ FarRow::FarRow(const Densities& densities, const double* x, double* scratch)
     : densities_(densities),
       x_(x),
       difference_(scratch),
-      first_(difference_ + densities.features + panel_rows),
-      second_(first_ + densities.features + panel_rows) {}
+      first_whitened_(difference_ + densities.features + panel_rows),
+      second_whitened_(first_whitened_ + densities.features + panel_rows) {}
 
 const double* FarRow::mean(std::size_t k) const {
   return densities_.means.as<double>() + k * densities_.features;
@@ -51,8 +51,9 @@ void FarRow::whiten(std::size_t k, const double* from, const double* to, int exp
 
 double FarRow::distance(std::size_t k) const {
   const int exponent = exponent_for(k);
-  whiten(k, x_, mean(k), exponent, first_);
-  const double squared = std::inner_product(first_, first_ + densities_.features, first_, 0.0);
+  whiten(k, x_, mean(k), exponent, first_whitened_);
+  const double squared = std::inner_product(first_whitened_, first_whitened_ + densities_.features,
+                                            first_whitened_, 0.0);
   return std::ldexp(std::sqrt(squared), exponent);
 }
 
@@ -62,15 +63,17 @@ double FarRow::score_margin(std::size_t first, std::size_t second, const double*
   if (std::isinf(offsets[first])) return offsets[first];
   const std::size_t d = densities_.features;
   const int exponent = std::max(exponent_for(first), exponent_for(second));
-  whiten(first, x_, mean(first), exponent, first_);
-  whiten(second, x_, mean(second), exponent, second_);
+  whiten(first, x_, mean(first), exponent, first_whitened_);
+  whiten(second, x_, mean(second), exponent, second_whitened_);
   for (std::size_t j = 0; j < d; ++j) {
-    const double sum = second_[j] + first_[j];
-    second_[j] -= first_[j];
-    first_[j] = sum;
+    const double sum = second_whitened_[j] + first_whitened_[j];
+    second_whitened_[j] -= first_whitened_[j];
+    first_whitened_[j] = sum;
   }
-  if (densities_.whitening.shared()) whiten(first, mean(first), mean(second), exponent, second_);
-  const double scaled = std::inner_product(first_, first_ + d, second_, 0.0);
+  if (densities_.whitening.shared())
+    whiten(first, mean(first), mean(second), exponent, second_whitened_);
+  const double scaled =
+      std::inner_product(first_whitened_, first_whitened_ + d, second_whitened_, 0.0);
   return std::ldexp(scaled, 2 * exponent - 1) + (offsets[first] - offsets[second]);
 }
 

@@ -34,8 +34,8 @@ class FarRow {
   const Densities& densities_;
   const double* x_;
   double* difference_;
-  double* first_;
-  double* second_;
+  double* first_whitened_;
+  double* second_whitened_;
 };
 
 }  // namespace fastbayes::detail

@@ -17,7 +17,7 @@ constexpr double most_explained = 1e5;
 // What rounding a shared covariance's filled value may add to a score.
 constexpr double most_fill_error = 1e-10;
 // So many gaps side by side are those of a sensor or a band, whose marginal is worth keeping.
-constexpr size_t least_block = 12;
+constexpr size_t least_block_gaps = 12;
 
 }  // namespace
 
@@ -27,7 +27,7 @@ GapFiller::GapFiller(const Query& query)
       precisions_(query.model->components->precisions()),
       kernels_(kernels()),
       d_(densities_.features),
-      lanes_(kernels_.tile64.strip_rows),
+      strip_rows_(kernels_.tile64.strip_rows),
       is_full_(densities_.whitening.type() == CovarianceType::full),
       used_(features_in_use(d_, query.model->components->parameters.ignored_features)),
       limits_(query.finds_outliers() ? d_ : 0),
@@ -61,12 +61,12 @@ bool GapFiller::find_gaps(double* x, Row& row) {
     x[j] = 0.0;
     if (densities_.largest_coefficients[j] == 0.0) continue;
     run = row.gap_count != 0 && gaps[row.gap_count - 1] + 1 == j ? run + 1 : 1;
-    is_sound = is_sound && !(is_full_ && run >= least_block && 4 * run >= count);
+    is_sound = is_sound && !(is_full_ && run >= least_block_gaps && 4 * run >= count);
     gaps[row.gap_count++] = j;
-    row.hash = (row.hash + j + 1) * 0x9E3779B97F4A7C15;
+    row.pattern_key = (row.pattern_key + j + 1) * 0x9E3779B97F4A7C15;
   }
   gaps_used_ += row.gap_count;
-  row.hash = row.hash >> 20 | std::uint64_t{row.gap_count} << 44;
+  row.pattern_key = row.pattern_key >> 20 | std::uint64_t{row.gap_count} << 44;
   return is_sound && row.gap_count < used_.size();
 }
 
@@ -90,19 +90,19 @@ void GapFiller::take(const Batch& batch, Span<const size_t> rows, std::vector<si
     factor_.resize((most_gaps + 1) * most_gaps);
     // Equal patterns then share a factor, and equal counts let the CPU foresee the loops.
     std::sort(rows_.begin(), rows_.end(),
-              [](const Row& a, const Row& b) { return a.hash < b.hash; });
+              [](const Row& a, const Row& b) { return a.pattern_key < b.pattern_key; });
   }
-  numbers_.clear();
+  row_numbers_.clear();
   values_.clear();
   for (const Row& row : rows_) {
-    numbers_.push_back(row.number);
+    row_numbers_.push_back(row.number);
     values_.insert(values_.end(), &unsorted_[row.place * d_],
                    unsorted_.data() + (row.place + 1) * d_);
   }
 }
 
 bool GapFiller::repeats_pattern(size_t row) const {
-  if (row == 0 || rows_[row].hash != rows_[row - 1].hash) return false;
+  if (row == 0 || rows_[row].pattern_key != rows_[row - 1].pattern_key) return false;
   const std::uint32_t* own = gaps_.data() + rows_[row].first_gap;
   const std::uint32_t* other = gaps_.data() + rows_[row - 1].first_gap;
   return std::equal(own, own + rows_[row].gap_count, other, other + rows_[row - 1].gap_count);
@@ -165,49 +165,53 @@ void GapFiller::start_shared_row(size_t row) {
   for (size_t i = 0; i < own.count; ++i)
     x[own.gaps[i]] = centre[own.gaps[i]] + (is_full_ ? imputed_[i] : 0.0);
   double* shift = &shifts_[at(row - first_, 0, densities_.count)];
-  for (size_t k = 0; k < densities_.count; ++k) shift[k * lanes_] = explained_[k];
+  for (size_t k = 0; k < densities_.count; ++k) shift[k * strip_rows_] = explained_[k];
 }
 
 void GapFiller::start_tile(size_t first, size_t count) {
   first_ = first;
   count_ = count;
-  shifts_.assign(round_up(count, lanes_) * densities_.count, 0.0);
+  shifts_.assign(round_up(count, strip_rows_) * densities_.count, 0.0);
   if (!densities_.whitening.shared()) return;
   for (size_t row = first; row < first + count; ++row) start_shared_row(row);
 }
 
 void GapFiller::distances(Tile<double> x, double* work, double* out) {
-  own_distances_.resize(x.strips * lanes_);
+  own_distances_.resize(x.strips * strip_rows_);
   Gaussians<double> one = densities_.gaussians<double>();
   one.count = 1;
-  for (size_t k = 0; k < densities_.count;
-       ++k, one.means += d_, one.coefficients += one.coefficient_stride) {
+  for (size_t k = 0; k < densities_.count; ++k) {
     double shift = 0.0;
     for (size_t s = 0, row = 0; row < count_; ++s) {
-      for (size_t lane = 0; lane < lanes_ && row < count_; ++lane, ++row) {
+      for (size_t lane = 0; lane < strip_rows_ && row < count_; ++lane, ++row) {
         const Row& own = rows_[first_ + row];
         const GapSystem gaps = system(k, own);
         if (row == 0 || !repeats_pattern(first_ + row)) shift = log_determinant(k, own);
-        shifts_[(s * densities_.count + k) * lanes_ + lane] = shift;
+        shifts_[(s * densities_.count + k) * strip_rows_ + lane] = shift;
         if (is_full_)
           kernels_.gaps.impute(gaps, &values_[(first_ + row) * d_], one.means, centred_.data(),
                                imputed_.data());
-        double* values = x.data + s * d_ * lanes_ + lane;
+        double* values = x.data + s * d_ * strip_rows_ + lane;
         for (size_t i = 0; i < gaps.count; ++i)
-          values[gaps.gaps[i] * lanes_] = one.means[gaps.gaps[i]] + (is_full_ ? imputed_[i] : 0.0);
+          values[gaps.gaps[i] * strip_rows_] =
+              one.means[gaps.gaps[i]] + (is_full_ ? imputed_[i] : 0.0);
       }
     }
     tile_distances(kernels_.tile64, densities_.whitening.type(), x, one, work,
                    own_distances_.data(), {});
     for (size_t s = 0; s < x.strips; ++s)
-      std::copy_n(&own_distances_[s * lanes_], lanes_, out + (s * densities_.count + k) * lanes_);
+      std::copy_n(&own_distances_[s * strip_rows_], strip_rows_,
+                  out + (s * densities_.count + k) * strip_rows_);
+    one.means += d_;
+    one.coefficients += one.coefficient_stride;
   }
 }
 
 void GapFiller::correct(Method method, Tile<double> raw) {
-  const double factor = !densities_.whitening.shared() ? 1.0
-                        : method == Method::linear     ? 0.5
-                                                       : -1.0;
+  // A log-determinant is added to a squared distance, and what the gaps explain is subtracted. A
+  // linear score moves by minus half as much as a squared distance.
+  double factor = 1.0;
+  if (densities_.whitening.shared()) factor = method == Method::linear ? 0.5 : -1.0;
   for (size_t i = 0; i < shifts_.size(); ++i) raw.data[i] += factor * shifts_[i];
 }
 
@@ -227,7 +231,7 @@ Tile<double> GapFiller::beyond_limits(Tile<double> squared) {
   const bool has_determinants = !densities_.whitening.shared();
   for (size_t row = 0; row < count_; ++row) {
     const double* limit = limits(rows_[first_ + row].gap_count);
-    for (size_t k = 0, i = at(row, 0, squared.lines); k < squared.lines; ++k, i += lanes_) {
+    for (size_t k = 0, i = at(row, 0, squared.lines); k < squared.lines; ++k, i += strip_rows_) {
       // An endless limit would pass for overflow.
       excesses_[i] =
           squared.data[i] - (has_determinants ? shifts_[i] : 0.0) - std::min(limit[k], 1e300);

@@ -21,7 +21,7 @@ class GapFiller {
   // Reads these rows of the batch, and keeps those that it can score. The others go to `left`.
   void take(const Batch& batch, Span<const std::size_t> rows, std::vector<std::size_t>& left);
   // The numbers of the rows kept, with equal patterns together, and finite values for them.
-  Span<const std::size_t> rows() const { return numbers_; }
+  Span<const std::size_t> rows() const { return row_numbers_; }
   MatrixView values() const { return {values_, d_}; }
 
   // The steps of a tile of those rows. Raw scores become NaN where this way would lose digits.
@@ -35,7 +35,7 @@ class GapFiller {
  private:
   struct Row {
     // Of the pattern, below the count of gaps.
-    std::uint64_t hash;
+    std::uint64_t pattern_key;
     std::size_t number;
     std::size_t place;
     std::size_t first_gap;
@@ -52,7 +52,7 @@ class GapFiller {
   const double* limits(std::size_t gap_count);
   // The tile's entry for one row and Gaussian.
   std::size_t at(std::size_t row, std::size_t line, std::size_t lines) const {
-    return (row - row % lanes_) * lines + line * lanes_ + row % lanes_;
+    return (row - row % strip_rows_) * lines + line * strip_rows_ + row % strip_rows_;
   }
 
   const Query& query_;
@@ -60,12 +60,12 @@ class GapFiller {
   const Precisions& precisions_;
   const KernelTable& kernels_;
   const std::size_t d_;
-  const std::size_t lanes_;
+  const std::size_t strip_rows_;
   const bool is_full_;
   const std::vector<std::size_t> used_;
 
   std::vector<Row> rows_;
-  std::vector<std::size_t> numbers_;
+  std::vector<std::size_t> row_numbers_;
   std::vector<std::uint32_t> gaps_;
   std::size_t gaps_used_ = 0;
   std::vector<double> unsorted_;

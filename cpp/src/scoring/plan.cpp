@@ -80,9 +80,10 @@ std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan
     return std::nullopt;
   const Densities& densities = query.densities();
   const bool is_shared = densities.whitening.shared();
-  const bool is_costly =
+  // A short loss needs no large product, so the dense path is fast enough for it.
+  const bool is_loss_unsuited =
       query.weighs_losses() && (!query.costs()->suits_float || query.costs()->is_short);
-  if (is_costly || (query.quantity == Quantity::nearest && query.model->mixture) ||
+  if (is_loss_unsuited || (query.quantity == Quantity::nearest && query.model->mixture) ||
       (is_shared && query.finds_outliers())) {
     return std::nullopt;
   }

@@ -96,7 +96,8 @@ template <class T>
 Plan<T>::Plan(const Query& query, Method given, Precision found_in)
     : method(given), distance_method(given) {
   if (method == Method::stored) {
-    scores = {1, distance_offsets = query.log_priors->as<T>()};
+    distance_offsets = query.log_priors->as<T>();
+    scores = {1, distance_offsets};
     return;
   }
   const Needs needs = query.needs();

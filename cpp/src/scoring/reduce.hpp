@@ -181,14 +181,16 @@ void reduce_to_least_risks(const Query& query, Scores& scores) {
     double* own_costs = query.row_costs || query.reads_amounts() ? scores.scratch() : nullptr;
     if (own_costs != nullptr)
       read_own_costs(query, scores.batch(), scores.first_row() + row, action, own_costs);
+    const auto cost_in = [&](std::size_t k) -> double {
+      if (own_costs != nullptr) return own_costs[k];
+      if (query.costs() != nullptr) return query.costs()->cost(action, k);
+      return k != action ? 1.0 : 0.0;
+    };
     const auto* lane = scores.lane(odds, row);
     double sum = 0.0;
     double total = 0.0;
     for (std::size_t k = 0; k < odds.lines; ++k) {
-      const double cost = own_costs != nullptr       ? own_costs[k]
-                          : query.costs() != nullptr ? query.costs()->cost(action, k)
-                          : k != action              ? 1.0
-                                                     : 0.0;
+      const double cost = cost_in(k);
       sum += lane[k * scores.stride()] * cost;
       total += lane[k * scores.stride()];
     }

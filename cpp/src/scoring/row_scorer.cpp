@@ -46,12 +46,12 @@ class RowScorer {
         batch_(batch),
         kernels_(kernels().row),
         d_(query.features()),
-        count_(query.gaussians()),
-        ranked_(plan.class_offsets != nullptr ? query.classes() : count_),
+        gaussians_(query.gaussians()),
+        ranked_count_(plan.class_offsets != nullptr ? query.classes() : gaussians_),
         scores_(room),
-        odds_(scores_ + padded_row(count_)),
-        terms_(odds_ + padded_row(count_)),
-        stakes_(terms_ + padded_row(count_)),
+        odds_(scores_ + padded_row(gaussians_)),
+        terms_(odds_ + padded_row(gaussians_)),
+        stakes_(terms_ + padded_row(gaussians_)),
         scratch_(stakes_ + stakes_room(query)),
         log_stakes_(query.reads_amounts() ? stakes_ + stakes_room(query) / 2 : scores_),
         class_offsets_(plan.class_offsets),
@@ -97,7 +97,7 @@ class RowScorer {
     }
     check_row_inputs(query_, batch_, row_, scratch());
     take_priors();
-    near_ = find_raw_scores(plan_.method);
+    is_near_ = find_raw_scores(plan_.method);
     if (query_.needs().ranks) rank();
     reduce(query_, *this);
     return true;
@@ -119,52 +119,52 @@ class RowScorer {
   std::int32_t* winners() { return &winner_; }
 
   Values squared_distances() {
-    if (!near_) {
-      for (size_t k = 0; k < count_; ++k) raw_[k] = 2.0 * far_half_squared(k);
+    if (!is_near_) {
+      for (size_t k = 0; k < gaussians_; ++k) raw_[k] = 2.0 * far_half_squared(k);
     }
-    return {raw_, 1, count_};
+    return {raw_, 1, gaussians_};
   }
 
   Values room_for_classes() const { return {odds_, 1, query_.classes()}; }
 
   Values distances() {
-    for (size_t k = 0; k < count_; ++k) raw_[k] = distance(k);
-    return {raw_, 1, count_};
+    for (size_t k = 0; k < gaussians_; ++k) raw_[k] = distance(k);
+    return {raw_, 1, gaussians_};
   }
 
   Values winners_distances() { return single(distance(winner())); }
 
   Values absolute_scores() {
-    for (size_t k = 0; k < count_; ++k) odds_[k] = absolute_score(k);
-    if (plan_.class_offsets == nullptr) return {odds_, 1, count_};
+    for (size_t k = 0; k < gaussians_; ++k) odds_[k] = absolute_score(k);
+    if (plan_.class_offsets == nullptr) return {odds_, 1, gaussians_};
     sum_classes(odds_, scores_);
-    return {scores_, 1, ranked_};
+    return {scores_, 1, ranked_count_};
   }
 
   Values log_ratios(size_t first, size_t second) {
-    if (near_) return single(scores_[first] - scores_[second]);
+    if (is_near_) return single(scores_[first] - scores_[second]);
     return single(
         far().group_margin(query_.model->groups(), first, second, plan_.distance_offsets));
   }
 
   Values softmax(Softmax result) {
     // The winner's 1 is left out, so that its log-posterior keeps its digits.
-    const double others = kernels_.exponentiate(scores_, ranked_, lead_, odds_);
+    const double others = kernels_.exponentiate(scores_, ranked_count_, lead_, odds_);
     switch (result) {
       case Softmax::odds: break;
       case Softmax::posteriors: {
         const double share = 1.0 / (1.0 + others);
-        for (size_t k = 0; k < ranked_; ++k) odds_[k] *= share;
+        for (size_t k = 0; k < ranked_count_; ++k) odds_[k] *= share;
         break;
       }
       case Softmax::log_posteriors: {
         const double log_total = std::log1p(others);
-        for (size_t k = 0; k < ranked_; ++k) odds_[k] = scores_[k] - log_total;
+        for (size_t k = 0; k < ranked_count_; ++k) odds_[k] = scores_[k] - log_total;
         break;
       }
       case Softmax::log_total: return single(absolute_score(winner()) + std::log1p(others));
     }
-    return {odds_, 1, ranked_};
+    return {odds_, 1, ranked_count_};
   }
 
   Values weigh(Values odds, const Numbers& panels) {
@@ -176,12 +176,12 @@ class RowScorer {
 
   // Only its sign counts.
   const double* outlier_margins() {
-    if (distances_ == nullptr && (!near_ || plan_.distance_method != plan_.method))
-      near_ = find_raw_scores(plan_.distance_method);
+    if (distances_ == nullptr && (!is_near_ || plan_.distance_method != plan_.method))
+      is_near_ = find_raw_scores(plan_.distance_method);
     const double* squared = distances_ != nullptr ? distances_ : raw_;
     const double* limits = query_.policy->outlier_limits.as<double>();
-    for (size_t k = 0; k < count_; ++k) {
-      if (near_ ? squared[k] <= limits[k] : far().distance(k) <= std::sqrt(limits[k]))
+    for (size_t k = 0; k < gaussians_; ++k) {
+      if (is_near_ ? squared[k] <= limits[k] : far().distance(k) <= std::sqrt(limits[k]))
         return single(0.0).data;
     }
     return single(-1.0).data;
@@ -205,7 +205,7 @@ class RowScorer {
 
   // Only a coordinate that overflows on its way is redone, on a row scaled down.
   Values projections() {
-    if (!near_) {
+    if (!is_near_) {
       const FisherAxes& axes = query_.model->axes();
       check_finite_row(x_, d_, row_);
       for (size_t j = 0; j < d_; ++j) work_[j] = 0x1p-600 * x_[j] - 0x1p-600 * axes.centre[j];
@@ -230,15 +230,15 @@ class RowScorer {
   // What the costs multiply (model/costs.hpp). Under a fixed loss that is the odds themselves.
   Values stakes_of(Values odds) {
     if (!query_.reads_amounts()) return odds;
-    std::copy_n(odds.data, ranked_, stakes_);
-    std::copy_n(scores_, ranked_, log_stakes_);
-    size_t line = ranked_;
+    std::copy_n(odds.data, ranked_count_, stakes_);
+    std::copy_n(scores_, ranked_count_, log_stakes_);
+    size_t line = ranked_count_;
     for (const size_t column : query_.costs()->amounts.columns) {
       const double amount = amount_of(batch_, row_, column);
       for (const double factor : {std::max(amount, 0.0), std::max(-amount, 0.0)}) {
         const double log_factor =
             factor > 0.0 ? std::log(factor) : -std::numeric_limits<double>::infinity();
-        for (size_t k = 0; k < ranked_; ++k, ++line) {
+        for (size_t k = 0; k < ranked_count_; ++k, ++line) {
           stakes_[line] = odds.data[k] * factor;
           log_stakes_[line] = scores_[k] + log_factor;
         }
@@ -248,31 +248,34 @@ class RowScorer {
   }
 
   size_t winner() const { return static_cast<size_t>(winner_); }
-  Values single(double value) { return {&(single_ = value), 1, 1}; }
+  Values single(double value) {
+    single_ = value;
+    return {&single_, 1, 1};
+  }
 
   FarRow far() const {
     check_finite_row(x_, d_, row_);
     return {query_.densities(), x_, work_};
   }
-  double distance(size_t k) const { return near_ ? std::sqrt(raw_[k]) : far().distance(k); }
+  double distance(size_t k) const { return is_near_ ? std::sqrt(raw_[k]) : far().distance(k); }
   // It may be finite where the whole is not.
   double far_half_squared(size_t k) const {
     const double far_distance = far().distance(k);
     return 0.5 * far_distance * far_distance;
   }
   double absolute_score(size_t k) const {
-    return plan_.distance_offsets[k] - (near_ ? 0.5 * raw_[k] : far_half_squared(k));
+    return plan_.distance_offsets[k] - (is_near_ ? 0.5 * raw_[k] : far_half_squared(k));
   }
 
   void take_priors() {
     if (!query_.row_priors) return;
     double* of_class = scratch() + query_.scratch_size();
-    double* of_component = of_class + ranked_;
+    double* of_component = of_class + ranked_count_;
     read_priors(*batch_.inputs->priors, row_, of_class);
-    for (size_t k = 0; k < ranked_; ++k)
+    for (size_t k = 0; k < ranked_count_; ++k)
       of_class[k] = std::log(of_class[k]) + plan_.class_offsets[k];
     // A far row is measured against a class that can win.
-    for (size_t m = 0; m < count_; ++m) {
+    for (size_t m = 0; m < gaussians_; ++m) {
       const double offset = of_class[query_.model->class_of(m)];
       of_component[m] = std::isfinite(offset) ? plan_.distance_offsets[m] : offset;
     }
@@ -321,7 +324,7 @@ class RowScorer {
     const Groups groups = query_.model->groups();
     if (groups.starts != nullptr) kernels_.sum_groups(scores, groups, terms_, out);
     const double* sums = groups.starts != nullptr ? out : scores;
-    for (size_t k = 0; k < ranked_; ++k) {
+    for (size_t k = 0; k < ranked_count_; ++k) {
       const double offset = class_offsets_[k];
       out[k] = std::isfinite(offset) ? offset + plan_.tempering * sums[k] : offset;
     }
@@ -333,12 +336,13 @@ class RowScorer {
   // From the Gaussians' scores in odds_.
   void rank_classes() {
     sum_classes(odds_, scores_);
-    lead_ = kernels_.rank(scores_, ranked_, {1, query_.densities().zeros.as<double>()}, scores_);
+    lead_ =
+        kernels_.rank(scores_, ranked_count_, {1, query_.densities().zeros.as<double>()}, scores_);
   }
 
   // Fills in scores_ and the winner. Returns whether those can be trusted.
   bool rank_near() {
-    lead_ = kernels_.rank(raw_, count_, plan_.scores, component_scores());
+    lead_ = kernels_.rank(raw_, gaussians_, plan_.scores, component_scores());
     const bool is_moderate = lead_.is_moderate;
     if (plan_.class_offsets != nullptr) rank_classes();
     winner_ = lead_.index;
@@ -349,8 +353,8 @@ class RowScorer {
 
   // The same for any row.
   void rank() {
-    if (near_) near_ = rank_near();
-    if (near_ || query_.model == nullptr) return;
+    if (is_near_) is_near_ = rank_near();
+    if (is_near_ || query_.model == nullptr) return;
     const size_t best = far().relative_scores(distance_offsets_, component_scores());
     lead_ = {static_cast<std::int32_t>(best), true, 0.0};
     if (plan_.class_offsets != nullptr) rank_classes();
@@ -363,8 +367,8 @@ class RowScorer {
   const RowReductions& kernels_;
   const size_t d_;
   // Of the Gaussians, and of the scores that are ranked: theirs, or the classes'.
-  const size_t count_;
-  const size_t ranked_;
+  const size_t gaussians_;
+  const size_t ranked_count_;
   double* scores_;
   double* odds_;
   double* terms_;
@@ -383,7 +387,7 @@ class RowScorer {
   const double* class_offsets_;
   const double* distance_offsets_;
   // Whether raw_ can be trusted. If not, FarRow gives what is needed.
-  bool near_ = true;
+  bool is_near_ = true;
   bool weighs_in_float_ = false;
   // The best of scores_. The winner starts as that class, and may become an action.
   Lead lead_{};

@@ -26,7 +26,8 @@ inline std::size_t risk_lines(const Query& query) {
   const Costs* costs = query.costs();
   if (costs == nullptr) return 0;
   if (query.quantity == Quantity::risk) return costs->actions;
-  return costs->least_error ? 0 : costs->is_short ? costs->short_lines() : costs->actions;
+  if (costs->least_error) return 0;
+  return costs->is_short ? costs->short_lines() : costs->actions;
 }
 
 // The multiply-adds of that product, for one row.
@@ -42,25 +43,33 @@ std::size_t least_tile_rows(const Query& query, Method method) {
   return has_triangles ? tile_kernels<T>().strip_rows : tile_kernels<T>().vector_rows;
 }
 
-// What a few rows cost on the row path, and in a tile. The unit is one multiply-add of vectors. The
-// figures were fitted to timings of 4 to 768 features and 2 to 900 classes, with AVX2 and AVX-512.
+// The next three functions estimate what a few rows cost on the row path, and in a tile. The unit
+// is one multiply-add of vectors. Their constants were fitted to timings of 4 to 768 features and 2
+// to 900 classes, with AVX2 and AVX-512.
+
+// On the row path each score ends in a sum across the lanes, and a triangle has one for every
+// panel.
+inline double finishing_work(const Query& query, Method method) {
+  constexpr double for_a_linear_score = 3;
+  constexpr double for_a_triangle = 50;
+  constexpr double for_a_sum_of_squares = 10;
+  if (method == Method::linear) return for_a_linear_score;
+  const bool is_full = query.densities().whitening.type() == CovarianceType::full;
+  return method == Method::differences && is_full ? for_a_triangle : for_a_sum_of_squares;
+}
+
 template <class T>
 double row_path_work(const Query& query, Method method, std::size_t rows) {
   constexpr double for_a_row = 200;
   constexpr double loading = 5;
   constexpr double slowdown = 1.1;
-  // Each score ends in a sum across the lanes, and a triangle has one for every panel.
-  const bool is_full = query.densities().whitening.type() == CovarianceType::full;
-  const double for_a_score = method == Method::linear                   ? 3
-                             : method == Method::differences && is_full ? 50
-                                                                        : 10;
   const double in_lanes = slowdown * static_cast<double>(products_per_row(query, method)) +
                           loading * static_cast<double>(query.features());
   // Each row reads the whole loss by itself, so the loss's bytes count and the lanes do not.
   constexpr double bytes_in_a_unit = 18;
   const auto loss_bytes = static_cast<double>(risk_products(query) * sizeof(T));
   return static_cast<double>(rows) *
-         (for_a_row + for_a_score * static_cast<double>(query.gaussians()) +
+         (for_a_row + finishing_work(query, method) * static_cast<double>(query.gaussians()) +
           in_lanes / static_cast<double>(tile_kernels<T>().vector_rows) +
           loss_bytes / bytes_in_a_unit);
 }
@@ -94,14 +103,14 @@ class ShortcutWork {
         !densities.whitening.shared() && densities.whitening.type() == CovarianceType::full;
     const bool is_decision = query.quantity == Quantity::decision;
     const bool sums = is_decision && query.model->needs_class_scores();
-    uses_form_ =
-        width > 1 && is_own_and_full && gaussians_ == 2 && is_decision && !query.finds_outliers();
+    uses_form_ = dense_slowdown > 1 && is_own_and_full && gaussians_ == 2 && is_decision &&
+                 !query.finds_outliers();
     // Exponentials, and the product with the loss.
     double reducing = sums ? 40 * gaussians_ : 0;
     if (query.weighs_losses())
       reducing += static_cast<double>(query.classes() *
                                       (20 + query.costs()->actions * (1 + query.amounts())));
-    dense_ = width * (products_ + reducing);
+    dense_ = dense_slowdown * (products_ + reducing);
     const bool is_contiguous =
         rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(rows.type()));
     gathering_ = (is_contiguous ? 1.0 : 2.5) * costs.gathering_feature * d + costs.gathering_row;
@@ -135,7 +144,7 @@ class ShortcutWork {
   }
 
  private:
-  static constexpr double width = sizeof(T) == sizeof(double) ? 2 : 1;
+  static constexpr double dense_slowdown = sizeof(T) == sizeof(double) ? 2 : 1;
   static constexpr double abandoning_slowdown = 1.1;
 
   double abandoning(double work) const {

@@ -35,7 +35,7 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
       best_(tile_rows),
       least_(tile_rows),
       margins_(tile_rows),
-      others_(tile_rows) {
+      indices_(tile_rows) {
   double absolute = bound.absolute;
   double per_norm = bound.per_norm;
   // A distance's offset is no larger than its score, but another form's may cancel.
@@ -85,9 +85,9 @@ void Judge::choose_actions(const Source& rows, Tile<float> ranked, Affine<float>
   } else {
     tile.product(ranked, panels, false, regrets, {});
   }
-  tile.argmax(regrets, {-1, offsets}, others_.data(), least_.data());
+  tile.argmax(regrets, {-1, offsets}, indices_.data(), least_.data());
   for (size_t i = 0; i < ranked.strips * tile.strip_rows; ++i)
-    decisions[i] = decisions[i] == no_winner ? no_winner : others_[i];
+    decisions[i] = decisions[i] == no_winner ? no_winner : indices_[i];
   kernels_.screen.mark_doubtful_actions(regrets, offsets, class_bound_, tail, norms, best_.data(),
                                         least_.data(), decisions);
 }
@@ -96,7 +96,7 @@ void Judge::decide(const Source& rows, Tile<float> raw, const float* norms, bool
                    std::int32_t* decisions) {
   const TileKernels<float>& tile = kernels_.tile32;
   if (query_.finds_outliers() && !is_partial)
-    tile.argmax(raw, {-1, query_.policy->outlier_limits.as<float>()}, others_.data(),
+    tile.argmax(raw, {-1, query_.policy->outlier_limits.as<float>()}, indices_.data(),
                 margins_.data());
   Tile<float> ranked = raw;
   Affine<float> ranking = scores();
@@ -126,10 +126,10 @@ void Judge::decide(const Source& rows, Tile<float> raw, const float* norms, bool
   if (!query_.finds_outliers()) return;
   const std::int32_t outlier = query_.policy->outlier_index();
   const float tolerance = outlier_tolerance_;
-  for (size_t i = 0; i < lanes; ++i)
-    decisions[i] = margins_[i] > tolerance    ? decisions[i]
-                   : margins_[i] < -tolerance ? outlier
-                                              : no_winner;
+  for (size_t i = 0; i < lanes; ++i) {
+    const std::int32_t outlier_or_doubtful = margins_[i] < -tolerance ? outlier : no_winner;
+    decisions[i] = margins_[i] > tolerance ? decisions[i] : outlier_or_doubtful;
+  }
 }
 
 }  // namespace fastbayes::detail

@@ -48,7 +48,7 @@ class Judge {
   Aligned<float> best_;
   Aligned<float> least_;
   Aligned<float> margins_;
-  Aligned<std::int32_t> others_;
+  Aligned<std::int32_t> indices_;
 };
 
 }  // namespace fastbayes::detail
