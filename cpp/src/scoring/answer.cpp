@@ -26,8 +26,8 @@ namespace {
 using std::size_t;
 using RowNumbers = std::vector<size_t>;
 
-// From a few microseconds, to share the work of a modest batch evenly, to about 5 ms, to answer a
-// cancellation promptly.
+// A batch is cut into about tasks_wanted tasks, so that threads share it evenly. A task takes at
+// least a few microseconds, and at most about 5 ms, so that a cancellation is answered promptly.
 constexpr double least_task_operations = 1e5;
 constexpr double most_task_operations = 2e8;
 constexpr double tasks_wanted = 128;
@@ -53,10 +53,11 @@ inline void check_shapes(const Query& query, const Batch& batch) {
 // checkpoint() now and then, unless the batch is one row, and so belongs to no task.
 RowNumbers score_one_by_one(const Query& query, const Batch& batch, const RowNumbers& rows) {
   const Plan<double> plan(query);
-  const size_t per_checkpoint =
-      1 + (size_t{1} << 20) / products_per_row(query, plan.method == Method::stored
-                                                          ? plan.method
-                                                          : Method::differences);
+  // Fewer would answer a cancellation sooner, and spend more of the time on checkpoints.
+  constexpr size_t products_per_checkpoint = size_t{1} << 20;
+  // A far row takes the differences, whatever the plan's method.
+  const Method slowest = plan.method == Method::stored ? Method::stored : Method::differences;
+  const size_t per_checkpoint = 1 + products_per_checkpoint / products_per_row(query, slowest);
   if (query.trace != nullptr) query.trace->one_by_one += rows.size();
   RowNumbers incomplete;
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -99,8 +100,13 @@ void score_incomplete(const Query& query, const Batch& batch, const RowNumbers& 
 // Returns the rows that it leaves to the row path, in order.
 RowNumbers score_by_filling(const Query& query, const Batch& batch, const RowNumbers& rows) {
   const Plan<double> plan(query);
-  const size_t step =
-      std::clamp<size_t>((size_t{1} << 22) / products_per_row(query, Method::differences), 24, 480);
+  // The rows are filled in a step at a time. A longer step brings more equal patterns together, but
+  // takes more memory and answers a cancellation later. The shortest fills any float64 strip.
+  constexpr size_t products_per_step = size_t{1} << 22;
+  constexpr size_t least_step_rows = 24;
+  constexpr size_t most_step_rows = 480;
+  const size_t step = std::clamp(products_per_step / products_per_row(query, Method::differences),
+                                 least_step_rows, most_step_rows);
   GapFiller filler(query);
   const size_t tile_rows = TileScorer<double>::shape_for(query, plan, batch.rows.rows()).rows;
   TileScorer<double> scorer(query, plan, batch,

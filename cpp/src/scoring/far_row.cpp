@@ -10,6 +10,8 @@ namespace {
 // Products of a coefficient and a difference stay below 2^this, so sums of squares of their sums
 // stay finite for any number of features.
 constexpr int largest_term_exponent = 470;
+// A product below this is far too small to need scaling. Most are, and skip the slow ilogb.
+constexpr double least_scaled_term = 0x1p400;
 
 }  // namespace
 
@@ -30,8 +32,7 @@ int FarRow::exponent_for(std::size_t k) const {
   for (std::size_t j = 0; j < densities_.features; ++j) {
     const double half = 0.5 * x_[j] - 0.5 * mean(k)[j];
     const double coefficient = densities_.largest_coefficients[j];
-    // Most terms are far too small to matter, and ilogb is slow.
-    if (std::abs(half) * coefficient < 0x1p400) continue;
+    if (std::abs(half) * coefficient < least_scaled_term) continue;
     exponent =
         std::max(exponent, std::ilogb(half) + std::ilogb(coefficient) - largest_term_exponent);
   }

@@ -12,12 +12,21 @@ namespace {
 
 using std::size_t;
 
-// What is taken from a squared distance rounds it by about 1e-16 of this.
+// Subtracting what the gaps explain rounds a squared distance by about 1e-16 of that amount. Past
+// this limit, the row goes to its marginal model.
 constexpr double most_explained = 1e5;
-// What rounding a shared covariance's filled value may add to a score.
+// It also goes there if, under a shared covariance, rounding its filled values could add more than
+// this to a score.
 constexpr double most_fill_error = 1e-10;
-// So many gaps side by side are those of a sensor or a band, whose marginal is worth keeping.
+// So many gaps side by side, if they are at least a quarter of a row's gaps, are those of a sensor
+// or a band. That pattern is likely to recur, so its marginal model is worth making.
 constexpr size_t least_block_gaps = 12;
+constexpr size_t most_gaps_per_block_gap = 4;
+// A pattern's key has its number of gaps in so many top bits, and a hash of their places below.
+constexpr int gap_count_bits = 20;
+constexpr std::uint64_t pattern_hash_factor = 0x9E3779B97F4A7C15;
+// An infinite outlier limit would pass for overflow, so this stands in for it.
+constexpr double greatest_outlier_limit = 1e300;
 
 }  // namespace
 
@@ -61,12 +70,14 @@ bool GapFiller::find_gaps(double* x, Row& row) {
     x[j] = 0.0;
     if (densities_.largest_coefficients[j] == 0.0) continue;
     run = row.gap_count != 0 && gaps[row.gap_count - 1] + 1 == j ? run + 1 : 1;
-    is_sound = is_sound && !(is_full_ && run >= least_block_gaps && 4 * run >= count);
+    const bool is_block = run >= least_block_gaps && most_gaps_per_block_gap * run >= count;
+    is_sound = is_sound && !(is_full_ && is_block);
     gaps[row.gap_count++] = j;
-    row.pattern_key = (row.pattern_key + j + 1) * 0x9E3779B97F4A7C15;
+    row.pattern_key = (row.pattern_key + j + 1) * pattern_hash_factor;
   }
   gaps_used_ += row.gap_count;
-  row.pattern_key = row.pattern_key >> 20 | std::uint64_t{row.gap_count} << 44;
+  row.pattern_key = row.pattern_key >> gap_count_bits | std::uint64_t{row.gap_count}
+                                                            << (64 - gap_count_bits);
   return is_sound && row.gap_count < used_.size();
 }
 
@@ -232,9 +243,8 @@ Tile<double> GapFiller::beyond_limits(Tile<double> squared) {
   for (size_t row = 0; row < count_; ++row) {
     const double* limit = limits(rows_[first_ + row].gap_count);
     for (size_t k = 0, i = at(row, 0, squared.lines); k < squared.lines; ++k, i += strip_rows_) {
-      // An endless limit would pass for overflow.
-      excesses_[i] =
-          squared.data[i] - (has_determinants ? shifts_[i] : 0.0) - std::min(limit[k], 1e300);
+      excesses_[i] = squared.data[i] - (has_determinants ? shifts_[i] : 0.0) -
+                     std::min(limit[k], greatest_outlier_limit);
     }
   }
   return {excesses_.data(), squared.strips, squared.lines};

@@ -27,8 +27,9 @@ bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& row
   constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;
   const size_t d = query.features();
   const size_t count = query.gaussians();
+  constexpr size_t least_long_row_features = 32;
   const size_t most_classes =
-      d < 32 ? kernels().tuning.short_row_fused_classes : most_fused_classes;
+      d < least_long_row_features ? kernels().tuning.short_row_fused_classes : most_fused_classes;
   return plan.method == Method::linear && plan.class_offsets == nullptr && count > 1 &&
          count <= most_classes && d * sizeof(T) >= least_fused_row_bytes && rows.type() == native &&
          rows.column_bytes() == sizeof(T) && !query.marks_missing();
@@ -87,8 +88,12 @@ std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan
       (is_shared && query.finds_outliers())) {
     return std::nullopt;
   }
-  // Making the screen costs about as much as this many rows.
-  const size_t least_rows = std::max<size_t>(2048, 32 * densities.features / densities.count);
+  // A batch must repay the making of the screen, which costs about as much as this many rows. That
+  // is more for a model with many features and few Gaussians.
+  constexpr size_t least_shortcut_rows = 2048;
+  constexpr size_t rows_per_feature_per_gaussian = 32;
+  const size_t least_rows = std::max(
+      least_shortcut_rows, rows_per_feature_per_gaussian * densities.features / densities.count);
   if (rows.rows() < least_rows ||
       plan.method != (is_shared ? Method::linear : Method::differences) ||
       !densities.in_narrow_range) {

@@ -208,10 +208,12 @@ class RowScorer {
     if (!is_near_) {
       const FisherAxes& axes = query_.model->axes();
       check_finite_row(x_, d_, row_);
-      for (size_t j = 0; j < d_; ++j) work_[j] = 0x1p-600 * x_[j] - 0x1p-600 * axes.centre[j];
+      constexpr double down = 0x1p-600;
+      constexpr double up = 1 / down;
+      for (size_t j = 0; j < d_; ++j) work_[j] = down * x_[j] - down * axes.centre[j];
       times_row(axes.panels.data(), work_, d_, query_.asked, scores_);
       for (size_t i = 0; i < query_.asked; ++i) {
-        if (!std::isfinite(raw_[i])) raw_[i] = scores_[i] * 0x1p600;
+        if (!std::isfinite(raw_[i])) raw_[i] = scores_[i] * up;
       }
     }
     return {raw_, 1, query_.asked};
@@ -346,9 +348,10 @@ class RowScorer {
     const bool is_moderate = lead_.is_moderate;
     if (plan_.class_offsets != nullptr) rank_classes();
     winner_ = lead_.index;
-    // Tempering may overflow.
-    return is_moderate && lead_.score >= plan_.lowest_trusted.value_or(-1e308) &&
-           lead_.score < 1e308;
+    // Dividing moderate scores by a low temperature may still overflow.
+    constexpr double near_overflow = 1e308;
+    return is_moderate && lead_.score >= plan_.lowest_trusted.value_or(-near_overflow) &&
+           lead_.score < near_overflow;
   }
 
   // The same for any row.

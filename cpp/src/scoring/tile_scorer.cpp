@@ -27,10 +27,19 @@ TileShape TileScorer<T>::shape_for(const Query& query, const Plan<T>& plan, size
     strips = std::clamp<size_t>(input_bytes / (strip_rows * d * sizeof(T)), 1, strips);
   }
 
-  size_t operations = 2 * products + 16 * (d + query.width()) + 8 * count;
-  if (count > query.classes()) operations += 40 * count;
-  operations += 60 * query.scratch_size() * (query.row_costs ? query.policy->costed_actions : 1);
-  if (query.quantity == Quantity::p_value) operations += 1500 * count;
+  // These rough costs, in floating-point operations, set the length of a task and the number of
+  // threads. They change no answer. The reducers work on their scratch one number at a time.
+  constexpr size_t to_load_or_store = 16;
+  constexpr size_t to_rank_a_score = 8;
+  constexpr size_t to_sum_a_component = 40;
+  constexpr size_t to_use_scratch = 60;
+  constexpr size_t to_find_a_p_value = 1500;
+  size_t operations =
+      2 * products + to_load_or_store * (d + query.width()) + to_rank_a_score * count;
+  if (count > query.classes()) operations += to_sum_a_component * count;
+  operations +=
+      to_use_scratch * query.scratch_size() * (query.row_costs ? query.policy->costed_actions : 1);
+  if (query.quantity == Quantity::p_value) operations += to_find_a_p_value * count;
   if (plan.distance_method != plan.method)
     operations += 2 * products_per_row(query, plan.distance_method);
   return {std::min(strips * strip_rows, round_up(std::max<size_t>(rows, 1), strip_rows)),

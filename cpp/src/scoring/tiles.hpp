@@ -40,12 +40,19 @@ void tile_distances(const TileKernels<T>& tile, CovarianceType type, Tile<T> x,
 // A tile's buffers fill half of the first-level cache while the model fits the second. A larger
 // model comes from further away, so each of its panels should then serve several strips.
 inline std::size_t strips_per_tile(std::size_t strip_bytes, std::size_t model_bytes) {
-  constexpr std::size_t kibibyte = 1024;
+  constexpr std::size_t most_near_strips = 32;
   const Tuning& tuning = kernels().tuning;
   if (model_bytes <= tuning.near_model_bytes)
-    return std::clamp<std::size_t>(tuning.tile_bytes / strip_bytes, 1, 32);
-  return std::clamp<std::size_t>(4096 * kibibyte / strip_bytes, 1,
-                                 std::clamp<std::size_t>(model_bytes >> 21, 2, 8));
+    return std::clamp<std::size_t>(tuning.tile_bytes / strip_bytes, 1, most_near_strips);
+  // More strips mean fewer passes over the model, but push the tile itself out of the nearer
+  // caches.
+  constexpr std::size_t model_bytes_per_strip = 2 << 20;
+  constexpr std::size_t least_far_strips = 2;
+  constexpr std::size_t most_far_strips = 8;
+  constexpr std::size_t most_far_tile_bytes = 4 << 20;
+  const std::size_t wanted =
+      std::clamp(model_bytes / model_bytes_per_strip, least_far_strips, most_far_strips);
+  return std::clamp<std::size_t>(most_far_tile_bytes / strip_bytes, 1, wanted);
 }
 
 // A small model waits for the rows of a batch that is larger than the caches. Short tiles then
@@ -60,9 +67,12 @@ inline bool waits_for_memory(std::size_t rows, std::size_t row_bytes,
 // The `count` rows after those that start at `first`.
 inline Upcoming upcoming_rows(const MatrixView& rows, std::size_t first, std::size_t count) {
   const auto address = reinterpret_cast<std::uintptr_t>(source_of(rows, first, 1).data);
-  // Prefetching the unused bytes between rows would cost more than it saves.
-  const bool dense = rows.column_bytes() > 0 && rows.row_bytes() >= rows.column_bytes() &&
-                     rows.row_bytes() <= 16 * static_cast<std::ptrdiff_t>(rows.columns());
+  // If rows lie further apart than this, prefetching the bytes between them costs more than it
+  // saves.
+  constexpr std::ptrdiff_t most_bytes_per_column = 16;
+  const bool dense =
+      rows.column_bytes() > 0 && rows.row_bytes() >= rows.column_bytes() &&
+      rows.row_bytes() <= most_bytes_per_column * static_cast<std::ptrdiff_t>(rows.columns());
   const std::size_t bytes = dense ? count * static_cast<std::size_t>(rows.row_bytes()) : 0;
   return {address + bytes, bytes};
 }

@@ -105,22 +105,25 @@ class ShortcutWork {
     const bool sums = is_decision && query.model->needs_class_scores();
     uses_form_ = dense_slowdown > 1 && is_own_and_full && gaussians_ == 2 && is_decision &&
                  !query.finds_outliers();
-    // Exponentials, and the product with the loss.
-    double reducing = sums ? 40 * gaussians_ : 0;
+    // Reducing is the work after the raw scores: exponentials, and the product with the loss.
+    double reducing = sums ? summing_a_component * gaussians_ : 0;
     if (query.weighs_losses())
-      reducing += static_cast<double>(query.classes() *
-                                      (20 + query.costs()->actions * (1 + query.amounts())));
+      reducing += static_cast<double>(
+          query.classes() * (finding_odds + query.costs()->actions * (1 + query.amounts())));
     dense_ = dense_slowdown * (products_ + reducing);
     const bool is_contiguous =
         rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(rows.type()));
-    gathering_ = (is_contiguous ? 1.0 : 2.5) * costs.gathering_feature * d + costs.gathering_row;
+    gathering_ = (is_contiguous ? 1.0 : strided_slowdown) * costs.gathering_feature * d +
+                 costs.gathering_row;
+    // `nearest` also gathers each row, to find its winner's distance with the dense kernel.
     const double distance = is_decision ? 0 : gathering_ + dense_ / gaussians_;
     const bool narrows = item_bytes(rows.type()) > 2 && rows.type() != ScalarType::float32;
     screening_ = products_ / (uses_form_ ? 2 : 1) + reducing + (narrows ? costs.narrowing * d : 0) +
                  costs.checking * gaussians_ + distance;
-    // Loading a row twice, guessing, and gathering it.
-    abandoning_overhead_ = (50 + 1.5 * gaussians_) * d + gathering_ + distance + reducing;
-    can_abandon_ = is_own_and_full && d >= 32 && !sums && !uses_form_;
+    // Abandoning loads a row twice: once to guess its winner, and again once it is gathered.
+    abandoning_overhead_ =
+        (loading_twice + guessing * gaussians_) * d + gathering_ + distance + reducing;
+    can_abandon_ = is_own_and_full && d >= least_abandoning_features && !sums && !uses_form_;
   }
 
   bool uses_form() const { return uses_form_; }
@@ -140,12 +143,24 @@ class ShortcutWork {
   }
   // At best the winner is scored whole, and a few panels of each other class.
   bool abandoning_can_pay() const {
-    return can_abandon_ && abandoning_pays(1 / gaussians_ + 0.1, 0);
+    return can_abandon_ && abandoning_pays(1 / gaussians_ + least_share_of_losers, 0);
   }
 
  private:
+  // These compare with float32 arithmetic, and the last with copying a contiguous row.
   static constexpr double dense_slowdown = sizeof(T) == sizeof(double) ? 2 : 1;
   static constexpr double abandoning_slowdown = 1.1;
+  static constexpr double strided_slowdown = 2.5;
+  // These are rough costs for each component, each class, each feature, and each feature of each
+  // Gaussian. A wrong one picks a slower way to the same decisions.
+  static constexpr double summing_a_component = 40;
+  static constexpr std::size_t finding_odds = 20;
+  static constexpr double loading_twice = 50;
+  static constexpr double guessing = 1.5;
+  // With fewer features, a class has too few panels for skipping some to repay the overhead.
+  static constexpr double least_abandoning_features = 32;
+  // A class that loses still takes about this share of its arithmetic before it can be abandoned.
+  static constexpr double least_share_of_losers = 0.1;
 
   double abandoning(double work) const {
     return abandoning_slowdown * work * products_ + abandoning_overhead_;

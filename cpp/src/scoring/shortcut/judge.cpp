@@ -10,8 +10,11 @@ namespace {
 
 using std::size_t;
 
-// Classes further behind the best than this count toward the tail.
+// The odds of a class whose score is further behind the best than this are bounded only through
+// tail_. A greater value would shrink the tail, but loosen the bound on the other classes' odds.
 constexpr double far_behind = 30.0;
+// A bound that is carried through a step is raised by a tenth, for the terms of second order.
+constexpr double carrying_allowance = 1.1;
 
 double largest_finite(const float* values, size_t count) {
   double largest = 0.0;
@@ -44,11 +47,13 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
   offsets_.back() += static_cast<float>(-0.5 * constant);
   if (plan_.class_offsets != nullptr) {
     const double spread = 2.0 * std::log(static_cast<double>(query.gaussians())) + 1.0;
-    absolute = 1.1 * (plan_.tempering * (absolute + bound.relative * spread) +
-                      bound.relative * largest_finite(plan_.class_offsets, query.classes()));
-    per_norm *= 1.1 * plan_.tempering;
+    absolute = carrying_allowance *
+               (plan_.tempering * (absolute + bound.relative * spread) +
+                bound.relative * largest_finite(plan_.class_offsets, query.classes()));
+    per_norm *= carrying_allowance * plan_.tempering;
   }
-  const double relative = (plan_.class_offsets != nullptr ? 1.1 : 1.0) * bound.relative;
+  const double relative =
+      (plan_.class_offsets != nullptr ? carrying_allowance : 1.0) * bound.relative;
   if (query.weighs_losses()) {
     const auto stakes = static_cast<double>(query.costs()->stakes);
     absolute += relative * far_behind + 2.0 * (stakes + 2.0 * far_behind) * narrow_roundoff;
@@ -60,7 +65,8 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
   if (query.finds_outliers()) {
     const double limit =
         largest_finite(query.policy->outlier_limits.as<float>(), query.gaussians());
-    outlier_tolerance_ = static_cast<float>(1.1 * (bound.relative * limit + 2.0 * bound.absolute));
+    outlier_tolerance_ =
+        static_cast<float>(carrying_allowance * (bound.relative * limit + 2.0 * bound.absolute));
   }
 }
 

@@ -11,8 +11,6 @@ namespace fastbayes::detail {
 
 using std::size_t;
 
-constexpr size_t sampled_strips = 3;
-
 std::vector<size_t> sorted_by(const std::int32_t* keys, size_t count, size_t limit) {
   const auto bucket = [&](size_t i) { return static_cast<size_t>(keys[i]) + 1; };
   std::vector<size_t> next(limit + 2, 0);
@@ -105,6 +103,7 @@ void Screener::screen(const Window& window, std::int32_t* winners) {
 // One wrong guess keeps classes in contention for its whole strip, so close guesses are grouped
 // apart from clear ones.
 std::vector<std::int32_t> Screener::guess(const MatrixView& rows, std::int32_t* winners) {
+  // Under this bound, a guess is close unless it leads by about 10 in log-odds.
   constexpr ErrorBound shaky_guess{0.0F, 5.0F, 0.0F};
   std::vector<std::int32_t> groups(rows.rows());
   for (size_t first = 0; first < rows.rows(); first += tile_rows_) {
@@ -169,6 +168,8 @@ std::optional<double> Screener::abandon(const Window& window, double most_work,
     return work;
   };
 
+  // A few strips from all over the window go first. More would judge it better, but waste more.
+  constexpr size_t sampled_strips = 3;
   const size_t spacing = divide_up(strips, sampled_strips);
   double least = 1.0;
   for (size_t strip = 0; strip < strips; strip += spacing) least = std::min(least, run(strip));

@@ -9,9 +9,16 @@ namespace {
 
 using std::size_t;
 
-// A strip that holds two guesses saves less, so groups should fill many strips each.
+// Abandoning saves less on a strip that holds two guesses, so a window should have enough rows for
+// each guess to fill several strips.
 constexpr size_t window_rows_per_class = 192;
+// Any window should be this long, to spread the cost of its sample and of redoing its doubtful
+// rows.
+constexpr size_t usual_window_rows = 960;
+// These two shorten a window, so that threads share a batch evenly and a cancellation is answered.
+constexpr size_t least_windows = 16;
 constexpr double most_window_operations = 4e9;
+// At least so many of a window's rows are screened first, to see whether screening the rest pays.
 constexpr size_t sampled_rows = 96;
 
 }  // namespace
@@ -22,9 +29,10 @@ TileShape Shortcut<T>::shape_for(const Query& query, const Plan<T>& plan, const 
   const size_t grouped = ShortcutWork<T>(query, plan.method, rows).abandoning_can_pay()
                              ? window_rows_per_class * query.gaussians()
                              : 0;
-  const size_t wanted = std::min({std::max<size_t>(grouped, 960), rows.rows() / 16,
+  const size_t wanted = std::min({std::max(grouped, usual_window_rows), rows.rows() / least_windows,
                                   static_cast<size_t>(most_window_operations / operations) + 1});
-  // Rounded down, since fifteen windows would not divide evenly among threads.
+  // The window is rounded down to whole tiles. Rounding up could leave fifteen windows, which would
+  // not divide evenly among threads.
   const size_t tile_rows = Screener::tile_rows(query.densities());
   const size_t window_rows = std::max<size_t>(wanted / tile_rows, 1) * tile_rows;
   return {window_rows, operations, window_rows};

@@ -21,9 +21,17 @@ class Backoff {
     --skips_;
     return false;
   }
-  void record(bool paid) { skips_ = penalty_ = paid ? 0 : std::min(4 * penalty_ + 16, 256); }
+  void record(bool paid) {
+    penalty_ = paid ? 0 : std::min(penalty_growth * penalty_ + first_penalty, most_penalty);
+    skips_ = penalty_;
+  }
 
  private:
+  // Longer penalties waste less on rows that do not suit, but are slower to notice rows that do.
+  static constexpr int first_penalty = 16;
+  static constexpr int penalty_growth = 4;
+  static constexpr int most_penalty = 256;
+
   int skips_ = 0;
   int penalty_ = 0;
 };
