@@ -26,6 +26,7 @@ constexpr size_t most_block_numbers = size_t{1} << 19;
 constexpr size_t decision_block_rows = 8192;
 // Blocks are at least half this long. A shorter one could take the row path, and so get other bits.
 constexpr size_t least_block_rows = 48;
+static_assert(least_block_rows / 2 > most_rows_at_once);
 // Encoding a value takes about as long as this many operations of scoring.
 constexpr double encoding_operations = 30;
 
@@ -35,7 +36,8 @@ class RawBlockScorer {
   RawBlockScorer(const Query& query, const Batch& batch, AnswerFeatures answer_features)
       : query_(query), batch_(batch), answer_features_(answer_features) {}
 
-  // In doubles, for the features and for two sets of indices.
+  // Returns the doubles that a block needs: its features, and then two indices for each row.
+  static_assert(2 * sizeof(std::int32_t) <= sizeof(double));
   size_t room_for(size_t rows) const { return feature_room(rows) + rows; }
 
   void score(size_t first, size_t count, double* room, const Execution& execution) const {
@@ -65,8 +67,12 @@ class RawBlockScorer {
   }
 
  private:
-  // An odd number of cache lines for each feature keeps them out of each other's cache sets.
-  static size_t padded(size_t rows) { return rows == 1 ? 1 : round_up(rows, 16) + 8; }
+  // A block is stored feature by feature. In float64 each feature gets an odd number of cache
+  // lines, which keeps the features out of each other's cache sets.
+  static size_t padded(size_t rows) {
+    constexpr size_t doubles_per_line = 8;
+    return rows == 1 ? 1 : round_up(rows, 2 * doubles_per_line) + doubles_per_line;
+  }
   size_t feature_room(size_t rows) const { return padded(rows) * query_.features(); }
 
   static IndexSink sink_for(std::int32_t* indices, size_t count) {

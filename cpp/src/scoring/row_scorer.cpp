@@ -403,7 +403,7 @@ class RowScorer {
 template <class T>
 std::uint64_t score_few_rows(const Query& query, const Plan<double>& plan, const Batch& batch,
                              size_t first, size_t count) {
-  static_assert(most_rows_at_once <= 64);
+  static_assert(most_rows_at_once <= 64, "the result has a bit for each row");
   constexpr bool widens = std::is_same_v<T, float>;
   const size_t stride = raw_size(query);
   const bool has_distances = plan.distance_method != plan.method;

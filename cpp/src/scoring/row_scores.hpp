@@ -18,8 +18,10 @@ const RowKernels<T>& row_kernels() {
   }
 }
 
-// From one row to the next, with the kernels' spare numbers. Each row starts on a cache line.
+// Returns the numbers from the start of one row to that of the next. They leave room for the
+// kernels to write whole panels and whole vectors.
 constexpr std::size_t padded_row(std::size_t length) {
+  static_assert(spare_numbers * sizeof(float) % 64 == 0, "each row must start on a cache line");
   return round_up(length + panel_rows, spare_numbers);
 }
 

@@ -65,6 +65,7 @@ Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
     load_centred(kernels_.tile32, query_, source_of(rows, first, count),
                  screen_.narrow_centre.data(), centred_.data(), x);
   } else {
+    // The rows are centred in float64, and then rounded. Two float64 strips make one of float32.
     for (size_t done = 0; done < count; done += strip_rows) {
       const size_t now = std::min(strip_rows, count - done);
       const Tile<double> wide{wide_.data(), 2 * now > strip_rows ? 2U : 1U, d};
