@@ -1,5 +1,5 @@
-// Many rows go through tiles, or through the shortcut, and a few down the row path. Each hands back
-// the rows that it cannot settle, and this passes them to the next, surer one.
+// Many rows go through tiles or the shortcut, and a few go down the row path. Each way hands back
+// the rows that it cannot settle, and this file passes those to the next, surer way.
 #include "scoring/answer.hpp"
 
 #include <algorithm>
@@ -49,8 +49,9 @@ inline void check_shapes(const Query& query, const Batch& batch) {
   }
 }
 
-// Returns those of the rows that have gaps. The length of this work cannot be foreseen, so it calls
-// checkpoint() now and then, unless the batch is one row, and so belongs to no task.
+// Scores each of the rows in float64, and returns those that it cannot because they have gaps. The
+// length of this work cannot be foreseen, so it calls checkpoint() now and then. A batch of one row
+// belongs to no task, and so has no checkpoints.
 RowNumbers score_one_by_one(const Query& query, const Batch& batch, const RowNumbers& rows) {
   const Plan<double> plan(query);
   // Fewer would answer a cancellation sooner, and spend more of the time on checkpoints.
@@ -67,8 +68,8 @@ RowNumbers score_one_by_one(const Query& query, const Batch& batch, const RowNum
   return incomplete;
 }
 
-// By each pattern's own model. Even a lone row goes through a tile. On the row path, its bits would
-// depend on whether a neighbour happens to share its pattern.
+// Scores rows with gaps by the marginal model of each pattern. Even a pattern's only row goes
+// through a tile, or else its bits would depend on whether a neighbour shared its pattern.
 void score_incomplete(const Query& query, const Batch& batch, const RowNumbers& rows) {
   std::map<std::vector<size_t>, RowNumbers> rows_by_pattern;
   std::vector<double> x(query.features());
@@ -97,7 +98,7 @@ void score_incomplete(const Query& query, const Batch& batch, const RowNumbers& 
   }
 }
 
-// Returns the rows that it leaves to the row path, in order.
+// Scores rows with gaps by the whole model. Returns the rows that it leaves unsettled, in order.
 RowNumbers score_by_filling(const Query& query, const Batch& batch, const RowNumbers& rows) {
   const Plan<double> plan(query);
   // The rows are filled in a step at a time. A longer step brings more equal patterns together, but
@@ -127,20 +128,21 @@ RowNumbers score_by_filling(const Query& query, const Batch& batch, const RowNum
   return left;
 }
 
-// The rows that a faster way could not settle.
+// Scores the rows that a faster way could not settle. Each step passes on those that it cannot.
 void score_deferred(const Query& query, const Batch& batch, RowNumbers rows) {
   if (!rows.empty() && suits_filling(query)) rows = score_by_filling(query, batch, rows);
   if (!rows.empty()) rows = score_one_by_one(query, batch, rows);
   if (!rows.empty()) score_incomplete(query, batch, rows);
 }
 
-// The surest way for the only row of a batch, which may be far, bad, incomplete or stored. Only an
-// incomplete one allocates.
+// Answers for the only row of a batch in the surest way. The row may be far, bad, incomplete or
+// stored. No list of rows is allocated unless it is incomplete.
 void answer_lone_row(const Query& query, const Batch& batch) {
   if (!score_row(query, Plan<double>(query), batch, 0)) score_deferred(query, batch, {0});
 }
 
-// A row's bits do not depend on its tile or its task.
+// Cuts the batch into tasks, and gives each thread a scorer of its own. A row's bits do not depend
+// on its tile or its task, so the cuts may suit the threads.
 template <class MakeScorer>
 void score_in_tasks(const Query& query, const Batch& batch, TileShape shape,
                     const Execution& execution, MakeScorer make_scorer) {
@@ -224,7 +226,7 @@ void answer_in(const Query& query, const Batch& batch, const Execution& executio
   }
 }
 
-// For rows of the features that the Gaussians are over.
+// Answers for rows that need no encoding, or have had it.
 inline void answer_features(const Query& query, const Batch& batch, const Execution& execution) {
   (suits_float(query, batch) ? answer_in<float> : answer_in<double>)(query, batch, execution);
 }
@@ -234,7 +236,8 @@ inline void answer_checked(const Query& query, const Batch& batch, const Executi
   answer_features(query, batch, execution);
 }
 
-// For rows that bring their own priors, costs or amounts.
+// Answers for rows that bring their own priors, costs or amounts. Only these rows pay for a copy of
+// the query and the batch.
 void answer_with_inputs(Query query, Batch batch, const Execution& execution) {
   check_input_shapes(query, batch);
   query.row_priors = batch.inputs->priors.has_value();

@@ -1,3 +1,5 @@
+// Slices and gathers batches. Whatever is paired with a row, such as its priors, costs, amounts and
+// outputs, goes with it.
 #include "scoring/batch.hpp"
 
 #include <cstring>

@@ -1,4 +1,4 @@
-// Rows, and where their answers go.
+// A batch joins rows with the outputs that take their answers. It owns none of that memory.
 #pragma once
 
 #include <cstddef>
@@ -19,34 +19,35 @@ struct Batch {
   MatrixView rows;
   RealSink reals = {};
   IndexSink indices = {};
-  // A pointer, since clearing them would show on one row.
+  // The rows' own priors and costs are behind a pointer, since clearing a copy would slow one row.
   const RowInputs* inputs = &no_inputs;
-  // The rows as the caller gave them, before any encoding or filling of gaps. It is null unless the
-  // query reads amounts from them.
+  // These are the rows as the caller gave them, before any encoding or filling of gaps. The pointer
+  // is null unless the query reads amounts from them.
   const MatrixView* given_rows = nullptr;
 };
 
-// The costs of one action.
+// Returns one action's costs, with a row for each row of the batch and a column for each class.
 MatrixView costs_of(const CostsView& costs, std::size_t action);
 
-// What a batch that was made from another points to.
+// A batch that is made from another points to these views, so they must outlive it.
 struct BatchViews {
   RowInputs inputs;
   std::optional<MatrixView> given_rows;
 };
 
-// Some consecutive rows of a batch that is not empty. The part refers to `views`, which are set.
+// Returns some consecutive rows of a batch that is not empty. It sets `views`, which the part uses.
 Batch part_of(const Batch& whole, std::size_t first, std::size_t count, BatchViews& views);
 
-// A batch of its own for some rows of another. Its buffers are kept from one use to the next.
+// Copies some rows of a batch into a batch of their own, and later copies their answers back. Its
+// buffers are kept from one use to the next.
 class Gathered {
  public:
-  // The rows keep their type. The numbers must outlive the use.
+  // Copies the rows in their own type. In all three calls, `rows` must stay alive until scatter().
   const Batch& gather(const Batch& whole, Span<const std::size_t> rows);
-  // The same in float64, with zeros in some columns.
+  // Copies the rows in float64, with zeros in these columns.
   const Batch& gather_without(const Batch& whole, Span<const std::size_t> rows,
                               const std::vector<std::size_t>& columns);
-  // The same with a copy of the rows that is at hand.
+  // Takes a copy of the rows that the caller has made, and adds their inputs and room for outputs.
   const Batch& with_outputs(const Batch& whole, Span<const std::size_t> rows, MatrixView copy);
   // Writes the answers to their places in the whole batch.
   void scatter(const Batch& whole) const;

@@ -1,3 +1,5 @@
+// The search sets one action's surcharge at a time, while it holds the others fixed. It raises them
+// until every quota holds, and then lowers each as far as it can.
 #include "scoring/budgets.hpp"
 
 #include <algorithm>
@@ -39,7 +41,7 @@ class SurchargeSearch {
     }
   }
 
-  // Returns whether all quotas then hold.
+  // Raises the surcharges of the actions that are over quota. Returns whether all quotas then hold.
   bool rise() {
     if (actions_ == 1) return limited_.empty();
     // Larger steps end only if some action can take all the rows that are left.
@@ -78,9 +80,10 @@ class SurchargeSearch {
 
  private:
   struct Edge {
-    // The lead of the best row that the quota has no room for.
+    // This is the lead of the best row that the quota has no room for.
     double last_excluded;
-    // Halfway from that to the next greater lead, so that no rounding of a risk crosses it.
+    // This lies halfway from that to the next greater lead, so that no rounding of a risk crosses
+    // it.
     double surcharge;
   };
 
@@ -97,7 +100,7 @@ class SurchargeSearch {
   }
 
   Edge edge_of(size_t action) {
-    // As a task, so that the search can be cancelled.
+    // This runs as a task only so that the search can be cancelled.
     run_tasks(1, 1, execution_, 1, [&](size_t /*task*/, size_t /*worker*/) { find_leads(action); });
     const auto excluded = leads_.begin() + static_cast<std::ptrdiff_t>(problem_.quotas[action]);
     std::nth_element(leads_.begin(), excluded, leads_.end(), std::greater<>());
@@ -114,6 +117,7 @@ class SurchargeSearch {
   const Execution execution_;
   const size_t actions_;
   const size_t rows_;
+  // These actions have a quota that is less than all the rows.
   std::vector<size_t> limited_;
   double typical_risk_ = 0.0;
   std::vector<double> surcharges_;

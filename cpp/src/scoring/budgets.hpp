@@ -10,9 +10,9 @@
 namespace fastbayes::detail {
 
 struct BudgetProblem {
-  // Row-major, with a risk for each action. Outliers and nodata rows are left out.
+  // The risks are row-major, with a column for each action. Outliers and nodata rows are left out.
   std::vector<double> risks;
-  // The most rows that each action may take.
+  // Each action may take at most this many rows.
   std::vector<std::size_t> quotas;
   // No surcharge comes out below these.
   std::vector<double> least_surcharges;
@@ -20,12 +20,12 @@ struct BudgetProblem {
   double rounding;
 };
 
-// Surcharges under which each action keeps to its quota, and which are about as low as they can be.
-// Rows that tie at the edge of a quota all go elsewhere. Returns nothing if it finds none.
+// Returns surcharges under which each action keeps to its quota, and which are about as low as they
+// can be, or nothing if it finds none. Rows that tie at the edge of a quota all go elsewhere.
 std::optional<std::vector<double>> find_surcharges(const BudgetProblem& problem,
                                                    const Execution& execution);
 
-// The most of so many rows that make up no more than the share.
+// Returns the greatest number of the rows that makes up no more than the share.
 std::size_t quota_of(double share, std::size_t rows);
 
 }  // namespace fastbayes::detail

@@ -1,3 +1,5 @@
+// Each tile of rows is encoded if need be, centred on the model's baseline, and given to the
+// `shares` kernel. Bad rows are found afterwards, by their shares that are not finite.
 #include "scoring/explain.hpp"
 
 #include <algorithm>

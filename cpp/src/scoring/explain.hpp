@@ -1,4 +1,5 @@
-// Model::explain. It is a pass of its own over the rows, since no scorer keeps a column's part.
+// Splits each row's log-odds of two classes into a share for each column, for Model::explain. It is
+// a pass of its own over the rows, since no scorer keeps a column's part of a score.
 #pragma once
 
 #include <cstddef>

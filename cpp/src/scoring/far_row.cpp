@@ -1,3 +1,5 @@
+// A far row's scores are never formed, since they may overflow. Its Gaussians are compared in
+// pairs, each pair at a scale of its own.
 #include "scoring/far_row.hpp"
 
 #include <algorithm>
@@ -27,7 +29,7 @@ const double* FarRow::mean(std::size_t k) const {
 }
 
 int FarRow::exponent_for(std::size_t k) const {
-  // At least 2, so that differences of differences are finite.
+  // The exponent is at least 2, so that differences of differences are finite.
   int exponent = 2;
   for (std::size_t j = 0; j < densities_.features; ++j) {
     const double half = 0.5 * x_[j] - 0.5 * mean(k)[j];
@@ -41,7 +43,8 @@ int FarRow::exponent_for(std::size_t k) const {
 
 void FarRow::whiten(std::size_t k, const double* from, const double* to, int exponent,
                     double* out) const {
-  // In two factors, since the power itself may not be representable.
+  // The scale is applied as two factors, since their product may not be representable. It is
+  // doubled to make up for halving the values, which keeps their difference from overflowing.
   const double first_factor = std::ldexp(1.0, -exponent / 2);
   const double second_factor = std::ldexp(1.0, 1 - exponent + exponent / 2);
   for (std::size_t j = 0; j < densities_.features; ++j) {
@@ -58,8 +61,8 @@ double FarRow::distance(std::size_t k) const {
   return std::ldexp(std::sqrt(squared), exponent);
 }
 
-// |z2|^2 - |z1|^2 = (z2 - z1)'(z2 + z1). With a shared W, z2 - z1 = W (m1 - m2) does not involve x,
-// and so keeps its digits at any distance.
+// For the two whitened rows, |z2|^2 - |z1|^2 = (z2 - z1)'(z2 + z1). With a shared W, the factor
+// z2 - z1 = W (m1 - m2) does not involve x, and so keeps its digits at any distance.
 double FarRow::score_margin(std::size_t first, std::size_t second, const double* offsets) const {
   if (std::isinf(offsets[first])) return offsets[first];
   const std::size_t d = densities_.features;
@@ -81,7 +84,7 @@ double FarRow::score_margin(std::size_t first, std::size_t second, const double*
 double FarRow::group_margin(Groups groups, std::size_t first, std::size_t second,
                             const double* offsets) const {
   if (groups.starts == nullptr) return score_margin(first, second, offsets);
-  // A group's best member, and the logarithm of the group's sum over that member's term.
+  // Returns a group's best member, and how much the group's score exceeds that member's.
   const auto lead_of = [&](std::size_t k) {
     const Span<const std::uint32_t> members(groups.members + groups.starts[k],
                                             groups.starts[k + 1] - groups.starts[k]);

@@ -1,5 +1,5 @@
-// Rows so far from the classes that squared distances overflow, or drown their differences.
-// Whitened vectors are scaled by a power of two, which rounds nothing.
+// Scores a row so far from the classes that its squared distances overflow, or drown their
+// differences. It scales the whitened vectors by a power of two, which rounds nothing.
 #pragma once
 
 #include <cstddef>
@@ -12,23 +12,25 @@ class FarRow {
  public:
   static std::size_t scratch_size(std::size_t features) { return 3 * (features + panel_rows); }
 
-  // x is finite.
+  // The row x must be finite, and `scratch` must have room for scratch_size() numbers.
   FarRow(const Densities& densities, const double* x, double* scratch);
 
+  // Returns the Mahalanobis distance to Gaussian k, which is not squared.
   double distance(std::size_t k) const;
 
-  // With score[k] = offsets[k] - distance(k)^2 / 2, this is score[first] - score[second].
+  // Returns score[first] - score[second], where score[k] = offsets[k] - distance(k)^2 / 2.
   double score_margin(std::size_t first, std::size_t second, const double* offsets) const;
-  // The same for the sums of exp(score) over two groups.
+  // Returns that difference for two groups, where a group's score is ln(sum(exp(score))).
   double group_margin(Groups groups, std::size_t first, std::size_t second,
                       const double* offsets) const;
-  // Writes every score less the greatest, and returns the first class that has the greatest.
+  // Writes every score less the greatest, and returns the first Gaussian that has the greatest.
   std::size_t relative_scores(const double* offsets, double* out) const;
 
  private:
   const double* mean(std::size_t k) const;
+  // Returns the power of two by which to divide the row's difference from Gaussian k.
   int exponent_for(std::size_t k) const;
-  // out = W_k (from - to) / 2^exponent.
+  // Sets out = W_k (from - to) / 2^exponent.
   void whiten(std::size_t k, const double* from, const double* to, int exponent, double* out) const;
 
   const Densities& densities_;

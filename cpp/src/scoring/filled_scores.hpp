@@ -1,4 +1,5 @@
-// The source of raw scores for rows with gaps: the dense one, with a GapFiller's steps around it.
+// This source of raw scores is for rows with gaps. It puts a GapFiller's steps around the dense
+// one.
 #pragma once
 
 #include "scoring/gap_filler.hpp"
@@ -6,7 +7,7 @@
 
 namespace fastbayes::detail {
 
-// Its rows must be the filler's values().
+// The rows that it scores must be the filler's values().
 class FilledScores final : public DenseScores<double> {
  public:
   FilledScores(const Query& query, const Plan<double>& plan, std::size_t tile_rows,
@@ -18,7 +19,8 @@ class FilledScores final : public DenseScores<double> {
     return DenseScores::find(rows, out);
   }
 
-  // The limits depend on each row's number of gaps, so they are taken from the distances here.
+  // The limits depend on each row's number of gaps, so they are subtracted from the distances here,
+  // and what is left is compared with zero.
   OutlierTest<double> outlier_test(const TileRows& rows, Tile<double> raw) override {
     return {filler_.beyond_limits(DenseScores::outlier_test(rows, raw).values),
             query_.densities().zeros.as<double>()};

@@ -1,3 +1,5 @@
+// Rows are sorted by their pattern of gaps, so that equal patterns share one small factorisation. A
+// diagonal or spherical covariance needs none, since a gap's most likely value is then its mean.
 #include "scoring/gap_filler.hpp"
 
 #include <algorithm>
@@ -44,20 +46,20 @@ GapFiller::GapFiller(const Query& query)
       imputed_(step_rows * d_),
       centred_(precisions_.stride) {}
 
-// Gaps become 0. Returns false for a row that is complete, empty or infinite, or has a block
-// missing.
+// Lists the row's gaps in the features that are in use, and sets every gap to 0. Returns false for
+// a row that has no gaps, nothing but gaps, an infinite value, or a whole block of gaps.
 bool GapFiller::find_gaps(double* x, Row& row) {
   const double marker = query_.policy->marker;
   const double narrow_marker = query_.policy->narrow_marker;
   row.first_gap = gaps_used_;
   std::uint32_t* const gaps = &gaps_[row.first_gap];
-  // Without a branch, as gaps cannot be foreseen.
-  size_t count = 0;
   const auto d = static_cast<std::uint32_t>(d_);
   if (!std::isnan(marker)) {
     for (std::uint32_t j = 0; j < d; ++j)
       x[j] = x[j] == marker || x[j] == narrow_marker ? std::nan("") : x[j];
   }
+  // This loop has no branch, since the CPU could not predict where the gaps are.
+  size_t count = 0;
   for (std::uint32_t j = 0; j < d; ++j) {
     gaps[count] = j;
     count += static_cast<size_t>(!std::isfinite(x[j]));
@@ -68,6 +70,7 @@ bool GapFiller::find_gaps(double* x, Row& row) {
     const std::uint32_t j = gaps[i];
     is_sound = is_sound && std::isnan(x[j]);
     x[j] = 0.0;
+    // The model ignores a feature that has no coefficients.
     if (densities_.largest_coefficients[j] == 0.0) continue;
     run = row.gap_count != 0 && gaps[row.gap_count - 1] + 1 == j ? run + 1 : 1;
     const bool is_block = run >= least_block_gaps && most_gaps_per_block_gap * run >= count;
@@ -226,7 +229,7 @@ void GapFiller::correct(Method method, Tile<double> raw) {
   for (size_t i = 0; i < shifts_.size(); ++i) raw.data[i] += factor * shifts_[i];
 }
 
-// Any pattern of that size has the same limits.
+// All patterns with so many gaps have the same limits, so any one of their marginals gives them.
 const double* GapFiller::limits(size_t gap_count) {
   if (gap_count == 0) return query_.policy->outlier_limits.as<double>();
   if (limits_[gap_count].as<double>() == nullptr) {

@@ -1,3 +1,5 @@
+// These are the plan's choices that need not be inlined. Each checks that a faster way is valid,
+// and some ask work.hpp whether it would pay.
 #include "scoring/plan.hpp"
 
 #include <algorithm>
@@ -20,8 +22,9 @@ bool calibration_suits_float(const Query& query) {
          narrow_roundoff * offsets_growth(query.model->bias_range) <= narrow_tolerance;
 }
 
-// With many classes and few features, the tile's product reuses each coefficient better, unless
-// there are registers to spare.
+// The fused kernel reads rows where they lie, so they must be contiguous and of the type T. Short
+// rows may allow it fewer classes, since a tile's product then reuses each coefficient better,
+// unless there are registers to spare.
 template <class T>
 bool suits_fusing(const Query& query, const Plan<T>& plan, const MatrixView& rows) {
   constexpr auto native = std::is_same_v<T, float> ? ScalarType::float32 : ScalarType::float64;

@@ -1,5 +1,6 @@
-// Every choice of how to answer a query: the precision, the method, fusing and the shortcut.
-// Whatever is faster than the differences in float64 is off unless shown here to be valid.
+// Makes every choice of how to answer a query: the precision, the method, the path, the source of
+// raw scores and the shortcut. Whatever is faster than the differences in float64 is off unless
+// shown here to be valid.
 #pragma once
 
 #include <algorithm>
@@ -21,34 +22,34 @@ inline const Methods& methods_in(Precision precision, const Densities& densities
   return precision == Precision::float32 ? densities.narrow_methods : densities.wide_methods;
 }
 
-// Nothing if the precision is too coarse for this model.
+// Returns the fastest method that is accurate enough, or nothing if the precision is too coarse.
 inline std::optional<Method> method_for(const Query& query, Precision precision) {
   if (query.model == nullptr) return Method::stored;
   const Methods& methods = methods_in(precision, query.densities());
   return query.needs().relative ? methods.odds : methods.distances;
 }
 
-// For scoring in the precision T.
+// A plan says how raw scores are found, and how they map to scores in the precision T.
 template <class T>
 struct Plan {
   // T must be double, or suit the query.
   explicit Plan(const Query& query) : Plan(query, precision_of<T>) {}
-  // For raw scores that are found in another precision, which must suit the query.
+  // The row path finds raw scores in another precision, which must suit the query.
   Plan(const Query& query, Precision found_in)
       : Plan(query, *method_for(query, found_in), found_in) {}
-  // For the screen, which has a bound of its own.
+  // The screen names its method, since it bounds the rounding itself.
   Plan(const Query& query, Method given, Precision found_in = precision_of<T>);
 
   Method method;
-  // That for outliers, if `method` gives no distances.
+  // Outliers are found by this method. It differs from `method` only if that gives no distances.
   Method distance_method;
-  // From the method's raw scores to the components' scores.
+  // This maps the method's raw scores to the components' scores.
   Affine<T> scores;
-  // The same from squared distances, for far rows.
+  // A far row's scores are these offsets less half its squared distances, whatever the method.
   const T* distance_offsets;
-  // Unless the quantity compares or returns those scores, they are summed over each class, and the
-  // sums times `tempering`, plus these offsets, are the classes' scores. A row's own priors are
-  // added to those.
+  // A class's score is its offset here plus tempering * ln(sum(exp(score))) over its components,
+  // and a row's own priors are added to that. The offsets are null if the components' scores serve
+  // as they are.
   const T* class_offsets = nullptr;
   T tempering = 1;
   // Under a shared covariance, odds grow with the distance while squared distances grow with its
@@ -57,22 +58,23 @@ struct Plan {
   std::optional<T> lowest_trusted;
 };
 
-// How much a prior and a bias may lower the best score of a row that is near. No temperature
-// divides them, so at a high one they are nearly all of that score. Biases get no more room than
-// priors need, since they could otherwise hide a far row.
+// Returns the lowest term that a prior and a bias may add to the best score of a row that is near.
+// No temperature divides them, so at a high one they are nearly all of that score. Biases get no
+// more room than priors need, since they could otherwise hide a far row.
 inline double least_prior_term(const Query& query) {
+  // This is the logarithm of about the least positive double.
   constexpr double least_log_prior = -745.0;
   return query.row_priors ? least_log_prior
                           : std::max(least_log_prior, query.model->least_class_offset);
 }
 
-// What is added to the Gaussians' scores at a stage.
+// Returns the offsets that are added to the Gaussians' scores at a stage.
 inline const Offsets& offsets_at(Stage stage, const ModelState& model) {
   if (stage == Stage::posteriors) return model.for_posteriors;
   return stage == Stage::joint ? model.with_priors : model.without_priors;
 }
 
-// Those of them that go with squared distances.
+// Picks from them the offsets that go with squared distances, and not with the linear form.
 inline const Numbers& offsets_for_distances(const Offsets& offsets, const Query& query) {
   const Needs needs = query.needs();
   if (needs.stage == Stage::distances || needs.stage == Stage::features)
@@ -80,7 +82,7 @@ inline const Numbers& offsets_for_distances(const Offsets& offsets, const Query&
   return needs.relative ? offsets.for_odds : offsets.absolute;
 }
 
-// What is added to the classes' scores, or null if the Gaussians' scores serve as they are.
+// Returns the offsets of the classes' scores, or null if the Gaussians' scores serve as they are.
 inline const Numbers* offsets_for_classes(const Query& query) {
   const Needs needs = query.needs();
   const ModelState& model = *query.model;
@@ -91,7 +93,7 @@ inline const Numbers* offsets_for_classes(const Query& query) {
   return needs.relative ? &offsets.for_odds : &offsets.absolute;
 }
 
-// Inline, since on one row a call would show.
+// This is in the header so that it is inlined, since a call would slow one row.
 template <class T>
 Plan<T>::Plan(const Query& query, Method given, Precision found_in)
     : method(given), distance_method(given) {
@@ -120,6 +122,7 @@ Plan<T>::Plan(const Query& query, Method given, Precision found_in)
   }
   scores = {T(-0.5), offsets_for_distances(*offsets, query).as<T>()};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
+    // A row is far beyond about 140 deviations in float32, and 4,500 in float64.
     const T far_half_squared = found_in == Precision::float32 ? T(1e4) : T(1e7);
     lowest_trusted = -tempering * (far_half_squared + static_cast<T>(densities.features));
     if (class_offsets != nullptr && is_posterior)
@@ -127,14 +130,16 @@ Plan<T>::Plan(const Query& query, Method given, Precision found_in)
   }
 }
 
+// Returns whether the rows are float32, and scoring them in float32 is accurate enough for the
+// query.
 bool suits_float(const Query& query, const Batch& batch);
 
-// Whether a batch of so many rows is done sooner with its features in the lanes than in tiles. It
-// depends on the shapes alone, so neither the threads nor the rows' layout change any bits.
+// Returns whether so many rows are done sooner on the row path than in tiles. That depends on the
+// shapes alone, so neither the threads nor the rows' layout change any bits.
 template <class T>
 bool suits_row_path(const Query& query, std::size_t rows);
 
-// The first way that a batch's rows go. Those that it cannot settle then go a surer way.
+// A batch's rows take one of these paths first. Those that it cannot settle then go a surer way.
 enum class ScoringPath : unsigned char { tiles, row_path, row_path_in_float64, lone_stored_row };
 
 // T must be double, or suit the query.
@@ -150,13 +155,13 @@ ScoringPath path_for(const Query& query, std::size_t rows) {
 // its outlier limits must depend only on the number of gaps, not on which features they are in.
 bool suits_filling(const Query& query);
 
-// Where a tile's raw scores come from (raw_scores.hpp).
+// A tile's raw scores come from one of these sources, which raw_scores.cpp defines.
 enum class TileSource : unsigned char { dense, fused, stored, projected };
 
 template <class T>
 TileSource tile_source_for(const Query& query, const Plan<T>& plan, const MatrixView& rows);
 
-// The bound on the screen's error, if the shortcut is valid and can pay.
+// Returns the bound on the screen's error, if the shortcut is valid and can pay.
 template <class T>
 std::optional<ErrorBound> shortcut_bound(const Query& query, const Plan<T>& plan,
                                          const MatrixView& rows);

@@ -1,4 +1,4 @@
-// A question about rows, and what each quantity needs.
+// A Query says which quantity is asked about some rows, and needs_of() says what each one needs.
 #pragma once
 
 #include <atomic>
@@ -31,21 +31,21 @@ enum class Quantity : unsigned char {
   projection
 };
 
-// How far along the pipeline a quantity is read off. `joint` has the priors, and `posteriors` the
-// calibration too.
+// A quantity is read off at one of these stages of the pipeline. `joint` includes the priors, and
+// `posteriors` includes the calibration too.
 enum class Stage : unsigned char { features, distances, likelihoods, joint, posteriors };
 
+// The answer for one row has so many real numbers.
 enum class Width : unsigned char { none, one, classes, actions, asked };
 
 struct Needs {
   Stage stage;
-  // Whether only differences between the classes' scores matter.
+  // A quantity is relative if only the differences between the classes' scores matter.
   bool relative;
-  // Whether it starts from each row's best class.
+  // A quantity ranks if it starts from each row's best class.
   bool ranks;
-  // The real numbers, and whether there are indices, in the answer for one row. There is an index
-  // for each number, or else one.
   Width width;
+  // An answer that gives indices has one for each real number, or just one if it has no numbers.
   bool gives_index;
 };
 
@@ -70,37 +70,39 @@ constexpr Needs needs_of(Quantity quantity) {
   return {Stage::features, false, false, Width::asked, false};
 }
 
-// Which way a call went, for tests and benchmarks.
+// Records which way a call went, for tests and benchmarks.
 struct Trace {
   bool in_float32 = false;
   Method method = Method::differences;
-  // Rows that the shortcut scored whole, or with classes abandoned, and those it left in doubt.
+  // These count the rows that the shortcut scored whole, scored with classes abandoned, and left in
+  // doubt.
   std::atomic<std::size_t> screened{0};
   std::atomic<std::size_t> abandoned{0};
   std::atomic<std::size_t> redone{0};
-  // Rows that no tile could settle, such as far ones.
+  // This counts the rows that no tile could settle, such as far ones.
   std::atomic<std::size_t> one_by_one{0};
 };
 
+// A query owns nothing. All that it points to must outlive the call that answers it.
 struct Query {
   Quantity quantity;
-  // Null if the rows are stored log-likelihoods, for which only relative quantities make sense.
+  // The model is null if the rows are stored log-likelihoods. Only relative quantities suit those.
   const ModelState* model;
-  // Null for the model's own decisions.
+  // The policy and the marginals are a rule's, and are null if a model is asked directly.
   const Policy* policy = nullptr;
   Marginals* marginals = nullptr;
-  // Null unless there is both a policy and an encoding.
+  // This is null unless there is both a policy and an encoding.
   const EncodedPolicies* encoded_policies = nullptr;
-  // The classes of a log_ratio.
+  // A log_ratio compares these two classes.
   std::size_t first = 0;
   std::size_t second = 0;
-  // The axes of a projection, or the classes of a top.
+  // A projection asks for so many axes, and a top for so many classes.
   std::size_t asked = 0;
-  // For stored log-likelihoods.
+  // These two stand in for the model if the rows are stored log-likelihoods.
   const Numbers* log_priors = nullptr;
   std::size_t stored_classes = 0;
   Trace* trace = nullptr;
-  // Whether the batch has these for each row. answer() sets them.
+  // answer() sets these if each row of the batch has its own priors or costs.
   bool row_priors = false;
   bool row_costs = false;
 
@@ -111,7 +113,7 @@ struct Query {
   std::size_t classes() const { return model != nullptr ? model->priors.size() : stored_classes; }
   // A row has a raw score for each Gaussian, or a coordinate for each axis of a projection.
   std::size_t raw_scores() const { return quantity == Quantity::projection ? asked : gaussians(); }
-  // Null without a loss.
+  // Returns null if there is no loss.
   const Costs* costs() const { return policy != nullptr ? policy->costs.get() : nullptr; }
 
   Span<const double> surcharges() const {
@@ -122,8 +124,9 @@ struct Query {
     return (quantity == Quantity::decision || quantity == Quantity::least_risk) &&
            policy != nullptr && policy->finds_outliers();
   }
-  // Whether some number, and not only NaN, stands for a missing feature.
+  // Returns whether some number, and not only NaN, stands for a missing feature.
   bool marks_missing() const { return policy != nullptr && !std::isnan(policy->marker); }
+  // Returns whether the best action may be another than the most probable class.
   bool weighs_losses() const { return row_costs || (costs() != nullptr && !costs()->least_error); }
   bool reads_amounts() const {
     return costs() != nullptr && costs()->has_amounts() &&
@@ -131,13 +134,14 @@ struct Query {
             quantity == Quantity::least_risk);
   }
   std::size_t amounts() const { return reads_amounts() ? costs()->amounts.columns.size() : 0; }
-  // The numbers that a reducer may use for one row at a time.
+  // Returns how many doubles of scratch a reducer may use, for one row at a time.
   std::size_t scratch_size() const {
     const bool is_needed = row_priors || row_costs || quantity == Quantity::top ||
                            (quantity == Quantity::least_risk && reads_amounts());
     return is_needed ? 3 * classes() + (policy != nullptr ? policy->costed_actions : 0) : 0;
   }
 
+  // Returns how many real numbers the answer for one row has.
   std::size_t width() const {
     switch (needs().width) {
       case Width::none: return 0;

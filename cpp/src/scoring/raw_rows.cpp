@@ -1,3 +1,5 @@
+// Each thread encodes a block into a buffer of its own, and scores it while it is in the cache. A
+// rule with outliers encodes the block a second time, for the model that finds them.
 #include "scoring/raw_rows.hpp"
 
 #include <algorithm>
@@ -48,6 +50,7 @@ class RawBlockScorer {
     block.rows = encoded(*query_.model->encoder, first, count, room);
     if (!query_.finds_outliers()) return answer_block(over_features, block, first, execution);
 
+    // The actions and the verdicts on outliers are found apart, and merged before they are written.
     auto* actions = static_cast<std::int32_t*>(static_cast<void*>(room + feature_room(count)));
     const IndexSink out = std::exchange(block.indices, sink_for(actions, count));
     answer_block(over_features, block, first, execution);
@@ -85,6 +88,7 @@ class RawBlockScorer {
     return sink.view(count, encoder.features());
   }
 
+  // An error must name the row by its number in the whole batch.
   void answer_block(const Query& query, const Batch& block, size_t first,
                     const Execution& execution) const {
     try {

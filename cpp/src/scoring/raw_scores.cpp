@@ -1,3 +1,5 @@
+// Defines the dense, fused, projected and stored sources. The one for rows with gaps is in
+// filled_scores.hpp.
 #include "scoring/raw_scores.hpp"
 
 #include <stdexcept>
@@ -69,8 +71,8 @@ Upcoming DenseScores<T>::upcoming(const TileRows& rows) const {
 
 namespace {
 
-// The linear form of a few classes, read straight from the caller's rows. A batch that does not
-// fill one vector goes the dense way, which has the same bits.
+// Finds and ranks the linear scores of a few classes straight from the caller's rows. A batch that
+// does not fill one vector goes the dense way, which has the same bits.
 template <class T>
 class FusedScores final : public DenseScores<T> {
  public:
@@ -85,7 +87,8 @@ class FusedScores final : public DenseScores<T> {
   }
 };
 
-// The rows' coordinates on Fisher's axes. They are ranked only because that finds NaN and overflow.
+// Finds the rows' coordinates on Fisher's axes. They are ranked only because that finds NaN and
+// overflow.
 class ProjectedScores final : public DenseScores<double> {
  public:
   using DenseScores::DenseScores;
@@ -99,7 +102,7 @@ class ProjectedScores final : public DenseScores<double> {
   }
 };
 
-// The rows are the classes' log-likelihoods already.
+// Only transposes the rows, since they are the classes' log-likelihoods already.
 template <class T>
 class StoredScores final : public RawScores<T> {
  public:

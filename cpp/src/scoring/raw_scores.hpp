@@ -1,4 +1,4 @@
-// The sources of a tile's raw scores: a squared distance or a linear score for each row and
+// A source finds a tile's raw scores: a squared distance or a linear score for each row and
 // Gaussian. The plan picks a source, and TileScorer does all that follows without knowing which.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 namespace fastbayes::detail {
 
-// The rows of one tile, among those of their batch.
+// Locates the rows of one tile among those of their batch.
 struct TileRows {
   const MatrixView& batch;
   std::size_t first;
@@ -50,7 +50,7 @@ class RawScores {
   // Fills out.raw. A source that ranks as it goes fills the rest of `out` too, and returns whether
   // every row has a winner.
   virtual std::optional<bool> find(const TileRows& rows, const Ranking<T>& out) = 0;
-  // For the rows whose raw scores were last found. Only a query about outliers may ask.
+  // Returns the test for the rows of the latest find(). Only a query that finds outliers may ask.
   virtual OutlierTest<T> outlier_test(const TileRows& rows, Tile<T> raw);
 };
 
@@ -65,7 +65,7 @@ class DenseScores : public RawScores<T> {
 
  protected:
   virtual void find_by(Method method, const TileRows& rows, Tile<T> out);
-  // The rows less the centre. A value that marks a missing feature becomes NaN.
+  // Returns the rows less the centre, in features_. A value that marks a gap becomes NaN.
   virtual Tile<T> load(const TileRows& rows, std::size_t strips, const T* centre);
   Upcoming upcoming(const TileRows& rows) const;
 
@@ -81,7 +81,7 @@ class DenseScores : public RawScores<T> {
   T* distances_ = nullptr;
 };
 
-// The source that the plan picks for rows like these.
+// Makes the source that the plan picks for rows like these.
 template <class T>
 std::unique_ptr<RawScores<T>> make_raw_scores(const Query& query, const Plan<T>& plan,
                                               const MatrixView& like, std::size_t tile_rows);

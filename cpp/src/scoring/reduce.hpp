@@ -1,7 +1,8 @@
-// Each quantity, once, from the scores of a tile or of a row.
+// Each quantity is written once here, in steps that work on the scores of a tile or of a row.
 //
-// `Scores` is TileScorer or RowScorer. Its steps work in place and return a Tile, which for a row
-// has a stride of 1. A quantity that ranks finds winners() filled in.
+// `Scores` is TileScorer or RowScorer, and tile_scorer.hpp describes the steps. They work in place
+// and return a Tile, which for a row has a stride of 1. If the quantity ranks, winners() is filled
+// in before reduce() is called.
 #pragma once
 
 #include <algorithm>
@@ -20,7 +21,8 @@
 
 namespace fastbayes::detail {
 
-// From a value for each component to that of each class's nearest, as `is_nearer` has it.
+// Takes a value for each component, and returns for each class the value of its nearest component.
+// `is_nearer` compares two values.
 template <class Scores, class Values, class IsNearer>
 Values of_nearest_components(const Query& query, Scores& scores, Values values,
                              IsNearer is_nearer) {
@@ -73,7 +75,7 @@ void reduce_to_p_values(const Query& query, Scores& scores) {
   scores.store(of_nearest_components(query, scores, values, std::greater<>()));
 }
 
-// One row's values, in float64 at the start of the scratch. What follows them is free.
+// Copies one row's values to the start of the scratch, in float64. The rest of the scratch is free.
 template <class Scores, class Values>
 double* copy_of_row(Scores& scores, Values values, std::size_t row) {
   const auto* lane = scores.lane(values, row);
@@ -82,6 +84,7 @@ double* copy_of_row(Scores& scores, Values values, std::size_t row) {
   return copy;
 }
 
+// The best classes so far are kept in a heap, with the worst of them on top. Ties go to the first.
 template <class Scores>
 void reduce_to_top(const Query& query, Scores& scores) {
   const auto logs = scores.softmax(Softmax::log_posteriors);
@@ -92,7 +95,8 @@ void reduce_to_top(const Query& query, Scores& scores) {
   for (std::size_t row = 0; row < scores.rows(); ++row) {
     const auto* own = scores.lane(logs, row);
     const auto value_of = [&](double k) { return own[static_cast<std::size_t>(k) * stride]; };
-    // NaN, in a row that will be redone, upsets only the order of a heap.
+    // A row that will be redone may have NaN. That upsets the order of a heap, but does no other
+    // harm.
     const auto is_better = [&](double a, double b) {
       return value_of(a) > value_of(b) || (value_of(a) == value_of(b) && a < b);
     };
@@ -148,7 +152,7 @@ void reduce_to_risks(const Query& query, Scores& scores) {
   scores.store(posteriors);
 }
 
-// Makes the winners the actions. Returns the classes' odds, if they are wanted.
+// Replaces each row's winning class by its action. Returns the classes' odds, if they are wanted.
 template <class Scores>
 auto choose_actions(const Query& query, Scores& scores, bool wants_odds) {
   const auto* margins = query.finds_outliers() ? scores.outlier_margins() : nullptr;
@@ -179,6 +183,7 @@ void reduce_to_least_risks(const Query& query, Scores& scores) {
   for (std::size_t row = 0; row < scores.rows(); ++row) {
     const auto action = static_cast<std::size_t>(scores.winners()[row]);
     risks.data[row] = std::numeric_limits<typename Scores::Real>::quiet_NaN();
+    // An outlier's action has no costs, so its risk stays NaN.
     if (action >= query.policy->costed_actions) continue;
     double* own_costs = query.row_costs || query.reads_amounts() ? scores.scratch() : nullptr;
     if (own_costs != nullptr)

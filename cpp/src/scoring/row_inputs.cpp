@@ -1,3 +1,5 @@
+// A row's inputs are read where they lie, one action at a time, so that no whole matrix of costs is
+// copied unless there is a tie to settle. The errors for impossible inputs are worded here.
 #include "scoring/row_inputs.hpp"
 
 #include <algorithm>
@@ -120,6 +122,7 @@ void read_own_costs(const Query& query, const Batch& batch, size_t row, size_t a
   for (size_t k = 0; k < costs.classes; ++k) out[k] = costs.cost(action, k);
   for (size_t i = 0; i < costs.amounts.columns.size(); ++i) {
     const double amount = amount_of(batch, row, costs.amounts.columns[i]);
+    // The costs per unit are those of the stakes for the amount's positive part (model/costs.hpp).
     for (size_t k = 0; k < costs.classes; ++k)
       out[k] += amount * costs.cost(action, (2 * i + 1) * costs.classes + k);
   }

@@ -1,4 +1,5 @@
-// Reading one row's own priors, costs and amounts.
+// Reads, checks and weighs the priors, costs and amounts that a row brings with it. K is the number
+// of classes.
 #pragma once
 
 #include <cstddef>
@@ -13,33 +14,35 @@ void check_input_shapes(const Query& query, const Batch& batch);
 void check_costs_shape(const CostsView& costs, std::size_t rows, std::size_t actions,
                        std::size_t classes);
 
-// Whether the row's priors, costs and amounts, if it has any, are possible. `room` is for K
-// numbers.
+// Returns whether the row's priors, costs and amounts, if it has any, are possible. In this call
+// and the next two, `room` is for K numbers.
 bool has_possible_inputs(const Query& query, const Batch& batch, std::size_t row, double* room);
-// Throws RowInputError if they are not.
+// Throws RowInputError if the row's priors, costs or amounts are impossible.
 void check_row_inputs(const Query& query, const Batch& batch, std::size_t row, double* room);
-// The same for costs alone. The classes name the columns in the error.
+// Throws RowInputError if the row's costs are impossible. The classes name the columns in the
+// error.
 void check_row_costs(const CostsView& costs, const std::vector<Label>& classes, std::size_t row,
                      double* room);
 
 double amount_of(const Batch& batch, std::size_t row, std::size_t column);
-// One action's cost in each class, for a row that has its own costs or amounts.
+// Writes one action's cost in each class, for a row that has its own costs or amounts.
 void read_own_costs(const Query& query, const Batch& batch, std::size_t row, std::size_t action,
                     double* out);
 
-// Returns false if they are impossible.
+// Writes the row's K priors. Returns false if one is negative, or they do not sum to 1.
 bool read_priors(const MatrixView& priors, std::size_t row, double* out);
 
-// risks[a] = sum(odds[k] * cost(a, k)). Returns false if a cost is impossible. `room` is for K
+// Sets risks[a] = sum(odds[k] * cost(a, k)). Returns false if a cost is impossible. `room` is for K
 // numbers.
 bool weigh_costs(const CostsView& costs, std::size_t row, const double* odds, double* risks,
                  double* room);
 
-// The action of least regret; nothing if a cost is impossible, or if the best tie, as they do where
-// odds underflow. The surcharges are empty, or one for each action. `room` is for 2 K numbers.
+// Returns the action of least regret. It returns nothing if a cost is impossible, or if the best
+// two tie, as they do where odds underflow. The surcharges are empty, or one for each action.
+// `room` is for 2 K numbers.
 std::optional<std::size_t> clear_best_action(const CostsView& costs, Span<const double> surcharges,
                                              std::size_t row, const double* odds, double* room);
-// The same as a Loss of these costs would have it, ties and all. It allocates.
+// Returns the action that a Loss of the row's costs would take, even if the best tie. It allocates.
 std::size_t settle_best_action(const CostsView& costs, Span<const double> surcharges,
                                std::size_t row, const double* odds, const double* log_odds);
 

@@ -1,3 +1,5 @@
+// RowScorer has the steps of reduce.hpp for one row, whether it is near or far. The two calls at
+// the end lay out its scratch, and give it the rows.
 #include "scoring/row_scorer.hpp"
 
 #include <algorithm>
@@ -19,7 +21,7 @@ namespace {
 using std::size_t;
 using Values = Tile<double>;
 
-// The numbers in a row of raw scores. Its risks go there too.
+// Returns the doubles to set aside for one row's raw scores. Its risks later take their place.
 size_t raw_size(const Query& query) {
   return padded_row(
       std::max(query.gaussians(), query.policy != nullptr ? query.policy->costed_actions : 0));
@@ -29,12 +31,13 @@ class RowScorer {
  public:
   using Real = double;
 
+  // Returns the doubles that the constructor needs as `room`.
   static size_t room_size(const Query& query) {
     return 3 * padded_row(query.gaussians()) + stakes_room(query) +
            padded_row(query.scratch_size() +
                       (query.row_priors ? query.classes() + query.gaussians() : 0));
   }
-  // What answer() needs besides.
+  // Returns the further doubles that answer() needs, for the row's features and the work on them.
   static size_t row_room_size(const Query& query) {
     const size_t d = query.features();
     return padded_row(d) + std::max(FarRow::scratch_size(d), room_for_row_scores(query, 1));
@@ -57,8 +60,9 @@ class RowScorer {
         class_offsets_(plan.class_offsets),
         distance_offsets_(plan.distance_offsets) {}
 
-  // From raw scores that are at hand, and the squared distances if the query finds outliers.
-  // Returns false, with nothing written, if they cannot be trusted or the row's inputs are bad.
+  // Answers from raw scores that are at hand, and from squared distances if the query finds
+  // outliers. Returns false, with nothing written, if they cannot be trusted or the row's inputs
+  // are bad.
   bool answer_near(size_t row, double* raw, const double* distances) {
     row_ = row;
     raw_ = raw;
@@ -75,7 +79,8 @@ class RowScorer {
     return true;
   }
 
-  // `raw` is room for raw_size() numbers, and `room` for row_room_size().
+  // Answers for any row, from its features. Returns false, with nothing written, if it has gaps to
+  // integrate out. `raw` is room for raw_size() numbers, and `room` for row_room_size().
   bool answer(size_t row, double* raw, double* room) {
     row_ = row;
     raw_ = raw;
@@ -103,7 +108,7 @@ class RowScorer {
     return true;
   }
 
-  // The steps of reduce.hpp.
+  // These are the steps that reduce.hpp takes, and tile_scorer.hpp describes.
   const Batch& batch() const { return batch_; }
   size_t first_row() const { return row_; }
   static size_t rows() { return 1; }
@@ -174,7 +179,7 @@ class RowScorer {
     return {raw_, 1, actions};
   }
 
-  // Only its sign counts.
+  // Only the sign of a margin is read, so this gives -1 for an outlier and 0 for any other row.
   const double* outlier_margins() {
     if (distances_ == nullptr && (!is_near_ || plan_.distance_method != plan_.method))
       is_near_ = find_raw_scores(plan_.distance_method);
@@ -189,7 +194,7 @@ class RowScorer {
 
   void rank_actions(Values odds, const Costs& costs) {
     if (!costs.is_short) {
-      // The room for the risks holds twice as many floats.
+      // raw_ holds twice as many floats as doubles, so it has room for both the odds and the risks.
       const std::optional<size_t> narrow =
           weighs_in_float_ ? costs.best_action_in_float(odds.data, reinterpret_cast<float*>(raw_))
                            : std::nullopt;
@@ -225,11 +230,12 @@ class RowScorer {
   void store_winners() const { write_indices(batch_.indices, row_, &winner_, 1); }
 
  private:
-  // It holds the stakes, and then their logarithms.
+  // Returns the doubles to set aside for the stakes, and then for their logarithms.
   static size_t stakes_room(const Query& query) {
     return query.reads_amounts() ? 2 * padded_row(query.costs()->stakes) : 0;
   }
-  // What the costs multiply (model/costs.hpp). Under a fixed loss that is the odds themselves.
+  // Returns the stakes, which the costs multiply (model/costs.hpp). Under a fixed loss they are the
+  // odds.
   Values stakes_of(Values odds) {
     if (!query_.reads_amounts()) return odds;
     std::copy_n(odds.data, ranked_count_, stakes_);
@@ -260,7 +266,7 @@ class RowScorer {
     return {query_.densities(), x_, work_};
   }
   double distance(size_t k) const { return is_near_ ? std::sqrt(raw_[k]) : far().distance(k); }
-  // It may be finite where the whole is not.
+  // Half of a squared distance may be finite where the whole overflows.
   double far_half_squared(size_t k) const {
     const double far_distance = far().distance(k);
     return 0.5 * far_distance * far_distance;
@@ -269,6 +275,7 @@ class RowScorer {
     return plan_.distance_offsets[k] - (is_near_ ? 0.5 * raw_[k] : far_half_squared(k));
   }
 
+  // Puts the row's own priors into offsets, which are kept just past the reducers' scratch.
   void take_priors() {
     if (!query_.row_priors) return;
     double* of_class = scratch() + query_.scratch_size();
@@ -304,7 +311,7 @@ class RowScorer {
     if (query_.width() != 0) store({raw_, 1, query_.width()});
   }
 
-  // Returns whether they can be used as they are.
+  // Fills in raw_. Returns false if the row is far or bad, so that those scores cannot be used.
   bool find_raw_scores(Method method) {
     if (method == Method::stored) {
       check_finite_row(x_, d_, row_);
@@ -316,12 +323,12 @@ class RowScorer {
     return is_moderate(raw_);
   }
 
-  // Whether the raw scores are finite, and so are their differences.
+  // Returns whether the raw scores are finite, and so are their differences.
   bool is_moderate(const double* raw) const {
     return kernels_.rank(raw, query_.raw_scores(), plan_.scores, terms_).is_moderate;
   }
 
-  // From the components' scores to the classes'.
+  // Turns the components' scores into the classes' scores, as Plan::class_offsets describes.
   void sum_classes(const double* scores, double* out) const {
     const Groups groups = query_.model->groups();
     if (groups.starts != nullptr) kernels_.sum_groups(scores, groups, terms_, out);
@@ -332,10 +339,10 @@ class RowScorer {
     }
   }
 
-  // Where the Gaussians' scores go, on their way to scores_.
+  // The Gaussians' scores go to odds_ if they have yet to be summed, and else straight to scores_.
   double* component_scores() const { return plan_.class_offsets != nullptr ? odds_ : scores_; }
 
-  // From the Gaussians' scores in odds_.
+  // Sums the Gaussians' scores in odds_ into the classes' scores in scores_, and finds the lead.
   void rank_classes() {
     sum_classes(odds_, scores_);
     lead_ =
@@ -354,7 +361,8 @@ class RowScorer {
            lead_.score < near_overflow;
   }
 
-  // The same for any row.
+  // Fills in scores_ and the winner for any row. A far row's scores are relative to its best
+  // Gaussian.
   void rank() {
     if (is_near_) is_near_ = rank_near();
     if (is_near_ || query_.model == nullptr) return;
@@ -369,30 +377,31 @@ class RowScorer {
   const Batch& batch_;
   const RowReductions& kernels_;
   const size_t d_;
-  // Of the Gaussians, and of the scores that are ranked: theirs, or the classes'.
   const size_t gaussians_;
+  // The scores that are ranked are the classes' if the plan sums them, and else the Gaussians'.
   const size_t ranked_count_;
   double* scores_;
   double* odds_;
   double* terms_;
   double* stakes_;
   double* scratch_;
-  // Under a fixed loss these are the scores.
+  // Under a fixed loss, this points to scores_.
   double* log_stakes_;
 
-  // The current row. Only answer() reads its features, and only answer_near() is given distances.
+  // The rest describes the current row. Only answer() reads its features, and only answer_near() is
+  // given distances.
   size_t row_ = 0;
   double* raw_ = nullptr;
   const double* distances_ = nullptr;
   double* x_ = nullptr;
   double* work_ = nullptr;
-  // The plan's, or this row's own.
+  // These offsets are the plan's, unless the row has its own priors.
   const double* class_offsets_;
   const double* distance_offsets_;
-  // Whether raw_ can be trusted. If not, FarRow gives what is needed.
+  // A row is near if raw_ can be trusted. Otherwise FarRow gives what is needed.
   bool is_near_ = true;
   bool weighs_in_float_ = false;
-  // The best of scores_. The winner starts as that class, and may become an action.
+  // The lead is the best of scores_. The winner starts as that class, and may become an action.
   Lead lead_{};
   std::int32_t winner_ = 0;
   double single_ = 0.0;
@@ -411,6 +420,8 @@ std::uint64_t score_few_rows(const Query& query, const Plan<double>& plan, const
   const size_t source_size = scores_size + room_for_row_scores(query, count);
   const size_t scorer_size = RowScorer::room_size(query) + (widens ? 2 * stride : 0);
   std::uint64_t unsettled = 0;
+  // The room starts with two rows of doubles if scores must be widened, and then has the scorer's
+  // part. The rest is in the precision T: the raw scores, any distances, and room to find both.
   with_scratch(scorer_size + source_size / (widens ? 2 : 1), [&](double* room) {
     T* const raw = reinterpret_cast<T*>(room + scorer_size);
     T* const distances = has_distances ? raw + count * stride : raw;

@@ -1,5 +1,5 @@
-// The row path: it reduces one row's raw scores at a time, in float64, and allocates nothing for a
-// single row of a model of ordinary size.
+// The row path reduces one row's raw scores at a time, in float64. Its buffers come from
+// with_scratch(), so they are not allocated for a single row of a model of ordinary size.
 #pragma once
 
 #include <cstddef>

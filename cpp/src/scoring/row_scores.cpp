@@ -1,3 +1,5 @@
+// The rows are copied and centred in the first half of the room, and then given to the method's row
+// kernels. Those work in the second half.
 #include "scoring/row_scores.hpp"
 
 #include <limits>

@@ -1,4 +1,4 @@
-// The source of raw scores for a few rows. It leaves them as rows, where the others make strips.
+// Finds the raw scores for the row path. It leaves the rows as rows, where a tile makes strips.
 #pragma once
 
 #include <cstddef>
@@ -25,13 +25,13 @@ constexpr std::size_t padded_row(std::size_t length) {
   return round_up(length + panel_rows, spare_numbers);
 }
 
-// How many numbers find_row_scores needs as room for so many rows.
+// Returns how many numbers find_row_scores needs as room for so many rows.
 inline std::size_t room_for_row_scores(const Query& query, std::size_t rows) {
   return 2 * rows * padded_row(query.features());
 }
 
 // A row that has NaN, infinity or a value that marks a missing feature gets scores that are not
-// finite. The rows must be no more than most_rows_at_once.
+// finite. There must be no more than most_rows_at_once rows.
 template <class T>
 void find_row_scores(const Query& query, Method method, const Source& rows, T* room, Rows<T> out);
 

@@ -1,3 +1,5 @@
+// Each step runs a kernel over the whole tile. No step raises an error: a row that looks wrong is
+// deferred, and goes through the remaining steps with values that do no harm.
 #include "scoring/tile_scorer.hpp"
 
 #include <algorithm>
@@ -98,13 +100,15 @@ void TileScorer<T>::score(const Batch& batch, size_t first, size_t end,
   }
 }
 
-// Every quantity ranks here, since that is also how NaN and overflow are found.
+// Finds the tile's scores and winners. Every quantity is ranked here, since that is also how NaN
+// and overflow are found.
 template <class T>
 void TileScorer<T>::score_tile() {
   ranked_ = raw_;
   const std::optional<bool> all_won =
       source_->find(tile_rows(), {raw_, plan_.scores, winners_, best_});
-  if (all_won) return defer_unsettled(*all_won);
+  // A source that gives this has ranked the rows itself.
+  if (all_won.has_value()) return defer_unsettled(*all_won);
   if (plan_.class_offsets != nullptr) {
     ranked_ = room_for_classes();
     kernels_.sum_groups(raw_, plan_.scores, query_.model->groups(), plan_.tempering, ranked_.data);
@@ -226,6 +230,7 @@ const T* TileScorer<T>::outlier_margins() {
 template <class T>
 void TileScorer<T>::rank_actions(Tile<T> odds, const Costs& costs) {
   if (costs.is_short) {
+    // The short product leaves out the winner, whose odds are 1 (model/costs.hpp).
     const auto winner = [&](size_t row) { return static_cast<size_t>(winners_[row]); };
     for (size_t row = 0; row < rows_; ++row) lane(odds, row)[winner(row) * stride()] = 0;
     const Tile<T> others = weigh(odds, costs.short_panels);
@@ -241,6 +246,8 @@ void TileScorer<T>::rank_actions(Tile<T> odds, const Costs& costs) {
   if (costs.has_shared_best && may_have_faint_ties_) defer_faint_ties(regrets, costs);
 }
 
+// A regret is faint if it is so small that underflow may have changed it. A row with two of those
+// goes to the row path, which compares their logarithms.
 template <class T>
 void TileScorer<T>::defer_faint_ties(Tile<T> regrets, const Costs& costs) {
   const T* offsets = costs.action_offsets.as<T>();

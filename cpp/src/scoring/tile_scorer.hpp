@@ -1,4 +1,5 @@
-// The dense path: load, score, reduce and store a few strips of rows while they are in the cache.
+// The dense path loads, scores, reduces and stores a few strips of rows while they are in the
+// cache.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +16,8 @@
 
 namespace fastbayes::detail {
 
-// One thread's buffers for one query, in the precision T.
+// Holds one thread's buffers for one query, in the precision T. The query and the plan must outlive
+// it.
 template <class T>
 class TileScorer {
  public:
@@ -23,29 +25,32 @@ class TileScorer {
 
   static TileShape shape_for(const Query& query, const Plan<T>& plan, std::size_t rows);
 
-  // With the source that the plan picks for rows like these.
+  // Takes the source that the plan picks for rows like these.
   TileScorer(const Query& query, const Plan<T>& plan, const Batch& like);
   // The source must have room for the rows of shape_for().
   TileScorer(const Query& query, const Plan<T>& plan, const Batch& like,
              std::unique_ptr<RawScores<T>> source);
 
-  // Answers rows `first` up to `end`, but for those that it appends to `deferred`, in order.
+  // Answers the rows from `first` up to `end`. It appends any that it cannot settle to `deferred`,
+  // in order, and their outputs are then undefined.
   void score(const Batch& batch, std::size_t first, std::size_t end,
              std::vector<std::size_t>& deferred);
 
-  // The steps of reduce.hpp, on the current tile.
+  // These are the steps that reduce.hpp takes, on the current tile.
   const Batch& batch() const { return *batch_; }
   std::size_t first_row() const { return first_; }
   std::size_t rows() const { return rows_; }
   double* scratch() const { return scratch_; }
+  // Returns room for one number for each row.
   Tile<T> room_for_one() const { return {best_, raw_.strips, 1}; }
   // Leaves the row to the row path, which raises any error.
   void defer(std::size_t row) { deferred_->push_back(first_ + row); }
-  // For a row whose own costs show no clear best action.
+  // Defers a row whose own costs show no clear best action, and returns a stand-in for that action.
   std::size_t settle_action(std::size_t row) {
     defer(row);
     return 0;
   }
+  // A row's value in line k is at lane(tile, row)[k * stride()].
   std::size_t stride() const { return kernels_.strip_rows; }
   T* lane(Tile<T> tile, std::size_t row) const;
   std::int32_t* winners() const { return winners_; }
@@ -53,14 +58,16 @@ class TileScorer {
   Tile<T> room_for_classes() const { return {class_scores_, raw_.strips, query_.classes()}; }
   Tile<T> distances();
   Tile<T> winners_distances();
+  // Returns the classes' scores with their offsets added.
   Tile<T> absolute_scores();
   Tile<T> log_ratios(std::size_t first, std::size_t second);
   Tile<T> softmax(Softmax result);
-  // The panels have a column for each stake (model/costs.hpp).
+  // Multiplies the stakes of these odds by the panels, which have a column for each
+  // (model/costs.hpp).
   Tile<T> weigh(Tile<T> odds, const Numbers& panels);
-  // How far inside some Gaussian's outlier limit each row lies, at best.
+  // Returns the most by which each row lies inside any Gaussian's limit. An outlier's is negative.
   const T* outlier_margins();
-  // Makes the winners the actions of least risk.
+  // Replaces each row's winning class by its action of least risk.
   void rank_actions(Tile<T> odds, const Costs& costs);
   Tile<T> projections() const { return raw_; }
   void store(Tile<T> values);
@@ -79,15 +86,16 @@ class TileScorer {
   const std::unique_ptr<RawScores<T>> source_;
   const std::size_t tile_rows_;
 
-  // The current tile.
+  // These describe the current tile.
   const Batch* batch_ = nullptr;
   std::vector<std::size_t>* deferred_ = nullptr;
   std::size_t first_ = 0;
   std::size_t rows_ = 0;
   Tile<T> raw_{};
-  // False if the latest weighing showed that no row has two faint regrets.
+  // This is false if the latest weighing showed that no row has two faint regrets.
   bool may_have_faint_ties_ = true;
-  // What is ranked, and how: the raw scores, or their sums over each class.
+  // The tile that is ranked has the raw scores, or their sums over each class. ranking_ maps it to
+  // scores.
   Tile<T> ranked_{};
   const Affine<T> ranking_;
 

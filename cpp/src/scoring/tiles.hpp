@@ -1,4 +1,4 @@
-// What the dense path and the shortcut share: the size of a tile, and its kernels.
+// Sizes a tile and picks its kernels, for the dense path, the shortcut and the passes of training.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace fastbayes::detail {
 
 struct TileShape {
   std::size_t rows;
-  // The cost of one row, in floating-point operations or their equivalent.
+  // One row costs so many floating-point operations, or their equivalent.
   double row_operations;
   // Fewer rows than this take no less time.
   std::size_t least_rows;
@@ -29,6 +29,7 @@ const TileKernels<T>& tile_kernels() {
   }
 }
 
+// Finds squared distances with the kernel for this type of covariance. `work` has the size of x.
 template <class T>
 void tile_distances(const TileKernels<T>& tile, CovarianceType type, Tile<T> x,
                     const Gaussians<T>& gaussians, T* work, T* out, Upcoming next) {
@@ -64,7 +65,7 @@ inline bool waits_for_memory(std::size_t rows, std::size_t row_bytes,
          rows > kernels().tuning.cached_batch_bytes / row_bytes;
 }
 
-// The `count` rows after those that start at `first`.
+// Returns what to prefetch during a tile of `count` rows from `first`: the `count` rows after them.
 inline Upcoming upcoming_rows(const MatrixView& rows, std::size_t first, std::size_t count) {
   const auto address = reinterpret_cast<std::uintptr_t>(source_of(rows, first, 1).data);
   // If rows lie further apart than this, prefetching the bytes between them costs more than it

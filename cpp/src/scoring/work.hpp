@@ -1,4 +1,4 @@
-// How much arithmetic a row takes.
+// Estimates how much arithmetic a row takes, so that the plan can pick the fastest way to score it.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,8 @@
 
 namespace fastbayes::detail {
 
-// The multiply-adds for one row, and so the size of the packed model.
+// Returns the multiply-adds for one row's raw scores, which is also about the size of the packed
+// model.
 inline std::size_t products_per_row(const Query& query, Method method) {
   const std::size_t d = query.features();
   if (query.needs().stage == Stage::features) return query.asked * d;
@@ -21,7 +22,8 @@ inline std::size_t products_per_row(const Query& query, Method method) {
   return count * d + (full ? d * d / 2 : d) * (method == Method::whitened ? 1 : count);
 }
 
-// The lines of the product of a loss with the odds.
+// Returns how many lines the product of the loss with the odds has, or 0 if there is no such
+// product.
 inline std::size_t risk_lines(const Query& query) {
   const Costs* costs = query.costs();
   if (costs == nullptr) return 0;
@@ -30,7 +32,7 @@ inline std::size_t risk_lines(const Query& query) {
   return costs->is_short ? costs->short_lines() : costs->actions;
 }
 
-// The multiply-adds of that product, for one row.
+// Returns the multiply-adds of that product, for one row.
 inline std::size_t risk_products(const Query& query) {
   return risk_lines(query) * query.classes() * (1 + query.amounts());
 }
@@ -89,7 +91,7 @@ double first_tile_work(const Query& query, Method method, std::size_t rows) {
       divide_up(rows, tile.strip_rows) * for_a_line * query.gaussians());
 }
 
-// What each way to a row's decision costs, in float32 multiply-adds or their equivalent.
+// Estimates what each way to a row's decision costs, in float32 multiply-adds or their equivalent.
 template <class T>
 class ShortcutWork {
  public:
@@ -103,7 +105,7 @@ class ShortcutWork {
         !densities.whitening.shared() && densities.whitening.type() == CovarianceType::full;
     const bool is_decision = query.quantity == Quantity::decision;
     const bool sums = is_decision && query.model->needs_class_scores();
-    uses_form_ = dense_slowdown > 1 && is_own_and_full && gaussians_ == 2 && is_decision &&
+    uses_form_ = sizeof(T) > sizeof(float) && is_own_and_full && gaussians_ == 2 && is_decision &&
                  !query.finds_outliers();
     // Reducing is the work after the raw scores: exponentials, and the product with the loss.
     double reducing = sums ? summing_a_component * gaussians_ : 0;
@@ -126,6 +128,7 @@ class ShortcutWork {
     can_abandon_ = is_own_and_full && d >= least_abandoning_features && !sums && !uses_form_;
   }
 
+  // Returns whether the screen should score two full covariances by one quadratic form.
   bool uses_form() const { return uses_form_; }
 
   // `doubtful` is the share of rows that the dense path redoes, and `work` the share of the
@@ -136,7 +139,7 @@ class ShortcutWork {
   bool abandoning_pays(double work, double doubtful) const {
     return abandoning(work) <= screening_ && abandoning(work) + redoing(doubtful) <= dense_;
   }
-  // The share of the arithmetic above which abandoning cannot pay.
+  // Returns the share of the arithmetic above which abandoning cannot pay.
   double most_abandoning_work() const {
     return (std::min(screening_, dense_) - abandoning_overhead_) /
            (abandoning_slowdown * products_);

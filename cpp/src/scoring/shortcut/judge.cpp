@@ -1,3 +1,6 @@
+// The constructor carries the bound on a Gaussian's score through to the classes, regrets and
+// outlier limits. decide() then takes the dense path's steps in float32, and doubts every close
+// call.
 #include "scoring/shortcut/judge.hpp"
 
 #include <algorithm>
@@ -41,11 +44,13 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
       indices_(tile_rows) {
   double absolute = bound.absolute;
   double per_norm = bound.per_norm;
-  // A distance's offset is no larger than its score, but another form's may cancel.
+  // Under squared distances, an offset is no larger than its score, so the relative bound covers
+  // its rounding. In the linear and quadratic forms it may cancel against the raw score.
   if (method == Method::linear || bound.per_norm > 0)
     absolute += 4 * narrow_roundoff * largest_finite(offsets_.data(), offsets_.size());
   offsets_.back() += static_cast<float>(-0.5 * constant);
   if (plan_.class_offsets != nullptr) {
+    // A log-sum-exp may be smaller in size than the scores that it sums, by up to this much.
     const double spread = 2.0 * std::log(static_cast<double>(query.gaussians())) + 1.0;
     absolute = carrying_allowance *
                (plan_.tempering * (absolute + bound.relative * spread) +
@@ -71,6 +76,7 @@ Judge::Judge(const Query& query, Method method, ErrorBound bound, double constan
 }
 
 ErrorBound Judge::abandoning_bound() const {
+  // The kernel abandons a class that trails by a little over twice the bound.
   const double lead = query_.weighs_losses() ? 0.5 * far_behind : 0.0;
   return {bound_.relative, bound_.absolute + static_cast<float>(lead), 0.0F};
 }
@@ -113,6 +119,7 @@ void Judge::decide(const Source& rows, Tile<float> raw, const float* norms, bool
   }
   const size_t lanes = raw.strips * tile.strip_rows;
   if (!tile.argmax(ranked, ranking, decisions, best_.data())) {
+    // A margin of 0 keeps a row without a winner in doubt, where it might else pass for an outlier.
     for (size_t i = 0; i < lanes; ++i) margins_[i] = decisions[i] == no_winner ? 0.0F : margins_[i];
   }
   if (query_.finds_outliers() && is_partial) {

@@ -1,5 +1,6 @@
-// From a tile of the screen's raw scores to decisions, where its bound shows them to be the dense
-// path's. docs/numerics.md carries the bound through mixtures, losses and outliers.
+// Turns a tile of the screen's raw scores into decisions, for the rows where its bound proves that
+// the dense path would agree. docs/numerics.md carries the bound through mixtures, losses and
+// outliers.
 #pragma once
 
 #include <cstddef>
@@ -12,18 +13,19 @@ namespace fastbayes::detail {
 
 class Judge {
  public:
-  // The second Gaussian's raw score lacks `constant`.
+  // `bound` is that of the Gaussians' scores. The quadratic form leaves `constant` out of the
+  // second Gaussian's raw score, and the other forms pass 0.
   Judge(const Query& query, Method method, ErrorBound bound, double constant,
         std::size_t tile_rows);
 
-  // Of the Gaussians.
+  // Returns the map from raw scores to the Gaussians' scores.
   Affine<float> scores() const { return {plan_.scores.factor, offsets_.data()}; }
-  // By which a class is out of contention: with a loss, it must be far behind.
+  // Returns the bound by which a class is out of contention. Under a loss it must be far behind.
   ErrorBound abandoning_bound() const;
 
-  // Writes a decision for each lane, or `no_winner`. The tile is left undefined. If it
-  // `is_partial`, the sums of abandoned classes were left unfinished. The rows are read only for
-  // their amounts.
+  // Writes a decision for each lane, or `no_winner`, and leaves the tile undefined. A tile that
+  // `is_partial` is one strip, in which abandoned classes have unfinished sums. The rows are read
+  // only for their amounts.
   void decide(const Source& rows, Tile<float> raw, const float* norms, bool is_partial,
               std::int32_t* decisions);
 
@@ -35,10 +37,12 @@ class Judge {
   const Plan<float> plan_;
   const KernelTable& kernels_;
   const ErrorBound bound_;
-  // Of the classes' scores, or with a loss of their odds.
+  // This bounds the error of the classes' scores or, under a loss, the relative error of their
+  // odds.
   ErrorBound class_bound_;
-  // What the classes far behind the best can add to a regret, for amounts up to 1.
+  // The classes far behind the best add at most this to a regret, for amounts up to 1.
   float tail_ = 0;
+  // A squared distance must be this far from its outlier limit to be sure of its side.
   float outlier_tolerance_ = 0;
 
   Aligned<float> offsets_;

@@ -1,3 +1,5 @@
+// Rows are centred, rounded to float32 and scored a tile at a time, and the Judge rules on each
+// tile. To abandon classes, they are first regrouped into strips that share a guess at the winner.
 #include "scoring/shortcut/screener.hpp"
 
 #include <algorithm>
@@ -126,7 +128,8 @@ std::vector<std::int32_t> Screener::guess(const MatrixView& rows, std::int32_t* 
   return groups;
 }
 
-// The rows are sorted by guess, so each swap finds its class still in its own place.
+// Orders the classes so that these rows' guesses are scored first. The rows are sorted by guess, so
+// each swap finds its class still in its own place.
 void Screener::put_guesses_first(Span<const size_t> rows, const std::int32_t* guesses) {
   std::iota(class_order_.begin(), class_order_.end(), 0);
   size_t front = 0;

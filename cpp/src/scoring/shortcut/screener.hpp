@@ -12,7 +12,8 @@
 
 namespace fastbayes::detail {
 
-// Some rows to decide, as features and as the caller gave them. Amounts are read from the latter.
+// A window is a run of rows to decide. It has them as features, and also as the caller gave them,
+// which is where amounts are read.
 struct Window {
   MatrixView rows;
   MatrixView given_rows;
@@ -22,12 +23,13 @@ struct Window {
   }
 };
 
-// Both ways write a decision for each of the rows, or `no_winner`.
+// Both screen() and abandon() write a decision for each row, or `no_winner` if it is in doubt.
 class Screener {
  public:
   static std::size_t tile_rows(const Densities& densities);
 
-  // With `uses_form`, by the screen's one quadratic form if it has that.
+  // With `uses_form`, two Gaussians are scored by one quadratic form, if the model's screen has
+  // one.
   Screener(const Query& query, Method method, ErrorBound bound, bool uses_form);
 
   // Scores every class.
@@ -68,7 +70,8 @@ class Screener {
   std::vector<char> gathered_as_given_;
 };
 
-// The numbers from 0 to `count`, sorted stably by keys that are `no_winner` or below `limit`.
+// Returns the numbers from 0 up to `count`, sorted stably by keys that are `no_winner` or below
+// `limit`.
 std::vector<std::size_t> sorted_by(const std::int32_t* keys, std::size_t count, std::size_t limit);
 
 }  // namespace fastbayes::detail

@@ -1,3 +1,5 @@
+// Each window tries abandoning, then screening, and then the dense path. What the first two save on
+// one window decides whether they are tried on the next.
 #include "scoring/shortcut/shortcut.hpp"
 
 #include <cmath>
@@ -140,7 +142,8 @@ void Shortcut<T>::write_winners(const Batch& batch, size_t first, size_t count,
   for (const size_t place : still_doubtful) deferred.push_back(doubtful[place]);
 }
 
-// The dense kernel on the winner alone, which gives the dense path's bits.
+// Groups the rows by winner, and runs the dense kernel on that one Gaussian. The distances then
+// have the dense path's bits.
 template <class T>
 void Shortcut<T>::write_distances(const MatrixView& rows, const RealSink& out, size_t first) {
   const Densities& densities = query_.densities();

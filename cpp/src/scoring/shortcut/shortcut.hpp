@@ -13,7 +13,8 @@
 
 namespace fastbayes::detail {
 
-// Sits out more windows after each one in which a way did not pay.
+// Skips a way of deciding for some windows after one in which it did not pay, and for more each
+// time.
 class Backoff {
  public:
   bool is_due() {
@@ -39,11 +40,11 @@ class Backoff {
 template <class T>
 class Shortcut {
  public:
-  // Its rows are a window's.
+  // Returns the shape of a window, which takes the place of a tile when tasks are cut.
   static TileShape shape_for(const Query& query, const Plan<T>& plan, const MatrixView& rows);
 
   Shortcut(const Query& query, const Plan<T>& plan, const Batch& like, ErrorBound bound);
-  // As TileScorer's.
+  // Answers the rows from `first` up to `end`, and defers some, just as TileScorer::score does.
   void score(const Batch& batch, std::size_t first, std::size_t end,
              std::vector<std::size_t>& deferred);
 
@@ -51,10 +52,11 @@ class Shortcut {
   // Each fills winners_, or returns false if it is not due or a sample shows that it would not pay.
   bool try_abandoning(const Window& window);
   bool try_screening(const Window& window);
-  // Of the window's first rows. It moves those with gaps to rows_with_gaps_, since no tile would
-  // settle them.
+  // Returns the share of these rows, the first of the window, that are in doubt. A row with gaps
+  // does not count, and moves to rows_with_gaps_, since the dense path would not settle it either.
   double doubtful_share(const MatrixView& rows);
   void write_distances(const MatrixView& rows, const RealSink& out, std::size_t first);
+  // Writes the window's winners, and redoes its doubtful rows on the dense path.
   void write_winners(const Batch& batch, std::size_t first, std::size_t count,
                      std::vector<std::size_t>& deferred);
 
