@@ -79,8 +79,8 @@ bool GapFiller::find_gaps(double* x, Row& row) {
     row.pattern_key = (row.pattern_key + j + 1) * pattern_hash_factor;
   }
   gaps_used_ += row.gap_count;
-  row.pattern_key = row.pattern_key >> gap_count_bits | std::uint64_t{row.gap_count}
-                                                            << (64 - gap_count_bits);
+  row.pattern_key >>= gap_count_bits;
+  row.pattern_key |= std::uint64_t{row.gap_count} << (64 - gap_count_bits);
   return is_sound && row.gap_count < used_.size();
 }
 

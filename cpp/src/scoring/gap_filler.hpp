@@ -15,13 +15,12 @@ namespace fastbayes::detail {
 class GapFiller {
  public:
   // The query must be one that suits_filling().
-
   explicit GapFiller(const Query& query);
 
   // Reads these rows of the batch, and keeps those that it can score. The others go to `left`.
   void take(const Batch& batch, Span<const std::size_t> rows, std::vector<std::size_t>& left);
-  // Return the batch's numbers for the rows that were kept, and those rows with finite values in
-  // their gaps. Under a full covariance, rows of equal patterns lie together.
+  // These give the batch's numbers for the rows that were kept, and those rows with finite values
+  // in their gaps. Under a full covariance, rows of equal patterns lie together.
   Span<const std::size_t> rows() const { return row_numbers_; }
   MatrixView values() const { return {values_, d_}; }
 

@@ -150,9 +150,10 @@ class ShortcutWork {
   }
 
  private:
-  // These compare with float32 arithmetic, and the last with copying a contiguous row.
+  // A multiply-add takes so many times as long on the dense path, and while abandoning.
   static constexpr double dense_slowdown = sizeof(T) == sizeof(double) ? 2 : 1;
   static constexpr double abandoning_slowdown = 1.1;
+  // Gathering a row takes so many times as long if its values are not contiguous.
   static constexpr double strided_slowdown = 2.5;
   // These are rough costs for each component, each class, each feature, and each feature of each
   // Gaussian. A wrong one picks a slower way to the same decisions.

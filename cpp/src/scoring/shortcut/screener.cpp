@@ -57,7 +57,6 @@ Screener::Screener(const Query& query, Method method, ErrorBound bound, bool use
 
 // Returns the centred rows in float32, and fills in norms_ if the bound needs them. A gap becomes
 // NaN, which leaves its row in doubt.
-
 Tile<float> Screener::load(const MatrixView& rows, size_t first, size_t count) {
   const size_t d = densities_.features;
   const size_t strip_rows = kernels_.tile32.strip_rows;
