@@ -73,7 +73,9 @@ class Objective {
     const double tempering = std::exp(point[0]);
     const bool with_biases = point.size() > 1;
     std::vector<double> priors = shares_;
-    for (size_t k = 0; k < classes_ && with_biases; ++k) priors[k] *= std::exp(point[k + 1]);
+    if (with_biases) {
+      for (size_t k = 0; k < classes_; ++k) priors[k] *= std::exp(point[k + 1]);
+    }
     const size_t block_rows = std::max<size_t>(block_numbers / classes_, 48);
     std::vector<double> scores;
     std::vector<double> posteriors;

@@ -44,7 +44,8 @@ class PullWorker {
     totals[0] += find_class_pulls(scores, rows, own);
     for (size_t k = 0; k < classes(); ++k) {
       find_responsibilities(scores, rows.size(), k);
-      for (size_t m = starts_[k]; m < starts_[k + 1] && !pulling_.empty(); ++m) {
+      if (pulling_.empty()) continue;
+      for (size_t m = starts_[k]; m < starts_[k + 1]; ++m) {
         choose_rows(scores, k, m);
         for (const Side side : {Side::own, Side::rival}) {
           const WeightedPlaces& chosen = side == Side::own ? own_ : rivals_;
@@ -171,9 +172,10 @@ PassSums expect_in_all_classes(const std::vector<ClassRows>& classes, const Ques
         pool[worker] = std::make_unique<PullWorker>(*classes.front().data, question);
       PassSums part{{}, Aligned<double>(numbers)};
       const size_t end = std::min(rows.size(), (task + 1) * task_rows);
-      for (size_t first = task * task_rows; first < end; first += pass_block_rows, checkpoint()) {
+      for (size_t first = task * task_rows; first < end; first += pass_block_rows) {
         pool[worker]->add_block({&rows[first], std::min(pass_block_rows, end - first)}, &own[first],
                                 part.totals.data());
+        checkpoint();
       }
       return part;
     });

@@ -33,6 +33,10 @@ struct Guess {
   std::vector<double> counts;
 };
 
+bool has_no_class(const std::vector<bool>& chosen) {
+  return std::count(chosen.begin(), chosen.end(), true) == 0;
+}
+
 class Fitter {
  public:
   Fitter(const ModelState& plain, const TrainingSet& rows, const MixtureOptions& options,
@@ -73,8 +77,8 @@ class Fitter {
         active);
 
     std::vector<double> before(classes_.size(), -std::numeric_limits<double>::infinity());
-    for (size_t step = 0;
-         step < options_.steps && std::count(active.begin(), active.end(), true) > 0; ++step) {
+    for (size_t step = 0; step < options_.steps; ++step) {
+      if (has_no_class(active)) break;
       Whitening whitening = factored(guess_.parameters, during(step + 2, false));
       const PassSums pass =
           expect(Scope::own_class, guess_.parameters, std::move(whitening), active, step + 2);
@@ -88,8 +92,7 @@ class Fitter {
             active[k] && (lost_one || std::abs(gain) >= options_.tolerance * classes_[k].weight);
       }
       // A shared covariance needs every class's rows.
-      if (!whole_.structure.shared || std::count(moving.begin(), moving.end(), true) == 0)
-        active = moving;
+      if (!whole_.structure.shared || has_no_class(moving)) active = moving;
     }
     return finish();
   }
@@ -220,21 +223,23 @@ class Fitter {
     std::vector<double> covariances;
     covariances.reserve(guess_.parameters.covariances.size());
     for (size_t k = 0; k < classes_.size(); ++k) {
-      const std::vector<const ClassSums*> kept =
-          active[k] ? survivors(sums, k) : std::vector<const ClassSums*>();
-      double total = 0.0;
-      for (const ClassSums* entry : kept) total += entry->weight;
-      for (const ClassSums* entry : kept) {
-        counts.push_back(entry->weight / total * classes_[k].weight);
-        append(means, entry->mean, 0, d_);
-        if (!shared)
+      if (active[k]) {
+        const std::vector<const ClassSums*> kept = survivors(sums, k);
+        double total = 0.0;
+        for (const ClassSums* entry : kept) total += entry->weight;
+        for (const ClassSums* entry : kept) {
+          counts.push_back(entry->weight / total * classes_[k].weight);
+          append(means, entry->mean, 0, d_);
+          if (shared) continue;
           append_covariance(covariances, entry->scatter, entry->weight, k,
                             static_cast<double>(kept.size()));
-      }
-      for (size_t m = guess_.starts[k]; m < guess_.starts[k + 1] && !active[k]; ++m) {
-        counts.push_back(guess_.counts[m]);
-        append(means, guess_.parameters.means, m, d_);
-        append(covariances, guess_.parameters.covariances, m, size_);
+        }
+      } else {
+        for (size_t m = guess_.starts[k]; m < guess_.starts[k + 1]; ++m) {
+          counts.push_back(guess_.counts[m]);
+          append(means, guess_.parameters.means, m, d_);
+          append(covariances, guess_.parameters.covariances, m, size_);
+        }
       }
       starts.push_back(counts.size());
     }

@@ -48,7 +48,7 @@ class Worker {
     const auto scatter_of = [&](size_t i) {
       return (shared ? part.shared_scatter : part.classes[i].scatter).data();
     };
-    for (size_t done = 0; done < task.rows.size(); done += pass_block_rows, checkpoint()) {
+    for (size_t done = 0; done < task.rows.size(); done += pass_block_rows) {
       const Span<const size_t> rows(&task.rows[done],
                                     std::min(pass_block_rows, task.rows.size() - done));
       const Tile<double> scores = block_.load(rows);
@@ -58,8 +58,11 @@ class Worker {
         part.classes[i].weight +=
             block_.add(i, chosen_, &gaps_[i * layout_.stride()], scatter_of(i));
       }
+      checkpoint();
     }
-    for (size_t i = 0; i < count; ++i) recentre(i, part.classes[i], scatter_of(i));
+    for (size_t i = 0; i < count; ++i) {
+      if (part.classes[i].weight > 0.0) recentre(i, part.classes[i], scatter_of(i));
+    }
     const auto is_empty = [](const ClassSums& entry) { return entry.weight == 0.0; };
     part.classes.erase(std::remove_if(part.classes.begin(), part.classes.end(), is_empty),
                        part.classes.end());
@@ -110,12 +113,13 @@ class Worker {
   // The sums were taken about the component's present mean, which is close to its next.
   void recentre(size_t i, ClassSums& entry, double* scatter) const {
     const double* gaps = &gaps_[i * layout_.stride()];
-    for (size_t j = 0; j < d_ && entry.weight > 0.0; ++j) {
+    for (size_t j = 0; j < d_; ++j) {
       const double step = gaps[j] / entry.weight;
       entry.mean[j] = block_.mean(i)[j] + step;
       double* diagonal = &scatter[layout_.diagonal(j)];
-      for (size_t left = 1; left <= j && layout_.full(); ++left)
-        *(diagonal - left) -= step * gaps[j - left];
+      if (layout_.full()) {
+        for (size_t left = 1; left <= j; ++left) *(diagonal - left) -= step * gaps[j - left];
+      }
       *diagonal = std::max(*diagonal - step * gaps[j], 0.0);
     }
   }

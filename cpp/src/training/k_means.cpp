@@ -112,7 +112,7 @@ class Clustering {
     Aligned<double> distances(kernels_.strip_rows * centres);
     std::vector<std::int32_t> nearest(squared_.size());
     std::vector<std::int32_t> before;
-    for (int step = 0; step < most_lloyd_steps; ++step, checkpoint()) {
+    for (int step = 0; step < most_lloyd_steps; ++step) {
       for (size_t first = 0; first < count_; first += kernels_.strip_rows) {
         kernels_.spherical_distances({&tile_[first * d_], 1, d_},
                                      {centres, centres_.data(), &unit, 0}, distances.data(), {});
@@ -130,6 +130,7 @@ class Clustering {
       for (size_t at = 0; at < sums.size(); ++at) {
         if (sizes[at / d_] > 0.0) centres_[at] = sums[at] / sizes[at / d_];
       }
+      checkpoint();
     }
     return {std::exchange(centres_, {}),
             -std::inner_product(times_.begin(), times_.end(), squared_.data(), 0.0)};

@@ -147,7 +147,8 @@ class ClosedForm {
       const double half_precision = 0.5 / (variances[j] * change);
       own -= half_precision * std::pow(removal.stretch * gap, 2) +
              (shared_ ? 0.0 : 0.5 * std::log(change));
-      for (size_t k = 0; k < classes_ && shared_; ++k)
+      if (!shared_) continue;
+      for (size_t k = 0; k < classes_; ++k)
         scores[k] -= half_precision * std::pow(x[j] - mean(k)[j], 2);
     }
     scores[removal.own] = own;

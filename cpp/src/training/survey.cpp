@@ -52,7 +52,8 @@ std::vector<double> Survey::class_means() const {
       weight += totals[mean_at(k, j)];
       sum += totals[mean_at(k, j) + 1];
     }
-    for (size_t k = 0; k < classes_ && weight > 0.0; ++k) {
+    if (weight == 0.0) continue;
+    for (size_t k = 0; k < classes_; ++k) {
       const double* own = &totals[mean_at(k, j)];
       means[k * columns_ + j] = own[0] > 0.0 ? own[1] / own[0] : sum / weight;
     }
