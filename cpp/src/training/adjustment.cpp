@@ -121,10 +121,11 @@ Doubles Adjustable::stretch(const double* adjustment) const {
   return entries;
 }
 
-Doubles Adjustable::whitened(const Doubles& gaps) const {
-  if (type_ == CovarianceType::full) return times_vector(whitener_, gaps.data(), gaps.size());
-  Doubles scaled = gaps;
-  for (size_t j = 0; j < gaps.size(); ++j) scaled[j] *= whitener_[j];
+Doubles Adjustable::whitened(const Doubles& deviations) const {
+  if (type_ == CovarianceType::full)
+    return times_vector(whitener_, deviations.data(), deviations.size());
+  Doubles scaled = deviations;
+  for (size_t j = 0; j < deviations.size(); ++j) scaled[j] *= whitener_[j];
   return scaled;
 }
 
@@ -170,10 +171,10 @@ double Adjustable::peak_gain(const double* adjustment) const {
 
 // With z = W g, the squared distance is z' Q z. So the gradient is the sum of w Q z for b, and of
 // w (I - (I + A) z z') for A.
-void Adjustable::gradient(const double* adjustment, const GapSums& sums, double* out) const {
+void Adjustable::gradient(const double* adjustment, const DeviationSums& sums, double* out) const {
   const size_t n = used_.size();
   const Doubles entries = stretch(adjustment);
-  const Doubles z = whitened(sums.gaps);
+  const Doubles z = whitened(sums.deviations);
   double* of_a = out + n;
   if (!has_matrix()) {
     std::fill(of_a, out + size(), 0.0);
@@ -200,7 +201,7 @@ void Adjustable::gradient(const double* adjustment, const GapSums& sums, double*
 
 // It takes the z to be normal about 0. Under a full covariance it gives all of them one variance,
 // since the whitened axes follow the order of the columns, and the result must not.
-void Adjustable::curvature(const GapSums& sums, double* out) const {
+void Adjustable::curvature(const DeviationSums& sums, double* out) const {
   const size_t n = used_.size();
   Doubles variances(n, 1.0);
   if (has_matrix() && sums.weight > 0.0) {

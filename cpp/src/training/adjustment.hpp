@@ -16,9 +16,9 @@ namespace fastbayes::detail {
 
 // Sums over the rows of w, w g and w g g', for g a row less the Gaussian's new mean. They have the
 // features in use alone, and the last is a square matrix if A is, and else a diagonal.
-struct GapSums {
+struct DeviationSums {
   double weight = 0.0;
-  std::vector<double> gaps = {};
+  std::vector<double> deviations = {};
   std::vector<double> products = {};
 };
 
@@ -42,13 +42,13 @@ class Adjustable {
   double peak_gain(const double* adjustment) const;
 
   // The gradient of the sum of w (peak_gain - squared distance / 2) over the rows.
-  void gradient(const double* adjustment, const GapSums& sums, double* out) const;
+  void gradient(const double* adjustment, const DeviationSums& sums, double* out) const;
   // A guess at the sum of w times the square of each row's gradient, for w that are not negative.
-  void curvature(const GapSums& sums, double* out) const;
+  void curvature(const DeviationSums& sums, double* out) const;
 
  private:
   std::vector<double> stretch(const double* adjustment) const;
-  std::vector<double> whitened(const std::vector<double>& gaps) const;
+  std::vector<double> whitened(const std::vector<double>& deviations) const;
 
   std::size_t d_;
   CovarianceType type_;

@@ -50,8 +50,8 @@ class PullWorker {
         for (const Side side : {Side::own, Side::rival}) {
           const WeightedPlaces& chosen = side == Side::own ? own_ : rivals_;
           if (chosen.count == 0) continue;
-          totals[layout_.weight(m, side)] += block_.add(m, chosen, totals + layout_.gaps(m, side),
-                                                        totals + layout_.scatter(m, side));
+          totals[layout_.weight(m, side)] += block_.add(
+              m, chosen, totals + layout_.deviations(m, side), totals + layout_.scatter(m, side));
         }
       }
     }

@@ -25,8 +25,10 @@ class PullLayout {
     return step_rows + (2 * m + static_cast<std::size_t>(side)) * numbers_in_set_;
   }
   // These two are sums of g and of g g', where g is a row less the component's mean.
-  std::size_t gaps(std::size_t m, Side side) const { return weight(m, side) + step_rows; }
-  std::size_t scatter(std::size_t m, Side side) const { return gaps(m, side) + products.stride(); }
+  std::size_t deviations(std::size_t m, Side side) const { return weight(m, side) + step_rows; }
+  std::size_t scatter(std::size_t m, Side side) const {
+    return deviations(m, side) + products.stride();
+  }
 
   const ScatterLayout products;
 

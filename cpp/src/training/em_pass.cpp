@@ -37,7 +37,7 @@ class Worker {
     const size_t first = question_.starts[task.k];
     const size_t count = question_.starts[task.k + 1] - first;
     block_.choose_components(first, count);
-    gaps_.assign(count * layout_.stride(), 0.0);
+    deviations_.assign(count * layout_.stride(), 0.0);
     const bool shared = question_.summed.shared;
     const std::vector<double> zeros(d_);
     Sums part{question_.summed, d_};
@@ -56,7 +56,7 @@ class Worker {
       for (size_t i = 0; i < count; ++i) {
         choose_rows(scores, rows.size(), i);
         part.classes[i].weight +=
-            block_.add(i, chosen_, &gaps_[i * layout_.stride()], scatter_of(i));
+            block_.add(i, chosen_, &deviations_[i * layout_.stride()], scatter_of(i));
       }
       checkpoint();
     }
@@ -112,15 +112,15 @@ class Worker {
 
   // The sums were taken about the component's present mean, which is close to its next.
   void recentre(size_t i, ClassSums& entry, double* scatter) const {
-    const double* gaps = &gaps_[i * layout_.stride()];
+    const double* deviations = &deviations_[i * layout_.stride()];
     for (size_t j = 0; j < d_; ++j) {
-      const double step = gaps[j] / entry.weight;
+      const double step = deviations[j] / entry.weight;
       entry.mean[j] = block_.mean(i)[j] + step;
       double* diagonal = &scatter[layout_.diagonal(j)];
       if (layout_.full()) {
-        for (size_t left = 1; left <= j; ++left) *(diagonal - left) -= step * gaps[j - left];
+        for (size_t left = 1; left <= j; ++left) *(diagonal - left) -= step * deviations[j - left];
       }
-      *diagonal = std::max(*diagonal - step * gaps[j], 0.0);
+      *diagonal = std::max(*diagonal - step * deviations[j], 0.0);
     }
   }
 
@@ -131,7 +131,7 @@ class Worker {
   const ScatterLayout layout_;
   PassBlock block_;
   // Each component has a padded row: the weighted sum of the rows less its mean.
-  Aligned<double> gaps_;
+  Aligned<double> deviations_;
   Aligned<double> best_;
   std::vector<std::int32_t> winners_;
   WeightedPlaces chosen_;

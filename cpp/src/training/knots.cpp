@@ -16,11 +16,11 @@ constexpr size_t most_sorted_rows = size_t{1} << 15;
 // A tail's scale is measured over this many steps between distinct values.
 constexpr size_t tail_steps = 8;
 // A slope between closer knots could overflow.
-constexpr double least_knot_gap = 1e-280;
+constexpr double least_knot_spacing = 1e-280;
 
 // Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, are one value.
 bool is_above(double value, double lesser) {
-  return value - lesser > std::max(least_knot_gap, 0x1p-49 * std::abs(lesser));
+  return value - lesser > std::max(least_knot_spacing, 0x1p-49 * std::abs(lesser));
 }
 
 struct WeightedValue {

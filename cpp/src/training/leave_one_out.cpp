@@ -1,5 +1,6 @@
-// Taking weight u of a row from its class, of weight n, moves the mean so that the row's gap from
-// it grows by a = n / (n - u), and takes u a (gap)(gap)' from the scatter. The closed forms follow.
+// Taking weight u of a row from its class, of weight n, moves the mean so that the row's deviation
+// from it grows by a = n / (n - u), and takes u a (deviation)(deviation)' from the scatter. The
+// closed forms follow.
 #include "training/leave_one_out.hpp"
 
 #include <algorithm>
@@ -24,7 +25,7 @@ constexpr double most_leverage = 1.0 - 1e-5;
 
 struct Removal {
   size_t own;
-  // a, and the share of the covariance that (gap)(gap)' stands for.
+  // a, and the share of the covariance that (deviation)(deviation)' stands for.
   double stretch;
   double share;
   // The divisor after the removal, over the divisor before it.
@@ -140,12 +141,12 @@ class ClosedForm {
     for (size_t k = 0; k < classes_; ++k) scores[k] = shared_ ? 0.0 : peaks[k] - 0.5 * scores[k];
     double own = shared_ ? 0.0 : peaks[removal.own];
     for (const size_t j : used_) {
-      const double gap = x[j] - mean(removal.own)[j];
-      const double leverage = removal.share * gap * gap / variances[j];
+      const double deviation = x[j] - mean(removal.own)[j];
+      const double leverage = removal.share * deviation * deviation / variances[j];
       if (!(leverage < most_leverage)) return false;
       const double change = (1.0 - leverage) / removal.shrink;
       const double half_precision = 0.5 / (variances[j] * change);
-      own -= half_precision * std::pow(removal.stretch * gap, 2) +
+      own -= half_precision * std::pow(removal.stretch * deviation, 2) +
              (shared_ ? 0.0 : 0.5 * std::log(change));
       if (!shared_) continue;
       for (size_t k = 0; k < classes_; ++k)

@@ -78,11 +78,11 @@ Tile<double> PassBlock::load(Span<const size_t> rows) {
   return {distances_.data(), x.strips, count_};
 }
 
-double PassBlock::add(size_t i, const WeightedPlaces& chosen, double* gaps, double* scatter) {
+double PassBlock::add(size_t i, const WeightedPlaces& chosen, double* deviations, double* scatter) {
   const size_t stride = layout_.stride();
   const double* weights = chosen.weights.data();
   kernels().scatter.weigh(rows_.data(), chosen.places.data(), weights, &padded_means_[i * stride],
-                          {weighted_rows_.data(), chosen.count, d_, stride}, gaps,
+                          {weighted_rows_.data(), chosen.count, d_, stride}, deviations,
                           layout_.full() ? nullptr : scatter);
   if (layout_.full()) layout_.add_rows(weighted_rows_.data(), chosen.count, scatter);
   return std::reduce(weights, weights + chosen.count);

@@ -46,9 +46,9 @@ class PassBlock {
   Tile<double> load(Span<const std::size_t> rows);
   double weight_of(std::size_t place) const { return row_weights_[place]; }
 
-  // With g a chosen row less component i's mean, this adds weight * g to the padded row `gaps`, and
-  // weight * g g' to the scatter. It returns the sum of the weights.
-  double add(std::size_t i, const WeightedPlaces& chosen, double* gaps, double* scatter);
+  // With g a chosen row less component i's mean, this adds weight * g to the padded row
+  // `deviations`, and weight * g g' to the scatter. It returns the sum of the weights.
+  double add(std::size_t i, const WeightedPlaces& chosen, double* deviations, double* scatter);
 
   // Throws the error for the first of the rows whose entry is `no_winner`.
   [[noreturn]] void refuse(Span<const std::size_t> rows, const std::vector<std::int32_t>& winners);

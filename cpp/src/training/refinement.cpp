@@ -39,16 +39,16 @@ std::vector<double> stages_between(double present, double wanted) {
 }
 
 // Component m's sums from its own class's rows, plus `of_rivals` times those from the others.
-GapSums joined_sums(const double* totals, const PullLayout& layout, size_t m, double of_rivals,
-                    const std::vector<size_t>& used) {
+DeviationSums joined_sums(const double* totals, const PullLayout& layout, size_t m,
+                          double of_rivals, const std::vector<size_t>& used) {
   const size_t to_rivals = layout.weight(m, Side::rival) - layout.weight(m, Side::own);
   const auto joined = [&](size_t at) { return totals[at] + of_rivals * totals[at + to_rivals]; };
   const size_t n = used.size();
   const size_t scatter = layout.scatter(m, Side::own);
-  GapSums sums{joined(layout.weight(m, Side::own)), Point(n),
-               Point(layout.products.full() ? n * n : n)};
+  DeviationSums sums{joined(layout.weight(m, Side::own)), Point(n),
+                     Point(layout.products.full() ? n * n : n)};
   for (size_t i = 0; i < n; ++i) {
-    sums.gaps[i] = joined(layout.gaps(m, Side::own) + used[i]);
+    sums.deviations[i] = joined(layout.deviations(m, Side::own) + used[i]);
     if (!layout.products.full()) {
       sums.products[i] = joined(scatter + used[i]);
       continue;
@@ -154,13 +154,13 @@ void Refinement::measure(const Point& point, const Execution& execution) {
   for_each_component(execution, [&](size_t i) {
     const Adjustable& gaussian = adjustable(i);
     const size_t first = i * run_size();
-    const GapSums net = joined_sums(pass.totals.data(), layout, i, -1.0, gaussian.used());
+    const DeviationSums net = joined_sums(pass.totals.data(), layout, i, -1.0, gaussian.used());
     slope.gradient[first] = -net.weight;
     gaussian.gradient(&point[first] + 1, net, &slope.gradient[first] + 1);
     for (size_t at = first + 1; at < first + run_size(); ++at) slope.gradient[at] /= -temperature;
     if (!is_first) return;
     // Gauss and Newton weigh a row by P (1 - P), which is about half the mean size of its pull.
-    const GapSums gross = joined_sums(pass.totals.data(), layout, i, 1.0, gaussian.used());
+    const DeviationSums gross = joined_sums(pass.totals.data(), layout, i, 1.0, gaussian.used());
     slope.curvature[first] = 0.5 * gross.weight;
     gaussian.curvature(gross, &slope.curvature[first] + 1);
     for (size_t at = first + 1; at < first + run_size(); ++at)
