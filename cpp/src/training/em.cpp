@@ -46,6 +46,7 @@ class Fitter {
         options_(options),
         execution_(execution),
         rows_(rows),
+        phases_(rows.phases(execution, options.steps + 2)),
         d_(whole_.n_features),
         size_(covariance_size(whole_.structure.type, d_)),
         used_(features_in_use(d_, whole_.ignored_features)),
@@ -79,7 +80,7 @@ class Fitter {
     std::vector<double> before(classes_.size(), -std::numeric_limits<double>::infinity());
     for (size_t step = 0; step < options_.steps; ++step) {
       if (has_no_class(active)) break;
-      Whitening whitening = factored(guess_.parameters, during(step + 2, false));
+      Whitening whitening = factored(guess_.parameters, phases_.at_start_of(step + 2));
       const PassSums pass =
           expect(Scope::own_class, guess_.parameters, std::move(whitening), active, step + 2);
       const std::vector<size_t> old_starts = guess_.starts;
@@ -100,11 +101,6 @@ class Fitter {
  private:
   size_t size_of(size_t k) const { return guess_.starts[k + 1] - guess_.starts[k]; }
 
-  // Progress is in rows, over the start, the first pass and all the steps that there may be.
-  Execution during(size_t phase, bool advances = true) const {
-    return rows_.during(execution_, phase, options_.steps + 2, advances);
-  }
-
   PassSums expect(Scope scope, ModelParameters gaussians, Whitening whitening,
                   std::vector<bool> active, size_t phase) const {
     std::vector<double> offsets(guess_.counts.size(), 0.0);
@@ -115,7 +111,7 @@ class Fitter {
     active.flip();
     return rows_.expect({scope, guess_.starts, std::move(gaussians), std::move(whitening),
                          std::move(offsets), whole_.structure, std::move(active)},
-                        during(phase));
+                        phases_.during(phase));
   }
 
   // The start measures distances with these variances, which all components share.
@@ -146,8 +142,8 @@ class Fitter {
                                      standardising.coefficients().end());
     const auto rows = static_cast<double>(classes_.front().data->rows.rows());
     std::vector<std::vector<double>> centres(classes_.size());
-    run_tasks(classes_.size(), count_workers(execution_, classes_.size(), 1e4 * rows), during(0),
-              classes_.size(), [&](size_t k, size_t) {
+    run_tasks(classes_.size(), count_workers(execution_, classes_.size(), 1e4 * rows),
+              phases_.during(0), classes_.size(), [&](size_t k, size_t) {
                 const double* mean = &whole_.means[k * d_];
                 std::mt19937_64 engine(options_.seed * 0x9E3779B97F4A7C15 + k);
                 centres[k] = wanted_[k] > 1 ? k_means(classes_[k], mean, scales, wanted_[k], engine)
@@ -256,7 +252,7 @@ class Fitter {
 
   SharedModel finish() {
     if (guess_.counts.size() == classes_.size()) return make_model(plain_);
-    Whitening whitening = factored(guess_.parameters, during(options_.steps + 2, false));
+    Whitening whitening = factored(guess_.parameters, phases_.at_start_of(options_.steps + 2));
     Membership membership{plain_.classes(), {}, {}, plain_.shrinkage()};
     for (std::uint32_t k = 0; k < classes_.size(); ++k) {
       for (size_t m = guess_.starts[k]; m < guess_.starts[k + 1]; ++m) {
@@ -280,6 +276,8 @@ class Fitter {
   const MixtureOptions& options_;
   const Execution& execution_;
   const TrainingSet& rows_;
+  // Phase 0 is the start, phase 1 is the first pass, and each step of EM has one more.
+  const Phases phases_;
   const size_t d_;
   // Of one covariance.
   const size_t size_;

@@ -193,7 +193,7 @@ void Refinement::relax_to(double strength, const Execution& execution) {
   check_strength(strength);
   const std::vector<double> stages = stages_between(strength_, strength);
   for (size_t stage = 0; stage < stages.size(); ++stage) {
-    const Execution own = rows_.during(execution, stage, stages.size(), false);
+    const Execution own = rows_.phases(execution, stages.size()).at_start_of(stage);
     point_ = descend([&](const Point& point) { return slope_at(point, stages[stage], own); },
                      point_, least_gain * total_weight(rows_.at_hand()), steps_per_stage);
     strength_ = stages[stage];
@@ -244,7 +244,7 @@ SharedModel refined(SharedModel start, const LabelledRows& features, double stre
   const TrainingSet rows(*start, features, over_all);
   Refinement refinement(std::move(start), rows);
   refinement.relax_to(strength, execution);
-  SharedModel model = refinement.model(rows.during(execution, 1, 1, false));
+  SharedModel model = refinement.model(rows.phases(execution, 1).at_start_of(1));
   rows.report_end(execution);
   return model;
 }

@@ -12,6 +12,7 @@
 #include "training/column_moments.hpp"
 #include "training/em.hpp"
 #include "training/learn_encoding.hpp"
+#include "training/phases.hpp"
 #include "training/refinement.hpp"
 
 namespace fastbayes::detail {
@@ -50,10 +51,14 @@ SharedModel with_warning_of_columns(const ModelState& model, const Redundant& re
   return make_model(std::move(parts));
 }
 
+bool asks_for_mixture(const TableOptions& options) {
+  return options.mixture.components != std::vector<size_t>{1};
+}
+
 SharedModel split_if_asked(SharedModel plain, const LabelledRows& features,
                            const TableOptions& options, const Execution& execution,
                            const Expect& over_all = nullptr) {
-  if (options.mixture.components == std::vector<size_t>{1}) return plain;
+  if (!asks_for_mixture(options)) return plain;
   return fit_mixture(*plain, features, options.mixture, execution, over_all);
 }
 
@@ -85,18 +90,6 @@ std::vector<double> weights_of_whole_classes(const LabelledRows& sample, const M
   return weights;
 }
 
-// Of the whole fit's progress, this is the part from `start` to `end`.
-Execution part_of(const Execution& whole, size_t rows, double start, double end) {
-  if (!whole.progress) return whole;
-  return {whole.threads, [&whole, rows, start, end](size_t done, size_t total) {
-            const double part =
-                total == 0 ? 0.0 : static_cast<double>(done) / static_cast<double>(total);
-            return whole.progress(
-                static_cast<size_t>((start + part * (end - start)) * static_cast<double>(rows)),
-                rows);
-          }};
-}
-
 }  // namespace
 
 SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
@@ -104,11 +97,11 @@ SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
   check_options(options.estimate);
   check_options(options.mixture);
   if (options.refinement) check_strength(*options.refinement);
-  // Progress is in rows. Only the long steps, EM and refinement, report how far they are.
-  const size_t count = data.rows.rows();
-  const bool splits = options.mixture.components != std::vector<size_t>{1};
-  const double after_em = !options.refinement ? 1.0 : splits ? 0.5 : 0.0;
-  const Execution at_start = part_of(execution, count, 0.0, 0.0);
+  // Only the long steps, EM and refinement, have phases of progress. A fit with neither keeps an
+  // empty phase for EM, so that it too goes from 0 to the end.
+  const size_t em_phases = asks_for_mixture(options) || !options.refinement ? 1 : 0;
+  const Phases phases(execution, data.rows.rows(), em_phases + (options.refinement ? 1 : 0));
+  const Execution at_start = phases.at_start_of(0);
   const LearnedEncoding learned(data, options, at_start);
   const internal::EncodedRows encoded =
       learned.encoded_rows(LearnedEncoding::Weightless::ignored, at_start);
@@ -116,11 +109,11 @@ SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
   SharedModel model =
       estimate(accumulate(features, options.structure, learned.feature_names(), at_start),
                options.estimate, at_start);
-  model = split_if_asked(model, features, options, part_of(execution, count, 0.0, after_em));
+  model = split_if_asked(model, features, options, phases.during(0));
   model = with_columns(*model, learned,
                        column_moments_of(*model, data, learned.rows(), features.rows, options,
-                                         part_of(execution, count, after_em, after_em)));
-  return refined_if_asked(model, features, options, part_of(execution, count, after_em, 1.0));
+                                         phases.at_start_of(em_phases)));
+  return refined_if_asked(model, features, options, phases.during(em_phases));
 }
 
 SharedModel fit_in_passes(const LabelledRows& sample, const TableOptions& options, bool encodes,

@@ -1,6 +1,5 @@
 #include "training/training_set.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "fastbayes/error.hpp"
@@ -32,19 +31,6 @@ TrainingSet::TrainingSet(const ModelState& model, const LabelledRows& rows, Expe
 
 PassSums TrainingSet::expect(const Question& question, const Execution& execution) const {
   return over_all_ ? over_all_(question, execution) : detail::expect(classes_, question, execution);
-}
-
-Execution TrainingSet::during(const Execution& whole, size_t phase, size_t phases,
-                              bool advances) const {
-  if (!whole.progress) return whole;
-  return {
-      whole.threads, [&whole, phase, phases, advances, rows = rows_](size_t done, size_t total) {
-        const double part =
-            advances && total != 0 ? static_cast<double>(done) / static_cast<double>(total) : 0.0;
-        const double share = (static_cast<double>(phase) + part) / static_cast<double>(phases);
-        return whole.progress(
-            std::min(rows, static_cast<size_t>(share * static_cast<double>(rows))), rows);
-      }};
 }
 
 void TrainingSet::report_end(const Execution& whole) const {

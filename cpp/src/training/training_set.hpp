@@ -7,6 +7,7 @@
 
 #include "model/state.hpp"
 #include "training/class_rows.hpp"
+#include "training/phases.hpp"
 #include "training/question.hpp"
 
 namespace fastbayes::detail {
@@ -28,10 +29,9 @@ class TrainingSet {
   const std::vector<ClassRows>& at_hand() const { return classes_; }
   PassSums expect(const Question& question, const Execution& execution) const;
 
-  // For one of several phases of a call, whose progress is told in rows. If the phase does not
-  // advance, it can be cancelled but always reports its own start.
-  Execution during(const Execution& whole, std::size_t phase, std::size_t phases,
-                   bool advances = true) const;
+  // Splits a call on these rows into `count` phases. Its progress is told in rows.
+  Phases phases(const Execution& whole, std::size_t count) const { return {whole, rows_, count}; }
+  // Reports that all the rows are done, and throws Cancelled if the caller then asks to stop.
   void report_end(const Execution& whole) const;
 
  private:
