@@ -51,6 +51,29 @@ template <class T, int Flags>
 Span<const T> span_of(const py::array_t<T, Flags>& values) {
   return {values.data(), static_cast<std::size_t>(values.size())};
 }
+
+// Views of training rows, which are taken with the GIL and read without it. The arrays must outlive
+// them. Row i has the label labels[codes[i]], and empty weights are all 1.
+class TrainingView {
+ public:
+  TrainingView(const py::array& table, const Codes& codes, std::vector<Label> labels,
+               const Doubles& frequencies)
+      : rows(view_of(table)),
+        weights(span_of(frequencies)),
+        codes_(span_of(codes)),
+        labels_(std::move(labels)) {}
+
+  // Moves the labels into a column. That checks every code, so call it after releasing the GIL.
+  LabelColumn take_labels() { return {codes_, std::move(labels_)}; }
+
+  const MatrixView rows;
+  const Span<const double> weights;
+
+ private:
+  Span<const std::uint32_t> codes_;
+  std::vector<Label> labels_;
+};
+
 std::vector<double> vector_of(const Doubles& values);
 // Read-only, and keeps `owner` alive.
 py::array array_over(const std::vector<double>& values, py::handle owner);

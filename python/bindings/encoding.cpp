@@ -28,32 +28,25 @@ TableOptions make_table_options(int encoding, std::vector<std::string> names,
           temperature};
 }
 
-// Calls a function with the arguments of fit_table.
+// Wraps a function that has the arguments of fit_table, so that it takes Python's arrays and runs
+// without the GIL.
 template <class Learn>
-auto on_table(Learn learn, const py::array& rows, const Codes& codes, std::vector<Label> labels,
-              const Doubles& weights, const TableOptions& options, const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  return without_gil(call, [&, indices = span_of(codes),
-                            frequencies = span_of(weights)](const Execution& execution) {
-    return learn(view, LabelColumn(indices, std::move(labels)), options, frequencies, execution);
-  });
-}
-
-Model fit_to_table(const py::array& rows, const Codes& codes, std::vector<Label> labels,
-                   const Doubles& weights, const TableOptions& options, const CallOptions& call) {
-  return on_table(&fit_table, rows, codes, std::move(labels), weights, options, call);
-}
-
-auto encoding_size(const py::array& rows, const Codes& codes, std::vector<Label> labels,
-                   const Doubles& weights, const TableOptions& options, const CallOptions& call) {
-  return on_table(&internal::encoding_size, rows, codes, std::move(labels), weights, options, call);
+auto on_table(Learn learn) {
+  return [learn](const py::array& rows, const Codes& codes, std::vector<Label> labels,
+                 const Doubles& weights, const TableOptions& options, const CallOptions& call) {
+    TrainingView data(rows, codes, std::move(labels), weights);
+    return without_gil(call, [&](const Execution& execution) {
+      return learn(data.rows, data.take_labels(), options, data.weights, execution);
+    });
+  };
 }
 
 py::array encode_for_validation(const py::array& rows, const Codes& codes,
                                 std::vector<Label> labels, const Doubles& weights,
                                 const TableOptions& options, const CallOptions& call) {
-  auto held = std::make_unique<internal::EncodedRows>(on_table(
-      &internal::encode_for_validation, rows, codes, std::move(labels), weights, options, call));
+  const auto encode = on_table(&internal::encode_for_validation);
+  auto held = std::make_unique<internal::EncodedRows>(
+      encode(rows, codes, std::move(labels), weights, options, call));
   const py::capsule owner(held.get(),
                           [](void* own) { delete static_cast<internal::EncodedRows*>(own); });
   const internal::EncodedRows& encoded = *held.release();
@@ -98,9 +91,9 @@ void bind_encoding(py::module_& module) {
       .def_readonly("slope_below", &ColumnMap::slope_below)
       .def_readonly("slope_above", &ColumnMap::slope_above)
       .def_readonly("features", &ColumnMap::features);
-  module.def("fit_table", &fit_to_table);
+  module.def("fit_table", on_table(&fit_table));
   module.def("encode_for_validation", &encode_for_validation);
-  module.def("encoding_size", &encoding_size);
+  module.def("encoding_size", on_table(&internal::encoding_size));
   module.def("column_maps", &internal::column_maps, py::return_value_policy::copy);
   module.def("encoding_rounding", &internal::encoding_rounding);
   module.def("unseen_numbers", &distinct_unseen_numbers);

@@ -9,10 +9,9 @@ using ReleaseGil = py::call_guard<ReleasedGil>;
 
 void update(Moments& self, const py::array& rows, const Codes& codes, std::vector<Label> labels,
             const Doubles& weights, const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  without_gil(call, [&, indices = span_of(codes),
-                     frequencies = span_of(weights)](const Execution& execution) {
-    self.update(view, LabelColumn(indices, std::move(labels)), frequencies, execution);
+  TrainingView data(rows, codes, std::move(labels), weights);
+  without_gil(call, [&](const Execution& execution) {
+    self.update(data.rows, data.take_labels(), data.weights, execution);
   });
 }
 

@@ -15,29 +15,26 @@ py::bytes python_message(const internal::Bytes& bytes) {
 Model fit_in_passes(const py::array& sample, const Codes& codes, std::vector<Label> labels,
                     const Doubles& weights, const TableOptions& options, bool encodes,
                     const py::function& over_all_blocks, const CallOptions& call) {
-  const MatrixView view = view_of(sample);
+  TrainingView data(sample, codes, std::move(labels), weights);
   const auto run_pass = [&](const internal::Bytes& request) {
     const py::gil_scoped_acquire held;
     return message_from(py::bytes(over_all_blocks(python_message(request))));
   };
-  return without_gil(call, [&, indices = span_of(codes),
-                            frequencies = span_of(weights)](const Execution& execution) {
-    return internal::fit_in_passes(view, LabelColumn(indices, std::move(labels)), options,
-                                   frequencies, encodes, run_pass, execution);
+  return without_gil(call, [&](const Execution& execution) {
+    return internal::fit_in_passes(data.rows, data.take_labels(), options, data.weights, encodes,
+                                   run_pass, execution);
   });
 }
 
 py::bytes sums_of_block(const py::bytes& request, const py::array& rows, const Codes& codes,
                         std::vector<Label> labels, const Doubles& weights, std::size_t number,
                         const CallOptions& call) {
-  const MatrixView view = view_of(rows);
+  TrainingView data(rows, codes, std::move(labels), weights);
   const internal::Bytes asked = message_from(request);
-  return python_message(without_gil(
-      call,
-      [&, indices = span_of(codes), frequencies = span_of(weights)](const Execution& execution) {
-        return internal::sums_of_block(asked, view, LabelColumn(indices, std::move(labels)),
-                                       frequencies, number, execution);
-      }));
+  return python_message(without_gil(call, [&](const Execution& execution) {
+    return internal::sums_of_block(asked, data.rows, data.take_labels(), data.weights, number,
+                                   execution);
+  }));
 }
 
 py::bytes merged_sums(const std::vector<py::bytes>& given) {

@@ -24,31 +24,26 @@ MixtureOptions make_mixture_options(std::vector<std::size_t> components, double 
 Model split_classes(const Model& plain, const py::array& rows, const Codes& codes,
                     std::vector<Label> labels, const Doubles& weights,
                     const MixtureOptions& options, const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  return without_gil(call, [&, indices = span_of(codes),
-                            frequencies = span_of(weights)](const Execution& execution) {
-    return fit_mixture(plain, view, LabelColumn(indices, std::move(labels)), options, frequencies,
-                       execution);
+  TrainingView data(rows, codes, std::move(labels), weights);
+  return without_gil(call, [&](const Execution& execution) {
+    return fit_mixture(plain, data.rows, data.take_labels(), options, data.weights, execution);
   });
 }
 
 Model calibrated(const Model& model, const py::array& rows, const Codes& codes,
                  std::vector<Label> labels, const Doubles& weights, const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  return without_gil(call, [&, indices = span_of(codes),
-                            frequencies = span_of(weights)](const Execution& execution) {
-    return model.calibrated(view, LabelColumn(indices, std::move(labels)), frequencies, execution);
+  TrainingView data(rows, codes, std::move(labels), weights);
+  return without_gil(call, [&](const Execution& execution) {
+    return model.calibrated(data.rows, data.take_labels(), data.weights, execution);
   });
 }
 
 Model refined(const Model& model, const py::array& rows, const Codes& codes,
               std::vector<Label> labels, const Doubles& weights, double strength,
               const CallOptions& call) {
-  const MatrixView view = view_of(rows);
-  return without_gil(call, [&, indices = span_of(codes),
-                            frequencies = span_of(weights)](const Execution& execution) {
-    return model.refined(view, LabelColumn(indices, std::move(labels)), strength, frequencies,
-                         execution);
+  TrainingView data(rows, codes, std::move(labels), weights);
+  return without_gil(call, [&](const Execution& execution) {
+    return model.refined(data.rows, data.take_labels(), strength, data.weights, execution);
   });
 }
 
