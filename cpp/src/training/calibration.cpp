@@ -17,12 +17,36 @@ namespace {
 using std::size_t;
 using Point = std::vector<double>;
 
-// Of the normal prior on ln T. Separable classes would otherwise drive T to 0, whereas a model
-// that is far too sure is common.
+// The normal prior on ln T has one deviation for T < 1 and another for T > 1. The first is small,
+// since separable classes would drive T to 0. The second is large, since a model that is far too
+// sure is common.
 constexpr double deviation_below_1 = 0.5;
 constexpr double deviation_above_1 = 3.0;
+// This bound on |ln T| keeps T within the range that a model takes, which is 1e-12 to 1e12.
 constexpr double most_log_temperature = 27.0;
+// The search for a start tries values of ln T that are this far apart. It gives up once the
+// objective passes the best so far times the factor plus the slack.
+constexpr double start_spacing = 1.5;
+constexpr double hopeless_start_factor = 1.3;
+constexpr double hopeless_start_slack = 5.0;
+// Descent ends when a step promises less than this for each unit of the rows' weight.
+constexpr double least_gain_with_biases = 1e-11;
+constexpr double least_gain_without_biases = 1e-6;
+// Tempered scores are raised to this floor. Posteriors below it count for nothing, and would be
+// slow as subnormal numbers.
+constexpr double least_tempered_score = -300.0;
+// A class without density at a row gets this score, so that sums over the classes stay finite.
+constexpr double least_untempered_score = -1e100;
+
+// A block has about this many scores, so that it stays in the cache, but enough rows to fill the
+// widest strip.
 constexpr size_t block_numbers = 8192;
+constexpr size_t least_calibration_block_rows = 48;
+// Tasks are cut by the size of the input alone, so that the bits do not depend on the threads.
+constexpr size_t calibration_task_numbers = 4 * block_numbers;
+constexpr size_t most_calibration_tasks = 64;
+// One score takes about this many operations, which decides how many threads repay their start.
+constexpr double calibration_operations = 60.0;
 
 class Objective {
  public:
@@ -45,11 +69,12 @@ class Objective {
 
   Slope operator()(const Point& point) const {
     const size_t rows = rows_.classes.size();
-    const size_t tasks = std::min<size_t>(divide_up(rows_.scores.size(), 4 * block_numbers), 64);
+    const size_t tasks =
+        std::min(divide_up(rows_.scores.size(), calibration_task_numbers), most_calibration_tasks);
     std::vector<Slope> parts(tasks, {0.0, Point(point.size()), Point(point.size())});
-    run_tasks(tasks,
-              count_workers(execution_, tasks, 60.0 * static_cast<double>(rows_.scores.size())),
-              execution_, rows, [&](size_t task, size_t) {
+    const double operations = calibration_operations * static_cast<double>(rows_.scores.size());
+    run_tasks(tasks, count_workers(execution_, tasks, operations), execution_, rows,
+              [&](size_t task, size_t) {
                 add_rows(point, task * rows / tasks, (task + 1) * rows / tasks, parts[task]);
               });
     Slope sum{0.0, point, Point(point.size(), 1.0)};
@@ -76,17 +101,17 @@ class Objective {
     if (with_biases) {
       for (size_t k = 0; k < classes_; ++k) priors[k] *= std::exp(point[k + 1]);
     }
-    const size_t block_rows = std::max<size_t>(block_numbers / classes_, 48);
+    const size_t block_rows = std::max(block_numbers / classes_, least_calibration_block_rows);
     std::vector<double> scores;
     std::vector<double> posteriors;
     for (size_t first = begin; first < end; first += block_rows) {
       const size_t count = std::min(block_rows, end - first);
       scores.resize(count * classes_);
       posteriors.resize(scores.size());
-      // Posteriors below the floor count for nothing, and would be slow as subnormal numbers.
-      std::transform(&rows_.scores[first * classes_],
-                     &rows_.scores[first * classes_] + scores.size(), scores.begin(),
-                     [tempering](double score) { return std::max(tempering * score, -300.0); });
+      const double* untempered = &rows_.scores[first * classes_];
+      std::transform(
+          untempered, untempered + scores.size(), scores.begin(),
+          [tempering](double score) { return std::max(tempering * score, least_tempered_score); });
       answer_stored(Quantity::posterior, priors, nullptr,
                     {MatrixView(scores, classes_), {posteriors.data(), posteriors.size()}},
                     Execution{1});
@@ -131,12 +156,12 @@ class Objective {
 double best_start(const Objective& objective) {
   double start = 0.0;
   double least = objective({start}).value;
-  for (int step = 1; step < most_log_temperature / 1.5; ++step) {
-    const double value = objective({-1.5 * step}).value;
+  for (int step = 1; step < most_log_temperature / start_spacing; ++step) {
+    const double value = objective({-start_spacing * step}).value;
     if (value < least) {
-      start = -1.5 * step;
+      start = -start_spacing * step;
       least = value;
-    } else if (value > 1.3 * least + 5.0) {
+    } else if (value > hopeless_start_factor * least + hopeless_start_slack) {
       break;
     }
   }
@@ -150,8 +175,8 @@ Calibration calibrate(const ScoredRows& rows, bool with_biases, Span<double> los
   const Objective objective(rows, losses, execution);
   Point point(with_biases ? 1 + objective.classes() : 1, 0.0);
   point[0] = best_start(objective);
-  point = descend(std::cref(objective), std::move(point),
-                  (with_biases ? 1e-11 : 1e-6) * objective.total_weight());
+  const double tolerance = with_biases ? least_gain_with_biases : least_gain_without_biases;
+  point = descend(std::cref(objective), std::move(point), tolerance * objective.total_weight());
   point[0] = std::clamp(point[0], -most_log_temperature, most_log_temperature);
   if (!losses.empty()) objective(point);
   return {std::exp(-point[0]), {point.begin() + 1, point.end()}};
@@ -167,7 +192,7 @@ Calibration calibrate_on_rows(const ModelState& model, const LabelledRows& data,
   std::vector<double> scores(classes.size() * model.priors.size());
   answer({Quantity::log_posterior, make_model(std::move(even)).get()},
          {data.rows, {scores.data(), scores.size()}}, execution);
-  for (double& score : scores) score = std::max(score, -1e100);
+  for (double& score : scores) score = std::max(score, least_untempered_score);
   return calibrate({scores, classes, data.weights}, true, {}, execution);
 }
 

@@ -16,6 +16,9 @@ namespace fastbayes::detail {
 // the rows are dealt into this many folds, and each takes its values from the others.
 constexpr std::size_t encoding_folds = 5;
 
+// A feature with no more deviation than this counts as constant, and is not scaled.
+constexpr double least_feature_deviation = 1e-100;
+
 // A training row that has weight.
 struct WeightedRow {
   std::size_t number;
@@ -51,7 +54,7 @@ struct LearnedColumn {
 
 // Divides all that the feature gives by a deviation, unless that is 0.
 inline void divide_feature(LearnedFeature& feature, double deviation) {
-  if (!(deviation > 1e-100)) return;
+  if (!(deviation > least_feature_deviation)) return;
   const auto divide = [deviation](FeatureMap& map) {
     for (double& value : map.values) value /= deviation;
     map.for_gap /= deviation;

@@ -12,7 +12,12 @@ namespace {
 using std::size_t;
 using Point = std::vector<double>;
 
-constexpr size_t memory = 10;
+// So many of the latest steps shape the Hessian. Each one takes the memory of two points.
+constexpr size_t remembered_steps = 10;
+// A step is taken if it gains this share of what the slope promises, which is Armijo's rule.
+constexpr double least_share_of_promise = 1e-4;
+// A step that gains less is tried again, at this share of its length.
+constexpr double backtracking_factor = 0.3;
 
 double dot(const Point& a, const Point& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
@@ -57,14 +62,14 @@ Point descend(const std::function<Slope(const Point&)>& function, Point point, d
     double reach = 1.0;
     for (const double part : direction) reach = std::min(reach, 1.0 / std::abs(part));
     // The reach shrinks toward 0, where the first test ends the loop even if a value is NaN.
-    for (;; reach *= 0.3) {
+    for (;; reach *= backtracking_factor) {
       if (!(reach * promise > tolerance)) return point;
       Point next = plus(point, -reach, direction);
       Slope there = function(next);
-      if (!(there.value <= here.value - 1e-4 * reach * promise)) continue;
+      if (!(there.value <= here.value - least_share_of_promise * reach * promise)) continue;
       Change change{plus(next, -1.0, point), plus(there.gradient, -1.0, here.gradient)};
       if (dot(change.move, change.of_gradient) > 0.0) changes.push_back(std::move(change));
-      if (changes.size() > memory) changes.pop_front();
+      if (changes.size() > remembered_steps) changes.pop_front();
       point = std::move(next);
       here = std::move(there);
       break;

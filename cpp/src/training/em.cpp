@@ -25,6 +25,14 @@ constexpr double least_rows = 2.0;
 constexpr double least_prior_share = 1e-6;
 // For the start, the unit of a feature of few values is this many times its range.
 constexpr double ranges_per_unit = 3.0;
+// The start takes about this many operations for each row, which decides the number of threads.
+constexpr double start_operations = 1e4;
+// The seed is multiplied by this, 2^64 over the golden ratio, before a class's index is added. So
+// class k + 1 under one seed does not repeat class k under the next.
+constexpr std::uint64_t seed_spacing = 0x9E3779B97F4A7C15;
+// A class's weight is raised by this share before it is rounded down to a number of components, so
+// that the order in which the weights were added does not decide.
+constexpr double class_weight_slack = 1e-12;
 
 // The components so far. Class k has those from starts[k] up to starts[k + 1].
 struct Guess {
@@ -142,10 +150,10 @@ class Fitter {
                                      standardising.coefficients().end());
     const auto rows = static_cast<double>(classes_.front().data->rows.rows());
     std::vector<std::vector<double>> centres(classes_.size());
-    run_tasks(classes_.size(), count_workers(execution_, classes_.size(), 1e4 * rows),
+    run_tasks(classes_.size(), count_workers(execution_, classes_.size(), start_operations * rows),
               phases_.during(0), classes_.size(), [&](size_t k, size_t) {
                 const double* mean = &whole_.means[k * d_];
-                std::mt19937_64 engine(options_.seed * 0x9E3779B97F4A7C15 + k);
+                std::mt19937_64 engine(options_.seed * seed_spacing + k);
                 centres[k] = wanted_[k] > 1 ? k_means(classes_[k], mean, scales, wanted_[k], engine)
                                             : std::vector<double>(mean, mean + d_);
               });
@@ -292,8 +300,8 @@ class Fitter {
 
 size_t components_granted(const MixtureOptions& options, size_t k, double weight) {
   const auto asked = static_cast<double>(options.components[k % options.components.size()]);
-  // The slack keeps the order in which weights were added from deciding.
-  return static_cast<size_t>(std::clamp(weight * (1.0 + 1e-12) / rows_per_component, 1.0, asked));
+  const double supported = weight * (1.0 + class_weight_slack) / rows_per_component;
+  return static_cast<size_t>(std::clamp(supported, 1.0, asked));
 }
 
 void check_options(const MixtureOptions& options) {

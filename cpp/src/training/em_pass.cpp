@@ -16,6 +16,8 @@ using std::size_t;
 
 // Most of a row's responsibilities are smaller, and leaving those out saves most of the work.
 constexpr double least_responsibility = 1e-8;
+// One row takes about this many operations, which decides how many threads repay their start.
+constexpr double em_row_operations = 2000.0;
 
 struct Task {
   size_t k;
@@ -152,7 +154,8 @@ PassSums expect_in_own_class(const std::vector<ClassRows>& classes, const Questi
     rows += own.size();
   }
   PassSums pass{{question.summed, question.gaussians.n_features}, Aligned<double>(classes.size())};
-  const size_t workers = count_workers(execution, tasks.size(), 2000.0 * static_cast<double>(rows));
+  const size_t workers =
+      count_workers(execution, tasks.size(), em_row_operations * static_cast<double>(rows));
   std::vector<std::unique_ptr<Worker>> pool(workers);
   std::vector<double> log_likelihoods(tasks.size());
   OrderedMerge merge(pass.sums, 2 * workers);

@@ -21,6 +21,8 @@ using std::size_t;
 
 // A table with whole weights and fewer rows than this is taken for one of counts in any case.
 constexpr size_t least_observed_rows = 100;
+// In a table of counts, at least one row in so many repeats the values of another class's row.
+constexpr size_t most_rows_per_twin = 10;
 // Encoding a feature of a scattered row takes about as long as this many operations of scoring.
 constexpr double scattered_feature_operations = 100;
 constexpr size_t gathered_numbers = size_t{1} << 16;
@@ -50,7 +52,7 @@ bool is_table_of_counts(const std::vector<WeightedRow>& rows, const MatrixView& 
     if (cells[i] == cells[i - 1]) return false;
     if (cells[i].first == cells[i - 1].first) ++twins;
   }
-  return 10 * twins >= rows.size();
+  return most_rows_per_twin * twins >= rows.size();
 }
 
 // Each class deals in rounds, one to each fold, in an order that is new for each round. That is as

@@ -19,7 +19,9 @@ using std::size_t;
 
 constexpr size_t least_points_per_centre = 250;
 constexpr size_t points_per_centre_and_feature = 12;
+// These two bound the time that is spent on centres which EM will move anyway.
 constexpr int most_lloyd_steps = 30;
+constexpr double most_k_means_starts = 4.0;
 constexpr size_t few_values = 5;
 
 // The standard distributions differ from one library to the next.
@@ -192,8 +194,8 @@ std::vector<double> k_means(const ClassRows& members, const double* mean,
                           count)));
   Clustering clustering(sample(members, mean, scales, points, engine), d);
   // The smaller the sample beside the class, the less another start adds to the whole fit.
-  const auto starts =
-      static_cast<int>(std::clamp(members.weight / static_cast<double>(points), 1.0, 4.0));
+  const auto starts = static_cast<int>(
+      std::clamp(members.weight / static_cast<double>(points), 1.0, most_k_means_starts));
   std::vector<double> centres;
   double least = 0.0;
   for (int start = 0; start < starts; ++start) {

@@ -17,10 +17,17 @@ constexpr size_t most_sorted_rows = size_t{1} << 15;
 constexpr size_t tail_steps = 8;
 // A slope between closer knots could overflow.
 constexpr double least_knot_spacing = 1e-280;
+// Values within this share of each other, which is 8 to 16 units in the last place, count as equal.
+constexpr double same_value_share = 0x1p-49;
+// A normal score is found in so many Newton steps, for a tail that is kept from underflow.
+constexpr int normal_score_steps = 8;
+constexpr double least_normal_tail = 1e-300;
+// This is 1 / sqrt(2 pi).
+constexpr double standard_normal_peak = 0.3989422804014327;
 
 // Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, are one value.
 bool is_above(double value, double lesser) {
-  return value - lesser > std::max(least_knot_spacing, 0x1p-49 * std::abs(lesser));
+  return value - lesser > std::max(least_knot_spacing, same_value_share * std::abs(lesser));
 }
 
 struct WeightedValue {
@@ -30,12 +37,12 @@ struct WeightedValue {
 
 // The z that a standard normal variable stays below with the odds `below` to `above`.
 double normal_score(double below, double above) {
-  const double tail = std::max(std::min(below, above) / (below + above), 1e-300);
+  const double tail = std::max(std::min(below, above) / (below + above), least_normal_tail);
   // The logarithm of the tail is concave, so Newton's steps close in on the root from its far side.
   double z = std::sqrt(-2.0 * std::log(2.0 * tail));
-  for (int step = 0; step < 8; ++step) {
+  for (int step = 0; step < normal_score_steps; ++step) {
     const double beyond = 0.5 * std::erfc(z * std::sqrt(0.5));
-    const double density = 0.3989422804014327 * std::exp(-0.5 * z * z);
+    const double density = standard_normal_peak * std::exp(-0.5 * z * z);
     z += std::log(beyond / tail) * beyond / density;
   }
   return below < above ? -z : z;

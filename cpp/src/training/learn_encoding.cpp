@@ -25,12 +25,14 @@ constexpr size_t max_level_numbers = size_t{1} << 23;
 // Learning from a cell takes about as long as this many operations of scoring.
 constexpr double learning_operations = 1000;
 constexpr size_t training_block_numbers = size_t{1} << 16;
+// A class's share is kept above 0, since the evidence of a level divides by it.
+constexpr double least_class_share = 1e-100;
 
 std::vector<double> class_shares(const std::vector<WeightedRow>& rows, size_t classes) {
   std::vector<double> shares(classes, 0.0);
   for (const WeightedRow& row : rows) shares[row.class_index] += row.weight;
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  for (double& share : shares) share = std::max(share / total, 1e-100);
+  for (double& share : shares) share = std::max(share / total, least_class_share);
   return shares;
 }
 

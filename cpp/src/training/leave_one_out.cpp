@@ -22,6 +22,11 @@ using std::size_t;
 // A row that carries more of some direction's scatter than this is refitted: the closed form would
 // lose its digits, and the fit without the row may be singular.
 constexpr double most_leverage = 1.0 - 1e-5;
+// A task has about this many features and scores, which bounds its memory, and a few rows more so
+// that it is never empty. Its operations decide how many threads repay their start.
+constexpr size_t closed_form_task_numbers = size_t{1} << 16;
+constexpr size_t least_closed_form_rows = 16;
+constexpr double closed_form_task_operations = 1e6;
 
 struct Removal {
   size_t own;
@@ -212,11 +217,12 @@ void leave_one_out(const ModelState& model, const LabelledRows& data,
   std::vector<char> doubtful(rows, regularised ? 1 : 0);
   if (!regularised) {
     const ClosedForm form(model, data, options);
-    const size_t task_rows =
-        16 + (size_t{1} << 16) / (fitted.parameters.n_features + model.priors.size());
+    const size_t row_numbers = fitted.parameters.n_features + model.priors.size();
+    const size_t task_rows = least_closed_form_rows + closed_form_task_numbers / row_numbers;
     const size_t tasks = divide_up(rows, task_rows);
-    run_tasks(tasks, count_workers(execution, tasks, 1e6 * static_cast<double>(tasks)), execution,
-              rows, [&](size_t task, size_t) {
+    const double operations = closed_form_task_operations * static_cast<double>(tasks);
+    run_tasks(tasks, count_workers(execution, tasks, operations), execution, rows,
+              [&](size_t task, size_t) {
                 form.score(task * task_rows, std::min((task + 1) * task_rows, rows), out, doubtful);
               });
     if (fitted.parameters.structure.type == CovarianceType::spherical)

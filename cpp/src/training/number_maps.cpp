@@ -22,6 +22,8 @@ constexpr double curve_reach = 2.3;
 constexpr double least_curve_statistic = 20.0;
 // A flag is kept if its G statistic passes its degrees of freedom by so many deviations.
 constexpr double least_flag_deviations = 4.0;
+// If the ranks explain all but this share of a curve's variance, the rest is taken for rounding.
+constexpr double least_bent_share = 1e-9;
 
 // The polyline through these values at each row's number, and NaN for a gap.
 std::vector<double> at_each_row(const ColumnRows& column, const std::vector<double>& knots,
@@ -100,7 +102,7 @@ double curve_statistic(const ColumnRows& column, const std::vector<double>& rank
   for (size_t k = 0; k < sums.size(); ++k)
     between += weights[k] > 0.0 ? sums[k] / weights[k] * sums[k] : 0.0;
   const double variance = of_curve.variance - slope * covariance;
-  return variance > 1e-9 * of_curve.variance ? between / variance : 0.0;
+  return variance > least_bent_share * of_curve.variance ? between / variance : 0.0;
 }
 
 std::optional<LearnedFeature> learn_curve(const ColumnRows& column, const RankKnots& knots,

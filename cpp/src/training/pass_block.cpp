@@ -13,7 +13,12 @@ namespace fastbayes::detail {
 using std::size_t;
 
 size_t rows_per_task(size_t rows) {
-  return pass_block_rows * std::clamp<size_t>(rows / (32 * pass_block_rows), 4, 64);
+  // More tasks share the work more evenly among threads, but each has sums of its own to merge.
+  constexpr size_t wanted_tasks = 32;
+  constexpr size_t least_task_blocks = 4;
+  constexpr size_t most_task_blocks = 64;
+  const size_t blocks = rows / (wanted_tasks * pass_block_rows);
+  return pass_block_rows * std::clamp(blocks, least_task_blocks, most_task_blocks);
 }
 
 PassBlock::PassBlock(const LabelledRows& data, const Question& question)

@@ -24,7 +24,12 @@ void absorb(PassSums& into, PassSums from) {
 Whitening factored(ModelParameters& gaussians, const Execution& execution) {
   const std::size_t d = gaussians.n_features;
   const CovarianceType type = gaussians.structure.type;
-  for (double ridge = 1e-12; ridge < 1e3; ridge *= 100.0) {
+  // A diagonal is first raised by a tiny share of itself, and then by ever more. If even the last
+  // share does not help, the variances are as good as 0.
+  constexpr double first_ridge = 1e-12;
+  constexpr double ridge_growth = 100.0;
+  constexpr double ridge_limit = 1e3;
+  for (double ridge = first_ridge; ridge < ridge_limit; ridge *= ridge_growth) {
     Whitening whitening(gaussians, {}, execution);
     if (whitening.singular().empty()) return whitening;
     for (const std::size_t m : whitening.singular()) {

@@ -28,6 +28,8 @@ constexpr int steps_per_stage = 4;
 constexpr double shape_penalty = 4.0;
 // A stage ends early if a step promises less than this for each unit of the rows' weight.
 constexpr double least_gain = 1e-5;
+// Adjusting a Gaussian takes about this many operations for each feature and adjustable number.
+constexpr double adjusting_operations = 20.0;
 
 std::vector<double> stages_between(double present, double wanted) {
   std::vector<double> stages;
@@ -98,7 +100,7 @@ Refinement::Refinement(SharedModel start, const TrainingSet& rows)
 template <class Work>
 void Refinement::for_each_component(const Execution& execution, Work work) const {
   const auto d = static_cast<double>(adjustables_.front().shift_size());
-  const double operations = 20.0 * d * static_cast<double>(dimensions());
+  const double operations = adjusting_operations * d * static_cast<double>(dimensions());
   run_tasks(members_.size(), count_workers(execution, members_.size(), operations), execution,
             members_.size(), [&](size_t i, size_t /*worker*/) { work(i); });
 }

@@ -21,7 +21,12 @@ namespace {
 using std::size_t;
 using Rows = Span<const size_t>;
 
+// Each task first sums all the rows that it does not refit, so there are few tasks, and one more
+// only for every so many refits.
 constexpr size_t most_tasks = 16;
+constexpr size_t refits_per_task = 32;
+// One refit takes about this many operations, which decides how many threads repay their start.
+constexpr double refit_operations = 1e5;
 
 class Refitter {
  public:
@@ -122,9 +127,10 @@ void refit_without_each(std::vector<size_t> rows, const ModelState& model, const
   const Span<const std::uint32_t> codes = data.labels.codes();
   std::stable_sort(rows.begin(), rows.end(),
                    [&](size_t a, size_t b) { return codes[a] < codes[b]; });
-  const size_t tasks = std::min(divide_up(rows.size(), 32), most_tasks);
-  run_tasks(tasks, count_workers(execution, tasks, 1e5 * static_cast<double>(rows.size())),
-            execution, rows.size(), [&](size_t task, size_t) {
+  const size_t tasks = std::min(divide_up(rows.size(), refits_per_task), most_tasks);
+  const double operations = refit_operations * static_cast<double>(rows.size());
+  run_tasks(tasks, count_workers(execution, tasks, operations), execution, rows.size(),
+            [&](size_t task, size_t) {
               const size_t first = task * rows.size() / tasks;
               Refitter(model, data, options, out)
                   .refit({&rows[first], (task + 1) * rows.size() / tasks - first});
