@@ -65,17 +65,18 @@ std::vector<std::pair<std::size_t, double>> distinct_unseen_numbers(const Model&
   return found;
 }
 
+const char* role_name(const FeatureMap& map) {
+  constexpr std::array names = {"number", "rank", "curve", "gap_flag", "one_hot", "evidence"};
+  static_assert(names.size() == static_cast<std::size_t>(FeatureMap::Role::evidence) + 1);
+  return names[static_cast<std::size_t>(map.role)];
+}
+
 }  // namespace
 
 void bind_encoding(py::module_& module) {
   py::class_<TableOptions>(module, "TableOptions").def(py::init(&make_table_options));
   py::class_<FeatureMap>(module, "FeatureMap")
-      .def_property_readonly("role",
-                             [](const FeatureMap& self) {
-                               constexpr std::array names = {"number",   "rank",    "curve",
-                                                             "gap_flag", "one_hot", "evidence"};
-                               return names[static_cast<std::size_t>(self.role)];
-                             })
+      .def_property_readonly("role", &role_name)
       .def_readonly("values", &FeatureMap::values)
       .def_readonly("for_gap", &FeatureMap::for_gap);
   py::class_<ColumnMap>(module, "ColumnMap")

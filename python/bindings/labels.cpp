@@ -9,7 +9,14 @@ namespace {
 
 using std::size_t;
 
+// Ctrl-C is looked for once in so many rows.
 constexpr int rows_per_poll = 1 << 14;
+// Items whose bytes make a number below this get their codes from a plain array.
+constexpr size_t small_label_limit = 1024;
+// The hash table starts with 2 to this power slots, and doubles to keep so many for each code. A
+// sparse table makes the first probe right, and its branch predictable.
+constexpr int first_slot_bits = 8;
+constexpr size_t slots_per_code = 16;
 const size_t most_classes = internal::most_classes();
 
 Label label_of(py::handle value) {
@@ -22,6 +29,8 @@ Label label_of(py::handle value) {
 // Gives equal items equal codes, in order of appearance. Bytes is the items' size, or 0 for any.
 template <size_t Bytes>
 class ItemEncoder {
+  static_assert(Bytes <= sizeof(std::uint64_t), "an item of a known size is read as one word");
+
  public:
   ItemEncoder(const char* items, py::ssize_t stride, size_t bytes)
       : items_(items), stride_(stride), bytes_(bytes) {}
@@ -116,8 +125,7 @@ class ItemEncoder {
   }
 
   Slot& insert(std::uint64_t hash, size_t row) {
-    // A sparse table makes the first probe right, and its branch predictable.
-    if (16 * first_rows_.size() >= slots_.size()) {
+    if (slots_per_code * first_rows_.size() >= slots_.size()) {
       --shift_;
       for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
         if (slot.code != vacant) find(slot.hash, first_rows_[slot.code]) = slot;
@@ -132,9 +140,9 @@ class ItemEncoder {
   const char* items_;
   py::ssize_t stride_;
   size_t bytes_;
-  int shift_ = 56;
-  std::vector<Slot> slots_ = std::vector<Slot>(256);
-  std::vector<std::uint32_t> small_codes_ = std::vector<std::uint32_t>(1024, vacant);
+  int shift_ = 64 - first_slot_bits;
+  std::vector<Slot> slots_ = std::vector<Slot>(size_t{1} << first_slot_bits);
+  std::vector<std::uint32_t> small_codes_ = std::vector<std::uint32_t>(small_label_limit, vacant);
   std::vector<size_t> first_rows_;
 };
 

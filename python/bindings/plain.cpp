@@ -9,6 +9,8 @@ namespace {
 
 // Longer input is left to the package, which can be interrupted while it converts.
 constexpr std::size_t most_copied_numbers = 1 << 16;
+// A copy starts with room for so many numbers, so that a usual row allocates only once.
+constexpr std::size_t usual_row_numbers = 32;
 
 bool is_few_plain_booleans(const py::array& array) {
   if (array.dtype().kind() != 'b' || (array.flags() & py::array::c_style) == 0 ||
@@ -128,7 +130,7 @@ std::optional<PlainNumbers> read_plain(py::handle given, const Keys& keys,
   // A subclass may carry a mask.
   if (Py_TYPE(given.ptr()) == py::detail::npy_api::get().PyArray_Type_)
     return read_array(py::reinterpret_borrow<py::array>(given));
-  copy.reserve(std::max<std::size_t>(keys.wanted.size(), 32));
+  copy.reserve(std::max(keys.wanted.size(), usual_row_numbers));
   if (append_row(given, keys, copy)) {
     if (copy.empty()) return std::nullopt;
     return PlainNumbers{MatrixView(copy, copy.size()), 1};

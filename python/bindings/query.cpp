@@ -14,13 +14,16 @@ constexpr size_t most_rows_at_once = 1 << 14;
 // That is a few microseconds. In a threaded program, getting the GIL back can take milliseconds.
 constexpr size_t most_work_with_gil = 1 << 16;
 constexpr size_t least_row_work = 512;
+// A greater count of threads is left to the package.
+constexpr long most_plain_threads = 1 << 16;
 
 std::optional<int> plain_threads(py::handle threads) {
   if (threads.is_none()) return 0;
   if (!PyLong_CheckExact(threads.ptr())) return std::nullopt;
   int overflow = 0;
   const long count = PyLong_AsLongAndOverflow(threads.ptr(), &overflow);
-  return count >= 1 && count <= 1 << 16 ? std::optional(static_cast<int>(count)) : std::nullopt;
+  if (count < 1 || count > most_plain_threads) return std::nullopt;
+  return static_cast<int>(count);
 }
 
 // Values for one row serve for all. The core checks the other sizes.
