@@ -55,17 +55,18 @@ class Objective {
         losses_(losses),
         execution_(unreported(execution)),
         classes_(rows.classes.empty() ? 0 : rows.scores.size() / rows.classes.size()),
-        shares_(classes_, 0.0) {
+        class_weights_(classes_, 0.0) {
     for (size_t row = 0; row < rows.classes.size(); ++row)
-      shares_[rows.classes[row]] += weight_of(row);
-    if (std::count_if(shares_.begin(), shares_.end(), [](double share) { return share > 0.0; }) <
-        2) {
+      class_weights_[rows.classes[row]] += weight_of(row);
+    const auto has_rows = [](double weight) { return weight > 0.0; };
+    if (std::count_if(class_weights_.begin(), class_weights_.end(), has_rows) < 2)
       fail("calibration needs rows of at least two classes");
-    }
   }
 
   size_t classes() const { return classes_; }
-  double total_weight() const { return std::accumulate(shares_.begin(), shares_.end(), 0.0); }
+  double total_weight() const {
+    return std::accumulate(class_weights_.begin(), class_weights_.end(), 0.0);
+  }
 
   Slope operator()(const Point& point) const {
     const size_t rows = rows_.classes.size();
@@ -97,7 +98,7 @@ class Objective {
   void add_rows(const Point& point, size_t begin, size_t end, Slope& sum) const {
     const double tempering = std::exp(point[0]);
     const bool with_biases = point.size() > 1;
-    std::vector<double> priors = shares_;
+    std::vector<double> priors = class_weights_;
     if (with_biases) {
       for (size_t k = 0; k < classes_; ++k) priors[k] *= std::exp(point[k + 1]);
     }
@@ -148,7 +149,7 @@ class Objective {
   const Span<double> losses_;
   const Execution execution_;
   const size_t classes_;
-  std::vector<double> shares_;
+  std::vector<double> class_weights_;
 };
 
 // Where the model is far too sure, its errors sit at the floor and show no slope. So the search

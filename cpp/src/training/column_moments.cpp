@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -79,8 +78,10 @@ std::vector<double> component_offsets(const ModelState& model,
       double* odds = &densities[(row->number - first) * count];
       const double best = *std::max_element(odds + mixture.starts[k], odds + mixture.starts[k + 1]);
       double total = 0.0;
-      for (size_t m = mixture.starts[k]; m < mixture.starts[k + 1]; ++m)
-        total += odds[m] = mixture.shares[m] * std::exp(odds[m] - best);
+      for (size_t m = mixture.starts[k]; m < mixture.starts[k + 1]; ++m) {
+        odds[m] = mixture.shares[m] * std::exp(odds[m] - best);
+        total += odds[m];
+      }
       read_row(table, row->number, x.data());
       // Dividing by the model's shares, and not by the sums of these probabilities, makes the
       // offsets of a class cancel exactly.

@@ -79,11 +79,11 @@ class PullWorker {
     double loss = 0.0;
     for (size_t i = 0; i < rows.size(); ++i) {
       double* posteriors = &odds.data[place_in_tile(i, classes())];
-      const double truth = posteriors[own[i] * lanes_];
-      loss -= block_.weight_of(i) * std::log(truth + least_posterior);
-      const double hope = truth / (truth + least_posterior);
-      for (size_t k = 0; k < classes(); ++k) posteriors[k * lanes_] *= -hope;
-      posteriors[own[i] * lanes_] += hope;
+      const double of_own_class = posteriors[own[i] * lanes_];
+      loss -= block_.weight_of(i) * std::log(of_own_class + least_posterior);
+      const double damping = of_own_class / (of_own_class + least_posterior);
+      for (size_t k = 0; k < classes(); ++k) posteriors[k * lanes_] *= -damping;
+      posteriors[own[i] * lanes_] += damping;
     }
     return loss;
   }

@@ -50,14 +50,14 @@ class Fitter {
   Fitter(const ModelState& plain, const TrainingSet& rows, const MixtureOptions& options,
          const Execution& execution)
       : plain_(plain),
-        whole_(plain.components->parameters),
+        unsplit_(plain.components->parameters),
         options_(options),
         execution_(execution),
         rows_(rows),
         phases_(rows.phases(execution, options.steps + 2)),
-        d_(whole_.n_features),
-        size_(covariance_size(whole_.structure.type, d_)),
-        used_(features_in_use(d_, whole_.ignored_features)),
+        d_(unsplit_.n_features),
+        covariance_size_(covariance_size(unsplit_.structure.type, d_)),
+        used_(features_in_use(d_, unsplit_.ignored_features)),
         prior_rows_(options.component_prior * static_cast<double>(used_.size())),
         classes_(rows.at_hand()) {
     for (size_t k = 0; k < classes_.size(); ++k) {
@@ -68,7 +68,7 @@ class Fitter {
       fail("the classes would have ", total, " components in all, past the limit of ", max_classes,
            "; ask for fewer");
     }
-    check_model_size(whole_.structure, total, d_);
+    check_model_size(unsplit_.structure, total, d_);
   }
 
   SharedModel run() && {
@@ -77,7 +77,7 @@ class Fitter {
     start(standardising);
     std::vector<bool> active(classes_.size());
     for (size_t k = 0; k < classes_.size(); ++k)
-      active[k] = whole_.structure.shared || size_of(k) > 1;
+      active[k] = unsplit_.structure.shared || components_in(k) > 1;
     if (guess_.counts.size() == classes_.size()) return make_model(plain_);
     units.means = guess_.parameters.means;
     maximise(
@@ -96,18 +96,18 @@ class Fitter {
       std::vector<bool> moving = active;
       for (size_t k = 0; k < classes_.size(); ++k) {
         const double gain = pass.totals[k] - std::exchange(before[k], pass.totals[k]);
-        const bool lost_one = size_of(k) != old_starts[k + 1] - old_starts[k];
+        const bool lost_one = components_in(k) != old_starts[k + 1] - old_starts[k];
         moving[k] =
             active[k] && (lost_one || std::abs(gain) >= options_.tolerance * classes_[k].weight);
       }
       // A shared covariance needs every class's rows.
-      if (!whole_.structure.shared || has_no_class(moving)) active = moving;
+      if (!unsplit_.structure.shared || has_no_class(moving)) active = moving;
     }
     return finish();
   }
 
  private:
-  size_t size_of(size_t k) const { return guess_.starts[k + 1] - guess_.starts[k]; }
+  size_t components_in(size_t k) const { return guess_.starts[k + 1] - guess_.starts[k]; }
 
   PassSums expect(Scope scope, ModelParameters gaussians, Whitening whitening,
                   std::vector<bool> active, size_t phase) const {
@@ -118,7 +118,7 @@ class Fitter {
     }
     active.flip();
     return rows_.expect({scope, guess_.starts, std::move(gaussians), std::move(whitening),
-                         std::move(offsets), whole_.structure, std::move(active)},
+                         std::move(offsets), unsplit_.structure, std::move(active)},
                         phases_.during(phase));
   }
 
@@ -127,11 +127,11 @@ class Fitter {
     ModelParameters units;
     units.structure = {CovarianceType::diag, true};
     units.n_features = d_;
-    units.ignored_features = whole_.ignored_features;
+    units.ignored_features = unsplit_.ignored_features;
     units.covariances.assign(d_, 0.0);
     const double total = std::accumulate(plain_.counts().begin(), plain_.counts().end(), 0.0);
     for (size_t k = 0; k < classes_.size(); ++k) {
-      const std::vector<double> deviations = deviations_of(whole_, k);
+      const std::vector<double> deviations = deviations_of(unsplit_, k);
       for (const size_t j : used_)
         units.covariances[j] += plain_.counts()[k] / total * deviations[j] * deviations[j];
     }
@@ -152,12 +152,12 @@ class Fitter {
     std::vector<std::vector<double>> centres(classes_.size());
     run_tasks(classes_.size(), count_workers(execution_, classes_.size(), start_operations * rows),
               phases_.during(0), classes_.size(), [&](size_t k, size_t) {
-                const double* mean = &whole_.means[k * d_];
+                const double* mean = &unsplit_.means[k * d_];
                 std::mt19937_64 engine(options_.seed * seed_spacing + k);
                 centres[k] = wanted_[k] > 1 ? k_means(classes_[k], mean, scales, wanted_[k], engine)
                                             : std::vector<double>(mean, mean + d_);
               });
-    guess_ = {{0}, whole_, {}};
+    guess_ = {{0}, unsplit_, {}};
     guess_.parameters.means.clear();
     for (size_t k = 0; k < classes_.size(); ++k) {
       guess_.parameters.means.insert(guess_.parameters.means.end(), centres[k].begin(),
@@ -165,11 +165,11 @@ class Fitter {
       guess_.starts.push_back(guess_.parameters.means.size() / d_);
       guess_.counts.resize(guess_.starts.back(), classes_[k].weight);
     }
-    if (whole_.structure.shared) return;
+    if (unsplit_.structure.shared) return;
     guess_.parameters.covariances.clear();
     for (size_t k = 0; k < classes_.size(); ++k) {
-      for (size_t i = 0; i < size_of(k); ++i)
-        append(guess_.parameters.covariances, whole_.covariances, k, size_);
+      for (size_t i = 0; i < components_in(k); ++i)
+        append(guess_.parameters.covariances, unsplit_.covariances, k, covariance_size_);
     }
   }
 
@@ -185,42 +185,44 @@ class Fitter {
     const double own = 1.0 / (rows + prior_rows);
     const double prior =
         prior_rows * own / std::pow(parts, 2.0 / static_cast<double>(used_.size()));
-    append(to, whole_.covariances, k, size_);
-    double* covariance = &to[to.size() - size_];
-    for (size_t at = 0; at < size_; ++at) covariance[at] *= prior;
-    if (whole_.structure.type == CovarianceType::spherical) {
+    append(to, unsplit_.covariances, k, covariance_size_);
+    double* covariance = &to[to.size() - covariance_size_];
+    for (size_t at = 0; at < covariance_size_; ++at) covariance[at] *= prior;
+    if (unsplit_.structure.type == CovarianceType::spherical) {
       for (const size_t j : used_)
         *covariance += own * scatter[j] / static_cast<double>(used_.size());
-    } else if (whole_.structure.type == CovarianceType::diag) {
+    } else if (unsplit_.structure.type == CovarianceType::diag) {
       for (size_t j = 0; j < d_; ++j) covariance[j] += own * scatter[j];
     } else {
       for (size_t i = 0; i < d_; ++i) {
         const double* row = &scatter[ScatterLayout::row_start(i)];
-        for (size_t j = 0; j <= i; ++j)
-          covariance[j * d_ + i] = covariance[i * d_ + j] += own * row[j];
+        for (size_t j = 0; j <= i; ++j) {
+          covariance[i * d_ + j] += own * row[j];
+          covariance[j * d_ + i] = covariance[i * d_ + j];
+        }
       }
     }
   }
 
   // The components of an active class that stay: those with enough rows, and always the largest.
   std::vector<const ClassSums*> survivors(const Sums& sums, size_t k) const {
-    const auto from = [&](size_t m) {
+    const auto entry_of = [&](size_t m) {
       return std::partition_point(sums.classes.begin(), sums.classes.end(),
                                   [m](const ClassSums& entry) { return entry.label < Label(m); });
     };
     double largest = 0.0;
-    const auto end = from(guess_.starts[k + 1]);
-    for (auto entry = from(guess_.starts[k]); entry != end; ++entry)
+    const auto end = entry_of(guess_.starts[k + 1]);
+    for (auto entry = entry_of(guess_.starts[k]); entry != end; ++entry)
       largest = std::max(largest, entry->weight);
     std::vector<const ClassSums*> kept;
-    for (auto entry = from(guess_.starts[k]); entry != end; ++entry) {
+    for (auto entry = entry_of(guess_.starts[k]); entry != end; ++entry) {
       if (entry->weight >= std::min(least_rows, largest)) kept.push_back(&*entry);
     }
     return kept;
   }
 
   void maximise(const Sums& sums, const std::vector<bool>& active) {
-    const bool shared = whole_.structure.shared;
+    const bool shared = unsplit_.structure.shared;
     std::vector<size_t> starts = {0};
     std::vector<double> counts;
     std::vector<double> means;
@@ -242,7 +244,7 @@ class Fitter {
         for (size_t m = guess_.starts[k]; m < guess_.starts[k + 1]; ++m) {
           counts.push_back(guess_.counts[m]);
           append(means, guess_.parameters.means, m, d_);
-          append(covariances, guess_.parameters.covariances, m, size_);
+          append(covariances, guess_.parameters.covariances, m, covariance_size_);
         }
       }
       starts.push_back(counts.size());
@@ -280,7 +282,7 @@ class Fitter {
   }
 
   const ModelState& plain_;
-  const ModelParameters& whole_;
+  const ModelParameters& unsplit_;
   const MixtureOptions& options_;
   const Execution& execution_;
   const TrainingSet& rows_;
@@ -288,7 +290,7 @@ class Fitter {
   const Phases phases_;
   const size_t d_;
   // Of one covariance.
-  const size_t size_;
+  const size_t covariance_size_;
   const std::vector<size_t> used_;
   const double prior_rows_;
   const std::vector<ClassRows>& classes_;

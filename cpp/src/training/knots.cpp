@@ -81,13 +81,14 @@ std::vector<WeightedValue> distinct_values(const ColumnRows& column) {
 
 std::vector<double> evenly_in_scores(const std::vector<WeightedValue>& distinct) {
   std::vector<double> knots;
-  std::vector<double> ends;
-  for (const WeightedValue& each : distinct) {
-    ends.push_back((ends.empty() ? 0.0 : ends.back()) + each.weight);
-    if (distinct.size() <= most_knots) knots.push_back(each.value);
+  if (distinct.size() <= most_knots) {
+    for (const WeightedValue& each : distinct) knots.push_back(each.value);
+    return knots;
   }
-  if (!knots.empty()) return knots;
-  const double total = ends.back();
+  std::vector<double> weight_up_to;
+  for (const WeightedValue& each : distinct)
+    weight_up_to.push_back((weight_up_to.empty() ? 0.0 : weight_up_to.back()) + each.weight);
+  const double total = weight_up_to.back();
   const double first =
       normal_score(distinct.front().weight / 2, total - distinct.front().weight / 2);
   const double last = normal_score(total - distinct.back().weight / 2, distinct.back().weight / 2);
@@ -95,7 +96,8 @@ std::vector<double> evenly_in_scores(const std::vector<WeightedValue>& distinct)
   for (size_t i = 1; i + 1 < most_knots; ++i) {
     const double score = first + (last - first) * static_cast<double>(i) / (most_knots - 1);
     const double rank = total * 0.5 * std::erfc(-score * std::sqrt(0.5));
-    const auto place = std::lower_bound(ends.begin(), ends.end() - 1, rank) - ends.begin();
+    const auto place =
+        std::lower_bound(weight_up_to.begin(), weight_up_to.end() - 1, rank) - weight_up_to.begin();
     knots.push_back(distinct[static_cast<size_t>(place)].value);
   }
   knots.push_back(distinct.back().value);

@@ -88,7 +88,7 @@ EncoderParts declared_columns(const TableOptions& options, size_t d, size_t clas
   if (numbers > max_level_numbers) {
     fail("the categories' levels would need ", numbers, " numbers for ", classes,
          " classes, past the limit of ", max_level_numbers,
-         "; merge rare levels, or leave out the ", "columns that have the most");
+         "; merge rare levels, or leave out the columns that have the most");
   }
   return parts;
 }

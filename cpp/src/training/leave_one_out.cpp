@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include "estimation/estimate.hpp"
 #include "scoring/answer.hpp"
@@ -68,7 +69,8 @@ class ClosedForm {
       double* own_scores = &scores[i * classes_];
       const std::optional<Removal> removal = removal_of(rows[i]);
       if (removal && shared_ && type_ == CovarianceType::full && between_of != removal->own) {
-        between = squared_distances(MatrixView(mean(between_of = removal->own), 1, x.size()));
+        between_of = removal->own;
+        between = squared_distances(MatrixView(mean(between_of), 1, x.size()));
       }
       read_row(data_.rows, rows[i], x.data());
       const bool sound = removal && to_log_densities(*removal, x.data(), between, own_scores) &&
@@ -103,9 +105,9 @@ class ClosedForm {
     const double support = shared_ ? total_ : counts_[own];
     const double divisor =
         support - (options_.unbiased ? static_cast<double>(shared_ ? classes_ : 1) : 0.0);
-    const bool has_margin = type_ != CovarianceType::full || options_.shrinkage.amount() ||
-                            !is_short_of_rows(support - removed, used_.size());
-    if (removed >= most_leverage * std::min(counts_[own], divisor) || !has_margin)
+    const bool has_rows_to_spare = type_ != CovarianceType::full || options_.shrinkage.amount() ||
+                                   !is_short_of_rows(support - removed, used_.size());
+    if (removed >= most_leverage * std::min(counts_[own], divisor) || !has_rows_to_spare)
       return std::nullopt;
     const double stretch = counts_[own] / (counts_[own] - removed);
     return Removal{own, stretch, removed * stretch / divisor, 1.0 - removed / divisor};

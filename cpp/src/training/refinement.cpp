@@ -92,8 +92,8 @@ Refinement::Refinement(SharedModel start, const TrainingSet& rows)
     }
     starts_.push_back(members_.size());
   }
-  for (size_t i = 0; i < (components.densities.whitening.shared() ? 1 : members_.size()); ++i)
-    adjustables_.emplace_back(components, members_[i]);
+  const size_t covariances = components.densities.whitening.shared() ? 1 : members_.size();
+  for (size_t i = 0; i < covariances; ++i) adjustables_.emplace_back(components, members_[i]);
   point_.assign(dimensions(), 0.0);
 }
 

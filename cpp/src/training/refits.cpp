@@ -3,7 +3,6 @@
 #include "training/refits.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -42,18 +41,18 @@ class Refitter {
     std::vector<double> weights(data_.rows.rows());
     for (size_t row = 0; row < weights.size(); ++row) weights[row] = data_.weight_of(row);
     for (const size_t row : rows) weights[row] = 0.0;
-    descend(accumulate({data_.rows, data_.labels, weights}, whole_.structure, whole_.feature_names,
-                       within_task()),
-            rows);
+    refit_halves(accumulate({data_.rows, data_.labels, weights}, whole_.structure,
+                            whole_.feature_names, within_task()),
+                 rows);
   }
 
  private:
-  Sums with_rows(Sums sums, Rows rows, double less = 0.0) {
+  Sums with_rows(Sums sums, Rows rows, double removed = 0.0) {
     std::vector<std::uint32_t> codes;
     std::vector<double> weights;
     for (const size_t row : rows) {
       codes.push_back(data_.labels.codes()[row]);
-      weights.push_back(std::max(data_.weight_of(row) - less, 0.0));
+      weights.push_back(std::max(data_.weight_of(row) - removed, 0.0));
     }
     if (*std::max_element(weights.begin(), weights.end()) == 0.0) return sums;
     absorb(sums, accumulate({gather_rows(data_.rows, rows, gathered_),
@@ -62,12 +61,12 @@ class Refitter {
     return sums;
   }
 
-  void descend(Sums others, Rows rows) {
+  void refit_halves(Sums others, Rows rows) {
     if (rows.size() == 1) return finish(with_rows(std::move(others), rows, 1.0), rows[0]);
     const Rows first(rows.data(), rows.size() / 2);
     const Rows second(first.end(), rows.size() - first.size());
-    descend(with_rows(others, second), first);
-    descend(with_rows(std::move(others), first), second);
+    refit_halves(with_rows(others, second), first);
+    refit_halves(with_rows(std::move(others), first), second);
   }
 
   void finish(const Sums& sums, size_t row) const {
@@ -84,7 +83,8 @@ class Refitter {
   // A class whose only row this is has none in the estimate, and gets the posterior 0.
   void write_posteriors(Estimate fitted, size_t row) const {
     const size_t classes = model_.priors.size();
-    std::vector<double>& priors = fitted.parameters.priors = model_.priors;
+    std::vector<double>& priors = fitted.parameters.priors;
+    priors = model_.priors;
     const std::ptrdiff_t own = data_.labels.codes()[row];
     const bool is_absent = fitted.parameters.classes.size() < classes;
     if (is_absent) priors.erase(priors.begin() + own);
@@ -95,9 +95,9 @@ class Refitter {
     std::vector<double> posteriors(priors.size());
     const RealSink sink{posteriors.data(), posteriors.size()};
     const MatrixView x = rows_of(data_.rows, row, 1);
-    if (const std::vector<double> scores =
-            fitted.whitening ? std::vector<double>() : log_densities_once(fitted.parameters, x);
-        !scores.empty()) {
+    std::vector<double> scores;
+    if (!fitted.whitening) scores = log_densities_once(fitted.parameters, x);
+    if (!scores.empty()) {
       answer_stored(Quantity::posterior, priors, nullptr, {MatrixView(scores), sink}, {});
     } else {
       const SharedModel refitted =

@@ -11,7 +11,9 @@ namespace fastbayes::detail {
 using std::size_t;
 
 Survey::Survey(const EncoderParts& declared, size_t classes)
-    : classes_(classes), columns_(declared.columns.size()), starts_{mean_at(classes, 0)} {
+    : classes_(classes),
+      columns_(declared.columns.size()),
+      starts_{total_at(classes, 0, weight_of_values)} {
   for (size_t j = 0; j < columns_; ++j) {
     const size_t levels = declared.columns[j].levels.size();
     starts_.push_back(tally_at(j, levels == 0 ? 0 : levels + 1, 0, 0));
@@ -27,10 +29,10 @@ void Survey::add(const Encoder& declared, const MatrixView& table,
     for (size_t j = 0; j < columns_; ++j) {
       if (std::isnan(cells[j])) {
         ++totals[0];
-        totals[mean_at(row.class_index, j) + 2] += row.weight;
+        totals[total_at(row.class_index, j, weight_of_gaps)] += row.weight;
       } else {
-        totals[mean_at(row.class_index, j)] += row.weight;
-        totals[mean_at(row.class_index, j) + 1] += row.weight * cells[j];
+        totals[total_at(row.class_index, j, weight_of_values)] += row.weight;
+        totals[total_at(row.class_index, j, sum_of_values)] += row.weight * cells[j];
       }
       const size_t levels = declared.columns[j].levels.size();
       const std::int32_t place =
@@ -49,13 +51,14 @@ std::vector<double> Survey::class_means() const {
     double weight = 0.0;
     double sum = 0.0;
     for (size_t k = 0; k < classes_; ++k) {
-      weight += totals[mean_at(k, j)];
-      sum += totals[mean_at(k, j) + 1];
+      weight += totals[total_at(k, j, weight_of_values)];
+      sum += totals[total_at(k, j, sum_of_values)];
     }
     if (weight == 0.0) continue;
     for (size_t k = 0; k < classes_; ++k) {
-      const double* own = &totals[mean_at(k, j)];
-      means[k * columns_ + j] = own[0] > 0.0 ? own[1] / own[0] : sum / weight;
+      const double own_weight = totals[total_at(k, j, weight_of_values)];
+      const double own_sum = totals[total_at(k, j, sum_of_values)];
+      means[k * columns_ + j] = own_weight > 0.0 ? own_sum / own_weight : sum / weight;
     }
   }
   return means;
@@ -78,7 +81,7 @@ std::vector<WeightedRow> Survey::gap_tallies(size_t j) const {
   std::vector<WeightedRow> rows;
   for (std::uint32_t k = 0; k < classes_; ++k) {
     for (size_t is_gap = 0; is_gap < 2; ++is_gap) {
-      const double weight = totals[mean_at(k, j) + 2 * is_gap];
+      const double weight = totals[total_at(k, j, is_gap == 1 ? weight_of_gaps : weight_of_values)];
       if (weight > 0.0) rows.push_back({is_gap, weight, weight, k, 0});
     }
   }

@@ -35,7 +35,12 @@ class Survey {
   Aligned<double> totals;
 
  private:
-  std::size_t mean_at(std::size_t k, std::size_t j) const { return 1 + 3 * (k * columns_ + j); }
+  // Each class has these three totals for each column.
+  enum Total : unsigned char { weight_of_values, sum_of_values, weight_of_gaps };
+
+  std::size_t total_at(std::size_t k, std::size_t j, Total total) const {
+    return 1 + 3 * (k * columns_ + j) + total;
+  }
   std::size_t tally_at(std::size_t j, std::size_t place, std::size_t k, std::size_t fold) const {
     return starts_[j] + 2 * ((place * classes_ + k) * encoding_folds + fold);
   }
