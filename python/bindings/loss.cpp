@@ -3,7 +3,7 @@
 namespace fastbayes::python {
 namespace {
 
-std::optional<CostsView> view_of_costs(const std::optional<py::array>& costs) {
+std::optional<CostsView> costs_view_if_any(const std::optional<py::array>& costs) {
   return costs ? std::optional(costs_view_of(*costs)) : std::nullopt;
 }
 
@@ -11,7 +11,7 @@ void fill_risks(const Loss& loss, const py::array& posteriors,
                 const std::optional<py::array>& costs, py::array& out, const CallOptions& call) {
   const MatrixView view = view_of(posteriors);
   const RealOutput output = real_output(out);
-  without_gil(call, [&, own = view_of_costs(costs)](const Execution& execution) {
+  without_gil(call, [&, own = costs_view_if_any(costs)](const Execution& execution) {
     if (own) return internal::risk_given(loss, view, *own, output, execution);
     loss.risk(view, output, execution);
   });
@@ -22,7 +22,7 @@ void fill_decisions(const Loss& loss, const py::array& posteriors,
                     const std::optional<py::array>& table, const CallOptions& call) {
   const MatrixView view = view_of(posteriors);
   const IndexOutput output = index_output(out, table);
-  without_gil(call, [&, own = view_of_costs(costs)](const Execution& execution) {
+  without_gil(call, [&, own = costs_view_if_any(costs)](const Execution& execution) {
     if (own) return internal::decide_index_given(loss, view, *own, output, execution);
     loss.decide_index(view, output, execution);
   });

@@ -7,7 +7,7 @@ namespace {
 
 using std::size_t;
 
-auto numbers(const std::vector<double>& (Model::*getter)() const noexcept) {
+auto array_getter(const std::vector<double>& (Model::*getter)() const noexcept) {
   return [getter](const py::object& self) {
     return array_over((self.cast<const Model&>().*getter)(), self);
   };
@@ -64,11 +64,11 @@ void bind_model(py::module_& module) {
       .def("ignored_features", &Model::ignored_features)
       .def("warnings", &Model::warnings)
       .def("p_value_warning", &Model::p_value_warning, py::call_guard<ReleasedGil>())
-      .def("priors", numbers(&Model::priors))
-      .def("means", numbers(&Model::means))
-      .def("covariances", numbers(&Model::covariances))
-      .def("counts", numbers(&Model::counts))
-      .def("shrinkage", numbers(&Model::shrinkage))
+      .def("priors", array_getter(&Model::priors))
+      .def("means", array_getter(&Model::means))
+      .def("covariances", array_getter(&Model::covariances))
+      .def("counts", array_getter(&Model::counts))
+      .def("shrinkage", array_getter(&Model::shrinkage))
       .def("with_priors", [](const Model& self,
                              const Doubles& priors) { return self.with_priors(vector_of(priors)); })
       .def_property_readonly("is_mixture", &internal::is_mixture)
@@ -77,7 +77,7 @@ void bind_model(py::module_& module) {
       .def("component_shares", &internal::component_shares)
       .def("grouped", &grouped)
       .def_property_readonly("temperature", &Model::temperature)
-      .def("biases", numbers(&Model::biases))
+      .def("biases", array_getter(&Model::biases))
       .def("with_calibration", &Model::with_calibration)
       .def("marginal",
            [](const Model& self, const std::vector<size_t>& features, const CallOptions& call) {

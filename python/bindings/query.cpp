@@ -125,8 +125,8 @@ Query Query::labelled(const py::array& labels) const {
   made.label_scalars_ = py::tuple(labels);
   // The core copies plain items alone.
   const char kind = labels.dtype().kind();
-  if (kind != 'O' && kind != 'T' && !is_identity(labels)) made.table_ = labels;
-  made.takes_labels_ = kind == 'O' || kind == 'T';
+  made.labels_are_objects_ = kind == 'O' || kind == 'T';
+  if (!made.labels_are_objects_ && !is_identity(labels)) made.table_ = labels;
   return made;
 }
 
@@ -157,7 +157,7 @@ py::object Query::answer(const PlainNumbers& rows, const RowInputs& inputs, int 
   }
   run(rows.matrix, inputs, indices ? index_output(*indices, table_) : no_indices(),
       reals ? real_output(*reals) : no_reals(), threads);
-  if (takes_labels_) return labels_->attr("take")(*indices);
+  if (labels_are_objects_) return labels_->attr("take")(*indices);
   if (indices && reals) return py::make_tuple(scalar_if_alone(*indices), scalar_if_alone(*reals));
   return scalar_if_alone(indices ? *indices : *reals);
 }

@@ -78,7 +78,7 @@ class Query {
   py::object label_scalars_;
   std::optional<py::array> table_;
   // Whether they are objects, which NumPy must take by their indices.
-  bool takes_labels_ = false;
+  bool labels_are_objects_ = false;
 };
 
 }  // namespace fastbayes::python

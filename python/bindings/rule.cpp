@@ -34,11 +34,9 @@ void bind_rule(py::module_& module) {
            [](const Rule& self, const Label& action, double share, const py::array& rows,
               const CallOptions& call) {
              const MatrixView view = view_of(rows);
-             Rule made = self;
-             without_gil(call, [&](const Execution& execution) {
-               made = self.with_budget(action, share, view, execution);
+             return without_gil(call, [&](const Execution& execution) {
+               return self.with_budget(action, share, view, execution);
              });
-             return made;
            })
       .def_property_readonly("budgets", &Rule::budgets)
       .def_property_readonly("surcharges", &Rule::surcharges)
