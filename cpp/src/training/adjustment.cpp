@@ -1,3 +1,4 @@
+// The algebra of an adjustment. Matrices are row-major, and cover only the features in use.
 #include "training/adjustment.hpp"
 
 #include <algorithm>
@@ -14,10 +15,11 @@ namespace {
 using std::size_t;
 using Doubles = std::vector<double>;
 
-// This share of the old precision stays in the new one, so no variance grows past a million times.
+// This share of the old precision, the header's e, stays in the new one. So no variance grows past
+// a million times its start.
 constexpr double kept_share = 1e-6;
 
-// A B', for square row-major matrices of n rows.
+// Returns A B', for square matrices of n rows.
 Doubles times_transposed(const Doubles& a, const Doubles& b, size_t n) {
   const TileKernels<double>& tile = kernels().tile64;
   const size_t strips = divide_up(n, tile.strip_rows);
@@ -47,7 +49,7 @@ Doubles times_vector(const Doubles& matrix, const double* vector, size_t n) {
   return product;
 }
 
-// Solves W L = I row by row.
+// Returns the inverse of a lower triangle, which it finds row by row.
 Doubles inverse_of_lower(const Doubles& lower, size_t n) {
   Doubles inverse(n * n, 0.0);
   for (size_t i = 0; i < n; ++i) {
@@ -61,7 +63,7 @@ Doubles inverse_of_lower(const Doubles& lower, size_t n) {
   return inverse;
 }
 
-// The lower triangle R with R' R = Q^-1.
+// Returns the lower triangle R for which R' R = Q^-1.
 Doubles inverse_root(const Doubles& q, size_t n) {
   const std::vector<size_t> all = features_in_use(n, {});
   const CholeskyInverse inverse({q.data(), n, all}, Doubles(n, 0.0));
@@ -73,6 +75,7 @@ Doubles inverse_root(const Doubles& q, size_t n) {
   return root;
 }
 
+// Returns an entry of a diagonal Q, given that entry of I + A.
 double precision_gain(double stretch) {
   return (1.0 - kept_share) * stretch * stretch + kept_share;
 }
@@ -107,7 +110,7 @@ double Adjustable::repeats() const {
   return type_ == CovarianceType::spherical ? static_cast<double>(used_.size()) : 1.0;
 }
 
-// The result is (I + A)', or its diagonal.
+// Returns (I + A)', or just its diagonal unless A is a full matrix.
 Doubles Adjustable::stretch(const double* adjustment) const {
   const size_t n = used_.size();
   const double* a = adjustment + n;
@@ -169,8 +172,8 @@ double Adjustable::peak_gain(const double* adjustment) const {
   return trace;
 }
 
-// With z = W g, the squared distance is z' Q z. So the gradient is the sum of w Q z for b, and of
-// w (I - (I + A) z z') for A.
+// With z = W g, the squared distance is z' Q z. So the gradient is the sum of w Q z for b, and the
+// sum of w (I - (1 - e) (I + A) z z') for A.
 void Adjustable::gradient(const double* adjustment, const DeviationSums& sums, double* out) const {
   const size_t n = used_.size();
   const Doubles entries = stretch(adjustment);
@@ -199,8 +202,8 @@ void Adjustable::gradient(const double* adjustment, const DeviationSums& sums, d
   for (size_t j = 0; j < n; ++j) of_a[j * (n + 1)] += sums.weight;
 }
 
-// It takes the z to be normal about 0. Under a full covariance it gives all of them one variance,
-// since the whitened axes follow the order of the columns, and the result must not.
+// The guess takes z = W g to be normal about 0. Under a full covariance it gives all entries of z
+// one variance, since the whitened axes follow the order of the columns, and the result must not.
 void Adjustable::curvature(const DeviationSums& sums, double* out) const {
   const size_t n = used_.size();
   Doubles variances(n, 1.0);
@@ -216,6 +219,7 @@ void Adjustable::curvature(const DeviationSums& sums, double* out) const {
   for (size_t j = 0; j < n; ++j) {
     out[j] = sums.weight * variances[j];
     if (!is_reshaped_ || has_matrix()) continue;
+    // This is the mean of (1 - z^2)^2 for a normal z of that variance.
     const double of_square = 3.0 * variances[j] * variances[j] - 2.0 * variances[j] + 1.0;
     out[n + (type_ == CovarianceType::diag ? j : 0)] += sums.weight * of_square;
   }

@@ -1,4 +1,5 @@
-// A point of the search is ln(1 / T), and then the biases if those are fitted.
+// The objective of calibration, and the search for its minimum. A point of the search is ln(1 / T),
+// followed by the biases if those are fitted.
 #include "training/calibration.hpp"
 
 #include <algorithm>
@@ -78,6 +79,7 @@ class Objective {
               [&](size_t task, size_t) {
                 add_rows(point, task * rows / tasks, (task + 1) * rows / tasks, parts[task]);
               });
+    // The sum starts with the priors' penalties. Each bias has a standard normal prior.
     Slope sum{0.0, point, Point(point.size(), 1.0)};
     sum.curvature[0] = std::pow(point[0] > 0.0 ? deviation_below_1 : deviation_above_1, -2);
     sum.gradient[0] *= sum.curvature[0];
@@ -127,6 +129,7 @@ class Objective {
     const size_t own = rows_.classes[row];
     const double loss = -std::log(posteriors[own] + least_posterior);
     if (!losses_.empty()) losses_[row] = std::max(loss, 0.0);
+    // A row whose posterior is far below least_posterior has a flat loss, and so hardly pulls.
     const double pull = weight_of(row) * posteriors[own] / (posteriors[own] + least_posterior);
     double mean = 0.0;
     double squares = 0.0;

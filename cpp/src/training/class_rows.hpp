@@ -9,14 +9,14 @@
 
 namespace fastbayes::detail {
 
-// The rows of one class that have weight.
+// The numbers of one class's rows that have weight, and the sum of their weights.
 struct ClassRows {
   const LabelledRows* data;
   std::vector<std::size_t> rows = {};
   double weight = 0.0;
 };
 
-// There is an entry for each of the classes. The data must outlive them.
+// Returns an entry for each of the classes. The data must outlive the result.
 inline std::vector<ClassRows> rows_by_class(const LabelledRows& data,
                                             const std::vector<Label>& classes) {
   std::vector<ClassRows> sorted(classes.size(), ClassRows{&data});

@@ -1,3 +1,5 @@
+// Finds the pulls of a block of rows at a time, and adds each row only to the few components that
+// it pulls on.
 #include "training/decision_pass.hpp"
 
 #include <algorithm>
@@ -20,7 +22,8 @@ using Side = PullLayout::Side;
 // A row must win by this much in log-odds before it counts as an even bet. Rows that are only just
 // right then go on pulling, which new rows near the border need.
 constexpr double margin = 1.0;
-// Most pulls are smaller, and leaving those out saves most of the work.
+// Pulls of no more than this size are left out. Most are that small, so this saves most of the
+// work.
 constexpr double least_pull = 1e-4;
 
 class PullWorker {
@@ -38,7 +41,7 @@ class PullWorker {
     block_.choose_components(0, members_.size());
   }
 
-  // Row i is of the class own[i].
+  // Adds these rows to the totals. Row i is of the class own[i].
   void add_block(Span<const size_t> rows, const std::uint32_t* own, double* totals) {
     const Tile<double> scores = block_.load(rows);
     totals[0] += find_class_pulls(scores, rows, own);
@@ -59,12 +62,13 @@ class PullWorker {
 
  private:
   size_t classes() const { return starts_.size() - 1; }
-  // A row's number on the first line of a tile of so many lines. Its next is `lanes_` further on.
+  // Returns where a row's entry on the first line is, in a tile of so many lines. Its entry on each
+  // later line is `lanes_` further on.
   size_t place_in_tile(size_t row, size_t lines) const {
     return row / lanes_ * lanes_ * lines + row % lanes_;
   }
 
-  // Finds how fast each row's loss falls with each class's log-odds, and returns the block's loss.
+  // Writes each row's pull on each class to `class_pulls_`, and returns the block's loss.
   double find_class_pulls(Tile<double> scores, Span<const size_t> rows, const std::uint32_t* own) {
     const Tile<double> odds{class_pulls_.data(), scores.strips, classes()};
     kernels_.sum_groups(scores, {-0.5, question_.offsets.data()},
@@ -88,8 +92,8 @@ class PullWorker {
     return loss;
   }
 
-  // Lists the rows that pull on class k. In their strips, its components' squared distances become
-  // the probabilities that a row came from each.
+  // Lists the rows that pull on class k. If the class has several components, their squared
+  // distances become responsibilities in the strips that hold such a row.
   void find_responsibilities(Tile<double> scores, size_t rows, size_t k) {
     const size_t first = starts_[k];
     const size_t count = starts_[k + 1] - first;
@@ -109,6 +113,7 @@ class PullWorker {
     }
   }
 
+  // Sorts the rows that pull on component m of class k into `own_` and `rivals_`.
   void choose_rows(Tile<double> responsibilities, size_t k, size_t m) {
     const bool is_alone = starts_[k + 1] - starts_[k] == 1;
     const double* line = &responsibilities.data[m * lanes_];
@@ -121,6 +126,7 @@ class PullWorker {
     }
   }
 
+  // A row that pulls on a class has a place in the block, and one on the first line of the scores.
   struct PullingRow {
     size_t place;
     size_t place_in_scores;
@@ -151,7 +157,8 @@ PullLayout::PullLayout(const Question& question)
 
 PassSums expect_in_all_classes(const std::vector<ClassRows>& classes, const Question& question,
                                const Execution& execution) {
-  // The rows of a strip are then mostly of one class, and pull on the same few others.
+  // The rows are taken class by class. Those of a strip are then mostly of one class, and pull on
+  // the same few others.
   std::vector<size_t> rows;
   std::vector<std::uint32_t> own;
   for (std::uint32_t k = 0; k < classes.size(); ++k) {

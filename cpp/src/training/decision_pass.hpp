@@ -1,8 +1,14 @@
-// One pass of refinement over the rows: the loss of their posteriors, and the sums for its slope.
+// One pass of refinement over the rows, which finds the loss of their posteriors and the sums for
+// its gradient.
 //
-// A row of class y has the loss -ln(P(y | x) + 1e-12), where its own class's log-odds are first
-// lowered by a margin. The loss falls as the scores of y's components rise, and as the others'
-// fall. The size of that slope is the row's *pull* on a component.
+// A row x of class y has the loss -ln(P(y | x) + least_posterior), where the log-odds of y are
+// first lowered by a margin. The row's *pull* on class k is the rate at which that loss falls as
+// the log-odds of k rise:
+//
+//   pull_k = ([k = y] - P(k | x)) P(y | x) / (P(y | x) + least_posterior).
+//
+// So it is positive on the row's own class, and negative on its *rivals*. A class's components
+// share its pull by their *responsibilities*, the probabilities that the row came from each.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +19,11 @@
 
 namespace fastbayes::detail {
 
-// Where things are in the totals of such a pass. The loss comes first. Each component then has two
-// sets of sums, weighted by the pulls: one of its own class's rows, and one of its rivals'.
+// Says where each sum is in the totals of such a pass. The loss comes first. Each component then
+// has two sets of sums, one over its own class's rows and one over its rivals', in which a row
+// counts with its weight times the size of its pull. The sets are kept apart because the kernel
+// takes the root of a weight, and because the gradient needs their difference and the curvature
+// their sum.
 class PullLayout {
  public:
   explicit PullLayout(const Question& question);
@@ -24,7 +33,8 @@ class PullLayout {
   std::size_t weight(std::size_t m, Side side) const {
     return step_rows + (2 * m + static_cast<std::size_t>(side)) * numbers_in_set_;
   }
-  // These two are sums of g and of g g', where g is a row less the component's mean.
+  // These two locate the sums of g and of g g', where g is a row's deviation from the component's
+  // mean.
   std::size_t deviations(std::size_t m, Side side) const { return weight(m, side) + step_rows; }
   std::size_t scatter(std::size_t m, Side side) const {
     return deviations(m, side) + products.stride();
@@ -37,6 +47,7 @@ class PullLayout {
   std::size_t numbers_in_set_;
 };
 
+// Returns totals as PullLayout describes them, and no moments.
 PassSums expect_in_all_classes(const std::vector<ClassRows>& classes, const Question& question,
                                const Execution& execution);
 

@@ -1,3 +1,5 @@
+// Takes each direction from the two-loop recursion, and each step's length from a backtracking
+// search.
 #include "training/descent.hpp"
 
 #include <algorithm>
@@ -23,17 +25,19 @@ double dot(const Point& a, const Point& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
+// Returns a + factor b.
 Point plus(Point a, double factor, const Point& b) {
   for (size_t i = 0; i < a.size(); ++i) a[i] += factor * b[i];
   return a;
 }
 
+// How the point and the gradient changed in one step.
 struct Change {
   Point move;
   Point of_gradient;
 };
 
-// The inverse Hessian times the gradient, by the two-loop recursion.
+// Returns the estimated inverse Hessian times the gradient, by the two-loop recursion.
 Point uphill(const Slope& here, const std::deque<Change>& changes) {
   Point direction = here.gradient;
   std::vector<double> factors(changes.size());
@@ -68,6 +72,7 @@ Point descend(const std::function<Slope(const Point&)>& function, Point point, d
       Slope there = function(next);
       if (!(there.value <= here.value - least_share_of_promise * reach * promise)) continue;
       Change change{plus(next, -1.0, point), plus(there.gradient, -1.0, here.gradient)};
+      // Only a step along which the function curves upward keeps the Hessian positive definite.
       if (dot(change.move, change.of_gradient) > 0.0) changes.push_back(std::move(change));
       if (changes.size() > remembered_steps) changes.pop_front();
       point = std::move(next);

@@ -1,3 +1,14 @@
+// The start, the loop and the maximising step of EM. The expecting step is in em_pass.cpp.
+//
+// The means start at k-means centres, and a first pass gives each row wholly to the nearest. Each
+// later pass shares a row among its class's components by the probability that it came from each. A
+// component thus gets a weight n, a mean, and a scatter S about that mean. Its covariance becomes
+//
+//   (S + c P) / (n + c), where P = C / M^(2 / d) and c = component_prior d.
+//
+// C is the class's covariance, M is its number of components, and d is the number of features in
+// use. So the prior P has 1 / M of the class's volume, and counts as c rows. For a shared
+// covariance, S and n are summed over all components, and M is the mean over the classes.
 #include "training/em.hpp"
 
 #include <algorithm>
@@ -17,11 +28,13 @@ namespace {
 
 using std::size_t;
 
+// A class may ask for so many components, and gets at most one for every so many rows.
 constexpr size_t most_components = 256;
 constexpr double rows_per_component = 20.0;
 // A component with less weight is dropped.
 constexpr double least_rows = 2.0;
-// The least share of the class's covariance in a component's, whatever the prior and the rows.
+// The prior counts as at least this share of a component's rows, so that its covariance stays
+// invertible even if `component_prior` is 0.
 constexpr double least_prior_share = 1e-6;
 // For the start, the unit of a feature of few values is this many times its range.
 constexpr double ranges_per_unit = 3.0;
@@ -34,7 +47,8 @@ constexpr std::uint64_t seed_spacing = 0x9E3779B97F4A7C15;
 // that the order in which the weights were added does not decide.
 constexpr double class_weight_slack = 1e-12;
 
-// The components so far. Class k has those from starts[k] up to starts[k + 1].
+// The components as they stand between two steps. A component's count is its part of its class's
+// weight. Class k has the components from starts[k] up to starts[k + 1].
 struct Guess {
   std::vector<size_t> starts;
   ModelParameters parameters;
@@ -75,6 +89,8 @@ class Fitter {
     ModelParameters units = pooled_units();
     Whitening standardising(units, {}, Execution{1});
     start(standardising);
+    // A class is active while its components still move. One with a single component of its own
+    // covariance is finished from the start.
     std::vector<bool> active(classes_.size());
     for (size_t k = 0; k < classes_.size(); ++k)
       active[k] = unsplit_.structure.shared || components_in(k) > 1;
@@ -109,6 +125,7 @@ class Fitter {
  private:
   size_t components_in(size_t k) const { return guess_.starts[k + 1] - guess_.starts[k]; }
 
+  // Makes one pass over the rows of the active classes.
   PassSums expect(Scope scope, ModelParameters gaussians, Whitening whitening,
                   std::vector<bool> active, size_t phase) const {
     std::vector<double> offsets(guess_.counts.size(), 0.0);
@@ -116,13 +133,15 @@ class Fitter {
       for (size_t m = 0; m < offsets.size(); ++m)
         offsets[m] = std::log(guess_.counts[m]) - 0.5 * whitening.log_determinant(m);
     }
+    // The question lists the classes that are settled, which are the others.
     active.flip();
     return rows_.expect({scope, guess_.starts, std::move(gaussians), std::move(whitening),
                          std::move(offsets), unsplit_.structure, std::move(active)},
                         phases_.during(phase));
   }
 
-  // The start measures distances with these variances, which all components share.
+  // Returns the variances in which the start measures distances. They are pooled over the classes,
+  // and all components share them.
   ModelParameters pooled_units() const {
     ModelParameters units;
     units.structure = {CovarianceType::diag, true};
@@ -173,12 +192,14 @@ class Fitter {
     }
   }
 
+  // Appends item `index` of `from`, whose items have `size` numbers each.
   static void append(std::vector<double>& to, const std::vector<double>& from, size_t index,
                      size_t size) {
     to.insert(to.end(), from.data() + index * size, from.data() + (index + 1) * size);
   }
 
-  // Appends (scatter + c P) / (rows + c), where P is class k's covariance shared among `parts`.
+  // Appends the covariance (S + c P) / (n + c) for a component of class k, where n is `rows` and M
+  // is `parts`.
   void append_covariance(std::vector<double>& to, const Aligned<double>& scatter, double rows,
                          size_t k, double parts) const {
     const double prior_rows = std::max(prior_rows_, least_prior_share * rows);
@@ -204,7 +225,8 @@ class Fitter {
     }
   }
 
-  // The components of an active class that stay: those with enough rows, and always the largest.
+  // Returns the sums of those components of an active class that stay: the ones with enough rows,
+  // and always the largest.
   std::vector<const ClassSums*> survivors(const Sums& sums, size_t k) const {
     const auto entry_of = [&](size_t m) {
       return std::partition_point(sums.classes.begin(), sums.classes.end(),
@@ -221,6 +243,7 @@ class Fitter {
     return kept;
   }
 
+  // Replaces the components of the active classes by those that their sums give.
   void maximise(const Sums& sums, const std::vector<bool>& active) {
     const bool shared = unsplit_.structure.shared;
     std::vector<size_t> starts = {0};
@@ -282,6 +305,7 @@ class Fitter {
   }
 
   const ModelState& plain_;
+  // These are the plain model's Gaussians, one for each class.
   const ModelParameters& unsplit_;
   const MixtureOptions& options_;
   const Execution& execution_;
@@ -289,11 +313,11 @@ class Fitter {
   // Phase 0 is the start, phase 1 is the first pass, and each step of EM has one more.
   const Phases phases_;
   const size_t d_;
-  // Of one covariance.
   const size_t covariance_size_;
   const std::vector<size_t> used_;
   const double prior_rows_;
   const std::vector<ClassRows>& classes_;
+  // Each class starts with up to this many components.
   std::vector<size_t> wanted_;
   Guess guess_;
 };

@@ -1,4 +1,5 @@
-// Mixture classes by expectation-maximisation.
+// Splits each class of a fitted model into a mixture of Gaussians, by expectation-maximisation
+// (EM).
 #pragma once
 
 #include "estimation/accumulate.hpp"
@@ -8,12 +9,14 @@
 
 namespace fastbayes::detail {
 
+// Throws if an option is out of its range.
 void check_options(const MixtureOptions& options);
 
-// The most that class k can get, if its rows have this weight.
+// Returns the most components that class k can get, if its rows have this weight.
 std::size_t components_granted(const MixtureOptions& options, std::size_t k, double weight);
 
-// With `over_all`, the data are only a sample, as TrainingSet describes.
+// Returns the mixture, where `plain` is the fit of the same rows. With `over_all`, the data are
+// only a sample, as TrainingSet describes.
 SharedModel fit_mixture(const ModelState& plain, const LabelledRows& data,
                         const MixtureOptions& options, const Execution& execution,
                         const Expect& over_all = nullptr);

@@ -1,3 +1,5 @@
+// Cuts each class's rows into tasks, sums each task about the components' present means, and merges
+// the tasks in order.
 #include "training/em_pass.hpp"
 
 #include <algorithm>
@@ -14,11 +16,13 @@ namespace {
 
 using std::size_t;
 
-// Most of a row's responsibilities are smaller, and leaving those out saves most of the work.
+// Responsibilities of no more than this are left out. Most are that small, so this saves most of
+// the work.
 constexpr double least_responsibility = 1e-8;
 // One row takes about this many operations, which decides how many threads repay their start.
 constexpr double em_row_operations = 2000.0;
 
+// Some of the rows of class k.
 struct Task {
   size_t k;
   Span<const size_t> rows;
@@ -35,6 +39,7 @@ class Worker {
         best_(pass_block_rows),
         winners_(pass_block_rows) {}
 
+  // Returns the sums of the task's rows, and adds their log-likelihood to the second argument.
   Sums run(const Task& task, double& log_likelihood) {
     const size_t first = question_.starts[task.k];
     const size_t count = question_.starts[task.k + 1] - first;
@@ -72,7 +77,9 @@ class Worker {
   }
 
  private:
-  // Works in place on the squared distances, and returns the block's log-likelihood.
+  // Turns the squared distances into responsibilities in place, and returns the block's
+  // log-likelihood. A row's log-likelihood is its best score less the logarithm of its greatest
+  // responsibility.
   double to_responsibilities(Tile<double> scores, const double* offsets, Span<const size_t> rows) {
     const bool is_hard = question_.scope == Scope::nearest_in_own_class;
     const size_t lanes = kernels_.strip_rows;
@@ -100,6 +107,7 @@ class Worker {
     return sum;
   }
 
+  // Lists in `chosen_` the rows that count in component i, each with its weight there.
   void choose_rows(Tile<double> responsibilities, size_t rows, size_t i) {
     const size_t lanes = kernels_.strip_rows;
     chosen_.count = 0;
@@ -112,7 +120,8 @@ class Worker {
     }
   }
 
-  // The sums were taken about the component's present mean, which is close to its next.
+  // Finds component i's new mean, and moves its scatter there from the present mean. The two are
+  // close, so the subtraction loses few digits.
   void recentre(size_t i, ClassSums& entry, double* scatter) const {
     const double* deviations = &deviations_[i * layout_.stride()];
     for (size_t j = 0; j < d_; ++j) {
@@ -132,7 +141,8 @@ class Worker {
   const size_t d_;
   const ScatterLayout layout_;
   PassBlock block_;
-  // Each component has a padded row: the weighted sum of the rows less its mean.
+  // Each component has a padded row here, with the weighted sum of the rows' deviations from its
+  // mean.
   Aligned<double> deviations_;
   Aligned<double> best_;
   std::vector<std::int32_t> winners_;

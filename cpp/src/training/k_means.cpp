@@ -1,4 +1,5 @@
-// Greedy k-means++ and Lloyd's steps, on a sample that is large enough to place the centres.
+// Runs greedy k-means++ and then Lloyd's steps, on a sample that is large enough to place the
+// centres.
 #include "training/k_means.hpp"
 
 #include <algorithm>
@@ -17,14 +18,18 @@ namespace {
 
 using std::size_t;
 
+// The sample has the greater of these two for each centre. More points place the centres better,
+// and take longer.
 constexpr size_t least_points_per_centre = 250;
 constexpr size_t points_per_centre_and_feature = 12;
 // These two bound the time that is spent on centres which EM will move anyway.
 constexpr int most_lloyd_steps = 30;
 constexpr double most_k_means_starts = 4.0;
+// A feature with no more distinct values than this counts as a flag or a rating.
 constexpr size_t few_values = 5;
 
-// The standard distributions differ from one library to the next.
+// Returns a number in [0, 1). The standard distributions are not used, since they differ from one
+// library to the next.
 double uniform(std::mt19937_64& engine) { return static_cast<double>(engine() >> 11) * 0x1p-53; }
 
 // Rows in scaled units, each with the number of times that it was drawn.
@@ -77,7 +82,8 @@ class Clustering {
                   staging.data(), tile_.data());
   }
 
-  // Each new centre is the best of a few points that are drawn by their squared distance.
+  // Picks the first centres. Each new one is the best of a few points, which are drawn with odds in
+  // proportion to their squared distance from the nearest centre so far.
   void seed(size_t wanted, std::mt19937_64& engine) {
     std::vector<double> nearest(count_, std::numeric_limits<double>::infinity());
     std::vector<double> cumulative(count_);
@@ -107,7 +113,8 @@ class Clustering {
     }
   }
 
-  // Returns the centres, and the sum of the points' squared distances from them.
+  // Takes Lloyd's steps from the seeded centres. Returns the centres that they reach, and the sum
+  // of the points' squared distances from those.
   std::pair<std::vector<double>, double> settle() {
     const size_t centres = centres_.size() / d_;
     const std::vector<double> zeros(centres);
@@ -134,6 +141,7 @@ class Clustering {
       }
       checkpoint();
     }
+    // Ranking by argmax left the negatives of the squared distances in `squared_`.
     return {std::exchange(centres_, {}),
             -std::inner_product(times_.begin(), times_.end(), squared_.data(), 0.0)};
   }
@@ -141,6 +149,7 @@ class Clustering {
  private:
   static constexpr double unit = 1.0;
 
+  // Writes every point's squared distance from this one to `squared_`.
   void measure_from(const double* point) {
     kernels_.spherical_distances({tile_.data(), strips_, d_}, {1, point, &unit, 0}, squared_.data(),
                                  {});
@@ -164,6 +173,7 @@ std::vector<double> ranges_of_few_values(const std::vector<ClassRows>& classes,
   const MatrixView& rows = classes.front().data->rows;
   std::vector<double> row(rows.columns());
   std::vector<std::vector<double>> values(row.size());
+  // This notes the present row's value, and tells whether the feature can be given up.
   const auto has_many = [&](size_t j) {
     if (std::find(values[j].begin(), values[j].end(), row[j]) == values[j].end())
       values[j].push_back(row[j]);

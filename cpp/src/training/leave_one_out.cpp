@@ -1,6 +1,23 @@
-// Taking weight u of a row from its class, of weight n, moves the mean so that the row's deviation
-// from it grows by a = n / (n - u), and takes u a (deviation)(deviation)' from the scatter. The
-// closed forms follow.
+// Leave-one-out in closed form, where that is exact and accurate. Other rows go to refits.cpp.
+//
+// Let a row have the deviation g from the mean of its class, whose weight is n. Let C be the
+// covariance, which is a scatter over a divisor v. Taking the weight u of that row away makes
+//
+//   the deviation a g,                where a = n / (n - u) is the *stretch*, and
+//   the covariance (C - s g g') / r,  where s = u a / v is the *share*,
+//                                     and r = 1 - u / v is the *shrink*.
+//
+// With D = g' C^-1 g, the row's *leverage* is h = s D. By the Sherman-Morrison formula, a deviation
+// z from any mean then has the squared distance
+//
+//   r (z' C^-1 z + s (z' C^-1 g)^2 / (1 - h)),
+//
+// which is r a^2 D / (1 - h) for the row's own class. Over d features, ln det C changes by
+//
+//   ln(1 - h) - d ln r.
+//
+// A diagonal covariance takes these steps for each feature alone. A spherical one has h = s D / d,
+// and its variance is multiplied by (1 - h) / r.
 #include "training/leave_one_out.hpp"
 
 #include <algorithm>
@@ -29,16 +46,15 @@ constexpr size_t closed_form_task_numbers = size_t{1} << 16;
 constexpr size_t least_closed_form_rows = 16;
 constexpr double closed_form_task_operations = 1e6;
 
+// What taking a row from its class, `own`, does. The three numbers are a, s and r.
 struct Removal {
   size_t own;
-  // a, and the share of the covariance that (deviation)(deviation)' stands for.
   double stretch;
   double share;
-  // The divisor after the removal, over the divisor before it.
   double shrink;
 };
 
-// For models without regularisers.
+// The formulas above, which hold only for a model without pooling or shrinkage.
 class ClosedForm {
  public:
   ClosedForm(const ModelState& model, const LabelledRows& data, const EstimateOptions& options)
@@ -61,7 +77,7 @@ class ClosedForm {
     }
     std::vector<char> gathered;
     std::vector<double> scores = squared_distances(gather_rows(data_.rows, rows, gathered));
-    // Each row's class mean from every class.
+    // `between` holds the squared distances from the mean of class `between_of` to every class.
     std::vector<double> between;
     size_t between_of = classes_;
     std::vector<double> x(parameters_.n_features);
@@ -98,7 +114,8 @@ class ClosedForm {
     return squared;
   }
 
-  // Nothing if the fit without the row may be of another kind.
+  // Returns nothing if the fit without the row may be of another kind: if its class is then all but
+  // empty, or has so few rows that it would be shrunk.
   std::optional<Removal> removal_of(size_t row) const {
     const size_t own = data_.labels.codes()[row];
     const double removed = std::min(data_.weight_of(row), 1.0);
@@ -113,7 +130,8 @@ class ClosedForm {
     return Removal{own, stretch, removed * stretch / divisor, 1.0 - removed / divisor};
   }
 
-  // From squared distances, in place, and up to a term for the row. False if its leverage is high.
+  // Turns a row's squared distances into its left-out log-densities in place, up to a term that all
+  // classes share. Returns false if the leverage is too high to trust them.
   bool to_log_densities(const Removal& removal, const double* x, const std::vector<double>& between,
                         double* scores) const {
     const std::vector<double>& peaks = model_.components->densities.log_peaks;
@@ -126,6 +144,7 @@ class ClosedForm {
       if (!shared_) {
         scores[k] = peaks[k] - 0.5 * scores[k];
       } else if (full) {
+        // This is z' C^-1 g, from three squared distances by the law of cosines.
         const double cross = 0.5 * (scores[k] + to_own - between[k]);
         scores[k] =
             -0.5 * removal.shrink * (scores[k] + removal.share / (1.0 - leverage) * cross * cross);
@@ -141,6 +160,8 @@ class ClosedForm {
     return leverage < most_leverage;
   }
 
+  // Does the work of to_log_densities for a diagonal covariance, in which each feature has a
+  // leverage of its own.
   bool to_diagonal_log_densities(const Removal& removal, const double* x, double* scores) const {
     const std::vector<double>& peaks = model_.components->densities.log_peaks;
     const double* variances =
@@ -175,9 +196,11 @@ class ClosedForm {
   const bool shared_;
 };
 
-// Rows without which a feature is constant. A spherical leverage does not show them.
+// Marks the rows without which some feature is constant. A spherical leverage does not show them,
+// since it is a mean over the features.
 void mark_sole_dissenters(const LabelledRows& data, std::vector<char>& doubtful) {
-  // A feature's first two values, each with its last row and its count. A third ends the search.
+  // A feature has a tally for each of its values, with the last row and the number of rows that
+  // have it. A third value ends the search in that feature.
   struct Tally {
     double value;
     size_t row = 0;
@@ -230,7 +253,8 @@ void leave_one_out(const ModelState& model, const LabelledRows& data,
     if (fitted.parameters.structure.type == CovarianceType::spherical)
       mark_sole_dissenters(data, doubtful);
   }
-  // A row without weight is in no fit, so the whole model is its own. It need not be finite.
+  // A row without weight is in no fit, so the whole model scores it. Such a row need not be finite,
+  // and then gets NaN.
   std::vector<size_t> weightless;
   std::vector<size_t> refitted;
   std::vector<double> x(data.rows.columns());

@@ -1,4 +1,5 @@
-// Each row's posteriors under the model of all other rows.
+// Finds each row's posteriors under the model of all the other rows. A row of weight above 1 leaves
+// out only one unit of its weight.
 #pragma once
 
 #include "estimation/accumulate.hpp"
@@ -8,7 +9,8 @@
 
 namespace fastbayes::detail {
 
-// `model` is the fit of all the rows with these options, and its classes are the rows' labels.
+// Writes n x K posteriors. `model` is the fit of all the rows with these options, and the labels'
+// codes are indices into its classes.
 void leave_one_out(const ModelState& model, const LabelledRows& data,
                    const EstimateOptions& options, const RealSink& out, const Execution& execution);
 

@@ -1,3 +1,5 @@
+// Keeps a block of rows in two forms: row-major for adding them to sums, and in strips for finding
+// their distances.
 #include "training/pass_block.hpp"
 
 #include <algorithm>
@@ -48,8 +50,9 @@ void PassBlock::choose_components(size_t first, size_t count) {
   }
 }
 
-// The copy is in float64. The kernel counts rows upward from the first in 32 bits, so rows that lie
-// far apart, or that start again from the top, go in several runs.
+// Copies the rows to `rows_` in float64, and notes their weights. The kernel counts rows upward
+// from the first in 32 bits, so rows that lie far apart, or that start again from the top, go in
+// several runs.
 Source PassBlock::gather(Span<const size_t> rows) {
   for (size_t done = 0, count = 0; done < rows.size(); done += count) {
     for (count = 0; done + count < rows.size() && rows[done + count] - rows[done] <= UINT32_MAX;

@@ -11,11 +11,12 @@
 
 namespace fastbayes::detail {
 
-// This is a multiple of every strip's rows.
+// A block has up to this many rows. It must be a multiple of the rows of a float64 strip on every
+// instruction set, since the buffers have no room for a strip that overhangs.
 constexpr std::size_t pass_block_rows = 192;
 
-// A pass cuts its tasks by the number of rows alone, and merges them in order. So its bits do not
-// depend on the threads.
+// Returns how many of these rows go in one task. A pass cuts its tasks by the number of rows alone,
+// and merges them in order, so its bits do not depend on the threads.
 std::size_t rows_per_task(std::size_t rows);
 
 // Some of a block's rows, by their places in it, each with a weight that is not negative.
@@ -24,7 +25,7 @@ struct WeightedPlaces {
   std::vector<double> weights = std::vector<double>(pass_block_rows);
   std::size_t count = 0;
 
-  // It has no branch, which would be mispredicted half the time.
+  // Appends the row if it is taken. There is no branch, which would be mispredicted half the time.
   void offer(std::size_t place, double weight, bool is_taken) {
     places[count] = static_cast<std::uint32_t>(place);
     weights[count] = weight;
@@ -37,16 +38,16 @@ class PassBlock {
   // Both arguments must outlive it.
   PassBlock(const LabelledRows& data, const Question& question);
 
-  // The calls below are about these components, which they count from 0.
+  // Chooses the components that the calls below are about. Those calls count them from 0.
   void choose_components(std::size_t first, std::size_t count);
   const double* mean(std::size_t i) const { return &question_.gaussians.means[(first_ + i) * d_]; }
 
-  // Takes up to pass_block_rows rows, and returns their squared distances, which may be
-  // overwritten.
+  // Loads up to pass_block_rows rows, and returns their squared distances from the chosen
+  // components. The caller may overwrite those.
   Tile<double> load(Span<const std::size_t> rows);
   double weight_of(std::size_t place) const { return row_weights_[place]; }
 
-  // With g a chosen row less component i's mean, this adds weight * g to the padded row
+  // With g a chosen row's deviation from component i's mean, this adds weight * g to the padded row
   // `deviations`, and weight * g g' to the scatter. It returns the sum of the weights.
   double add(std::size_t i, const WeightedPlaces& chosen, double* deviations, double* scatter);
 
@@ -54,7 +55,8 @@ class PassBlock {
   [[noreturn]] void refuse(Span<const std::size_t> rows, const std::vector<std::int32_t>& winners);
 
  private:
-  // One whitening then serves all the components, about the first one's mean.
+  // Under a shared full covariance, the rows are whitened once for all the components, about the
+  // first one's mean.
   bool whitens_once() const {
     return question_.whitening.shared() && question_.whitening.type() == CovarianceType::full;
   }

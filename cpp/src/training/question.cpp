@@ -1,3 +1,4 @@
+// Merges the sums of a pass, and factors the covariances for the next question.
 #include "training/question.hpp"
 
 #include <algorithm>
@@ -20,7 +21,8 @@ void absorb(PassSums& into, PassSums from) {
                  std::plus<>());
 }
 
-// A component can lie in a plane along which its class is already all but singular.
+// A component's covariance can be singular though its class's is not, if its rows lie in a plane
+// across which the class is already very thin.
 Whitening factored(ModelParameters& gaussians, const Execution& execution) {
   const std::size_t d = gaussians.n_features;
   const CovarianceType type = gaussians.structure.type;

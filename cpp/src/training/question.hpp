@@ -13,14 +13,15 @@
 
 namespace fastbayes::detail {
 
-// Which components a row counts in.
+// Says which components a row counts in.
 enum class Scope : unsigned char {
   nearest_in_own_class,  // It goes wholly to one, as in the first step of EM.
   own_class,             // Each gets the probability that the row came from it, as in EM.
   all_classes            // Each gets the row's pull on its score, as in refinement.
 };
 
-// A component's score is its offset less half the squared distance from its mean.
+// All that one pass needs besides the rows. A component's *score* at a row is its offset less half
+// the row's squared distance from its mean.
 struct Question {
   Scope scope;
   // Class k has the components from starts[k] up to starts[k + 1].
@@ -31,20 +32,21 @@ struct Question {
   std::vector<double> offsets;
   // The sums of products are those that a model of this structure needs.
   Structure summed;
-  // For a scope within a class, the rows of these classes are passed over.
+  // Under a scope within a class, the rows of the classes that are marked here are passed over.
   std::vector<bool> is_settled = {};
-  // For all classes, a class's log-odds are ln(sum(exp(its scores))) / temperature plus its offset.
+  // Under Scope::all_classes, a class's log-odds are ln(sum(exp(its scores))) / temperature plus
+  // its offset.
   double temperature = 1.0;
   std::vector<double> class_offsets = {};
 };
 
-// Each kind of pass says what it keeps in the two members.
+// What a pass gives back. Each kind of pass says what it keeps in the two members.
 struct PassSums {
   Sums sums = {};
   Aligned<double> totals = {};
 };
 
-// The moments are joined, and the totals are added.
+// Merges the results of two parts of the rows: it joins the moments, and adds the totals.
 void absorb(PassSums& into, PassSums from);
 
 // Factors the covariances. One that is all but singular first has its diagonal raised a little.

@@ -1,3 +1,5 @@
+// Turns a point of the search into a question for the rows, the sums that come back into a slope,
+// and the last point into a model.
 #include "training/refinement.hpp"
 
 #include <algorithm>
@@ -23,6 +25,7 @@ constexpr double greatest_strength = 1e15;
 // The stages start at this strength, and each has a quarter of the one before.
 constexpr double first_strength = 4096.0;
 constexpr double strength_ratio = 4.0;
+// Each step takes at least one pass over the rows, so a stage ends near its minimum and not at it.
 constexpr int steps_per_stage = 4;
 // A covariance has more numbers than a mean to overfit with, so their penalty is heavier.
 constexpr double shape_penalty = 4.0;
@@ -31,6 +34,7 @@ constexpr double least_gain = 1e-5;
 // Adjusting a Gaussian takes about this many operations for each feature and adjustable number.
 constexpr double adjusting_operations = 20.0;
 
+// Returns the strengths to pass through, in falling order, from below `present` down to `wanted`.
 std::vector<double> stages_between(double present, double wanted) {
   std::vector<double> stages;
   for (double stage = first_strength; stage > wanted; stage /= strength_ratio) {
@@ -40,7 +44,8 @@ std::vector<double> stages_between(double present, double wanted) {
   return stages;
 }
 
-// Component m's sums from its own class's rows, plus `of_rivals` times those from the others.
+// Returns component m's sums over its own class's rows, plus `of_rivals` times those over the other
+// rows.
 DeviationSums joined_sums(const double* totals, const PullLayout& layout, size_t m,
                           double of_rivals, const std::vector<size_t>& used) {
   const size_t to_rivals = layout.weight(m, Side::rival) - layout.weight(m, Side::own);
@@ -161,7 +166,8 @@ void Refinement::measure(const Point& point, const Execution& execution) {
     gaussian.gradient(&point[first] + 1, net, &slope.gradient[first] + 1);
     for (size_t at = first + 1; at < first + run_size(); ++at) slope.gradient[at] /= -temperature;
     if (!is_first) return;
-    // Gauss and Newton weigh a row by P (1 - P), which is about half the mean size of its pull.
+    // The Gauss-Newton curvature weighs a row by P (1 - P), which is about half the mean size of
+    // its pull.
     const DeviationSums gross = joined_sums(pass.totals.data(), layout, i, 1.0, gaussian.used());
     slope.curvature[first] = 0.5 * gross.weight;
     gaussian.curvature(gross, &slope.curvature[first] + 1);
@@ -202,8 +208,8 @@ void Refinement::relax_to(double strength, const Execution& execution) {
   }
 }
 
-// The adjusted offsets no longer make each class a density. What a class's weights add up to
-// becomes part of its bias.
+// With the adjusted offsets, a class's components have weights that do not add up to 1. They are
+// scaled to do so, and the logarithm of their sum, over T, joins the class's bias.
 SharedModel Refinement::model(const Execution& execution) const {
   const Question last = question_at(point_, execution);
   ModelParameters parameters = start_->components->parameters;

@@ -1,5 +1,6 @@
-// Sums are never subtracted, which would lose digits. Halving the rows at each level adds each of
-// them about log n times, not n.
+// Builds the sums without each row by adding alone, since subtracting a row would lose digits. The
+// n rows are halved again and again, and each half gets the sums of the other. So a row is added
+// about log n times, and not n times.
 #include "training/refits.hpp"
 
 #include <algorithm>
@@ -37,6 +38,7 @@ class Refitter {
         options_(options),
         out_(out) {}
 
+  // Writes the left-out posteriors of these rows.
   void refit(Rows rows) {
     std::vector<double> weights(data_.rows.rows());
     for (size_t row = 0; row < weights.size(); ++row) weights[row] = data_.weight_of(row);
@@ -47,6 +49,7 @@ class Refitter {
   }
 
  private:
+  // Returns the sums with these rows added, each with its weight less `removed`.
   Sums with_rows(Sums sums, Rows rows, double removed = 0.0) {
     std::vector<std::uint32_t> codes;
     std::vector<double> weights;
@@ -61,6 +64,7 @@ class Refitter {
     return sums;
   }
 
+  // Does the work of refit, given the sums of all the other rows.
   void refit_halves(Sums others, Rows rows) {
     if (rows.size() == 1) return finish(with_rows(std::move(others), rows, 1.0), rows[0]);
     const Rows first(rows.data(), rows.size() / 2);
@@ -69,6 +73,7 @@ class Refitter {
     refit_halves(with_rows(std::move(others), first), second);
   }
 
+  // Estimates the model that lacks this row and scores the row. An error names the row.
   void finish(const Sums& sums, size_t row) const {
     try {
       write_posteriors(estimate_parameters(sums, options_, Warnings::skipped, Execution{1}), row);
@@ -80,7 +85,7 @@ class Refitter {
     checkpoint();
   }
 
-  // A class whose only row this is has none in the estimate, and gets the posterior 0.
+  // If this is the only row of its class, the estimate lacks that class, and its posterior is 0.
   void write_posteriors(Estimate fitted, size_t row) const {
     const size_t classes = model_.priors.size();
     std::vector<double>& priors = fitted.parameters.priors;
@@ -123,7 +128,7 @@ class Refitter {
 void refit_without_each(std::vector<size_t> rows, const ModelState& model, const LabelledRows& data,
                         const EstimateOptions& options, const RealSink& out,
                         const Execution& execution) {
-  // Rows of one class together, so that adding a few touches one scatter.
+  // The rows are sorted by class, so that adding a few neighbours touches only one scatter.
   const Span<const std::uint32_t> codes = data.labels.codes();
   std::stable_sort(rows.begin(), rows.end(),
                    [&](size_t a, size_t b) { return codes[a] < codes[b]; });

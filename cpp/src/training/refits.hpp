@@ -1,4 +1,4 @@
-// Leave-one-out by estimating anew for each row.
+// Leave-one-out by estimating the model anew for each row, for the rows that have no closed form.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +11,8 @@
 
 namespace fastbayes::detail {
 
-// Writes the posteriors of these rows, each of which has weight. The rest is as in leave_one_out.
+// Writes the posteriors of these rows, each of which has weight. The other arguments are those of
+// leave_one_out.
 void refit_without_each(std::vector<std::size_t> rows, const ModelState& model,
                         const LabelledRows& data, const EstimateOptions& options,
                         const RealSink& out, const Execution& execution);

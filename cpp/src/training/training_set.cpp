@@ -1,3 +1,4 @@
+// Sends a question to the pass that its scope calls for, or to the rows that lie elsewhere.
 #include "training/training_set.hpp"
 
 #include <utility>

@@ -12,10 +12,11 @@
 
 namespace fastbayes::detail {
 
-// Gives the merged sums of all the rows.
+// A function that puts a question to all the rows, wherever they are, and returns their merged
+// sums.
 using Expect = std::function<PassSums(const Question&, const Execution&)>;
 
-// The sums of these rows, among which a class may have none.
+// Returns the sums of these rows, among which a class may have none.
 PassSums expect(const std::vector<ClassRows>& classes, const Question& question,
                 const Execution& execution);
 
@@ -26,7 +27,9 @@ class TrainingSet {
   // Throws unless each of the model's classes has rows.
   TrainingSet(const ModelState& model, const LabelledRows& rows, Expect over_all = nullptr);
 
+  // Returns the rows that are in this process, class by class.
   const std::vector<ClassRows>& at_hand() const { return classes_; }
+  // Returns the sums of all the rows, and not just of those at hand.
   PassSums expect(const Question& question, const Execution& execution) const;
 
   // Splits a call on these rows into `count` phases. Its progress is told in rows.
