@@ -1,3 +1,4 @@
+// Encodes a block's rows, or fills their gaps, as the request needs, and then sums them.
 #include "training/block_pass.hpp"
 
 #include <utility>
@@ -12,6 +13,7 @@
 namespace fastbayes::detail {
 namespace {
 
+// Returns the answer to the request's question, or the classes' moments if it has none.
 PassSums sums_of_features(const BlockRequest& request, const LabelledRows& features,
                           const Execution& execution) {
   if (!request.question) return {accumulate(features, request.structure, {}, execution)};

@@ -12,8 +12,10 @@
 
 namespace fastbayes::detail {
 
-// It has all that a block needs to know, so a lost block's sums can be found again anywhere.
+// What a pass asks of every block. It has all that a block needs to know, so a lost block's sums
+// can be found again anywhere.
 struct BlockRequest {
+  // The kind says what the two members of the PassSums hold.
   enum class Kind : unsigned char {
     survey,          // The totals are those of a Survey.
     moments,         // The sums are the classes' moments of the features.
@@ -24,7 +26,7 @@ struct BlockRequest {
   Kind kind;
   std::vector<Label> classes;
   Structure structure;
-  // With the block's number, this deals its rows into the encoding's folds.
+  // The seed, plus the block's number, deals the block's rows into the encoding's folds.
   std::uint64_t seed;
   // This is empty without an encoding. A survey has the declared columns here. Later passes have,
   // for each fold, the encoder that was learned without it.
@@ -34,6 +36,7 @@ struct BlockRequest {
   std::optional<Question> question = {};
 };
 
+// Answers the request for one block. The block must have the same `number` in every pass.
 PassSums sums_of_block(const BlockRequest& request, const LabelledRows& block, std::size_t number,
                        const Execution& execution);
 

@@ -1,3 +1,5 @@
+// A category with no more levels than there are classes gets one-hot features. One with more gets
+// the evidence of its levels (level_evidence.hpp), which takes fewer features.
 #include "training/category_maps.hpp"
 
 #include <algorithm>
@@ -13,7 +15,7 @@ namespace {
 
 using std::size_t;
 
-// From a value for each level, and a last one for gaps.
+// Makes a map from a value for each level, followed by one for gaps.
 FeatureMap level_map(FeatureMap::Role role, std::vector<double> values) {
   const double for_gap = values.back();
   values.pop_back();
@@ -49,6 +51,8 @@ std::vector<LearnedFeature> one_hot_features(const std::vector<Label>& levels,
   return features;
 }
 
+// The features are all divided by their joint deviation, so a direction with little evidence stays
+// small.
 std::vector<LearnedFeature> evidence_features(const LevelEvidence& evidence, size_t count,
                                               const std::vector<double>& weights) {
   std::vector<LearnedFeature> features;

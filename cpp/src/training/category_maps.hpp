@@ -1,4 +1,4 @@
-// Learning the features of a category.
+// Learns the features of a category, which is a column whose values are levels.
 #pragma once
 
 #include <vector>
@@ -7,14 +7,15 @@
 
 namespace fastbayes::detail {
 
-// The most features that it can give.
+// Returns the most features that a category of so many levels can give.
 std::size_t most_category_features(std::size_t levels, std::size_t classes);
 
-// A gap is a level of its own. A level without rows gets zeros, as an unseen one does.
-// A gap's place comes after the last level's, and an unseen level's is negative.
+// Returns the place of a cell's level. A gap is a level of its own, whose place comes after the
+// last level's. An unseen level's place is negative.
 std::int32_t place_of_cell(const LevelIndex& index, std::size_t levels, double cell);
 
-// The column's cells are such places.
+// Learns from a column whose cells are such places. A level without rows gets zeros, as an unseen
+// one does.
 LearnedColumn learn_category(const ColumnRows& column, const std::vector<Label>& levels);
 
 }  // namespace fastbayes::detail

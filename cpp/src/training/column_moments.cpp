@@ -1,3 +1,5 @@
+// Finds each class's moments of the raw columns, and for a mixture splits them among its
+// components.
 #include "training/column_moments.hpp"
 
 #include <algorithm>
@@ -22,7 +24,8 @@ using std::size_t;
 constexpr size_t densities_per_block = size_t{1} << 18;
 constexpr size_t least_density_block_rows = 48;
 
-// A row-major copy of the table, with its gaps filled. It is empty if there are none.
+// Returns a row-major copy of the table, with each gap filled by its class's mean. The result is
+// empty if there are no gaps.
 std::vector<double> with_gaps_filled(const MatrixView& table, const std::vector<WeightedRow>& rows,
                                      size_t classes) {
   // With no levels declared, the survey takes the means alone.
@@ -52,8 +55,9 @@ ModelParameters class_moments_from(const Spread& spread) {
   return moments;
 }
 
-// Each component's mean less its class's. A row counts in each component of its class by the
-// probability that it came from that one. `classes` has the weights and means of these very rows.
+// Returns each component's mean less its class's. A row counts in each component of its class by
+// the probability that it came from that one. `classes` has the weights and means of these very
+// rows.
 std::vector<double> component_offsets(const ModelState& model,
                                       const std::vector<ClassSums>& classes,
                                       const MatrixView& table, const std::vector<WeightedRow>& rows,
@@ -95,7 +99,7 @@ std::vector<double> component_offsets(const ModelState& model,
   return offsets;
 }
 
-// The components' moments, which add up to the classes' by the law of total covariance.
+// Returns the components' moments, which add up to the classes' by the law of total covariance.
 ModelParameters split_moments(const ModelParameters& whole, const Mixture& mixture,
                               std::vector<double> offsets) {
   const size_t d = whole.n_features;
@@ -103,6 +107,7 @@ ModelParameters split_moments(const ModelParameters& whole, const Mixture& mixtu
   const size_t covariances = covariance_count(whole.structure, mixture.shares.size());
   ModelParameters parts{whole.structure, d, std::move(offsets),
                         std::vector<double>(covariances * size)};
+  // The parts' covariances are still 0, so this is the covariance between their means.
   const std::vector<double> between = moments_of(mixture, parts).covariances;
   for (size_t at = 0; at < parts.means.size(); ++at)
     parts.means[at] += whole.means[mixture.class_of[at / d] * d + at % d];

@@ -1,4 +1,5 @@
-// What the map of one column is learned from, and what is learned.
+// The rows from which the map of one column is learned, and the features that are learned from
+// them.
 #pragma once
 
 #include <algorithm>
@@ -21,27 +22,30 @@ constexpr double least_feature_deviation = 1e-100;
 
 // A training row that has weight.
 struct WeightedRow {
+  // This is the row's place in the table.
   std::size_t number;
   double weight;
-  // The part of the weight that is in the row's own fold. The rest is spread over all folds.
+  // This part of the weight is in the row's own fold. The rest is spread over all folds.
   double held_weight;
   std::uint32_t class_index;
   std::uint32_t fold;
 };
 
+// One column of the training rows.
 struct ColumnRows {
   const std::vector<WeightedRow>& rows;
-  // Each class's share of the weight.
+  // These are the classes' shares of the weight.
   const std::vector<double>& shares;
-  // One for each of the rows, with NaN for a gap.
+  // There is a cell for each of the rows, with NaN for a gap.
   std::vector<double> cells;
 };
 
 struct LearnedFeature {
-  // What follows the column's name in the feature's.
+  // The feature's name is the column's, followed by this suffix.
   std::string suffix;
   FeatureMap map;
-  // Empty, or for each fold the map that was learned without it.
+  // Each fold has the map that was learned without it. This is empty for a feature whose values do
+  // not come from the labels.
   std::vector<FeatureMap> without_fold = {};
 };
 
@@ -52,7 +56,7 @@ struct LearnedColumn {
   std::vector<LearnedFeature> features;
 };
 
-// Divides all that the feature gives by a deviation, unless that is 0.
+// Divides all the feature's values by a standard deviation, unless that is as good as 0.
 inline void divide_feature(LearnedFeature& feature, double deviation) {
   if (!(deviation > least_feature_deviation)) return;
   const auto divide = [deviation](FeatureMap& map) {
@@ -68,7 +72,8 @@ struct MeanAndVariance {
   double variance = 0.0;
 };
 
-// Value i counts weight_of(i) times, unless it is NaN. Both moments are 0 if no value counts.
+// Returns the moments of the values, of which value i counts weight_of(i) times unless it is NaN.
+// Both moments are 0 if no value counts.
 template <class WeightOf>
 MeanAndVariance mean_and_variance(const std::vector<double>& values, WeightOf weight_of) {
   double total = 0.0;

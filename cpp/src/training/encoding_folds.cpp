@@ -1,3 +1,5 @@
+// Tells a table of counts from one of observations, deals each class evenly into the folds, and
+// encodes one fold in each task.
 #include "training/encoding_folds.hpp"
 
 #include <algorithm>
@@ -25,12 +27,15 @@ constexpr size_t least_observed_rows = 100;
 constexpr size_t most_rows_per_twin = 10;
 // Encoding a feature of a scattered row takes about as long as this many operations of scoring.
 constexpr double scattered_feature_operations = 100;
+// A fold is encoded in blocks of about this many numbers, which bounds the memory for the copies.
 constexpr size_t gathered_numbers = size_t{1} << 16;
 
-// Whether each row is a cell of a table of counts, and not one observation. Holding such a row out
-// whole would empty its class within its level, and so reverse that level's evidence. But not to
-// hold out an observation whole would show it its own label. Counts are whole numbers, no cell
-// comes twice, and many have the same values as a cell of another class.
+// Returns whether each row is a cell of a table of counts, and not one observation. Holding a cell
+// out whole would empty its class within its level, and so reverse that level's evidence. But an
+// observation that is not held out whole is shown its own label.
+//
+// A table of counts has three signs: its weights are whole numbers, no cell comes twice, and many
+// cells are *twins*, with the same values as a cell of another class.
 bool is_table_of_counts(const std::vector<WeightedRow>& rows, const MatrixView& table) {
   const auto is_whole = [](const WeightedRow& row) { return row.weight == std::floor(row.weight); };
   const auto is_single = [](const WeightedRow& row) { return row.weight == 1.0; };
@@ -55,8 +60,8 @@ bool is_table_of_counts(const std::vector<WeightedRow>& rows, const MatrixView& 
   return most_rows_per_twin * twins >= rows.size();
 }
 
-// Each class deals in rounds, one to each fold, in an order that is new for each round. That is as
-// even as can be, and cannot fall in with a period of the data.
+// Deals each class's rows in rounds, one to each fold, in an order that is new for each round. That
+// is as even as can be, and cannot fall in with a period of the data.
 class FoldDealer {
  public:
   explicit FoldDealer(std::uint64_t seed) : engine_(seed) {}

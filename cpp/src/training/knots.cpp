@@ -1,3 +1,5 @@
+// Picks the knots from a sorted sample of the column, and then finds their exact ranks in one pass
+// over all of it.
 #include "training/knots.hpp"
 
 #include <algorithm>
@@ -35,7 +37,7 @@ struct WeightedValue {
   double weight;
 };
 
-// The z that a standard normal variable stays below with the odds `below` to `above`.
+// Returns the z that a standard normal variable stays below with the odds `below` to `above`.
 double normal_score(double below, double above) {
   const double tail = std::max(std::min(below, above) / (below + above), least_normal_tail);
   // The logarithm of the tail is concave, so Newton's steps close in on the root from its far side.
@@ -48,7 +50,8 @@ double normal_score(double below, double above) {
   return below < above ? -z : z;
 }
 
-// The values are in rising order. A long column gives a sample, with its least and greatest value.
+// Returns the column's distinct values in rising order, each with its weight. A long column gives a
+// sample, which always has its least and greatest value.
 std::vector<WeightedValue> distinct_values(const ColumnRows& column) {
   const std::vector<double>& cells = column.cells;
   std::vector<WeightedValue> sample;
@@ -79,6 +82,8 @@ std::vector<WeightedValue> distinct_values(const ColumnRows& column) {
   return distinct;
 }
 
+// Returns the knots: all the values if they are few, and otherwise those at evenly spaced normal
+// scores.
 std::vector<double> evenly_in_scores(const std::vector<WeightedValue>& distinct) {
   std::vector<double> knots;
   if (distinct.size() <= most_knots) {

@@ -1,3 +1,5 @@
+// Checks the table, and learns each column's map in a task of its own, from the rows or from a
+// survey of them.
 #include "training/learn_encoding.hpp"
 
 #include <algorithm>
@@ -20,10 +22,12 @@ namespace {
 
 using std::size_t;
 
-// All categories' levels times their features: 64 MiB of float64.
+// The levels of all categories, times their features, may take this many numbers: 64 MiB of
+// float64.
 constexpr size_t max_level_numbers = size_t{1} << 23;
 // Learning from a cell takes about as long as this many operations of scoring.
 constexpr double learning_operations = 1000;
+// Rows are checked in blocks of about this many numbers, between which the call can be cancelled.
 constexpr size_t training_block_numbers = size_t{1} << 16;
 // A class's share is kept above 0, since the evidence of a level divides by it.
 constexpr double least_class_share = 1e-100;
@@ -36,6 +40,7 @@ std::vector<double> class_shares(const std::vector<WeightedRow>& rows, size_t cl
   return shares;
 }
 
+// These two learn from a survey, whose tallies stand in for the rows of column j.
 LearnedColumn surveyed_category(const Survey& survey, size_t j, const std::vector<Label>& levels,
                                 size_t classes) {
   const std::vector<WeightedRow> tallies = survey.tallies(j);
@@ -143,7 +148,8 @@ void LearnedEncoding::learn_columns(const Survey* survey, const Execution& execu
   const Encoder declared(given_);
   const bool has_gap = check_training_rows(declared, data_.rows, rows_, execution) ||
                        (survey != nullptr && survey->has_gap());
-  // Booleans are also numbers, and a table of those may be fitted without an encoding.
+  // A table with a category always takes gaps. Booleans do not count as one, since they are also
+  // numbers, and a table of those may be fitted without an encoding.
   const auto is_category = [](const ColumnMap& column) {
     return !column.levels.empty() && column.levels.front().kind() != Label::Kind::boolean;
   };
@@ -161,6 +167,7 @@ void LearnedEncoding::learn_columns(const Survey* survey, const Execution& execu
     const Source source = source_of(column_of(data_.rows, j), 0, data_.rows.rows());
     ColumnRows column{rows_, shares_, std::vector<double>(source.rows)};
     kernels().encoding.read_column(source, column.cells.data());
+    // Only the rows with weight are kept. Their numbers rise, so the cells can move down in place.
     for (size_t i = 0; i < rows_.size(); ++i) column.cells[i] = column.cells[rows_[i].number];
     column.cells.resize(rows_.size());
     if (levels.empty()) {

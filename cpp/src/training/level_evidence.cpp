@@ -1,3 +1,5 @@
+// Takes the directions from all the rows, and projects every fold's evidence on those same
+// directions, so that a feature means the same in each fold.
 #include "training/level_evidence.hpp"
 
 #include <algorithm>
@@ -12,7 +14,7 @@ namespace {
 
 using std::size_t;
 
-// Each level starts with this many rows at the classes' own shares, so a rare one says little.
+// Each level starts with this many rows, the header's c. More rows trust a rare level less.
 constexpr double prior_level_rows = 20.0;
 
 std::vector<double> coordinates_on(const double* direction, const std::vector<double>& vectors,
@@ -28,6 +30,8 @@ std::vector<double> coordinates_on(const double* direction, const std::vector<do
 LevelEvidence::LevelEvidence(size_t levels, const std::vector<double>& shares)
     : shares_(shares), counts_(levels * shares.size()), held_(encoding_folds * counts_.size()) {}
 
+// Returns the counts that the other folds hold, plus their part of the weight that is spread over
+// all folds.
 std::vector<double> LevelEvidence::counts_outside(size_t fold) const {
   std::vector<double> outside(counts_.size());
   for (size_t at = 0; at < outside.size(); ++at) {
@@ -42,6 +46,7 @@ std::vector<double> LevelEvidence::counts_outside(size_t fold) const {
   return outside;
 }
 
+// Turns each level's counts into its vector of evidence.
 std::vector<double> LevelEvidence::vectors_from(std::vector<double> counts) const {
   const size_t classes = shares_.size();
   for (size_t at = 0; at < counts.size(); at += classes) {

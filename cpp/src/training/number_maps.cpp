@@ -1,3 +1,6 @@
+// Builds ranks, curves and flags, and tests whether a curve or a flag is worth keeping. A *curve*
+// is a polyline through a few *bends*, whose values are their evidence (level_evidence.hpp). A row
+// counts in the two bends beside it, and more in the nearer one.
 #include "training/number_maps.hpp"
 
 #include <algorithm>
@@ -25,7 +28,7 @@ constexpr double least_flag_deviations = 4.0;
 // If the ranks explain all but this share of a curve's variance, the rest is taken for rounding.
 constexpr double least_bent_share = 1e-9;
 
-// The polyline through these values at each row's number, and NaN for a gap.
+// Returns, for each row, the polyline through these values at the row's cell, or NaN for a gap.
 std::vector<double> at_each_row(const ColumnRows& column, const std::vector<double>& knots,
                                 const std::vector<double>& values) {
   std::vector<double> found(column.cells.size());
@@ -43,13 +46,15 @@ MeanAndVariance over_rows(const ColumnRows& column, const std::vector<double>& v
   return mean_and_variance(values, [&](size_t i) { return column.rows[i].weight; });
 }
 
+// Gives a gap the feature's mean, and scales the feature to a variance of 1.
 void standardise(LearnedFeature& feature, const MeanAndVariance& moments) {
   feature.map.for_gap = moments.mean;
   for (FeatureMap& map : feature.without_fold) map.for_gap = moments.mean;
   divide_feature(feature, std::sqrt(moments.variance));
 }
 
-// Each knot's position among the bends: 1.5 is halfway, in scores, from the second to the third.
+// Returns each knot's position among the bends, where 1.5 is halfway, in scores, from the second
+// bend to the third.
 std::vector<double> positions_among_bends(const std::vector<double>& scores) {
   std::vector<double> bends;
   for (size_t i = 0; i < curve_bends; ++i) {
@@ -67,7 +72,7 @@ std::vector<double> positions_among_bends(const std::vector<double>& scores) {
   return positions;
 }
 
-// The bend below a position, and how far the position is on the way to the next.
+// Returns the bend below a position, and how far the position is on the way to the next.
 std::pair<size_t, double> between_bends(double position, size_t bends) {
   const size_t below = std::min(static_cast<size_t>(position), bends - 2);
   return {below, std::min(position - static_cast<double>(below), 1.0)};
@@ -78,8 +83,9 @@ double at_position(const std::vector<double>& at_bends, double position) {
   return (1.0 - part) * at_bends[below] + part * at_bends[below + 1];
 }
 
-// The rows' weight, times the share of the curve's variance that lies between the classes once the
-// ranks are regressed out. Without any bend it is about chi-square with K - 1 degrees of freedom.
+// Returns the rows' weight times the share of the curve's variance that lies between the classes,
+// once the ranks are regressed out. If the curve tells no more than the ranks do, that is about
+// chi-square with K - 1 degrees of freedom.
 double curve_statistic(const ColumnRows& column, const std::vector<double>& ranks,
                        const std::vector<double>& curve) {
   const MeanAndVariance of_ranks = over_rows(column, ranks);
@@ -119,6 +125,7 @@ std::optional<LearnedFeature> learn_curve(const ColumnRows& column, const RankKn
     evidence.add(below + 1, column.rows[i], part);
   }
   const LevelValues values = evidence.leading(1).front();
+  // The test reads each row's curve from the other folds, so that noise cannot pass it.
   std::vector<double> curve = positions;
   for (size_t i = 0; i < curve.size(); ++i) {
     if (!std::isnan(curve[i]))

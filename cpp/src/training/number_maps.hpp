@@ -1,4 +1,5 @@
-// Learning the features of a column of numbers.
+// Learns the features of a column of numbers: the number or its rank, and perhaps a curve and a
+// flag for gaps.
 #pragma once
 
 #include <optional>
@@ -7,10 +8,11 @@
 
 namespace fastbayes::detail {
 
-// A gap gets each feature's mean, and a flag of its own if gaps tell of the class.
+// Returns the features that the encoding calls for, but for the flag. A gap gets each feature's
+// mean.
 LearnedColumn learn_numbers(const ColumnRows& column, Encoding encoding);
 
-// A column gets a flag only if a G-test finds that its gaps depend on the class.
+// Returns a flag for the column's gaps, if a G-test finds that they depend on the class.
 std::optional<LearnedFeature> learn_gap_flag(const ColumnRows& column);
 
 }  // namespace fastbayes::detail

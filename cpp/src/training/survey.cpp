@@ -1,3 +1,5 @@
+// Keeps a survey in one flat array of totals, so that the surveys of several blocks merge by
+// addition.
 #include "training/survey.hpp"
 
 #include <cmath>

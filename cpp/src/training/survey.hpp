@@ -15,23 +15,24 @@ namespace fastbayes::detail {
 
 class Survey {
  public:
-  // Of no rows yet. The columns need only their levels.
+  // Starts a survey of no rows. The columns need only their levels.
   Survey(const EncoderParts& declared, std::size_t classes);
 
   void add(const Encoder& declared, const MatrixView& table, const std::vector<WeightedRow>& rows);
 
   bool has_gap() const { return totals[0] > 0.0; }
-  // K x d: each class's mean of each column, or that of all classes where it has only gaps.
+  // Returns each class's mean of each column, as K x d numbers. A class that has only gaps in a
+  // column gets the mean of all classes.
   std::vector<double> class_means() const;
-  // Rows that stand for all those of category j: one for each level, class and fold that has any.
-  // A row's number is its level's place, and a gap's comes after the last.
+  // Returns rows that stand for all those of category j: one for each level, class and fold that
+  // has any weight. A row's `number` is its level's place, and a gap's place comes after the last.
   std::vector<WeightedRow> tallies(std::size_t j) const;
 
-  // The same for a numeric column, of which only the gaps are told: a row's number is 1 for those,
-  // and 0 for all the other values.
+  // Returns rows that stand for all those of numeric column j, and tell only where its gaps are. A
+  // row's `number` is 1 for the gaps, and 0 for all the values.
   std::vector<WeightedRow> gap_tallies(std::size_t j) const;
 
-  // Those of two surveys add up to the survey of both sets of rows.
+  // The totals of two surveys add up to those of both sets of rows.
   Aligned<double> totals;
 
  private:
@@ -47,9 +48,9 @@ class Survey {
 
   std::size_t classes_;
   std::size_t columns_;
-  // The totals start with the count of gaps. For each class and column there follow the weight of
-  // its values, their weighted sum, and the weight of its gaps. Then each tally has its weight and
-  // its held weight. Column j's tallies start at starts_[j].
+  // The totals start with the count of gaps, and then have the three totals of each class and
+  // column. The tallies follow, each with its weight and its held weight. Column j's tallies start
+  // at starts_[j].
   std::vector<std::size_t> starts_;
 };
 

@@ -1,3 +1,5 @@
+// Takes the steps of a fit in order: it learns the encoding, estimates the classes, splits them,
+// adds the raw columns' moments, and refines.
 #include "training/table_fit.hpp"
 
 #include <algorithm>
@@ -20,6 +22,7 @@ namespace {
 
 using std::size_t;
 
+// Returns the numbers that are in both sorted lists.
 std::vector<size_t> those_among(const std::vector<size_t>& some,
                                 const std::vector<size_t>& others) {
   std::vector<size_t> both;
@@ -28,8 +31,9 @@ std::vector<size_t> those_among(const std::vector<size_t>& some,
   return both;
 }
 
-// The estimate warned of all the features that it left out, but most are redundant only because of
-// the encoding. The user needs to hear of those columns that were so before, and are now ignored.
+// Rewrites the estimate's first warning, which lists all the features that it left out. Most are
+// redundant only because of the encoding. The user needs to hear only of the ignored columns that
+// were redundant before it.
 SharedModel with_warning_of_columns(const ModelState& model, const Redundant& redundant) {
   const Components& components = *model.components;
   if (components.parameters.ignored_features.empty()) return make_model(model);
@@ -62,6 +66,7 @@ SharedModel split_if_asked(SharedModel plain, const LabelledRows& features,
   return fit_mixture(*plain, features, options.mixture, execution, over_all);
 }
 
+// Returns the model of the raw columns, given that of the encoded features.
 SharedModel with_columns(const ModelState& model, const LearnedEncoding& learned,
                          ColumnMoments moments) {
   const SharedModel encoded = with_encoding(model, learned.encoder(), std::move(moments.means),
@@ -79,7 +84,7 @@ SharedModel refined_if_asked(SharedModel model, const LabelledRows& features,
                  over_all);
 }
 
-// The sample's weights, scaled so that each class's add up to the model's count.
+// Returns the sample's weights, scaled so that each class's add up to the model's count.
 std::vector<double> weights_of_whole_classes(const LabelledRows& sample, const ModelState& model) {
   std::vector<double> weights(sample.rows.rows(), 0.0);
   const std::vector<ClassRows> classes = rows_by_class(sample, model.classes());

@@ -1,4 +1,4 @@
-// From a raw table to a model with an encoding.
+// Fits a model with an encoding to a raw table, or any model to rows that lie in blocks elsewhere.
 #pragma once
 
 #include <functional>
@@ -10,14 +10,17 @@
 
 namespace fastbayes::detail {
 
+// Learns the encoding and fits the encoded rows, with a mixture and refinement if they are asked
+// for.
 SharedModel fit_table(const LabelledRows& data, const TableOptions& options,
                       const Execution& execution);
 
-// Gives the merged sums of all the blocks.
+// A function that sends a request to all the blocks, and returns their merged sums.
 using OverAllBlocks = std::function<PassSums(const BlockRequest&)>;
 
-// The same fit, of rows that lie in blocks elsewhere. The sample gives EM its start, and the
-// numeric columns their maps. It must have rows of every class.
+// Makes the same fit to rows that lie in blocks elsewhere, with an encoding only if it `encodes`.
+// The sample gives EM its start, and the numeric columns their maps. It must have rows of every
+// class.
 SharedModel fit_in_passes(const LabelledRows& sample, const TableOptions& options, bool encodes,
                           const OverAllBlocks& run_pass, const Execution& execution);
 
