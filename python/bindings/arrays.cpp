@@ -1,3 +1,4 @@
+// Views NumPy's arrays as the core's inputs and outputs, and the core's vectors as arrays.
 #include <limits>
 
 #include "bindings.hpp"
@@ -15,7 +16,8 @@ void* contiguous_data(py::array& out) {
 }  // namespace
 
 std::optional<ScalarType> scalar_type_of(const py::dtype& dtype) {
-  // The host's order may be spelled out, as in arrays from MATLAB files and ctypes.
+  // Only the foreign byte order is refused. The host's may be spelled out too, as it is in arrays
+  // from MATLAB files and ctypes.
   if (dtype.byteorder() == (PY_LITTLE_ENDIAN ? '>' : '<')) return std::nullopt;
   const py::ssize_t bytes = dtype.itemsize();
   const char kind = dtype.kind();

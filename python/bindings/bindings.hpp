@@ -1,4 +1,5 @@
-// fastbayes._core: the C++ types as they are. The package shapes arguments and results.
+// What the sources of fastbayes._core share. That module exposes the C++ types as they are, and
+// leaves it to *the package*, fastbayes's Python code, to shape arguments and results.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -32,19 +33,22 @@ void bind_training(py::module_& module);
 using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
 using Codes = py::array_t<std::uint32_t, py::array::c_style>;
 
+// Returns the label as a Python bool, int, float or str.
 py::object value_of(const Label& label);
 
-// Nothing if the core does not read that type.
+// Returns nothing if the core cannot read that type in place.
 std::optional<ScalarType> scalar_type_of(const py::dtype& dtype);
-// Whether the table holds 0 to K - 1. Those labels are their own indices, which are faster to
-// write.
+// Returns whether a table of labels holds 0 to K - 1 as int64. Those labels are their own indices,
+// which are faster to write.
 bool is_identity(const py::array& table);
-// Of a 2-D array whose type the core reads.
+// Views a 2-D array whose type the core reads.
 MatrixView view_of(const py::array& rows);
-// Of a 3-D one, with the axes (rows, actions, classes).
+// Views a 3-D array with the axes (rows, actions, classes).
 CostsView costs_view_of(const py::array& costs);
+// Views a C-contiguous array of float32 or float64 as an output.
 RealOutput real_output(py::array& out);
-// With a table, its items are written in place of their indices.
+// Views a C-contiguous array as an output of indices. With a table, its items are written in place
+// of their indices.
 IndexOutput index_output(py::array& out, const std::optional<py::array>& table);
 
 template <class T, int Flags>
@@ -75,7 +79,7 @@ class TrainingView {
 };
 
 std::vector<double> vector_of(const Doubles& values);
-// Read-only, and keeps `owner` alive.
+// Returns a read-only array that views the values, and keeps their `owner` alive.
 py::array array_over(const std::vector<double>& values, py::handle owner);
 
 }  // namespace fastbayes::python

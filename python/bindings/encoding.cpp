@@ -1,4 +1,4 @@
-// Learning encodings, and reading what was learned.
+// Binds the calls that learn an encoding, and the maps that were learned.
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -41,6 +41,7 @@ auto on_table(Learn learn) {
   };
 }
 
+// Returns the encoded rows in an array that owns them, so that they are not copied.
 py::array encode_for_validation(const py::array& rows, const Codes& codes,
                                 std::vector<Label> labels, const Doubles& weights,
                                 const TableOptions& options, const CallOptions& call) {
@@ -56,7 +57,7 @@ py::array encode_for_validation(const py::array& rows, const Codes& codes,
           owner};
 }
 
-// Each column and number once, in order.
+// Returns the sorted, distinct pairs of a column and a number that is none of that column's levels.
 std::vector<std::pair<std::size_t, double>> distinct_unseen_numbers(const Model& model,
                                                                     const py::array& rows) {
   auto found = internal::unseen_numbers(model, view_of(rows));

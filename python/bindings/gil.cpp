@@ -1,3 +1,4 @@
+// Takes the GIL back, for a poll or for good, in a way that is safe while Python exits.
 #include "gil.hpp"
 
 #include <chrono>
@@ -22,7 +23,8 @@ __attribute__((noinline)) void parked_at_exit(Call call) {
   parking.returned = true;
 }
 
-// Returns with the GIL, and whether Python has raised nothing.
+// Takes the GIL, runs the signal handlers and reports progress. Returns false if Python raised an
+// exception. The GIL is still held either way.
 bool poll_python(PyThreadState* thread, PyObject* progress, std::size_t done) {
   bool succeeded = false;
   parked_at_exit([&] {
@@ -44,6 +46,7 @@ ReleasedGil::~ReleasedGil() {
 
 Execution ReleasedGil::execution(const CallOptions& options) const {
   using Clock = std::chrono::steady_clock;
+  // A shorter pause answers Ctrl-C sooner, but each poll may have to wait for the GIL.
   static constexpr std::chrono::milliseconds pause(40);
   const auto poll = [this, &options, due = Clock::now() + pause](std::size_t done,
                                                                  std::size_t) mutable {

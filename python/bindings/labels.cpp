@@ -1,4 +1,4 @@
-// Labels across the boundary, and the encoding of a column of them in one pass.
+// Converts labels between Python and C++, and turns a column of them into codes in one pass.
 #include <cstring>
 #include <string>
 
@@ -26,7 +26,8 @@ Label label_of(py::handle value) {
   return {value.cast<double>()};
 }
 
-// Gives equal items equal codes, in order of appearance. Bytes is the items' size, or 0 for any.
+// Gives equal items equal codes, in order of appearance. `Bytes` is the size of an item, or 0 if
+// that is known only at run time.
 template <size_t Bytes>
 class ItemEncoder {
   static_assert(Bytes <= sizeof(std::uint64_t), "an item of a known size is read as one word");
@@ -59,7 +60,7 @@ class ItemEncoder {
 
   const char* item(size_t row) const { return items_ + static_cast<py::ssize_t>(row) * stride_; }
 
-  // The bytes of an item of a known size, as a number.
+  // Returns the bytes of an item of a known size, as one number.
   static std::uint64_t word_at(const char* item) {
     std::uint64_t word = 0;
     std::memcpy(&word, item, Bytes);
@@ -90,7 +91,8 @@ class ItemEncoder {
     return code;
   }
 
-  // One to one for items of up to eight bytes, which therefore need no comparison.
+  // The hash is one to one for items of up to eight bytes, so those of a known size need no
+  // comparison.
   std::uint64_t hash_of(size_t row) const {
     constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
     std::uint64_t hash = 0;
@@ -104,6 +106,7 @@ class ItemEncoder {
       std::memcpy(&word, item(row), bytes_);
       mix(word);
     } else {
+      // The last word overlaps the one before, so that it does not read past the item.
       for (size_t at = 0; at < bytes_; at += sizeof word) {
         std::memcpy(&word, item(row) + std::min(at, bytes_ - sizeof word), sizeof word);
         mix(word);
@@ -112,7 +115,8 @@ class ItemEncoder {
     return hash;
   }
 
-  // Most slots are always vacant, so the search ends.
+  // Returns the slot of this row's item, or the vacant slot where it belongs. Most slots are always
+  // vacant, so the search ends.
   Slot& find(std::uint64_t hash, size_t row) {
     for (size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
       Slot& slot = slots_[at];
@@ -140,12 +144,15 @@ class ItemEncoder {
   const char* items_;
   py::ssize_t stride_;
   size_t bytes_;
+  // A hash, shifted right by this much, is the first slot to try.
   int shift_ = 64 - first_slot_bits;
   std::vector<Slot> slots_ = std::vector<Slot>(size_t{1} << first_slot_bits);
   std::vector<std::uint32_t> small_codes_ = std::vector<std::uint32_t>(small_label_limit, vacant);
   std::vector<size_t> first_rows_;
 };
 
+// Returns a code for each item of a 1-D array, and the first row of each code. Items are compared
+// by their bytes.
 std::pair<Codes, std::vector<size_t>> encode_items(const py::array& items) {
   const auto rows = static_cast<size_t>(items.shape(0));
   Codes codes(items.shape(0));
@@ -165,7 +172,8 @@ std::pair<Codes, std::vector<size_t>> encode_items(const py::array& items) {
   }
 }
 
-// As encode_items. Raises what Python does for an object that cannot be hashed or compared.
+// Does the work of encode_items for an array of Python objects. It raises what Python does for an
+// object that cannot be hashed or compared.
 std::pair<Codes, std::vector<size_t>> encode_objects(const py::array& objects) {
   Codes codes(objects.shape(0));
   std::uint32_t* out = codes.mutable_data();

@@ -1,3 +1,5 @@
+// Binds Loss, and the calls that decide from posteriors or likelihoods which the caller already
+// has.
 #include "bindings.hpp"
 
 namespace fastbayes::python {

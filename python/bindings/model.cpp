@@ -1,3 +1,4 @@
+// Binds Structure and Model. The questions that a model answers about rows are in queries.cpp.
 #include <string>
 
 #include "bindings.hpp"
@@ -7,6 +8,7 @@ namespace {
 
 using std::size_t;
 
+// Turns a getter of a model's vector into a method that returns a read-only array over it.
 auto array_getter(const std::vector<double>& (Model::*getter)() const noexcept) {
   return [getter](const py::object& self) {
     return array_over((self.cast<const Model&>().*getter)(), self);

@@ -1,3 +1,4 @@
+// Binds Moments, and the options with which they become a model.
 #include <string>
 
 #include "plain.hpp"
@@ -15,7 +16,8 @@ void update(Moments& self, const py::array& rows, const Codes& codes, std::vecto
   });
 }
 
-// False for anything but one good and plain row, as in Query::at_once.
+// Adds one plain row, without the package's checks. It returns false, and changes nothing, for
+// other input or a bad row. The package then reads the row, and words any error.
 bool update_one(Moments& self, py::handle row, const Label& label, double weight) {
   std::vector<double> copy;
   const std::optional<PlainNumbers> x = read_plain(row, {}, copy);

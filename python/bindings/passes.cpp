@@ -1,4 +1,5 @@
-// The two ends of a fit in passes: the process that drives it, and those that hold the rows.
+// Binds the two ends of a fit in passes: the process that drives it, and those that hold the rows.
+// They exchange requests and sums as bytes.
 #include <string_view>
 
 #include "bindings.hpp"

@@ -1,3 +1,5 @@
+// Views arrays, and copies lists, tuples and dicts cell by cell. A function named append_* returns
+// false for input that is not plain, which is then left to the package.
 #include "plain.hpp"
 
 #include <algorithm>
@@ -12,6 +14,8 @@ constexpr std::size_t most_copied_numbers = 1 << 16;
 // A copy starts with room for so many numbers, so that a usual row allocates only once.
 constexpr std::size_t usual_row_numbers = 32;
 
+// Returns whether this is a small array of booleans whose bytes are all 0 or 1, and so can be read
+// as uint8.
 bool is_few_plain_booleans(const py::array& array) {
   if (array.dtype().kind() != 'b' || (array.flags() & py::array::c_style) == 0 ||
       static_cast<std::size_t>(array.size()) > most_copied_numbers)
@@ -54,8 +58,8 @@ bool append_number(py::handle value, std::vector<double>& numbers) {
   return overflow == 0;
 }
 
-// NumPy's scalars of the types that the core reads. A list of those keeps their type, and so is
-// left to NumPy, but a record is always float64.
+// Appends a NumPy scalar of a type that the core reads. Only a dict's values come here, since a
+// record is always float64. A list of such scalars keeps their type, and so is left to NumPy.
 bool append_scalar(py::handle value, std::vector<double>& numbers) {
   PYBIND11_CONSTINIT static py::gil_safe_call_once_and_store<py::object> types;
   const auto find_types = [] {
@@ -70,7 +74,7 @@ bool append_scalar(py::handle value, std::vector<double>& numbers) {
   return true;
 }
 
-// Null if the dict lacks the key.
+// Returns a null object if the dict lacks the key.
 py::object item_of(py::handle dict, py::handle key) {
   auto value = py::reinterpret_steal<py::object>(PyObject_GetItem(dict.ptr(), key.ptr()));
   if (value) return value;
@@ -79,8 +83,9 @@ py::object item_of(py::handle dict, py::handle key) {
   return value;
 }
 
-// Text is matched by value. A number for a text column may be a value or a place, and so is left to
-// the package.
+// Appends a cell for a model with an encoding, where None and NaN are gaps. `places` is None unless
+// the column has text levels, which are matched by value. A number for such a column may be a value
+// or a place, and so is left to the package.
 bool append_raw_cell(py::handle value, py::handle places, bool is_named,
                      std::vector<double>& numbers) {
   if (value.is_none() ||
@@ -97,6 +102,7 @@ bool append_raw_cell(py::handle value, py::handle places, bool is_named,
   return place != nullptr;
 }
 
+// Appends one cell of a row. `is_named` says that the row is a dict.
 inline bool append_cell(py::handle value, const Keys& keys, py::ssize_t column, bool is_named,
                         std::vector<double>& numbers) {
   PyObject* levels = keys.text_levels.ptr();
@@ -127,7 +133,7 @@ bool append_row(py::handle row, const Keys& keys, std::vector<double>& numbers) 
 
 std::optional<PlainNumbers> read_plain(py::handle given, const Keys& keys,
                                        std::vector<double>& copy) {
-  // A subclass may carry a mask.
+  // Only an exact ndarray is plain, since a subclass may carry a mask.
   if (Py_TYPE(given.ptr()) == py::detail::npy_api::get().PyArray_Type_)
     return read_array(py::reinterpret_borrow<py::array>(given));
   copy.reserve(std::max(keys.wanted.size(), usual_row_numbers));
@@ -135,6 +141,7 @@ std::optional<PlainNumbers> read_plain(py::handle given, const Keys& keys,
     if (copy.empty()) return std::nullopt;
     return PlainNumbers{MatrixView(copy, copy.size()), 1};
   }
+  // The input is not one row, so it may be a list of rows.
   if (!is_sequence(given) || !copy.empty() || py::len(given) > most_copied_numbers)
     return std::nullopt;
   const py::tuple rows(py::reinterpret_borrow<py::object>(given));

@@ -1,4 +1,4 @@
-// Small input that is so plain that the package need not look at it first.
+// Reads small input that is so plain that the package need not look at it first.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,8 @@
 
 namespace fastbayes::python {
 
-// A view of Python's numbers, with the last one, two or three of the axes (outer, rows, columns).
+// A view of Python's numbers, which have the last one, two or three of the axes (outer, rows,
+// columns). `matrix` is the first of `outer` matrices, which lie `outer_bytes` apart.
 struct PlainNumbers {
   MatrixView matrix;
   int axes;
@@ -20,7 +21,8 @@ struct PlainNumbers {
 struct Keys {
   py::tuple wanted = py::tuple();
   bool allows_others = false;
-  // Empty, or for each column None or a dict from its text levels to their places.
+  // This is empty, or has an item for each column: None, or a dict from the column's text levels to
+  // their places.
   py::tuple text_levels = py::tuple();
 };
 

@@ -1,4 +1,5 @@
-// The queries that models and rules answer, each with the shape of its answer and the core's call.
+// Lists the queries that models and rules answer, each with the shape of its answer and the core's
+// call.
 #include "query.hpp"
 
 namespace fastbayes::python {
@@ -15,12 +16,14 @@ class Queries {
         subject_(std::make_shared<const Subject>(owner_)),
         classes_(subject_->classes.wanted.size()) {}
 
-  // `run` takes the owner and a Call.
+  // Makes a query that is answered by run(owner, call).
   template <class Run>
   Query make(AnswerShape shape, Run run) const {
     return {subject_, shape, [owner = owner_, run](const Call& call) { run(owner, call); }};
   }
 
+  // The next three make a query from one of the owner's methods. The first is for a method that
+  // takes no priors or costs with the rows.
   Query reals(void (Owner::*method)(MatrixView, RealOutput, const Execution&) const,
               std::optional<size_t> width) const {
     return make({Gives::reals, width}, [method](const Owner& self, const Call& call) {
@@ -55,6 +58,7 @@ class Queries {
 using ModelQueries = Queries<Model>;
 using RuleQueries = Queries<Rule>;
 
+// Returns a function that makes the query of a method which gives a real number for each class.
 template <class Owner, class Method>
 auto for_each_class(Method method) {
   return [method](const Queries<Owner>& self) { return self.reals(method, self.classes()); };

@@ -1,3 +1,5 @@
+// Answers a query in its two ways: at once for a few plain rows, or into arrays that the package
+// has made.
 #include "query.hpp"
 
 #include <algorithm>
@@ -9,14 +11,17 @@ namespace {
 
 using std::size_t;
 
-// A bad row has the call made twice, so a long one is left to the package.
+// More rows than this are left to the package, since a bad row makes the package repeat the call.
 constexpr size_t most_rows_at_once = 1 << 14;
-// That is a few microseconds. In a threaded program, getting the GIL back can take milliseconds.
+// A call of up to this many multiply-adds, which is a few microseconds, keeps the GIL. In a
+// threaded program, getting the GIL back can take milliseconds.
 constexpr size_t most_work_with_gil = 1 << 16;
+// A row counts as at least this many multiply-adds, for the work that does not grow with the model.
 constexpr size_t least_row_work = 512;
 // A greater count of threads is left to the package.
 constexpr long most_plain_threads = 1 << 16;
 
+// Returns the number of threads, with 0 for None, or nothing if the package must look at it.
 std::optional<int> plain_threads(py::handle threads) {
   if (threads.is_none()) return 0;
   if (!PyLong_CheckExact(threads.ptr())) return std::nullopt;
@@ -26,7 +31,8 @@ std::optional<int> plain_threads(py::handle threads) {
   return static_cast<int>(count);
 }
 
-// Values for one row serve for all. The core checks the other sizes.
+// Repeats the values of a single row for all the rows, without a copy. The core checks any other
+// size.
 MatrixView for_each_row(const MatrixView& given, size_t rows) {
   if (given.rows() != 1) return given;
   return {given.data(), given.type(), rows, given.columns(), 0, given.column_bytes()};
@@ -39,8 +45,8 @@ CostsView as_costs(const PlainNumbers& given, size_t rows) {
   return {for_each_row(first_action, rows), of_row.rows(), of_row.row_bytes()};
 }
 
-// pybind11's constructor would first allocate the shape and the strides, which slows a call on one
-// row.
+// Returns an array for the answer about these rows. pybind11's constructor would first allocate the
+// shape and the strides, which slows a call on one row.
 py::array new_array(py::dtype dtype, const PlainNumbers& rows, std::optional<size_t> width) {
   const std::array<Py_intptr_t, 2> shape = {static_cast<Py_intptr_t>(rows.matrix.rows()),
                                             static_cast<Py_intptr_t>(width.value_or(0))};
@@ -67,6 +73,7 @@ py::tuple values_of(const std::vector<Label>& labels) {
   return {values};
 }
 
+// Returns the model's text levels as Keys::text_levels holds them.
 py::tuple text_levels_of(const Model& model) {
   py::list columns;
   for (const internal::ColumnMap& column : internal::column_maps(model)) {
@@ -86,6 +93,7 @@ bool has_numeric_levels(const internal::ColumnMap& column) {
   return !column.levels.empty() && !column.is_text();
 }
 
+// Returns roughly how many multiply-adds the model takes to score one row.
 size_t work_of(const Model& model) {
   size_t d = model.encoding() ? 0 : model.n_features();
   for (const internal::ColumnMap& column : internal::column_maps(model))
@@ -123,7 +131,7 @@ Query Query::labelled(const py::array& labels) const {
   Query made = *this;
   made.labels_ = labels;
   made.label_scalars_ = py::tuple(labels);
-  // The core copies plain items alone.
+  // NumPy's kinds 'O' and 'T', objects and strings of any length, cannot be copied as plain bytes.
   const char kind = labels.dtype().kind();
   made.labels_are_objects_ = kind == 'O' || kind == 'T';
   if (!made.labels_are_objects_ && !is_identity(labels)) made.table_ = labels;

@@ -19,8 +19,8 @@ struct Call {
   const Execution& execution;
 };
 
-// What a query gives for each row: so many indices, real numbers or pairs of both. Without a width
-// it gives one, and the results have no axis for it.
+// A query gives `width` indices, real numbers or pairs of both for each row. Without a width it
+// gives one, and the results have no axis for it.
 enum class Gives : unsigned char { indices, reals, pairs };
 struct AnswerShape {
   Gives gives;
@@ -33,12 +33,14 @@ struct Subject {
   explicit Subject(const Rule& rule);
 
   std::size_t features;
-  // The multiply-adds for one row, roughly.
+  // One row takes roughly this many multiply-adds.
   std::size_t row_work;
+  // These put a row, or priors, in order when they are given as a dict.
   Keys feature_names;
   Keys classes;
   bool has_text_levels = false;
-  // The model, if it has numeric categories. The package must warn of their unseen levels.
+  // This holds the model if it has numeric categories, since the package must warn of their unseen
+  // levels.
   std::optional<Model> with_numeric_levels;
 };
 
@@ -47,11 +49,11 @@ class Query {
   Query(std::shared_ptr<const Subject> subject, AnswerShape shape,
         std::function<void(const Call&)> run);
 
-  // The same query, with the items of a 1-D array in place of the indices.
+  // Returns the same query, but one that gives the items of a 1-D array in place of the indices.
   Query labelled(const py::array& labels) const;
 
-  // The finished answer, if the arguments are plain and the rows few. None if they are not, or if
-  // they are bad: the package then reads them, and words any error.
+  // Returns the finished answer, if the arguments are plain and the rows few. It returns None if
+  // they are not, or if they are bad. The package then reads them, and words any error.
   py::object at_once(py::handle rows, py::handle threads, py::handle priors,
                      py::handle costs) const;
   // Answers a 2-D block into arrays that the package has made. With a table, its items are written
@@ -60,7 +62,7 @@ class Query {
             const std::optional<py::array>& table, const CallOptions& options,
             const std::optional<py::array>& priors, const std::optional<py::array>& costs) const;
 
-  // Whether some column's levels are text.
+  // Returns whether some column's levels are text.
   bool reads_text() const { return subject_->has_text_levels; }
   AnswerShape shape() const { return shape_; }
   const std::optional<py::array>& labels() const { return labels_; }
@@ -74,10 +76,12 @@ class Query {
   AnswerShape shape_;
   std::function<void(const Call&)> run_;
   std::optional<py::array> labels_;
-  // The labels one by one, and as the table that the core copies from, if it needs one and can.
+  // This tuple has the labels as scalars, from which the answer for a single row is picked.
   py::object label_scalars_;
+  // The core copies labels from this table. There is none if they are objects, or their own
+  // indices.
   std::optional<py::array> table_;
-  // Whether they are objects, which NumPy must take by their indices.
+  // The core cannot copy labels that are objects, so NumPy takes those by their indices.
   bool labels_are_objects_ = false;
 };
 

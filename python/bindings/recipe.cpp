@@ -1,3 +1,5 @@
+// Binds Recipe, whose numbers the exporters print. Its flat vectors become arrays of their true
+// shapes.
 #include "fastbayes/recipe.hpp"
 
 #include <array>
@@ -9,7 +11,7 @@ namespace {
 
 using internal::Recipe;
 
-// A getter for a read-only array of the shape that shape_of(recipe) gives.
+// Returns a getter for a field, as a read-only array of the shape that shape_of(recipe) gives.
 template <class ShapeOf>
 auto shaped(std::vector<double> Recipe::*field, ShapeOf shape_of) {
   return [=](const py::object& self) {
@@ -23,6 +25,7 @@ auto shaped(std::vector<double> Recipe::*field, ShapeOf shape_of) {
 void bind_recipe(py::module_& module) {
   const auto flat = [](const Recipe&) { return py::make_tuple(-1); };
   const auto by_feature = [](const Recipe& self) { return py::make_tuple(-1, self.features); };
+  // Each class has one stake for its odds, and two more for each amount that the costs grow with.
   const auto by_stake = [](const Recipe& self) {
     return py::make_tuple(-1, self.class_offsets.size() * (1 + 2 * self.amounts.size()));
   };

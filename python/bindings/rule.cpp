@@ -1,3 +1,4 @@
+// Binds Rule. The questions that a rule answers about rows are in queries.cpp.
 #include "bindings.hpp"
 
 namespace fastbayes::python {

@@ -1,3 +1,4 @@
+// Binds mixtures, refinement, calibration and leave-one-out.
 #include "bindings.hpp"
 
 namespace fastbayes::python {
@@ -47,7 +48,7 @@ Model refined(const Model& model, const py::array& rows, const Codes& codes,
   });
 }
 
-// It holds the arrays that the path reads.
+// A RefinementPath, together with the arrays that it reads, which it thus keeps alive.
 class HeldPath {
  public:
   HeldPath(const Model& start, py::array rows, Codes codes, std::vector<Label> labels,
@@ -70,6 +71,7 @@ class HeldPath {
   internal::RefinementPath path_;
 };
 
+// Returns the temperature, the biases, and each row's log-loss under those.
 py::tuple calibrate(const Doubles& scores, const Codes& classes, const Doubles& weights,
                     bool with_biases, const CallOptions& call) {
   Doubles losses(classes.size());
