@@ -13,6 +13,7 @@ from .log_ratio import LogRatio
 
 
 def _pair_bound(model: Model, i: int, j: int, tightest: bool) -> float:
+    """The bound for classes i and j: at the best s if `tightest`, and otherwise at s = 1/2."""
     from scipy.optimize import minimize_scalar
 
     ratio = LogRatio(model, i, j)
@@ -39,6 +40,7 @@ def _sum_over_pairs(model: Model, tightest: bool) -> float:
             _pair_bound(model, one, other, tightest) for one, other in zip(i, j, strict=True)
         )
     warn_if_refined(model)
+    # Under a shared covariance the best s has a closed form. The clip keeps 0 / 0 and 0 * inf out.
     squared = np.clip(model.squared_mahalanobis(Factors(model._core).means)[i, j], 1e-300, 1e300)
     first, second = np.log(model.priors[i]), np.log(model.priors[j])
     s = np.clip(0.5 + (first - second) / squared, 0, 1) if tightest else 0.5

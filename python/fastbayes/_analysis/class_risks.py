@@ -13,7 +13,7 @@ from .stored_scores import decide_from_scores, relative_log_likelihoods
 
 
 class SampledRisks:
-    """Under the model, by importance sampling from the mixture of its classes.
+    """Gives the class risks under the model, by importance sampling from all its classes.
 
     Every point counts for class k by that class's share of its likelihood. So on these very points
     the Bayes rule is exactly the best rule, and the Bayes risk exactly concave in the priors.
@@ -34,12 +34,13 @@ class SampledRisks:
         costs = loss.matrix
         self._least = costs.min(axis=0)
         self._regrets = (costs - self._least) / per_class
-        # A last row for points that have no action yet.
+        # Points start with an extra action that has no regret, so the first call adds them all.
         self._regrets = np.vstack([self._regrets, np.zeros(classes)])
         self._actions = np.full(len(self._scores), len(costs), np.int32)
         self._totals = np.zeros(classes)
 
     def __call__(self, priors: Doubles) -> Doubles:
+        """Each class's risk. The totals are updated only for points whose action has changed."""
         actions = self._decide(priors)
         changed = np.flatnonzero(actions != self._actions)
         for rows in np.array_split(changed, 1 + changed.size * len(priors) // (1 << 18)):
@@ -50,7 +51,7 @@ class SampledRisks:
 
 
 class MeasuredRisks:
-    """On labelled rows."""
+    """Gives the class risks that are measured on labelled rows."""
 
     def __init__(
         self, model: Model, loss: Loss, X: Data, truth: NDArray[np.intp], threads: int | None

@@ -1,4 +1,4 @@
-"""What a whole recipe costs on rows that it did not see."""
+"""`cross_validate`, which measures what a whole recipe costs on rows that it did not see."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _Make = Callable[[Any, Any], Model | Rule]
 
 
 def _made_by(make: _Make, X: Data, y: Data, places: NDArray[np.intp], split: int) -> Rule:
+    """The rule that `make` gives for the training rows at these places."""
     try:
         made = make(take_rows(X, places), take_rows(y, places))
     except Exception as error:
@@ -45,6 +46,7 @@ def _made_by(make: _Make, X: Data, y: Data, places: NDArray[np.intp], split: int
 
 
 def _check_labels(rule: Rule, first: Pricing, targets: Targets, split: int) -> None:
+    """Raises unless the rule has every class of y, and the labels of the first split's rule."""
     classes = set(map(_labels.plain, rule.model.classes))
     if absent := [label.value for label in targets.labels if label.value not in classes]:
         raise ValueError(
@@ -101,26 +103,26 @@ def cross_validate(
     y : array-like of shape (n_rows,)
         Each row's label: integers, text, booleans or whole-number floats.
     cv : int, splitter, iterable of (train, test) or array-like of shape (n_rows,), default 5
-        As in `tune`. A number of folds gives each its share of every class, and keeps copies of a
-        row together. A row that several splits hold out is counted in each. Neither such repeats
-        nor copies lower the standard error.
+        It takes the same forms as in `tune`. With a number of folds, each fold gets its share of
+        every class, and copies of a row stay together. A row that several splits hold out is
+        counted in each. Neither such repeats nor copies lower the standard error.
     groups : array-like of shape (n_rows,), optional
-        Rows of one group, such as a subject, stay in one fold. The standard error is then that
-        between the groups.
+        Rows of one group, such as a subject, stay in one fold. The standard error then comes from
+        the differences between the groups.
     seed : int or Generator, default 0
-        For the folds.
+        The seed for dealing the rows into folds.
     threads : int, optional
         The most threads to use for the held-out rows. The default is all.
 
     Returns
     -------
     Report
-        That of all the held-out rows together.
+        One report on the held-out rows of all the splits.
 
     Raises
     ------
     TypeError
-        If `make` returns anything else, or X is on Dask or is an xarray object.
+        If `make` returns neither a Model nor a Rule, or X is on Dask or is an xarray object.
     ValueError
         If `cv` is invalid, a split's model lacks a class, or the splits' rules differ in labels.
 

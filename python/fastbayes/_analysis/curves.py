@@ -1,4 +1,4 @@
-"""Trade-offs as a threshold moves."""
+"""The ROC curve and the reject curve, which show what is traded off as a threshold moves."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class RocCurve:
     true_positive_rate : ndarray
         The share of the positive class that is called positive.
     thresholds : ndarray
-        Falling. A row is called positive where its log-likelihood ratio is at least this.
+        A row is called positive if its log-likelihood ratio is at least this. They decrease.
     auc : float
         The area under the curve.
     positive : label
@@ -56,8 +56,8 @@ class RejectCurve:
     risk : ndarray
         The mean cost of the other rows.
     thresholds : ndarray
-        Falling. The reject cost that gives each point: a row is rejected where its least risk is
-        above this.
+        The reject cost that gives each point: a row is rejected if its least risk is above this.
+        They decrease.
     """
 
     reject_rate: Doubles
@@ -66,7 +66,7 @@ class RejectCurve:
 
 
 def _running_totals(keys: Array, *amounts: Array) -> tuple[Array, ...]:
-    """The distinct keys, rising, and the total of each amount up to and with each."""
+    """The distinct keys in rising order, and each amount's total over the keys up to each one."""
     order = np.argsort(keys)
     last = np.flatnonzero(np.r_[keys[order][1:] != keys[order][:-1], True])
     return keys[order][last], *(
@@ -75,6 +75,7 @@ def _running_totals(keys: Array, *amounts: Array) -> tuple[Array, ...]:
 
 
 def _exact_roc(model: Model, positive: int) -> tuple[Doubles, Doubles, Doubles]:
+    """The thresholds in falling order, and the false and true positive rates at each."""
     from scipy.special import ndtr
 
     own, other = LogRatio(model, positive, 1 - positive), LogRatio(model, 1 - positive, positive)
@@ -136,6 +137,7 @@ def roc_curve(
         X, truth = labelled.unpack(model, data)
         labels = model.classes[1 - index], model.classes[index]
         ratios = np.ravel(model.log_likelihood_ratio(X, *labels, threads=threads))
+        # The ratios favour the other class, so the rows with the lowest are called positive first.
         against, false, true = _running_totals(ratios, truth != index, truth == index)
         thresholds, false, true = -against, false / false[-1], true / true[-1]
     false, true = np.r_[0.0, false], np.r_[0.0, true]
@@ -168,9 +170,9 @@ def reject_curve(
     data : (X, y), optional
         Labelled rows to measure on, in place of the model's densities. Use held-out rows.
     n_samples : int, optional
-        Quasi-random points for each class, rounded up to a power of two.
+        How many quasi-random points to draw from each class. It is rounded up to a power of two.
     seed : int or Generator, default 0
-        For the quasi-random points.
+        The seed for the quasi-random points.
     threads : int, optional
         The most threads to use. The default is all.
 
@@ -216,7 +218,8 @@ def reject_curve(
         weights = np.ones(len(truth))
         costs = matrix[np.ravel(rule.decide_index(X, threads=threads)), truth]
     risks, kept, paid = _running_totals(least, weights, costs)
-    # A threshold lies between two risks: rounding would put an equal one on either side of it.
+    # Each threshold lies halfway between two risks that clearly differ. If it equalled a risk,
+    # rounding could put that row on either side of it.
     rounding = 16 * np.finfo(risks.dtype).eps * (np.abs(risks) + np.abs(matrix.min(axis=0)).max())
     steps = np.diff(risks.astype(np.float64), append=risks[-1] + 4.0 * rounding[-1])
     clear = np.r_[steps[:-1] > rounding[:-1], True]

@@ -37,7 +37,10 @@ def _are_copies(rows: Array) -> bool:
 
 
 def _as_baseline(outcomes: Outcomes) -> Outcomes:
-    """A classifier that looks at no features can pay only the costs of the action that it took."""
+    """Narrows the extreme costs to those of the one action that every row got.
+
+    A classifier that looks at no features takes that action on new rows too.
+    """
     pricing = outcomes.pricing
     costs = pricing.costs(outcomes.taken[0], np.arange(len(pricing.classes)))
     return replace(outcomes, extremes=np.array([costs, costs]))
@@ -91,8 +94,8 @@ def evaluate(
         With a loss: the labels of the columns of X, such as `model.classes`. The default is
         `loss.classes`, with a warning if those are not sorted, or else 0 to n_classes - 1.
     groups : array-like of shape (...), optional
-        Each row's group, such as its subject or its day. The uncertainty is then that between the
-        groups, which is larger if their rows are alike.
+        Each row's group, such as its subject or its day. The uncertainty then comes from the
+        differences between the groups, and is larger if the rows of a group are alike.
     unknown : label, iterable of labels or boolean array-like of shape (...), optional
         The rows that are of no class, and so should be outliers: their labels in y, or a mask.
         The report counts their actions apart, and leaves them out of every other figure. A row
@@ -104,7 +107,8 @@ def evaluate(
     -------
     Report
         The mean cost, its standard error and the confusion matrix. The standard error is NaN if it
-        would rest on one row or group; if all cost the same, it is as if one had cost the most.
+        would rest on one row or group. If all rows cost the same, it is found as if one of them had
+        a cost that differs as much as the loss allows.
 
     Raises
     ------

@@ -19,10 +19,10 @@ from .two_classes import TwoClasses, has_exact_law
 
 
 def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None) -> Report:
-    """Each point counts for every class, by its posterior under equal priors.
+    """A report from drawn points, each of which counts for every class by its posterior.
 
-    That is importance sampling from the mixture of all classes. It varies less than counting each
-    class's own points would.
+    With equal priors, that is importance sampling from the mixture of all classes. It varies less
+    than counting each class's own points would.
     """
     model, pricing, parts = rule.model.encoded, Pricing.of_rule(rule), EncodedRule(rule)
     even, weighted = model._uncalibrated.with_priors("uniform"), model.priors > 0
@@ -53,18 +53,18 @@ def expected_risk(
 ) -> Report:
     """What a rule would cost if its model's densities were true.
 
-    Two single Gaussians are exact to 1e-8. More classes, mixtures and outlier rules use quasi-Monte
-    Carlo. Real data usually costs more: measure that with `evaluate`. Under an encoding, the
-    densities are those of the encoded features.
+    For two single Gaussians the result is exact to 1e-8. More classes, mixtures and outlier rules
+    use quasi-Monte Carlo. Real data usually costs more: measure that with `evaluate`. Under an
+    encoding, the densities are those of the encoded features.
 
     Parameters
     ----------
     rule : Rule or Model
         A model stands for its minimum-error rule.
     n_samples : int, optional
-        Quasi-random points for each class, rounded up to a power of two.
+        How many quasi-random points to draw from each class. It is rounded up to a power of two.
     seed : int or Generator, default 0
-        For the quasi-random points.
+        The seed for the quasi-random points.
     threads : int, optional
         The most threads to use. The default is all.
 
@@ -104,16 +104,16 @@ def bayes_error(
 ) -> float:
     """The least possible probability of error, if the model's densities are true.
 
-    Two single Gaussians are exact to 1e-8. Other models use quasi-Monte Carlo.
+    For two single Gaussians the result is exact to 1e-8. Other models use quasi-Monte Carlo.
 
     Parameters
     ----------
     model : Model
         The classes and their priors.
     n_samples : int, optional
-        Quasi-random points for each class, rounded up to a power of two.
+        How many quasi-random points to draw from each class. It is rounded up to a power of two.
     seed : int or Generator, default 0
-        For the quasi-random points.
+        The seed for the quasi-random points.
     threads : int, optional
         The most threads to use. The default is all.
 

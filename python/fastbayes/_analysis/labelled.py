@@ -1,4 +1,4 @@
-"""Labelled rows in place of a model's own densities."""
+"""Reads the labelled rows that an analysis measures on, in place of a model's own densities."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from .._types import Array, Data
 
 
 def true_classes(classes: Array, rows: Rows, y: Data) -> tuple[Array, NDArray[np.intp]]:
-    """Which rows have a label that is not nodata, and the class indices of those, both flat."""
+    """A flat mask of the rows that have a label, and the class index of each of those rows."""
     if not rows.count or not (targets := rows.targets(y)).labels:
         raise ValueError("there are no rows to measure on")
     rows.pass_over(targets.weights, stand_in=0)

@@ -29,6 +29,7 @@ _LOG_RANGE = 38.0
 
 
 def log_complement(log_probability: float) -> float:
+    """ln(1 - p) from ln p, by whichever formula keeps its accuracy."""
     if log_probability >= 0:
         return -math.inf
     if log_probability > -math.log(2):
@@ -37,7 +38,10 @@ def log_complement(log_probability: float) -> float:
 
 
 def log_between(low: tuple[float, float], high: tuple[float, float]) -> float:
-    """ln P(a < x <= b) from (ln P(x <= .), ln P(x > .)) at a and b, by the smaller tails."""
+    """ln P(a < x <= b), from the logarithms of the lower and upper tails at a and at b.
+
+    It subtracts on the side where the tails are smaller, which loses the fewest digits.
+    """
     larger, smaller = (high[0], low[0]) if high[0] < low[1] else (low[1], high[1])
     return larger + log_complement(smaller - larger) if larger > -math.inf else -math.inf
 
@@ -49,7 +53,7 @@ def _normal_tails(z: float) -> tuple[float, float]:
 
 
 class LogRatio:
-    """ln p(x | own) - ln p(x | other), for x from the class `own`."""
+    """The distribution of ln p(x | own) - ln p(x | other), for x from the class `own`."""
 
     def __init__(self, model: Model, own: int, other: int) -> None:
         warn_if_refined(model)
@@ -70,6 +74,7 @@ class LogRatio:
         extra = int(normal > 1e-14 * np.linalg.norm(deltas))
         self._sigmas = np.append(sigmas[~equal], [1.0] * extra)
         self._deltas = np.append(deltas[~equal], [normal] * extra)
+        # This is sigma^2 - 1, in a form that keeps its digits for a sigma near 1.
         self._excess = (self._sigmas - 1) * (self._sigmas + 1)
         self._log_scale = float(np.log(self._sigmas).sum())
 
@@ -102,11 +107,13 @@ class LogRatio:
         return terms.sum(axis=-1) / 2 - s * self._log_scale
 
     def _slope(self, s: float) -> float:
+        """The first derivative of `cumulant`."""
         rest = 1 - self._excess * s
         terms = self._excess / rest + self._deltas**2 * (1 + s + s * rest) / rest**2
         return float(terms.sum() / 2 - self._log_scale)
 
     def _curvature(self, s: float) -> float:
+        """The second derivative of `cumulant`."""
         rest = 1 - self._excess * s
         return float(
             np.sum((self._excess**2 / 2 + (self._deltas * self._sigmas) ** 2 / rest) / rest**2)
@@ -125,6 +132,7 @@ class LogRatio:
         )
 
     def _one_term_tails(self, threshold: float) -> tuple[float, float]:
+        """The tails of a single term, which crosses the threshold at the roots of a quadratic."""
         excess, delta = float(self._excess[0]), abs(float(self._deltas[0]))
         level = 2 * (self._log_scale + threshold)
         slope = 2 * float(self._sigmas[0]) * delta
@@ -138,7 +146,10 @@ class LogRatio:
         return (inside, outside) if excess > 0 else (outside, inside)
 
     def _saddle(self, threshold: float, side: float, pole: float) -> float | None:
-        """The size of the s, of this sign, that minimises the integrand on the real axis."""
+        """|s| for the real s of the sign `side` that minimises the integrand.
+
+        It is None if there is no such s, as when the ratio cannot reach the threshold.
+        """
         from scipy.optimize import brentq
 
         def rise(log_size: float) -> float:
@@ -152,7 +163,10 @@ class LogRatio:
         return math.exp(brentq(rise, low, high, xtol=1e-13))
 
     def _log_tail(self, threshold: float, side: float) -> float:
-        """The integral of exp(cumulant(s) - s * threshold) / (2 pi i s), up the contour."""
+        """The logarithm of the upper tail if `side` is 1, or of the lower one if it is -1.
+
+        The tail is the integral of exp(cumulant(s) - s * threshold) / (2 pi i s) up the contour.
+        """
         steepest = float(np.max(side * self._excess))
         pole = 1 / steepest if steepest > 0 else math.inf
         size = self._saddle(threshold, side, pole)
@@ -166,6 +180,7 @@ class LogRatio:
             return peak
 
         def log_terms(lean: float) -> Array:
+            """The logarithms of the trapezoid rule's terms, from the saddle point outward."""
             pieces = []
             for steps in np.arange(0, 36, _STEP).reshape(-1, 64):
                 s = saddle + width * (

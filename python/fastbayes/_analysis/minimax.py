@@ -1,4 +1,4 @@
-"""The rule whose worst case over the priors is least."""
+"""`minimax`, which finds the rule whose worst risk over the priors is least."""
 
 from __future__ import annotations
 
@@ -44,8 +44,8 @@ class MinimaxResult:
     risk : float
         The rule's greatest risk under any priors within the bounds.
     gap : float
-        `risk` less the rule's risk at `priors`. Under the model, no rule's worst case is lower by
-        more than this, up to sampling error. With `data` it is no such bound.
+        The duality gap: `risk` minus the rule's risk at `priors`. Under the model, no rule's worst
+        case is lower by more than this, up to sampling error. With `data` it is no such bound.
     class_risks : ndarray of shape (n_classes,)
         The rule's mean cost in each class.
     """
@@ -58,7 +58,7 @@ class MinimaxResult:
 
 
 def _ends_of(box: PriorBox) -> tuple[Doubles, Doubles]:
-    """The two ends of the box, as priors."""
+    """For two classes, the priors in the box that give the first class the least and the most."""
     least = np.maximum(box.low, 1 - box.high[::-1])
     return np.array([least[0], 1 - least[0]]), np.array([1 - least[1], least[1]])
 
@@ -68,6 +68,7 @@ def _clamped_log_odds(priors: Doubles) -> float:
 
 
 def _two_classes_exactly(model: Model, loss: Loss, box: PriorBox) -> Trial:
+    """Finds the top of the Bayes risk, which is concave, as the root of its slope."""
     from scipy.optimize import brentq
 
     laws = TwoClasses(model)
@@ -76,6 +77,7 @@ def _two_classes_exactly(model: Model, loss: Loss, box: PriorBox) -> Trial:
         log_regrets = np.log(loss.matrix - least).T
 
     def log_excess(priors: Doubles) -> Doubles:
+        """The logarithm of how far each class's risk lies above its least cost."""
         terms = laws.log_confusion(Rule._unwarned(model.with_priors(priors), loss)) + log_regrets
         return np.asarray(np.logaddexp.reduce(terms, axis=1))
 
@@ -84,7 +86,7 @@ def _two_classes_exactly(model: Model, loss: Loss, box: PriorBox) -> Trial:
         return Trial(priors, class_risks, box.worst_case(class_risks))
 
     def imbalance(log_odds: float) -> float:
-        """Has the sign of the Bayes risk's slope. Logarithms tell it where errors underflow."""
+        """A number with the sign of the Bayes risk's slope, even where the errors underflow."""
         first, second = log_excess(priors_of(log_odds))
         if least[0] != least[1]:
             return float(least[0] - least[1] + (math.exp(first) - math.exp(second)))
@@ -109,7 +111,10 @@ def _two_classes_exactly(model: Model, loss: Loss, box: PriorBox) -> Trial:
 def _two_classes_measured(
     costs: Doubles, box: PriorBox, ratios: Doubles, truth: NDArray[np.intp]
 ) -> Doubles:
-    """Tries the middle of every stretch of priors over which no row's action changes."""
+    """The priors whose rule has the least worst case on rows with these log-likelihood ratios.
+
+    It tries the middle of every stretch of log-odds over which no row's action changes.
+    """
     actions, changes = best_actions(costs)
     ends = _ends_of(box)
     low, high = map(_clamped_log_odds, ends)
@@ -171,12 +176,12 @@ def minimax(
 ) -> MinimaxResult:
     """Find the rule for unknown priors: the one whose worst-case risk is least.
 
-    Two single Gaussians are exact to 1e-8. Other models use quasi-Monte Carlo.
+    For two single Gaussians the result is exact to 1e-8. Other models use quasi-Monte Carlo.
 
     Parameters
     ----------
     model : Model
-        The class densities. Its priors play no part, nor without `data` does its calibration.
+        The class densities. Its priors play no part. Its calibration counts only with `data`.
     loss : Loss, optional
         The costs. By default every error costs 1.
     prior_bounds : (low, high) for each class, or a mapping by label, optional
@@ -184,9 +189,9 @@ def minimax(
     data : (X, y), optional
         Labelled rows to measure on, in place of the model's densities. Use held-out rows.
     n_samples : int, optional
-        Quasi-random points for each class, rounded up to a power of two.
+        How many quasi-random points to draw from each class. It is rounded up to a power of two.
     seed : int or Generator, default 0
-        For the quasi-random points.
+        The seed for the quasi-random points.
     threads : int, optional
         The most threads to use. The default is all.
 
@@ -203,7 +208,7 @@ def minimax(
     Warns
     -----
     UserWarning
-        If the gap stays above 1% of the risk, as for identical classes.
+        If the result's `gap` stays above 1% of the risk, as for identical classes.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""The most powerful test between two classes."""
+"""`neyman_pearson`, which finds the most powerful test between two classes."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ from .two_classes import BEYOND_PRIORS, MOST_LOG_ODDS, check_exact_law, priors_o
 
 # Growing fourfold so many times takes the least float64 past the greatest.
 _MOST_WIDENINGS = 1050
+# A model takes no greater temperature than this.
 _GREATEST_TEMPERATURE = 1e12
 
 
@@ -33,12 +34,12 @@ class NeymanPearsonResult:
     Attributes
     ----------
     rule : Rule
-        Decides between the two classes. Its priors are made up to give the threshold, so take
-        posteriors from the original model.
+        The rule that decides between the two classes. Its priors are made up to give the
+        threshold, so take posteriors from the original model.
     power : float
-        The share of the other class that it detects.
+        The share of the other class that the rule detects.
     false_alarm_rate : float
-        The share of the null class that it misclassifies; at most alpha.
+        The share of the null class that the rule misclassifies. It is at most alpha.
     """
 
     rule: Rule
@@ -47,7 +48,7 @@ class NeymanPearsonResult:
 
 
 def _rule_for(model: Model, null: int, threshold: float) -> Rule:
-    """Rejects the null class where ln p(x | null) - ln p(x | other) is below the threshold."""
+    """The rule that rejects null where ln p(x | null) - ln p(x | other) is below the threshold."""
     if threshold < -MOST_LOG_ODDS:
         cause = (
             "the classes are identical, or alpha is past what rounding allows"
@@ -56,8 +57,8 @@ def _rule_for(model: Model, null: int, threshold: float) -> Rule:
         )
         warn(f"the rule never rejects: {cause}", UserWarning)
         threshold = -math.inf
-    # Under the model, the other class has no mass to speak of beyond this. Real rows may, and so
-    # their threshold comes divided by a temperature.
+    # Under the model, the other class has almost no mass beyond MOST_LOG_ODDS, so the cap costs no
+    # power. Real rows may lie out there, so `_from_data` divides its threshold by a temperature.
     log_odds = -min(threshold, MOST_LOG_ODDS)
     rule = Rule(model.with_priors(priors_of(-log_odds if null else log_odds)))
     null_class = _labels.plain(model.classes[null])
@@ -79,6 +80,7 @@ def _retreating(threshold: float, step: float) -> Iterator[float]:
 
 
 def _quantile(ratio: LogRatio, alpha: float) -> float:
+    """The threshold below which the ratio falls with the probability alpha."""
     from scipy.optimize import brentq
 
     if ratio.is_zero:
@@ -103,7 +105,8 @@ def _allowed_with_confidence(rows: int, alpha: float, confidence: float) -> int:
     """The most null rows that may lie beyond the threshold (Tong, Feng and Li, 2018)."""
     from scipy.stats import binom
 
-    # The true rate exceeds alpha just when no more than that many fall in its worst alpha.
+    # The true rate exceeds alpha just when at most `allowed` of the rows fall among the share alpha
+    # of the null class that has the lowest ratios. The number that fall there is binomial.
     allowed = (
         int(np.searchsorted(binom.cdf(np.arange(rows), rows, alpha), 1 - confidence, "right")) - 1
     )
@@ -127,6 +130,7 @@ def _from_data(
     if confidence is not None:
         allowed = _allowed_with_confidence(len(own), alpha, confidence)
     first_kept = float(own[allowed])
+    # The threshold starts halfway between that row and the next lower ratio of either class.
     margin = (first_kept - float(ratios[ratios < first_kept].max(initial=first_kept - 2))) / 2
     margin = margin if math.isfinite(margin) else 1.0
     for threshold in _retreating(first_kept - margin, 3 * margin):
@@ -159,7 +163,7 @@ def neyman_pearson(
     null_class : label
         The class whose error rate is limited.
     alpha : float between 0 and 1
-        That limit.
+        The greatest share of the null class that may be misclassified.
     data : (X, y), optional
         Labelled rows to measure on, in place of the model's densities. Use held-out rows.
     confidence : float between 0 and 1, optional

@@ -18,29 +18,29 @@ from .._rule import Rule
 from .._types import Array, CallOptions, Doubles
 from .pricing import Pricing, extremes_of
 
-# Each row's log-loss, and its Brier score.
+# These are each row's log-loss, and its Brier score.
 _Scores = tuple[Doubles, Doubles]
-# From a block of rows and their classes, it writes their actions and returns their scores.
+# A judge takes a block of rows and their classes, writes their actions, and returns their scores.
 _Judge = Callable[[Array, NDArray[np.intp], Array, CallOptions], _Scores]
-# Beyond this a posterior is about to underflow, and the rule is asked for its logarithm.
+# Beyond this log-loss a posterior is about to underflow, so the rule is asked for its logarithm.
 _GREATEST_PLAIN_LOG_LOSS = 700
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """Each array has an entry for each row, on its last axis."""
+    """What happened to each row. The arrays but `extremes` have the rows on their last axis."""
 
     pricing: Pricing
-    # Indices in the pricing's actions and classes.
+    # These two hold indices into the pricing's actions and its classes.
     taken: Array
     truth: NDArray[np.intp]
-    # Each class's least and greatest cost that a row could have paid, shape (2, n_classes).
+    # This is each class's least and greatest cost that a row could have paid, shape (2, n_classes).
     extremes: Doubles
-    # None if every weight is 1.
+    # The weights are None if all are 1.
     weights: Doubles | None = None
-    # What each row that was decided paid. None if that follows from the pricing.
+    # This is what each decided row paid. It is None if the pricing alone tells that.
     paid: Doubles | None = None
-    # The log-loss and the Brier score, shape (2, n_rows). They are NaN for a "nodata" row.
+    # These are the log-loss and the Brier score, shape (2, n_rows). A "nodata" row has NaN.
     scores: Doubles | None = None
 
     @property
@@ -48,7 +48,7 @@ class Outcomes:
         return self.taken < self.pricing.costed_actions
 
     def costs(self) -> Doubles:
-        """What each row paid. That of a row that was not decided means nothing."""
+        """What each row paid. The entry of a row that was not decided means nothing."""
         if self.paid is not None:
             return self.paid
         return self.pricing.costs(np.where(self.is_decided, self.taken, 0), self.truth)
@@ -62,7 +62,7 @@ class Outcomes:
 
 
 def joined(parts: Sequence[Outcomes]) -> Outcomes:
-    """For unweighted rows under rules that have the same labels, but maybe other costs."""
+    """Joins the outcomes of unweighted rows. The rules must agree in labels, but not in costs."""
     return Outcomes(
         parts[0].pricing,
         np.concatenate([part.taken for part in parts]),
@@ -74,18 +74,20 @@ def joined(parts: Sequence[Outcomes]) -> Outcomes:
 
 
 def _widest(extremes: Sequence[Doubles]) -> Doubles:
+    """Each class's least and greatest cost over several pairs of extremes."""
     least, greatest = np.swapaxes(extremes, 0, 1)
     return np.array([least.min(axis=0), greatest.max(axis=0)])
 
 
 def _brier_scores(posteriors: Doubles, truth: NDArray[np.intp]) -> Doubles:
-    """It overwrites the posteriors."""
+    """Each row's Brier score. The posteriors are overwritten."""
     posteriors[np.arange(len(truth)), truth] -= 1
     return np.asarray(np.einsum("ik,ik->i", posteriors, posteriors))
 
 
 def _log_losses(posteriors: Doubles, truth: NDArray[np.intp]) -> Doubles:
     with np.errstate(divide="ignore"):
+        # Subtracting from 0 gives 0.0 for a posterior of 1, where negating would give -0.0.
         return np.asarray(0 - np.log(posteriors[np.arange(len(truth)), truth]))
 
 
@@ -124,7 +126,7 @@ def outcomes_of(
     costs: PerRow | None,
     threads: int | None,
 ) -> Outcomes:
-    """Of all the rows, in one pass. Only the actions mean anything for a row without weight."""
+    """Judges all the rows in one pass. For a row without weight, only the action means anything."""
     cure = "; if such rows should be outliers, name them with unknown="
     truth, counted = targets.indices_among(pricing.classes, cure), targets.counted
     walk = Walk(rows, threads, costs=costs)

@@ -1,4 +1,4 @@
-"""A limit for outliers that holds on real rows."""
+"""`outlier_distance`, which finds a limit for outliers that holds on real rows."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ def outlier_distance(
     """Find the distance beyond which at most `level` of new genuine rows lie, on average.
 
     It is a conformal quantile of each row's distance from its nearest class, so it holds however
-    wrong the model is. Under an encoding it is the distance that a `Rule` takes, over a row's
-    numbers alone.
+    wrong the model is. Under an encoding it measures distance as a `Rule` does, over a row's
+    numeric columns alone.
 
     Parameters
     ----------

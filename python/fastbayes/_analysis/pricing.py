@@ -20,7 +20,7 @@ def extremes_of(costs: Doubles, surcharges: Doubles | None = None) -> Doubles:
         return np.array([costs.min(axis=(0, 1)), costs.max(axis=(0, 1))])
     least = costs.min(axis=1, keepdims=True)
     is_best = costs == least
-    # Being the one best action of some class settles it for most.
+    # Most actions are the only best one for some class, and so need no comparison with the others.
     can_be_taken = (is_best & (is_best.sum(axis=1, keepdims=True) == 1)).any(axis=2)
     for action in np.flatnonzero(~can_be_taken.all(axis=0)):
         own = costs[:, action, None]
@@ -31,13 +31,15 @@ def extremes_of(costs: Doubles, surcharges: Doubles | None = None) -> Doubles:
 
 @dataclass(frozen=True)
 class Pricing:
+    """The classes, the actions and their costs. Actions without a cost, as "nodata", come last."""
+
     classes: Array
     actions: Array
-    # None for least error, whose matrix would be K x K.
+    # The matrix is None for least error, which saves K x K numbers.
     matrix: Doubles | None
-    # The place of each feature that the costs grow with, and the matrix for one unit of it.
+    # Each pair is the place of a feature that the costs grow with, and the matrix for one unit.
     per_unit: tuple[tuple[int, Doubles], ...] = ()
-    # They are never paid, but change which actions can be taken.
+    # Surcharges are never paid, but they change which actions can be taken.
     surcharges: Doubles | None = None
 
     @classmethod
@@ -56,7 +58,7 @@ class Pricing:
         return len(self.classes if self.matrix is None else self.matrix)
 
     def costs(self, actions: Array, classes: Array) -> Doubles:
-        """By index."""
+        """The cost of each pair of an action's index and a class's index."""
         return np.asarray(
             actions != classes if self.matrix is None else self.matrix[actions, classes], np.float64
         )

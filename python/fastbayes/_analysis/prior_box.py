@@ -10,6 +10,8 @@ _SLACK = 1e-9
 
 
 class PriorBox:
+    """The checked `prior_bounds` of `minimax`, as arrays `low` and `high`."""
+
     def __init__(self, bounds: Data, classes: Array) -> None:
         pairs = self._pairs(bounds, classes)
         for label, (low, high) in zip(classes, pairs, strict=True):
@@ -48,7 +50,7 @@ class PriorBox:
         return pairs
 
     def worst_case(self, class_risks: Doubles) -> float:
-        """The greatest risk under these priors. The riskiest classes take all that they may."""
+        """The greatest risk under any priors in the box, which favour the riskiest classes."""
         order = np.argsort(-class_risks)
         spent = np.minimum(np.cumsum((self.high - self.low)[order]), 1 - self.low.sum())
         return float(self.low @ class_risks + np.diff(spent, prepend=0) @ class_risks[order])

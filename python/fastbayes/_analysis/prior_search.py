@@ -1,4 +1,4 @@
-"""The search for least favourable priors among three or more classes."""
+"""The search for least favourable priors, where no exact method for two classes applies."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ _MOST_CLASSES_TO_CLIMB = 40
 
 @dataclass
 class Trial:
+    """Some priors, and the risks of their Bayes rule."""
+
     priors: Doubles
     class_risks: Doubles
     worst_case: float
@@ -32,11 +34,15 @@ class Trial:
 
 
 class _Reached(Exception):
-    """The gap is as small as the sample can tell, or the trials are used up."""
+    """The duality gap is as small as the sample can tell, or the trials are used up."""
 
 
 class PriorSearch:
-    """Keeps the trial of least `demerit`. `floor` is the least cost of all."""
+    """Tries priors in the box, and keeps the trial with the least `demerit` as `best`.
+
+    `risks` gives the class risks of the Bayes rule for some priors. `floor` is the least cost in
+    the loss, and tolerances are shares of the risk above it.
+    """
 
     def __init__(
         self,
@@ -58,6 +64,7 @@ class PriorSearch:
         return Trial(priors, class_risks, self._box.worst_case(class_risks))
 
     def _check_reached(self) -> None:
+        """Counts a trial, and raises `_Reached` if `maximise_bayes_risk` should stop."""
         if self._tolerance is None:
             return
         self._trials_left -= 1
@@ -72,7 +79,7 @@ class PriorSearch:
         return trial
 
     def equalise(self, steps: Doubles) -> None:
-        """Raise the log-priors of the riskier classes, by at most each of these steps in turn."""
+        """Raises the log-priors of the riskier classes, by at most each of these steps in turn."""
         trial = self.best
         for step in steps:
             priors = trial.priors
@@ -88,7 +95,10 @@ class PriorSearch:
             trial = self._try(priors * np.exp(step * np.clip(excess / scale, -1, 1)))
 
     def maximise_bayes_risk(self, tolerance: float) -> None:
-        """For risks under the model, where the class risks are the Bayes risk's gradient."""
+        """Climbs the Bayes risk until the duality gap is within the tolerance or the target.
+
+        The risks must be those under the model, since only those are the Bayes risk's gradient.
+        """
         self._tolerance = tolerance
         classes = len(self._box.low)
         self._trials_left = 100 + 10 * min(classes, _MOST_CLASSES_TO_CLIMB)
@@ -109,7 +119,7 @@ class PriorSearch:
         self._drop_negligible_priors()
 
     def _equalise_class_by_class(self) -> None:
-        """Each log-prior's own step grows until it overshoots."""
+        """Equalises with a step for each log-prior, which grows until it overshoots."""
         trial = self.best
         steps, last = np.full(len(trial.priors), 0.2), np.zeros(len(trial.priors))
         for _ in range(self._trials_left + 1):
@@ -122,7 +132,11 @@ class PriorSearch:
             trial, last = self._try(trial.priors * np.exp(steps * direction)), direction
 
     def _climb(self, start: Trial) -> Trial:
-        """The Bayes risk's curvature in a prior is about its inverse, which sets the units."""
+        """Runs SLSQP from `start`, and returns the trial with the highest Bayes risk.
+
+        The Bayes risk's curvature in a prior is about the inverse of that prior. So each is
+        measured in units of its square root, which makes the curvatures alike.
+        """
         from scipy.optimize import LinearConstraint, minimize
 
         units = np.sqrt(np.maximum(start.priors, _LEAST_PRIOR))
@@ -150,6 +164,7 @@ class PriorSearch:
         return highest
 
     def _drop_negligible_priors(self) -> None:
+        """Sets tiny priors to 0, a batch at a time, wherever that hardly widens the duality gap."""
         count = len(self._box.low)
         negligible = np.flatnonzero(
             (self._box.low == 0) & (self.best.priors < min(1e-3, 0.04 / count))

@@ -1,4 +1,4 @@
-"""Priors from unlabelled rows."""
+"""`estimate_priors`, which finds the classes' shares among unlabelled rows by EM and Newton."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Posteriors against how often they come true."""
+"""The bins of a reliability diagram, which compares posteriors with how often they come true."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,14 @@ _BINS = 10
 
 
 class Bins(NamedTuple):
-    """Those that have rows."""
+    """For each bin that has rows, their mean posterior and the share that came true."""
 
     predicted: Doubles
     observed: Doubles
-    # Clopper and Pearson's 95% interval for `observed`.
+    # These are the ends of Clopper and Pearson's 95% interval for `observed`.
     low: Doubles
     high: Doubles
-    # The class that is predicted, or None for each row's most probable one.
+    # This is the class that is predicted, or None if each row predicts its most probable one.
     positive: Label | None
 
 
@@ -51,10 +51,4 @@ def reliability_bins(
     sizes, hits = np.bincount(places), np.bincount(places, truth == chosen)
     low = np.where(hits > 0, betaincinv(np.maximum(hits, 1), sizes - hits + 1, 0.025), 0)
     high = np.where(hits < sizes, betaincinv(hits + 1, np.maximum(sizes - hits, 1), 0.975), 1)
-    return Bins(
-        np.bincount(places, predicted) / sizes,
-        hits / sizes,
-        low,
-        high,
-        positive,
-    )
+    return Bins(np.bincount(places, predicted) / sizes, hits / sizes, low, high, positive)

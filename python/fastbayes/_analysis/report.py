@@ -1,4 +1,4 @@
-"""What a rule costs, class by class."""
+"""`Report`, which says what a rule costs class by class, and the sums that make one."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from .pricing import Pricing
 from .sampling import REPLICATES
 from .uncertainty import EndLaws, interval_from
 
-# The cells of a confusion matrix that are not 0: their classes, their actions and their amounts.
+# Cells are the entries of a confusion matrix that are not 0, as classes, actions and amounts.
 Cells: TypeAlias = tuple[NDArray[np.intp], NDArray[np.intp], Array]
-# Classes, costs and amounts.
+# These are cells or single rows, as classes, costs and amounts.
 Costed: TypeAlias = tuple[NDArray[np.intp], Doubles, Array]
 
 
 def _percent(share: float) -> str:
-    """It never rounds up to 100%."""
+    """The share as a percentage, which is never rounded up to 100%."""
     return "over 99.9%" if 0.999 < share < 1 else f"{100 * share:.3g}%"
 
 
@@ -32,13 +32,14 @@ def cells_of(amounts: Array) -> Cells:
 
 
 def _decided_under_model(cells: Cells, is_uncosted: Array, priors: Doubles) -> float:
+    """The probability that a row gets an action with a cost. `is_uncosted` marks cells."""
     classes, _, amounts = cells
     shares = amounts / np.bincount(classes, amounts)[classes]
     return float(1 - (priors[classes] * shares)[is_uncosted].sum())
 
 
 def _decided_in_old(state: dict[str, Any]) -> float:
-    """For a report from a release that did not keep the share."""
+    """The share `decided`, for a report that was pickled by a release that did not keep it."""
     cells = state["_cells"]
     if state["_is_counted"]:
         return float(1 - state["uncosted_rows"] / cells[2].sum())
@@ -58,7 +59,7 @@ class Report:
     risk : float
         The mean cost of the rows that were decided. It includes no surcharge.
     standard_error : float
-        That of `risk`; 0 where it is exact.
+        The standard error of `risk`. It is 0 if the risk is exact.
     class_risks : ndarray of shape (n_classes,)
         The mean cost in each class.
     confusion : ndarray of shape (n_classes, n_actions)
@@ -70,11 +71,11 @@ class Report:
     classes : ndarray
         The labels of the rows of `confusion`.
     actions : ndarray
-        The labels of its columns.
+        The labels of the columns of `confusion`.
     uncosted_rows : int
         How many rows are outliers or nodata.
     decided : float
-        The share of rows that are neither.
+        The share of rows that are neither outliers nor nodata.
     log_loss : float or None
         The mean of -ln P(true class | x), over all rows but nodata. None from `expected_risk`.
     brier : float or None
@@ -144,7 +145,7 @@ class Report:
         Parameters
         ----------
         confidence : float between 0 and 1, default 0.95
-            Its coverage.
+            The probability that the interval covers the true risk.
 
         Returns
         -------
@@ -226,13 +227,13 @@ class Report:
 
 
 def costed(pricing: Pricing, cells: Cells) -> Costed:
-    """Of each cell whose action has a cost."""
+    """The class, cost and amount of each cell whose action has a cost."""
     classes, actions, amounts = (part[cells[1] < pricing.costed_actions] for part in cells)
     return classes, pricing.costs(actions, classes), amounts
 
 
 def class_risks_of(pricing: Pricing, paid: Costed) -> Doubles:
-    """NaN for a class with no costed action."""
+    """Each class's mean cost. It is NaN for a class that never got an action with a cost."""
     classes, costs, amounts = paid
     count = len(pricing.classes)
     with np.errstate(invalid="ignore"):
@@ -247,7 +248,11 @@ def report_of(
     laws: EndLaws | None = None,
     paid: Costed | None = None,
 ) -> Report:
-    """With `laws`, the cells count rows. `paid` takes the place of the cells' own costs."""
+    """Makes the report of these cells, with the standard error `error`.
+
+    The cells count rows if there are `laws`, and otherwise hold mass under the model. If `paid` is
+    given, it takes the place of the cells' own costs.
+    """
     class_risks = class_risks_of(pricing, paid or costed(pricing, cells))
     risk = float(class_risks[priors > 0] @ priors[priors > 0])
     is_uncosted = cells[1] >= pricing.costed_actions

@@ -111,7 +111,7 @@ def _picks(components: Array, shares: Doubles, points: Doubles) -> list[tuple[in
 
 
 def add_by_action(totals: Doubles, actions: Array, weights: Array) -> None:
-    """totals[a] += the rows of weights whose action is a."""
+    """Adds each row of `weights` to the row of `totals` that its action names."""
     from scipy.sparse import csr_array
 
     taken, places = np.unique(actions, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Log-likelihoods kept, so that other priors and losses need not score the rows again."""
+"""Log-likelihoods that are kept, so that other priors and losses need not score the rows again."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from .._loss import Loss
 from .._model import Model
 from .._types import Array, Data, Doubles
 
-# No prior can make up for more than this.
+# Lower log-likelihoods are raised to this, which keeps them finite. No prior can make up for it.
 _LEAST_LOG_LIKELIHOOD = -800
 
 

@@ -1,4 +1,4 @@
-"""From the outcomes of labelled rows to a report."""
+"""Sums up the outcomes of labelled rows in a report."""
 
 from dataclasses import replace
 
@@ -31,7 +31,10 @@ def _paid_by_row(outcomes: Outcomes) -> Costed:
 
 
 def _mean_scores(outcomes: Outcomes, priors: Doubles | None) -> list[float]:
-    """Outliers have posteriors too, and count, so that flagging hard rows improves no score."""
+    """The mean log-loss and the mean Brier score, with the classes reweighted to any priors.
+
+    Outliers have posteriors too, and count, so that flagging hard rows improves no score.
+    """
     assert outcomes.scores is not None
     scored = outcomes.of_rows(~np.isnan(outcomes.scores[1]))
     weights = np.ones(len(scored.truth)) if scored.weights is None else scored.weights
@@ -46,7 +49,10 @@ def _mean_scores(outcomes: Outcomes, priors: Doubles | None) -> list[float]:
 def tally(
     outcomes: Outcomes, priors: Doubles | None = None, groups: NDArray[np.intp] | None = None
 ) -> Report:
-    """Every row must have weight. Rows of one group are not taken for independent."""
+    """The report on these rows, which must all have weight.
+
+    `priors` reweight the classes. Rows of one group are not taken to be independent.
+    """
     pricing, cells = outcomes.pricing, _cells_of_rows(outcomes)
     are_rows_alike = outcomes.weights is None and outcomes.paid is None and groups is None
     paid = costed(pricing, cells) if are_rows_alike else _paid_by_row(outcomes)
@@ -58,6 +64,7 @@ def tally(
         )
     groups = None if groups is None else groups[outcomes.is_decided]
     if priors is None:
+        # The classes' shares are then as random as the costs, so all rows form one stratum.
         overall = np.array([[outcomes.extremes.min()], [outcomes.extremes.max()]])
         strata = Strata(0 * classes, costs, amounts, np.ones(1), overall, groups)
     elif len(absent := pricing.classes[(priors > 0) & (rows == 0)]):

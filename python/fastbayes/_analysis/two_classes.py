@@ -12,7 +12,7 @@ from .._types import Doubles
 from .log_ratio import LogRatio, log_between
 from .stored_scores import decide_from_scores
 
-# Priors can hold log-odds up to about this.
+# Priors in float64 can hold log-odds up to about this, before the smaller one underflows.
 MOST_LOG_ODDS = 700.0
 BEYOND_PRIORS = (
     f"a threshold on the log-likelihood ratio beyond ±{MOST_LOG_ODDS:g}, which priors cannot hold. "
@@ -21,6 +21,7 @@ BEYOND_PRIORS = (
 
 
 def priors_of(log_odds: float) -> Doubles:
+    """The two priors with ln(first / second) = log_odds."""
     return np.exp(-np.logaddexp(0, [-log_odds, log_odds]))
 
 
@@ -47,6 +48,7 @@ def best_actions(costs: Doubles) -> tuple[list[int], Doubles]:
 
 
 def has_exact_law(model: Model) -> bool:
+    """Whether the model is two single Gaussians, whose log-ratio has a known distribution."""
     return len(model.classes) == len(model.component_classes) == 2
 
 

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from .._types import Doubles
 
-# The least and greatest risk that there can be, the mean and variance of the laws whose quantiles
-# are the low and the high end of an interval, the unit of them all, and the number of groups if the
-# rows have any. They are plain numbers, since reports pickle them, and a report from a release that
-# had no unit lacks it.
+# An interval is found from a tuple of plain numbers, since reports pickle it. In order, it holds:
+# - the least and the greatest risk that there can be;
+# - the mean and variance of the law whose quantile is the low end, and the same for the high end;
+# - the unit of all those, which a pickle from an early release lacks;
+# - the number of groups, if the rows have any.
 EndLaws: TypeAlias = tuple[
     float, float, tuple[float, float], tuple[float, float], *tuple[float, ...]
 ]
@@ -21,14 +22,18 @@ EndLaws: TypeAlias = tuple[
 
 @dataclass(frozen=True)
 class Strata:
-    """Rows by their cost, in strata whose mean costs have these shares in the risk."""
+    """Costs in strata. The risk is the sum of each stratum's mean cost times its share.
 
+    A *cell* is one row, or several rows of one stratum that have the same cost.
+    """
+
+    # These are each cell's stratum and its cost.
     of_cell: NDArray[np.intp]
     costs: Doubles
-    # Whole numbers count rows. Otherwise each cell is one row, and this is its importance.
+    # Whole weights count rows. Otherwise each cell is one row, and its weight is its importance.
     weights: Doubles
     shares: Doubles
-    # Each stratum's least and greatest possible cost, shape (2, strata).
+    # This is each stratum's least and greatest possible cost, shape (2, strata).
     extremes: Doubles
     # If there are groups, each cell is one row, and this is the code of its group.
     groups: NDArray[np.intp] | None = None
@@ -40,7 +45,7 @@ class Strata:
 
     @cached_property
     def _sums(self) -> tuple[Doubles, Doubles, Doubles, Doubles, Doubles]:
-        """The share, extremes, rows, mean and sum of squares of each stratum that counts.
+        """The share, extremes, rows, mean and sum of squares of each stratum with a share above 0.
 
         Under importance weights the rows are Kish's effective number, and the squares are those
         that give so many plain rows the variance of the weighted mean.
@@ -61,14 +66,14 @@ class Strata:
 
     @cached_property
     def _are_flat(self) -> NDArray[np.bool_]:
-        """For each stratum that counts, whether all its rows cost the same."""
+        """For each stratum with a share, whether all its rows cost the same."""
         some_cost = np.zeros(len(self.shares))
         some_cost[self.of_cell] = self.costs
         differing = np.bincount(self.of_cell, self.costs != some_cost[self.of_cell], len(some_cost))
         return np.asarray(differing[self.shares > 0] == 0)
 
     def _variance_of_rows(self) -> float:
-        """That of the risk, in the unit's square, if the rows are independent."""
+        """The variance of the risk if the rows are independent, in units of `_unit` squared."""
         shares, extremes, sizes, _, squares = self._sums
         if sizes.min() <= 1:
             return np.nan
@@ -79,7 +84,7 @@ class Strata:
 
     @cached_property
     def _groups_in_strata(self) -> tuple[NDArray[np.intp], int]:
-        """How many groups each stratum that counts has rows of, and how many those have in all."""
+        """The number of groups in each stratum with a share, and in all of those together."""
         assert self.groups is not None
         kept = self.shares > 0
         pairs = np.unique((self.groups * len(kept) + self.of_cell)[kept[self.of_cell]])
@@ -88,7 +93,7 @@ class Strata:
 
     @cached_property
     def _variance_of_groups(self) -> float:
-        """The same if only the groups are independent, from what each adds to the risk's error."""
+        """The variance of the risk if only the groups are independent, in the same units."""
         assert self.groups is not None
         in_strata, count = self._groups_in_strata
         if in_strata.min() <= 1:
@@ -121,10 +126,11 @@ class Strata:
         return np.asarray(np.minimum(np.fmax(worth, self._groups_in_strata[0] / sizes), 1))
 
     def end_laws(self) -> EndLaws:
-        """Each is the Bayesian bootstrap of the rows and of one more, at the extreme cost.
+        """The laws from which `interval_from` finds an interval at any confidence.
 
-        That row joins the stratum that it moves most. For errors alone this is Clopper and
-        Pearson's interval.
+        Each end's law is the Bayesian bootstrap of the rows and of one more row, which has the
+        extreme cost. That row joins the stratum where it moves the risk most. If every cost is 0 or
+        1, this gives Clopper and Pearson's interval.
         """
         shares, extremes, sizes, means, squares = self._sums
         of_groups: tuple[int, ...] = ()
@@ -145,7 +151,7 @@ class Strata:
 
 
 def interval_from(laws: EndLaws, confidence: float) -> tuple[float, float]:
-    """By the beta laws with those means and variances."""
+    """The ends of the interval, as quantiles of the beta laws with those means and variances."""
     from scipy.special import betaincinv, ndtr, stdtrit
 
     least, greatest, low, high = laws[:4]

@@ -44,7 +44,7 @@ def unknown_rows(unknown: Any, rows: Rows, targets: Targets, classes: Array) -> 
 
 
 def without_rows(targets: Targets, is_dropped: NDArray[np.bool_]) -> Targets:
-    """Those rows lose their weight, and a label that only they had is forgotten."""
+    """The targets with no weight on the dropped rows, and without labels that only those had."""
     weights = np.where(is_dropped, 0.0, targets.weights if len(targets.weights) else 1.0)
     used, places = np.unique(targets.codes[weights > 0], return_inverse=True)
     codes = np.zeros_like(targets.codes)
