@@ -15,13 +15,15 @@ from .validation import Trial, Validation
 
 # An encoding stays in the running if its probe's log-loss is within this many times the best.
 _IN_THE_RUNNING = 1.15
-# Refinement wins back what shrinkage costs, and a steady start leaves it less sure of odd rows.
-# That start is tried too if refining the best candidate leaves less than this share of its loss.
+# Refinement wins back what shrinkage costs, and a start with this much shrinkage leaves the refined
+# model less sure of odd rows. Such a steady start is tried too if refining the best candidate
+# leaves less than the given share of its loss.
 _STEADY_SHRINKAGE = 0.2
 _WORTH_ANOTHER_START = 0.99
-# More rows than this hold enough odd ones of their own.
+# A table with more rows than this has enough odd rows of its own, and gets no steady start.
 _MOST_ROWS_TO_STEADY = 10_000
-# Refinement spoils p-values, so it must leave less than this share of the loss, less this amount.
+# Refinement spoils p-values, so the refined loss must be below this share of the plain one, and
+# lower again by this amount.
 _WORTH_REFINING = 0.997
 _LEAST_GAIN = 0.0005
 
@@ -55,13 +57,16 @@ class Choice:
         return self._searches[encoding]
 
     def _kept(self, simple: Trial | None, richer: Trial | None) -> Trial | None:
-        """Only a clear gain displaces the simpler one."""
+        """The richer trial if it is a clear gain, and otherwise the simpler one."""
         if simple is None or richer is None:
             return simple or richer
         return richer if self._judge.is_clear_gain(simple.verdict, richer.verdict) else simple
 
     def _best_of(self, trials: list[Trial]) -> Trial | None:
-        """A model is faster and plainer without mixtures, and more so without an encoding."""
+        """The best trial, where a mixture or an encoding wins only by a clear gain.
+
+        A model is faster and plainer without mixtures, and more so without an encoding.
+        """
 
         def best_with(is_encoded: bool) -> Trial | None:
             own = [each for each in trials if (each.options.encoding is not None) == is_encoded]
@@ -71,11 +76,15 @@ class Choice:
         return self._kept(best_with(is_encoded=False), best_with(is_encoded=True))
 
     def _probes(self, encodings: Sequence[Encoding | None]) -> list[Trial]:
-        """Those of the encodings that stay in the running, whose encoded rows alone are kept."""
+        """Probes each encoding, and returns the probes that stay in the running.
+
+        The searches of the other encodings are dropped at once, which frees their encoded rows.
+        """
         probes: list[Trial] = []
         widths_of, with_mixture = {}, True
         for encoding in encodings:
             widths_of[encoding] = self._search(encoding).validation.widths
+            # Curves that add no features to the ranks are not worth a probe of their own.
             is_just_ranks = encoding == "curves" and widths_of[encoding] == widths_of.get("ranks")
             if not is_just_ranks and (probe := self._search(encoding).probe(with_mixture)):
                 probes.append(probe)
@@ -101,7 +110,7 @@ class Choice:
         return list(filter(None, map(self._best_of, finalists)))
 
     def resumed(self, leaders: list[FitOptions]) -> Finalists:
-        """From the leaders on fewer rows."""
+        """The finalists on these rows, found by going on from the leaders of a smaller sample."""
         found = (self._search(options.encoding).resume(options) for options in leaders)
         return [[trial] for trial in found if trial]
 
@@ -109,7 +118,7 @@ class Choice:
         return Scored(trial, self._search(trial.options.encoding).validation.scores(trial.options))
 
     def _refinement_of(self, start: Trial | None) -> list[Scored]:
-        """It is empty if there is no start, or if refining it would take too long."""
+        """The best refinement, in a list that is empty if there is no start or it is too slow."""
         if start is None:
             return []
         validation = self._search(start.options.encoding).validation
@@ -119,6 +128,7 @@ class Choice:
         return [best_refinement(start, validation, self._ledger, self._strength)]
 
     def _refinements(self, best: Trial, leaders: list[Trial]) -> list[Scored]:
+        """Refines the best trial and, if that gains enough, other promising starts too."""
         found, options = self._refinement_of(best), best.options
         if not found or found[0].trial.loss > _WORTH_ANOTHER_START * best.loss:
             return found
@@ -141,6 +151,7 @@ class Choice:
         return found
 
     def winner(self, finalists: Finalists, may_refine: bool) -> Scored:
+        """The best finalist, refined if the caller fixed a strength or if that is a clear gain."""
         if (best := self._best_of([trial for own in finalists for trial in own])) is None:
             raise self._ledger.why_nothing_fits()
         if not may_refine or not (found := self._refinements(best, self.leaders(finalists))):
@@ -148,7 +159,7 @@ class Choice:
         refined = min(found, key=lambda each: each.trial.loss)
         if self._strength is not None:
             return refined
-        # The final calibration has biases too, so a gain that those alone would bring is none.
+        # The final calibration adds biases anyway, so both sides are judged with them.
         plain = self._scored(best)
         before, after = (
             self._judge.verdict(each.scores, with_biases=True) for each in (plain, refined)

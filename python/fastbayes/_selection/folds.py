@@ -1,4 +1,4 @@
-"""Which fold each row is held out in."""
+"""Deals rows into folds, and warns of splits that part a group or the copies of a row."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,8 @@ from .splits import HELD_OUT, TRAINED_ON, Roles, has_both_sides, roles_of_folds
 
 Indices = NDArray[np.intp]
 
-# Folds that the caller settled draw a warning if more of a class than this has copies in others.
+# Splits that come from the caller's `cv` or groups draw a warning if more than this share of a
+# class's held-out rows have a copy among the training rows.
 _MOST_LEAKED = 0.25
 
 
@@ -21,7 +22,7 @@ def _by_class(classes: Indices, count: int, rng: "np.random.Generator") -> Indic
 
 
 def _by_group(classes: Indices, groups: Indices, count: int, rng: "np.random.Generator") -> Indices:
-    """The largest group first, each goes to the fold that has least of its classes."""
+    """Deals out whole groups, largest first, each to the fold that has least of its classes."""
     sizes = np.bincount(groups)
     if len(sizes) < 2:
         raise ValueError("all rows are in one group, so none can be held out; leave out groups")
@@ -32,6 +33,7 @@ def _by_group(classes: Indices, groups: Indices, count: int, rng: "np.random.Gen
     fold_of = np.empty(len(sizes), np.intp)
     for group in np.lexsort((rng.random(len(sizes)), -sizes)):
         own = members[group]
+        # The overlap is in shares of each class, so rare ones count. The emptier fold wins a tie.
         fold = fold_of[group] = np.lexsort((filled, held[:, own] @ totals[own] ** -2.0))[0]
         np.add.at(held[fold], own, 1)
         filled[fold] += len(own)
@@ -65,7 +67,7 @@ def _is_leaked(sets: Indices, roles: Roles) -> NDArray[np.bool_]:
 
 
 def _usable(roles: Roles) -> Roles:
-    """Those splits that have rows on both sides, now that rows without weight are gone."""
+    """The splits that still have rows on both sides once the rows without weight are gone."""
     usable: Roles = roles[has_both_sides(roles)]
     if not len(usable):
         raise ValueError(
@@ -78,7 +80,7 @@ def _usable(roles: Roles) -> Roles:
 def assign_roles(
     cv: int | Roles, first_copies: Indices, classes: Indices, groups: Indices | None, seed: int
 ) -> Roles:
-    """`cv` is a number of folds, or the caller's own splits, which are checked for leaks.
+    """The rows' roles in `cv` folds, or in the caller's own splits, which are checked for leaks.
 
     `first_copies` has, for each row, the first row that it is a copy of, or else itself.
     """

@@ -24,20 +24,20 @@ _GREATEST_COST = 35
 
 @dataclass(frozen=True)
 class Verdict:
-    """Of scores after a calibration, under the rows' own class shares."""
+    """How good some scores are after a calibration, under the rows' own class shares."""
 
     temperature: float
     biases: Doubles
     log_loss: float
     error: float
-    # There is one for each of the judge's cases.
+    # This is the log-loss of each of the judge's cases.
     losses: Doubles
     # This is the log-loss with the charge for surprises, and candidates are chosen by it.
     expected_loss: float
 
 
 class Judge:
-    """Scores have a line for each row that a split holds out, split after split.
+    """Calibrates and compares scores, which have a line for each held-out row, split after split.
 
     A *case* is such a line whose class that split has trained on. A row that is held out several
     times shares its weight among its cases, so repeated splits add no certainty that is not there.
@@ -65,6 +65,7 @@ class Judge:
         self._data = data
 
     def verdict(self, scores: Doubles, with_biases: bool = False) -> Verdict:
+        """Calibrates the scores with a temperature, and biases if asked, and measures them."""
         scores = scores if len(scores) == len(self.cases) else scores[self._is_case]
         temperature, found, losses = _core.calibrate(
             scores, self._truth, self._weights, with_biases, self._call
@@ -78,13 +79,14 @@ class Judge:
             float(np.sum(self._weights * each) / self._weights.sum())
             for each in (losses, decided != self._truth)
         )
-        # A row's greatest score is about 0, so the others are about its log-posteriors.
+        # A row's greatest score is about 0, so the others are about its log-posteriors. Their mean
+        # tells what a row of a random class would cost.
         cost = -np.maximum(tempered, -_GREATEST_COST, out=tempered).mean()
         share = min(error / _ERRORS_PER_SURPRISE, _MOST_SURPRISES / self._weights.sum())
         return Verdict(temperature, biases, log_loss, error, losses, log_loss + share * float(cost))
 
     def standard_error(self, differences: Doubles) -> float:
-        """Of the mean of a number for each case. Rows of one group count as one observation."""
+        """The standard error of the mean of a number for each case. A group counts as one draw."""
         data, total = self._data, self._weights.sum()
         deviations = self._weights * (differences - np.sum(self._weights * differences) / total)
         if data.groups is None:
@@ -99,6 +101,7 @@ class Judge:
         return float(np.sqrt(squares * count / (count - 1)) / total)
 
     def is_clear_gain(self, simple: Verdict, richer: Verdict) -> bool:
+        """Whether the richer model gains a standard error, or else an amount that is large."""
         large = _LARGE_SHARE * simple.log_loss + _LARGE_AMOUNT
         needed = min(self.standard_error(simple.losses - richer.losses), large)
         needed = max(needed, self._least_gain * simple.log_loss)

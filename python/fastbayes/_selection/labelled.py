@@ -23,16 +23,17 @@ class Labelled:
     """Rows that have weight. Every array has an entry for each, and `roles` has a column."""
 
     X: Array
-    # Each row's place among the labels, which are the classes in order.
+    # A code is the place of a row's class among the labels.
     codes: NDArray[np.uint32]
     labels: list[_core.Label]
     weights: Doubles
     roles: Roles
     groups: Indices | None
-    # Each row's place among all the caller's rows.
+    # This is each row's place among all the caller's rows.
     places: Indices
     # A sample has more than its share of a rare class. Fits take those rows as they are, since the
-    # final fit will have them all too, but in judging each counts this much. It is None for all 1.
+    # final fit will have them all too, but the judge weights each row by its importance. None
+    # stands for an importance of 1 in every row.
     importance: Doubles | None = None
 
     def __len__(self) -> int:
@@ -70,7 +71,10 @@ class Labelled:
         return np.asarray(np.where(is_drawn, share / chances, 0))
 
     def sample(self, count: int, held_out: int, seed: int) -> Labelled:
-        """About `count` rows, with just enough splits to hold out that many, and each class."""
+        """A sample of about `count` rows, with no more splits than it needs.
+
+        It needs to hold out `held_out` rows in all, and enough rows of each class.
+        """
         importance = self.draw(count, seed)
         sample = replace(self, importance=importance).only(np.flatnonzero(importance))
         roles = sample.roles[has_both_sides(sample.roles)]

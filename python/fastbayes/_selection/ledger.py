@@ -9,16 +9,20 @@ from .validation import Trial
 
 @dataclass(frozen=True)
 class Candidate:
+    """What `TuneResult.candidates` lists of one trial. The fields' names are its keys."""
+
     options: FitOptions
     log_loss: float
     error: float
     temperature: float
     n_parameters: int
-    # It was judged on a sample if these are fewer than all.
+    # This is how many rows it was judged on, which is fewer than all if they were a sample.
     rows: int
 
 
 class Ledger:
+    """Holds the fixed options' names and the limit on size, and records every trial and failure."""
+
     def __init__(
         self,
         fixed: Collection[str],
@@ -39,7 +43,7 @@ class Ledger:
         return False
 
     def record(self, trial: Trial, rows: int) -> None:
-        """A trial on more rows replaces that of the same options on fewer."""
+        """Lists the trial, in place of any earlier one of the same options on fewer rows."""
         verdict, size = trial.verdict, self.size_of(trial.options)
         if (key := repr(trial.options)) not in self._candidates:
             self._on_trial()

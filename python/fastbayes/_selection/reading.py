@@ -1,4 +1,4 @@
-"""From the arguments of `tune` to the rows that it works on."""
+"""Reads the arguments of `tune` into the rows that it works on."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ def checked_rows(
     X: Data, y: Data, weights: Data, ignore_label: Any, given: FitOptions, threads: int | None
 ) -> TrainingRows:
     """Checks the training data, and converts its rows to one array of numbers."""
+    # TrainingRows checks the rows against some moments. These are the smallest, and stay empty.
     survey = _core.Moments(_arguments.structure("diag", True), [])
     data = TrainingRows(survey, X, y, weights, ignore_label, is_raw=given.encoding is not None)
     data.check_not_ids(given.structure(), keeps_scores=True)

@@ -1,4 +1,4 @@
-"""How far to refine a candidate."""
+"""Chooses how far to refine a candidate, by weakening the penalty until that stops helping."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,8 @@ from .._types import Doubles
 from .ledger import Ledger
 from .validation import Trial, Validation
 
-# These are the stages that the core goes through, so each costs only its own few steps.
+# These must be the stages of cpp/src/training/refinement.cpp. Each then costs only its own few
+# steps, and stopping at one on the way gives the same model as a fit with that strength.
 _STRENGTHS = tuple(4096 / 4**stage for stage in range(8))
 # No weaker penalty is tried once the log-loss is this many times its least so far.
 _PAST_THE_BEST = 1.003
@@ -23,6 +24,8 @@ _ROWS_PER_FEATURE = 8
 
 @dataclass(frozen=True)
 class Scored:
+    """A trial with its held-out scores, which are too large to keep for every trial."""
+
     trial: Trial
     scores: Doubles
 
@@ -38,7 +41,10 @@ def is_affordable(trial: Trial, validation: Validation, gaussians: int) -> bool:
 def best_refinement(
     start: Trial, validation: Validation, ledger: Ledger, strength: float | None
 ) -> Scored:
-    """With the start's own temperature. A `strength` is held fixed."""
+    """Refines `start` at the best strength, or at `strength` if that is given.
+
+    The refinement starts from the trial's own temperature, unless the caller has fixed one.
+    """
     options = start.options
     if "refinement_temperature" not in ledger.fixed:
         options = replace(options, refinement_temperature=float(f"{start.verdict.temperature:.3g}"))

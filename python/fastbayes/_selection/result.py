@@ -15,7 +15,7 @@ _NOT_SHOWN = ("priors", "seed", "categorical", "refinement_temperature")
 
 
 def _spelled(options: dict[str, Any]) -> str:
-    """Those that are not fit's defaults."""
+    """The options that differ from the defaults of `fit`, written as keywords."""
     changed = [
         f"{name}={value!r}"
         for name, value in options.items()
@@ -40,13 +40,13 @@ class TuneResult:
         fold has. It gets their mean if it is held out several times, and NaN if it never is. A row
         without weight gets the model's own.
     candidates : list of dict
-        Each one tried, best first: its "options"; its out-of-fold "log_loss", "error" and
-        "temperature", without biases; the most "n_parameters" that it would have; and the "rows"
-        that it was tried on. A large table is searched on samples, and those that went on to the
-        larger sample come first.
+        Every candidate that was tried, best first. Each has its "options"; its out-of-fold
+        "log_loss", "error" and "temperature", without biases; the most "n_parameters" that it would
+        have; and the number of "rows" that it was tried on. A large table is searched on samples,
+        and the candidates that went on to the larger sample come first.
     log_loss : float
-        Out of fold, under the rows' own class shares. The same rows chose the options, so it is a
-        little optimistic. A class whose rows all lie in one fold is left out.
+        The out-of-fold log-loss, under the rows' own class shares. The same rows chose the options,
+        so it is a little optimistic. A class whose rows all lie in one fold is left out.
     error : float
         The share of errors, measured in the same way.
     """
@@ -87,6 +87,7 @@ class TuneResult:
 
 
 def keywords_of(options: FitOptions) -> dict[str, Any]:
+    """The options as keywords of `fit`, without `priors` and `categorical` if they are None."""
     named = {field.name: getattr(options, field.name) for field in fields(options)}
     optional = ("priors", "categorical")
     return {

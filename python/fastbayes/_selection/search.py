@@ -9,13 +9,15 @@ from .._data.options import FitOptions
 from .ledger import Ledger
 from .validation import Trial, Validation
 
+# These are the values that are tried. `Search._climb` relies on their rising order.
 _POOLINGS = (0.0, 0.1, 0.3, 0.6, 0.85, 1.0)
 _SHRINKAGES = (None, 0.01, 0.05, 0.2, 0.5)
 # A level that one class never has makes that class's covariance singular. Under an encoding this
 # much shrinkage takes the place of none, which would have to be rescued with a warning.
 _LEAST_SHRINKAGE = 0.001
 _COMPONENTS = (2, 4, 8, 16)
-# Counts of components are tried with the steadier of these priors, which usually does better.
+# These are values of `component_prior`. Counts of components are tried with the steadier one, which
+# usually does better.
 _STEADY_PRIOR, _LOOSE_PRIOR = 2.0, 0.25
 # A covariance type whose log-loss is this many times the best is not tried in mixtures.
 _OUT_OF_REACH = 1.3
@@ -28,7 +30,7 @@ _WORTH_A_STEP = 0.99
 
 
 def least(*trials: Trial | None) -> Trial | None:
-    """The first of those that tie."""
+    """The trial with the least loss, or the first of those that tie. Any None is skipped."""
     return min(filter(None, trials), key=lambda trial: trial.loss, default=None)
 
 
@@ -44,7 +46,10 @@ class Search:
         self.doubts_mixtures = False
 
     def attempt(self, base: FitOptions, **changes: Any) -> Trial | None:
-        """None if those options are too large or cannot be fitted. Fixed ones are not changed."""
+        """The trial of `base` with those changes that touch no fixed option.
+
+        It is None if the model is too large or cannot be fitted. No options are tried twice.
+        """
         free = {name: changes[name] for name in changes if name not in self._fixed}
         options = self._simplest_form(replace(base, **free))
         if (key := repr(options)) not in self._tried:
@@ -61,7 +66,7 @@ class Search:
         return trial
 
     def _simplest_form(self, options: FitOptions) -> FitOptions:
-        """One spelling for each model."""
+        """The one spelling of options that give the same model, so that it is tried only once."""
         unused: dict[str, Any] = {}
         if options.shared or (
             options.pooling == 1 and not options.is_mixture and "shared" not in self._fixed
@@ -81,11 +86,12 @@ class Search:
     def _sweep(
         self, best: Trial | None, name: str, values: Iterable[Any], **also: Any
     ) -> Trial | None:
+        """Tries each value of one option, with the changes `also`, and returns the best so far."""
         base = best.options if best else self._given
         return least(best, *(self.attempt(base, **also, **{name: value}) for value in values))
 
     def _climb(self, start: Trial, name: str, values: tuple[Any, ...]) -> Trial:
-        """Goes down the values while that helps, or else up them."""
+        """Tries ever lower values while that helps, or ever higher ones if no lower one did."""
         if name in self._fixed:
             return start
         best, place = start, values.index(getattr(start.options, name))
@@ -135,6 +141,7 @@ class Search:
         return best
 
     def _best_gaussians(self, covariance_type: str) -> Trial | None:
+        """The best pooling and shrinkage for this covariance type, found by turns."""
         shared = self.attempt(
             self._given, covariance_type=covariance_type, shared=True, shrinkage=0.05
         )
@@ -161,7 +168,10 @@ class Search:
         return best
 
     def _counts_to_try(self, base: FitOptions) -> tuple[int, ...]:
-        """Under a limit on the size, the last is the most components that it has room for."""
+        """The counts of components that the largest class has rows for, in rising order.
+
+        Under a limit on the size, the last is the most components that fit within it.
+        """
         room = 2 * self.validation.largest_class / _LEAST_ROWS_TO_SPLIT
         counts = [count for count in _COMPONENTS if count / 2 <= room]
         most = counts[-1]
@@ -170,6 +180,7 @@ class Search:
         return (*(count for count in counts if count < most), most)
 
     def _best_count(self, plain: Trial, is_shared: bool) -> Trial | None:
+        """The best mixture that grows from `plain`. It stops once more components do not help."""
         base = plain.options
         if base.shared != is_shared and "shared" not in self._fixed:
             pooling = base.pooling if "pooling" in self._fixed else 1.0
@@ -186,7 +197,7 @@ class Search:
         return best
 
     def _mixtures(self, plain: Trial, starts: list[Trial]) -> list[Trial]:
-        """The best one of each kind of covariance that is worth a try. The best of all is first."""
+        """The best mixture for each kind of covariance that is worth a try, best first."""
         is_limited = self._ledger.max_parameters is not None
         found = [
             self._best_count(start, is_shared=False)
@@ -224,7 +235,7 @@ class Search:
         return [plain, *self._mixtures(plain, [each for each in (full, diagonal) if each])]
 
     def resume(self, options: FitOptions) -> Trial | None:
-        """From a finalist of fewer rows. More rows bear more components and less shrinkage."""
+        """Goes on from a finalist of fewer rows. More rows may bear other counts and shrinkage."""
         if (best := self.adopt(options)) is None:
             return None
         if options.is_mixture and self._may_split:
@@ -232,7 +243,7 @@ class Search:
         return self._climb(best, "shrinkage", self._shrinkages)
 
     def _fewest_components_that_do(self, start: Trial) -> Trial:
-        """Adds components while that is a clear gain, or else takes away those that were none."""
+        """Adds components while that is a clear gain, or else removes those that bring none."""
         best, count = start, start.options.most_components
         is_gain = self.validation.judge.is_clear_gain
         for more in (each for each in _COMPONENTS if each > count):

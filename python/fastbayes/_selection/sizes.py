@@ -8,11 +8,13 @@ from .._data.options import FitOptions
 from .._types import CallOptions, Encoding
 from .labelled import Labelled
 
-# The core's options for learning an encoding from some of the rows.
+# Such a function gives the core's options for learning an encoding from some of the rows.
 EncodingSettings = Callable[[Encoding, Labelled], _core.TableOptions]
 
 
 class Sizes:
+    """Counts the parameters of the model that some options would give, without fitting it."""
+
     def __init__(
         self, data: Labelled, to_encode: Labelled, settings: EncodingSettings, call: CallOptions
     ) -> None:
@@ -23,7 +25,7 @@ class Sizes:
         self._of_encodings: dict[Encoding | None, tuple[int, int]] = {None: (data.X.shape[1], 0)}
 
     def __call__(self, options: FitOptions) -> int:
-        """The model turns out smaller if EM drops a component."""
+        """The most parameters that the model can have. It has fewer if EM drops a component."""
         rows, encoding = self._rows, options.encoding
         if encoding is not None and encoding not in self._of_encodings:
             settings = self._settings(encoding, rows)

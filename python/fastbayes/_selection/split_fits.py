@@ -11,12 +11,12 @@ from .._types import CallOptions, Doubles
 from .labelled import Labelled
 from .splits import HELD_OUT, TRAINED_ON
 
-# The log-likelihood of a class that a split's model lacks, or that is less likely still.
+# A class gets this log-likelihood if a split's model lacks it, and no class gets a lower one.
 _ABSENT = -1e100
 
 
 class SplitFits:
-    """It takes the moments once, so a plain candidate costs no pass over the training rows."""
+    """Fits one split. It keeps the moments, so a plain candidate needs no pass over the rows."""
 
     def __init__(
         self, data: Labelled, split: int, encoding: _core.TableOptions | None, call: CallOptions
@@ -30,6 +30,7 @@ class SplitFits:
         self.width: int = self._features.shape[1]
 
     def _targets(self) -> tuple[NDArray[np.uint32], list[_core.Label], Doubles]:
+        """The codes, labels and weights for a fit. Only the training rows have weight."""
         data = self._data
         return data.codes, data.labels, np.where(self._roles == TRAINED_ON, data.weights, 0)
 
@@ -48,6 +49,7 @@ class SplitFits:
     def _scores_of(self, model: _core.Model, call: CallOptions) -> Doubles:
         rows = self._features[self._roles == HELD_OUT]
         found = np.empty((len(rows), len(model.priors())))
+        # Empty priors stand for equal ones, which makes the log-posteriors relative likelihoods.
         query = _core.ModelQueries(model.with_priors(np.empty(0))).predict_log_proba()
         query.fill(rows, None, found, None, call, None, None)
         # A refined model's biases stay in the scores, and its temperature is taken out again.

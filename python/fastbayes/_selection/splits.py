@@ -70,7 +70,7 @@ def _check_count(splits: int, rows: int) -> None:
 
 
 def _most_splits(rows: int) -> int:
-    """The second limit keeps the roles within a gibibyte."""
+    """The most splits that `cv` may have. The second limit keeps the roles within about 1 GiB."""
     return min(max(_MOST_SPLITS, rows), max(100, (1 << 30) // rows))
 
 
@@ -94,7 +94,7 @@ def _roles_in(split: Any, number: int, rows: int) -> Roles:
 
 
 def _read_pairs(splits: Iterable[Any], rows: int) -> Roles:
-    """From (train, test) pairs, which need not hold out each row, or hold it out just once."""
+    """The roles in (train, test) pairs, which may hold a row out any number of times."""
     limited = islice(splits, _most_splits(rows) + 1)
     lines = [_roles_in(split, number, rows) for number, split in enumerate(limited)]
     _check_count(len(lines), rows)

@@ -17,7 +17,7 @@ from .splits import HELD_OUT, TRAINED_ON
 
 # A table of up to this many rows is searched whole.
 _MOST_WHOLE_ROWS = 25_000
-# For each sample, these are its rows, and how many of them are enough to hold out.
+# Each pair is the number of rows in a sample, and how many of them are enough to hold out.
 _SMALL_SAMPLE = 12_000, 6_000
 _LARGE_SAMPLE = 100_000, 15_000
 # Many rows make even a tiny gain clear, but it is not worth a fit that takes twice as long.
@@ -37,6 +37,8 @@ class Request:
 
 
 class Stages:
+    """Runs the search on all the rows, or on two samples in turn if there are many."""
+
     def __init__(
         self, data: Labelled, request: Request, settings: EncodingSettings, call: CallOptions
     ) -> None:
@@ -49,6 +51,7 @@ class Stages:
         return Choice(rows, judge, self._request.given, self._settings, ledger, self._call)
 
     def search(self, on_trial: Callable[[], object]) -> tuple[FitOptions, Ledger]:
+        """The winner's options, and the ledger of all that was tried."""
         data, request = self._data, self._request
         is_whole = len(data) <= _MOST_WHOLE_ROWS
         first = data if is_whole else data.sample(*_SMALL_SAMPLE, request.seed)
@@ -69,7 +72,10 @@ class Stages:
         return winner.trial.options, ledger
 
     def held_out_scores(self, options: FitOptions) -> Doubles:
-        """For the winner, and for all rows. Each split trains on its part of the large sample."""
+        """The winner's scores for every held-out row, and not just those of a sample.
+
+        On a large table, each split trains only on its part of the large sample.
+        """
         if self._scores is not None:
             return self._scores
         data, call = self._data, self._call

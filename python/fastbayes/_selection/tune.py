@@ -1,4 +1,4 @@
-"""One call from rows to a calibrated model."""
+"""`tune`, which goes in one call from labelled rows to a chosen and calibrated model."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ _IF_NEEDED = "if needed"
 
 
 def _unjudged(labels: Array, data: Labelled, judge: Judge) -> str:
+    """A note on the held-out rows that the figures leave out, or "" if there are none."""
     held, judged = (
         np.bincount(rows, minlength=len(data)) > 0 for rows in (judge.held_out, judge.cases)
     )
@@ -45,7 +46,7 @@ def _unjudged(labels: Array, data: Labelled, judge: Judge) -> str:
 
 
 def _fixes_structure(fixed: Collection[str]) -> bool:
-    """Such a caller may be after the boundaries or coefficients of textbook Gaussians."""
+    """Whether the caller fixed the structure, and so may want the boundaries of plain Gaussians."""
     return bool({"shared", "components", "covariance_type"} & set(fixed))
 
 
@@ -67,7 +68,10 @@ def _fitted(data: TrainingRows, options: FitOptions, threads: int | None) -> Mod
 
 
 def _calibrated(model: Model, verdict: Verdict) -> Model:
-    """A refined model's own biases were part of the scores, so the new temperature divides them."""
+    """The model with the verdict's calibration.
+
+    A refined model's own biases were part of the scores, so the new temperature divides them too.
+    """
     own = model.biases * (model.temperature / verdict.temperature)
     return model.with_calibration(verdict.temperature, verdict.biases + own)
 
@@ -80,7 +84,10 @@ def _posteriors(
     data: TrainingRows,
     threads: int | None,
 ) -> Array:
-    """`held_out` has the caller's row for each line of the scores, which are overwritten."""
+    """The posteriors for `TuneResult`. The scores are overwritten.
+
+    `held_out` has the caller's row for each line of the scores.
+    """
     with np.errstate(divide="ignore"):
         scores /= verdict.temperature
         scores += verdict.biases + np.log(model.priors)
@@ -93,6 +100,7 @@ def _posteriors(
     with np.errstate(invalid="ignore"):
         for k, column in enumerate(scores.T):
             posteriors[:, k] = np.bincount(held_out, column, len(rows)) / times
+    # A row without weight is in no split, so it gets the model's own posteriors, if it has any.
     unused = np.flatnonzero(~data.targets.counted)
     is_bad = np.isinf(rows[unused]) if model._core.takes_gaps else ~np.isfinite(rows[unused])
     sound = unused[~is_bad.any(axis=1)]
@@ -153,7 +161,7 @@ def tune(
         The greatest `n_parameters` that the model may have. That bounds its work for a row, and
         the size of its export.
     seed : int or Generator, default 0
-        For the folds and for EM.
+        The seed for the folds and for EM.
     threads : int, optional
         The most threads to use. The default is all.
     progress : bool, default False
@@ -181,7 +189,8 @@ def tune(
     Warns
     -----
     FitWarning
-        As `fit` does, and if `cv` cuts a group, or if it or the groups part many copies of rows.
+        In the cases where `fit` warns. It also warns if `cv` puts a group on both sides of a split,
+        or if `cv` or the groups do that to many copies of rows.
 
     Examples
     --------

@@ -16,8 +16,10 @@ from .splits import TRAINED_ON
 
 @dataclass(frozen=True)
 class Trial:
+    """Some options, and how well they did on the held-out rows."""
+
     options: FitOptions
-    # It is of the scores after a temperature alone.
+    # The verdict is on the scores after a temperature, without biases.
     verdict: Verdict
 
     @property
@@ -26,6 +28,8 @@ class Trial:
 
 
 class Validation:
+    """Gives the held-out scores of any options, split after split."""
+
     def __init__(
         self, data: Labelled, judge: Judge, encoding: _core.TableOptions | None, call: CallOptions
     ) -> None:
@@ -43,7 +47,7 @@ class Validation:
     def refined_scores(
         self, options: FitOptions, strengths: Sequence[float]
     ) -> Iterator[tuple[FitOptions, Doubles]]:
-        """The options and scores at each of some falling strengths, for the work of the last."""
+        """The options and scores at each falling strength. All cost no more than the last alone."""
         paths = [fits.refining(options, self._call) for fits in self._splits]
         for strength in strengths:
             scores = np.concatenate([path(strength, self._call) for path in paths])
