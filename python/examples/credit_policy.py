@@ -28,7 +28,7 @@ def make_policy(X: pd.DataFrame, y: pd.Series) -> fb.Rule:
 
 
 def decide_by_onnx(path: Path, applicants: pd.DataFrame, levels: dict[str, object]) -> np.ndarray:
-    """The graph has an input for each column, and takes empty text for a gap."""
+    """Each row's action index. The graph has an input for each column. Empty text is a gap."""
     inputs = {
         name: (cells.fillna("").to_numpy(object) if name in levels else cells.to_numpy(float))
         for name, cells in applicants.items()

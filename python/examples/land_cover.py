@@ -23,7 +23,7 @@ NODATA = 0
 
 
 def write_scene(path: Path) -> NDArray[np.intp]:
-    """Returns each pixel's true cover."""
+    """Writes the scene as a band-first array, and returns each pixel's true cover."""
     down, across = np.mgrid[:300, :420]
     cover = (np.sin(across / 45) + np.cos(down / 35 + across / 90) > 0.2).astype(np.intp)
     cover[np.abs(down - 150 - 60 * np.sin(across / 70)) < 14] = 2

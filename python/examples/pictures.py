@@ -1,4 +1,4 @@
-"""Draws the pictures of the manual into a folder: python pictures.py FOLDER."""
+"""Draw the pictures of the manual into a folder: python pictures.py FOLDER."""
 
 import sys
 from pathlib import Path

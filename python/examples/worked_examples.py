@@ -7,6 +7,7 @@ import fastbayes as fb
 
 def show(name: str, value: object) -> None:
     if isinstance(value, float | np.ndarray):
+        # Adding 0.0 turns -0.0 into 0.0, which prints without a sign.
         value = ", ".join(f"{number + 0.0:.10g}" for number in np.ravel(np.round(value, 10)))
     print(f"  {name}: {value}")
 

@@ -1,4 +1,4 @@
-"""Pictures of models, rules and curves. Needs the extra "plot".
+"""Pictures of models, rules and curves. The module needs the extra "plot".
 
 Each function draws on `ax`, or on the current Axes, and returns it. Where one takes a rule, a model
 stands for its rule of least error. Labels are drawn as plain text; `names=` gives display names,
@@ -288,6 +288,7 @@ def bayes_risk(
     check_two_classes(model, "this picture")
     model = model._uncalibrated
     best = minimax(model, loss, prior_bounds=prior_bounds)
+    # The priors lie closer together near 0 and 1, where the curve is steepest.
     shares = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2
     risks = [
         expected_risk(
@@ -309,7 +310,7 @@ def bayes_risk(
 
 
 def _add_curve(ax: Axes, x: Doubles, y: Doubles, name: Words | None) -> list[Entry]:
-    """The entries of the curves so far, so that several calls share one legend."""
+    """Draws a curve, and returns the entries of all named curves, so that calls share a legend."""
     if name is None:
         ax.plot(x, y)
     else:
@@ -341,7 +342,7 @@ def reject_curve(curve: RejectCurve, *, label: str | None = None, ax: Axes | Non
     Raises
     ------
     TypeError
-        If `curve` is anything else.
+        If `curve` is not a RejectCurve.
 
     Examples
     --------
@@ -388,7 +389,7 @@ def roc_curve(
     Raises
     ------
     TypeError
-        If `curve` is anything else.
+        If `curve` is not a RocCurve.
 
     Examples
     --------
@@ -420,8 +421,8 @@ def reliability(
 ) -> Axes:
     """Draw how often a prediction is right against its probability, with 95% intervals.
 
-    The prediction is the class `positive`. Without that, it is the second of two classes, or each
-    row's most probable one of more.
+    The prediction is the class `positive`. By default it is the second class if there are two, and
+    otherwise each row's most probable class.
 
     Parameters
     ----------
@@ -481,7 +482,8 @@ def confusion(
 ) -> Axes:
     """Draw a confusion matrix: the share of each class that gets each action.
 
-    Up to 20 classes and actions, cells show their rows or, under a model, their shares.
+    With up to 20 classes and actions, each cell shows its number of rows or, for a report under a
+    model, its share.
 
     Parameters
     ----------
@@ -500,7 +502,7 @@ def confusion(
     Raises
     ------
     TypeError
-        If `report` is anything else.
+        If `report` is not a Report.
 
     Examples
     --------

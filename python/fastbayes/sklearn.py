@@ -1,6 +1,6 @@
 """fastbayes as a scikit-learn classifier, and scikit-learn's Gaussian classifiers as models.
 
-Needs the extra "sklearn".
+It needs the extra "sklearn".
 """
 
 from ._errors import missing_extra

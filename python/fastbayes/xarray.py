@@ -1,4 +1,4 @@
-"""Fitting and deciding on labelled cubes, such as rioxarray's rasters. Needs the extra "xarray".
+"""Fits and decides on labelled cubes, such as rioxarray's rasters. It needs the extra "xarray".
 
 Bands are matched by name where both the cube and the model have names, and dimensions always are.
 A cube's declared nodata value counts as masked.
@@ -106,22 +106,25 @@ def tune(
     Parameters
     ----------
     cube, labels, dim, sample_weight
-        As for `fit`.
+        These mean what they do in `fit`.
     groups : DataArray, optional
         Each pixel's field or patch, laid out as `labels`. Pass them: neighbouring pixels are so
         alike that folds which part them make the model overconfident.
-    **tune_options
-        Options of `fastbayes.tune`, such as `ignore_label`.
+    ignore_label, categorical, priors, cv, max_parameters, seed, threads, progress
+        These mean what they do in `fastbayes.tune`.
+    **fixed_options
+        Options of `fastbayes.fit` to hold fixed, as in `fastbayes.tune`.
 
     Returns
     -------
     TuneResult
-        Its posteriors have the cube's other dimensions, and then the classes.
+        The result of the search. Its posteriors have the cube's other dimensions, and then the
+        classes.
 
     Raises
     ------
     ValueError
-        As for `fit` and `fastbayes.tune`.
+        In the cases where `fit` or `fastbayes.tune` raises it.
 
     Examples
     --------
@@ -137,7 +140,7 @@ def tune(
 
 
 def _codes(rule: Rule) -> tuple[Array, dict[str, Any]]:
-    """Each action's code in the smallest type that holds them, and a map's attributes."""
+    """Each action's code in the smallest type that holds them all, and the result's attributes."""
     actions = list(map(_labels.plain, rule.actions))
     if not (numbers := [int(action) for action in actions if not isinstance(action, str)]):
         raise ValueError(
@@ -158,7 +161,7 @@ def _codes(rule: Rule) -> tuple[Array, dict[str, Any]]:
 
 
 def _indices(rule: Rule) -> tuple[Array, dict[str, Any]]:
-    """As `_codes`, where each action's code is its place."""
+    """Each action's index in the smallest type that holds them all, and the result's attributes."""
     last = len(rule.actions) - 1
     attrs = {"actions": json.dumps(list(map(_labels.plain, rule.actions)), ensure_ascii=False)}
     table = np.arange(last + 1, dtype=np.min_scalar_type(last))
@@ -166,9 +169,10 @@ def _indices(rule: Rule) -> tuple[Array, dict[str, Any]]:
 
 
 def _georeferenced(result: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
+    """The result with the grid mapping, CRS and transform of the cube `like`."""
     if mapping := like.encoding.get("grid_mapping", like.attrs.get("grid_mapping")):
         result.encoding["grid_mapping"] = mapping
-    # The coordinates bring both along, unless the cube has them in its attributes.
+    # The coordinates bring the CRS and the transform along, unless the cube has them as attributes.
     if (source := placed(like)) and source.crs != result.rio.crs:
         result = result.rio.write_crs(source.crs)
     if source and source.transform() != result.rio.transform():
@@ -205,7 +209,7 @@ def predict(
     priors : DataArray, optional
         Each pixel's own priors, on the cube's grid and with the dimension "class".
     threads : int, optional
-        The default is all, or on Dask one for each task.
+        The most threads to use. The default is all, or on Dask one for each task.
 
     Returns
     -------

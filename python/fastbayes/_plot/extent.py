@@ -22,14 +22,14 @@ def check_features(model: Model, features: int) -> None:
 
 
 def extent_of(model: Model, features: int, reach: float) -> Doubles:
-    """The low and high ends of each axis."""
+    """The low and high ends of each axis, `reach` standard deviations beyond every component."""
     check_features(model, features)
     means, deviations = means_and_deviations(model)
     deviations[deviations == 0] = 1
     extent = np.array(
         [(means - reach * deviations).min(axis=0), (means + reach * deviations).max(axis=0)]
     )
-    # Nothing changes beyond the knots of ranks.
+    # An encoding by ranks changes nothing beyond its first and last knots.
     for j, column in enumerate(_core.column_maps(model._core)):
         if len(column.knots) > 1:
             extent[:, j] = np.clip(extent[:, j], column.knots[0], column.knots[-1])
@@ -37,6 +37,6 @@ def extent_of(model: Model, features: int, reach: float) -> Doubles:
 
 
 def means_and_deviations(model: Model) -> tuple[Doubles, Doubles]:
-    """Of each component, in the units of the raw columns."""
+    """Each component's means and standard deviations, in the units of the raw columns."""
     components = model.components
     return components.means, np.sqrt(np.maximum(components._variances, 0))

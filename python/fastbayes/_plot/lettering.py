@@ -13,13 +13,15 @@ from matplotlib.transforms import ScaledTranslation
 from .._data.labels import plain
 from .._model import Model
 
+# This marks a legend as drawn here, so that the next one can reuse the room that it took.
 _LEGEND_ID = "fastbayes legend"
 _MOST_LEGEND_COLUMNS = 8
+# A legend stays this far above the figure's lower edge.
 _EDGE_PIXELS = 2
 
 
 class Words(NamedTuple):
-    """Unless they `may_hold_math`, they are drawn as typed, and `$` starts no formula."""
+    """Some text to draw. Unless it `may_hold_math`, it is drawn as typed, even with a `$`."""
 
     text: str
     may_hold_math: bool = False
@@ -32,6 +34,7 @@ class Words(NamedTuple):
         return target
 
 
+# An entry of a legend is its symbol and its text.
 Entry = tuple[Artist, Words]
 
 
@@ -47,7 +50,7 @@ class Names:
         self._names = {plain(label): str(name) for label, name in (names or {}).items()}
 
     def of(self, label: Any, before: str = "", after: str = "") -> Words:
-        """The text around the label always stays plain."""
+        """The label's display name between two pieces of text, which always stay plain."""
         if (name := self._names.get(plain(label))) is None:
             return Words(f"{before}{plain(label)}{after}")
         return Words(before.replace("$", r"\$") + name + after.replace("$", r"\$"), True)
@@ -57,7 +60,7 @@ class Names:
 
 
 def write_ticks(axis: Axis, labels: Sequence[Words]) -> None:
-    """The axis must have a tick for each."""
+    """Writes the labels on the axis, which must already have a tick for each."""
     for text, words in zip(
         axis.set_ticklabels([each.text for each in labels]), labels, strict=False
     ):
@@ -88,7 +91,7 @@ def _legend_below(ax: Axes, entries: Sequence[Entry], columns: int) -> Legend:
 
 
 def _add_legend(ax: Axes, entries: Sequence[Entry]) -> None:
-    """It goes below the Axes, where it can cover no curve, in as few lines as fit."""
+    """Puts a legend below the Axes, where it can cover no curve, in as few lines as fit."""
     earlier = ax.get_legend()
     is_ours = earlier is not None and earlier.get_gid() == _LEGEND_ID
     freed = earlier.get_window_extent().height if earlier is not None and is_ours else 0
@@ -106,6 +109,7 @@ def _add_legend(ax: Axes, entries: Sequence[Entry]) -> None:
 
 
 def finish(ax: Axes, across: Words, up: Words, entries: Sequence[Entry] = ()) -> Axes:
+    """Labels both axes, adds a legend if there are entries, and returns the Axes."""
     across.write_on(ax.xaxis.label)
     up.write_on(ax.yaxis.label)
     if entries:

@@ -23,8 +23,8 @@ def _joint_densities(model: Model, x: Doubles) -> Doubles:
     """Density times prior along the model's one column, for each class."""
     if model.encoding is None:
         return np.exp(model.discriminants(x[:, None]))
-    # The first feature rises with the column, so its density changes by its slope. The posteriors
-    # share that out, since they have the column's other features too.
+    # The first encoded feature rises with the column, so the column's density is that feature's
+    # times its slope. The posteriors share it among the classes, since they use all the features.
     first = model.encode(x[:, None])[:, 0]
     density = np.exp(model.encoded.marginal([0]).log_evidence(first[:, None])) * np.gradient(
         first, x

@@ -21,13 +21,14 @@ from .colours import action_colours, class_colour
 from .extent import extent_of
 from .lettering import Entry, Names, finish
 
+# The regions are found on a grid with this many points along each axis.
 _GRID_POINTS = 600
 # Halving a step of the grid this many times finds a boundary far more finely than it is drawn.
 _HALVINGS = 20
 
 
 def _draw_ellipses(ax: Axes, model: Model, k: int) -> Artist:
-    """At the distances 1 and 2 from each component of class k."""
+    """Draws ellipses at the distances 1 and 2 from each component of class k, and returns one."""
     factors, angles = Factors(model._core), np.linspace(0, 2 * np.pi, 200)
     for m in np.flatnonzero(factors.classes == k).tolist():
         variances, directions = np.linalg.eigh(factors.covariance(m))
@@ -38,7 +39,10 @@ def _draw_ellipses(ax: Axes, model: Model, k: int) -> Artist:
 
 
 def _draw_contours(ax: Axes, model: Model, k: int, grid: Doubles) -> Artist:
-    """At the same distances from class k, which an encoding bends out of ellipses."""
+    """Draws the contours at the distances 1 and 2 from class k, and returns a line for the legend.
+
+    They take the place of ellipses under an encoding, which bends those.
+    """
     grid = grid[::2, ::2]
     distances = model.mahalanobis(grid)[..., k]
     ax.contour(
@@ -64,7 +68,7 @@ def _on_boundary(rule: Rule, action: int, places: Doubles, extent: Doubles) -> D
 
 
 def _draw_boundaries(ax: Axes, rule: Rule, actions: Array, extent: Doubles) -> None:
-    # The last region's edges are all those of some other.
+    # The last region is skipped, since each of its edges is also an edge of another.
     lines = [
         _on_boundary(rule, action, np.asarray(places), extent)
         for action in np.unique(actions)[:-1].tolist()
@@ -83,7 +87,10 @@ def labelled_points(model: Model, data: Data) -> tuple[Array, Array]:
 
 
 def _limits_for(ax: Axes, model: Model, points: Array) -> Doubles:
-    """Limits that the caller has set stay. Others take in the model and all that is drawn."""
+    """The low and high ends of each axis.
+
+    Limits that the caller has set stay. The others take in the model and all that is drawn.
+    """
     own = np.array([ax.get_xlim(), ax.get_ylim()]).T
     shown = np.vstack([extent_of(model, 2, 3.5), points, ax.dataLim.get_points()])
     shown = shown[np.isfinite(shown).all(axis=1)]

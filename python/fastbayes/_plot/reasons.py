@@ -17,13 +17,14 @@ from .lettering import Entry, Names, Words, finish, write_ticks
 
 
 class Bars(NamedTuple):
-    """From the top down."""
+    """The bars' lengths and labels, from the top down."""
 
     shares: Doubles
     labels: list[Words]
 
 
 def _value_of(model: Model, j: int, number: float) -> str:
+    """The words that follow column j's name in its label, such as " = 3"."""
     if math.isnan(number):
         return " is missing"
     levels = model._levels.of_columns[j] if model.encoding else ()
@@ -35,6 +36,7 @@ def _value_of(model: Model, j: int, number: float) -> str:
 
 
 def _leaves_out_a_value(rule: Rule, row: Rows) -> bool:
+    """Whether the rule takes some value of the row for missing."""
     if rule.missing == "marginalize" and np.isnan(row.whole()).any():
         return True
     if rule.nodata is None:
@@ -54,7 +56,7 @@ def bars_for(rule: Rule, x: Data, a: Label, b: Label, top: int, names: Names) ->
         )
     shares, values = np.ravel(model.explain(rows, a, b)), rows.whole()[0].tolist()
     order = np.argsort(-np.abs(shares), kind="stable").tolist()
-    # One column more takes no more room than a bar for the rest would.
+    # A single column beyond the top ones gets its own bar, since "1 others" would save no room.
     shown, rest = (order, []) if len(order) <= top + 1 else (order[:top], order[top:])
     labels = [names.of_feature(model, j, _value_of(model, j, values[j])) for j in shown]
     if not rest:
@@ -63,7 +65,7 @@ def bars_for(rule: Rule, x: Data, a: Label, b: Label, top: int, names: Names) ->
 
 
 def _make_room_for_labels(ax: Axes) -> None:
-    """Without a layout engine, long labels would run off the figure."""
+    """Moves the Axes' left edge in, or without a layout engine long labels would be cut off."""
     labels_box = ax.yaxis.get_tightbbox()
     if ax.figure.figure.get_layout_engine() is not None or labels_box is None:
         return

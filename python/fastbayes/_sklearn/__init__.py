@@ -1,1 +1,1 @@
-"""The parts of fastbayes.sklearn."""
+"""The estimators and the converter that `fastbayes.sklearn` makes public."""

@@ -23,6 +23,8 @@ def _spreads(model: Model) -> Doubles:
 
 
 class FittedAttributes:
+    """A mixin that finds the attributes of scikit-learn's LDA from the estimator's `_rule`."""
+
     classes_: Array
     n_components: int | None
 
@@ -43,6 +45,7 @@ class FittedAttributes:
         return list(np.searchsorted(self.classes_, model.classes))
 
     def _by_class(self, values: Doubles, unseen: float) -> Doubles:
+        """The values with a row for each of `classes_`. A class without rows gets `unseen`."""
         whole = np.full((len(self.classes_), *values.shape[1:]), unseen, np.float64)
         whole[self._seen(self.model_)] = values
         return whole

@@ -32,7 +32,7 @@ from .attributes import FittedAttributes
 
 
 def _plain_labels(y: Data, weights: Data) -> Data:
-    """Read as `fit` reads them, where scikit-learn would make text of NaN, or drop a mask."""
+    """y as `fit` reads it, in cases where scikit-learn would make text of NaN or drop a mask."""
     if y is None or hasattr(y, "toarray"):
         return y
     y = realised(y)
@@ -48,12 +48,12 @@ def _plain_labels(y: Data, weights: Data) -> Data:
         codes, labels, _ = read_targets(y, (len(array), 1), weights)
         if labels:
             return _labels.from_core(labels)[codes].reshape(array.shape)
-    # As an array, or scikit-learn would turn nullable integers and booleans into floats.
+    # It goes on as an array, or scikit-learn would turn nullable integers and booleans into floats.
     return array
 
 
 def _paired(X: Data, y: Data, weights: Data) -> tuple[Data, Data]:
-    """Matched to X as `fit` matches them, where scikit-learn would drop coordinates and nodata."""
+    """y and the weights, matched to X as by `fit`. scikit-learn ignores coordinates and nodata."""
     if not (is_cube(y) or is_cube(weights)):
         warn_of_order(X, y, "y")
         warn_of_order(X, weights, "sample_weight")
@@ -69,6 +69,8 @@ class Classifier(
     ClassifierMixin,
     BaseEstimator,
 ):
+    """The base of both estimators. It checks input, applies the loss and answers about rows."""
+
     classes_: Array
     loss: Data
     n_components: int | None
@@ -92,6 +94,7 @@ class Classifier(
         return tags
 
     def _become(self, other: Self) -> Self:
+        """Takes over the state of a fitted copy. Fits work on one, so a failure changes nothing."""
         self.__dict__ = other.__dict__
         return self
 
@@ -99,7 +102,7 @@ class Classifier(
         self, X: Data, y: Data, weights: Data, reset: bool
     ) -> tuple[Data, Array, Data]:
         y, weights = _paired(X, y, weights)
-        # On an unfitted estimator, since a fitted one would miss the names of X.
+        # y is checked on an unfitted estimator, since a fitted one would miss the names of X.
         y = validate_data(Classifier(), y=_plain_labels(y, weights))
         X = self._validated(X, reset=reset)
         check_consistent_length(X, y)
@@ -108,6 +111,7 @@ class Classifier(
         return X, y, weights
 
     def _with_loss(self, model: Model) -> Rule:
+        """The model's rule under `loss`, with the actions in the order of `classes_`."""
         if self.loss is None:
             return Rule(model)
         if not isinstance(self.loss, Loss | dict):
@@ -161,7 +165,11 @@ class Classifier(
         return True
 
     def _validated(self, X: Data, reset: bool) -> Data:
-        """scikit-learn's conversion would drop a mask, and the column names that errors need."""
+        """X after scikit-learn's checks, which also record its features if `reset`.
+
+        Much input is only checked and not converted, since scikit-learn's conversion would drop a
+        mask, text levels, and the column names that errors need.
+        """
         if (keys := keys_of(X)) is not None and (reset or hasattr(self, "feature_names_in_")):
             if reset:
                 self.feature_names_in_ = np.array(list(map(str, keys)), object)
@@ -175,6 +183,7 @@ class Classifier(
         if is_masked(X):
             validate_data(self, X.data, reset=reset, ensure_all_finite=False)
             return X
+        # Tensors, Series of objects and narrow floats are converted as fastbayes converts them.
         if (
             hasattr(X, "detach")
             or (hasattr(X, "iloc") and not is_frame(X) and X.dtype == object)
@@ -190,6 +199,7 @@ class Classifier(
         return validate_data(self, X, reset=reset, ensure_all_finite=False)
 
     def _for_all_classes(self, values: Array, unseen: float) -> Array:
+        """The values with a column for each of `classes_`. A class without rows gets `unseen`."""
         if values.shape[1] == len(self.classes_):
             return values
         wide = np.full((len(values), len(self.classes_)), unseen, values.dtype)
@@ -236,7 +246,7 @@ class Classifier(
         Parameters
         ----------
         X, y, sample_weight
-            As for `fit`.
+            The rows, their true labels and their weights, in the forms that `fit` takes.
 
         Returns
         -------

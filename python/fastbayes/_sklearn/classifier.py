@@ -1,4 +1,4 @@
-"""The estimator."""
+"""`GaussianBayesClassifier`, the estimator whose options the caller chooses."""
 
 from __future__ import annotations
 
@@ -69,14 +69,15 @@ class GaussianBayesClassifier(Classifier):
         How strongly each component's covariance is drawn toward its class's, in rows for each
         feature.
     seed : int or Generator, default 0
-        For the k-means start of EM, and for the folds of an encoding.
+        The seed for the k-means start of EM, and for the folds of an encoding.
     encoding : {"linear", "ranks", "curves"}, optional
         Learn from a raw table, with text and gaps, as `fastbayes.fit` does.
     categorical : iterable of int or str, optional
         The names or places of columns that are categories though they hold numbers.
     refinement : float, optional
-        Then move the Gaussians to fit the borders between the classes, as `Model.refined` does.
-        This is the strength of the penalty on that move, so a smaller one moves them further.
+        After the fit, move the Gaussians to suit the borders between the classes, as
+        `Model.refined` does. This is the strength of the penalty on that move, so a smaller one
+        moves them further.
     refinement_temperature : float, default 1
         The temperature that the model gets before it is refined, and keeps. `tune` finds one.
     loss : Loss or mapping {predicted: {true: cost}}, optional
@@ -107,7 +108,10 @@ class GaussianBayesClassifier(Classifier):
     [1, 2]
     """
 
+    # These are the classes that `partial_fit` was told of, if any.
     _declared: Array | None
+    # This holds the rule once it is first needed. It is a list so that predicting can fill it in
+    # without assigning an attribute.
     _estimate: list[Rule]
 
     def __init__(
@@ -206,6 +210,7 @@ class GaussianBayesClassifier(Classifier):
         return self.encoding is not None, self.categorical
 
     def _streams(self) -> bool:
+        """Raises AttributeError, which hides `partial_fit`, unless the options allow streaming."""
         if self.encoding is not None:
             raise AttributeError(
                 "an encoding needs all its rows at once; call fit, or set encoding=None"
@@ -277,6 +282,7 @@ class GaussianBayesClassifier(Classifier):
     def _add(
         self, X: Data, y: Data, classes: Data, sample_weight: Data, is_all: bool
     ) -> TrainingRows:
+        """Adds the rows to `moments_`. `is_all` says that no more rows will come."""
         structure = self._options().structure()
         first = not hasattr(self, "moments_")
         X, y, sample_weight = self._validated_rows(X, y, sample_weight, reset=first)
@@ -295,6 +301,7 @@ class GaussianBayesClassifier(Classifier):
             self.moments_ = Moments._from_core(_core.Moments(structure, names))
         data = TrainingRows(self.moments_._core, X, y, sample_weight)
         if declared is not None:
+            # These calls raise if a new or an earlier label is not among the declared classes.
             data.targets.indices_among(declared)
             for label in self.moments_.classes:
                 _labels.index_among(label, declared)
@@ -303,7 +310,6 @@ class GaussianBayesClassifier(Classifier):
         data.add_to(self.moments_._core, self.threads, self.progress)
         self._declared = declared
         self.classes_ = np.array(self.moments_.classes if declared is None else declared)
-        # Filled on first use. A list, so that predicting assigns no attribute.
         self._estimate = []
         return data
 
@@ -314,7 +320,10 @@ class GaussianBayesClassifier(Classifier):
         return self._estimate[0]
 
     def _estimated_rule(self, data: TrainingRows | None = None) -> Rule:
-        """Priors and loss are given for all of `classes_`, of which some may have no rows yet."""
+        """The rule from the moments so far. With the `data`, it is also split and refined.
+
+        The priors and the loss are given for all of `classes_`, of which some may have no rows yet.
+        """
         options = replace(self._options(), priors=None)
         model = estimate(self.moments_._core.copy(), options, self.threads)
         if self.priors is not None:

@@ -1,4 +1,4 @@
-"""Fitted scikit-learn classifiers as models."""
+"""`from_sklearn`, which converts scikit-learn's fitted Gaussian classifiers to models."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ def _from_lda(estimator: Any) -> Model:
     coefficients, intercepts = _wide(estimator.coef_), _wide(estimator.intercept_)
     if len(means) == 2:
         coefficients, intercepts = np.r_[0 * coefficients, coefficients], np.r_[0, intercepts]
-    # Against a class whose prior is not 0, so that differences of scores are defined.
+    # Scores are taken relative to a class whose prior is not 0, so that its own score is finite.
     base = int(np.argmax(estimator.priors_))
     with np.errstate(invalid="ignore"):
         coefficients, intercepts = coefficients - coefficients[base], intercepts - intercepts[base]
@@ -91,6 +91,7 @@ def _from_lda(estimator: Any) -> Model:
         estimator, means, covariance, estimator.priors_, shared=True, ignored_features=ignored
     )
 
+    # The two are compared at the means, and at one step along each feature.
     probes = np.vstack([means, means[0] + np.diag(deviations)])
     theirs = probes @ coefficients.T + intercepts
     ours = model.predict_log_proba(probes)
@@ -116,8 +117,8 @@ def from_sklearn(estimator: Any) -> Model:
     Returns
     -------
     Model
-        It has no `counts`. If an LDA's stored covariance is not quite the one behind its
-        coefficients, it is adjusted in the discriminant directions.
+        The same classifier, without `counts`. If an LDA's stored covariance is not quite the one
+        behind its coefficients, it is adjusted in the discriminant directions.
 
     Raises
     ------

@@ -1,4 +1,4 @@
-"""The estimator that tunes itself."""
+"""`GaussianBayesClassifierCV`, the estimator that chooses its own options with `tune`."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class GaussianBayesClassifierCV(Classifier):
     max_parameters : int, optional
         The greatest `n_parameters` that the model may have.
     seed : int or Generator, default 0
-        For the folds and for EM.
+        The seed for the folds and for EM.
     priors : "uniform", sequence or mapping by label, optional
         The classes' prior probabilities. The default is their shares of the rows.
     options : mapping, optional
