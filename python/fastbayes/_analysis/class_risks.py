@@ -11,6 +11,9 @@ from .._types import Data, Doubles, Seed
 from . import sampling
 from .stored_scores import decide_from_scores, relative_log_likelihoods
 
+# The totals are updated from blocks of about this many scores, which bounds the memory needed.
+_BLOCK_NUMBERS = 1 << 18
+
 
 class SampledRisks:
     """Gives the class risks under the model, by importance sampling from all its classes.
@@ -43,7 +46,7 @@ class SampledRisks:
         """Each class's risk. The totals are updated only for points whose action has changed."""
         actions = self._decide(priors)
         changed = np.flatnonzero(actions != self._actions)
-        for rows in np.array_split(changed, 1 + changed.size * len(priors) // (1 << 18)):
+        for rows in np.array_split(changed, 1 + changed.size * len(priors) // _BLOCK_NUMBERS):
             change = self._regrets[actions[rows]] - self._regrets[self._actions[rows]]
             self._totals += np.einsum("ik,ik->k", change, np.exp(self._scores[rows]))
         self._actions = actions
@@ -58,11 +61,10 @@ class MeasuredRisks:
     ) -> None:
         self._scores = relative_log_likelihoods(model, X, threads)
         self._decide = partial(decide_from_scores, self._scores, loss=loss, threads=threads)
-        costs = loss.matrix
-        self._costs = costs
+        self._costs = loss.matrix
         self._truth = truth
-        self._rows = np.bincount(truth)
+        self._class_sizes = np.bincount(truth)
 
     def __call__(self, priors: Doubles) -> Doubles:
         paid = self._costs[self._decide(priors), self._truth]
-        return np.asarray(np.bincount(self._truth, paid) / self._rows, np.float64)
+        return np.asarray(np.bincount(self._truth, paid) / self._class_sizes, np.float64)

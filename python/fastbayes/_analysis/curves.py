@@ -17,7 +17,10 @@ from . import labelled, sampling
 from .log_ratio import LogRatio
 from .two_classes import check_exact_law
 
+# A curve under the model has about this many points. A measured one has a point for each score.
 _POINTS = 400
+# The thresholds of an exact ROC curve are quantiles of this many draws from each class.
+_DRAWS = 1 << 14
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +87,7 @@ def _exact_roc(model: Model, positive: int) -> tuple[Doubles, Doubles, Doubles]:
     # Drawn points only spread the thresholds evenly along the curve; the rates are exact.
     levels = ndtr(np.linspace(-3.5, 3.5, _POINTS // 2))
     spread = np.r_[
-        np.quantile(own.sample(1 << 14), levels), -np.quantile(other.sample(1 << 14), levels)
+        np.quantile(own.sample(_DRAWS), levels), -np.quantile(other.sample(_DRAWS), levels)
     ]
     thresholds = np.r_[np.unique(spread)[::-1], -np.inf]
     false = np.exp([other.log_tails(-threshold)[0] for threshold in thresholds])
@@ -147,6 +150,24 @@ def roc_curve(
     )
 
 
+def _drawn_risks(
+    rule: Rule, n_samples: int | None, seed: Seed, threads: int | None
+) -> tuple[Doubles, Doubles, Doubles]:
+    """For points drawn from the model: each one's least risk, its weighted cost and its weight."""
+    model = rule.model
+    # A calibrated rule's own risks are not those under the densities.
+    true = Rule._unwarned(model._uncalibrated, rule.loss)
+    parts = []
+    for _, y, drawn in sampling.draw(model, sampling.points_per_class(model, n_samples), seed):
+        own = rule.risk(drawn, threads=threads)
+        paid = true.risk(drawn, threads=threads) if model._is_calibrated else own
+        taken = np.arange(len(y)), own.argmin(axis=1)
+        parts.append(np.array([own[taken], paid[taken] * model.priors[y], model.priors[y]]))
+    joined = np.hstack(parts)
+    least, costs, weights = joined[:, joined[2] > 0]
+    return least, costs, weights
+
+
 def reject_curve(
     model: Model,
     loss: Loss | None = None,
@@ -202,16 +223,7 @@ def reject_curve(
         rule = Rule._unwarned(model, Loss(rule.loss.matrix[decisive], rows="action"))
     matrix = rule.loss.matrix
     if data is None:
-        # A calibrated rule's own risks are not those under the densities.
-        true = Rule._unwarned(model._uncalibrated, rule.loss)
-        parts = []
-        for _, y, drawn in sampling.draw(model, sampling.points_per_class(model, n_samples), seed):
-            own = rule.risk(drawn, threads=threads)
-            paid = true.risk(drawn, threads=threads) if model._is_calibrated else own
-            taken = np.arange(len(y)), own.argmin(axis=1)
-            parts.append(np.array([own[taken], paid[taken] * model.priors[y], model.priors[y]]))
-        joined = np.hstack(parts)
-        least, costs, weights = joined[:, joined[2] > 0]
+        least, costs, weights = _drawn_risks(rule, n_samples, seed, threads)
     else:
         X, truth = labelled.unpack(model, data, every_class=False)
         least = rule.risk(X, threads=threads).reshape(len(truth), -1).min(axis=1)

@@ -25,7 +25,7 @@ def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None)
     than counting each class's own points would.
     """
     model, pricing, parts = rule.model.encoded, Pricing.of_rule(rule), EncodedRule(rule)
-    even, weighted = model._uncalibrated.with_priors("uniform"), model.priors > 0
+    even, has_prior = model._uncalibrated.with_priors("uniform"), model.priors > 0
     total = np.zeros((len(rule.actions), len(model.classes)))
     risks = []
     for _, blocks in groupby(sampling.draw(model, per_class, seed), itemgetter(0)):
@@ -33,10 +33,8 @@ def _sampled_report(rule: Rule, per_class: int, seed: Seed, threads: int | None)
         for _, _, X in blocks:
             actions = parts.decide_index(X, threads)
             sampling.add_by_action(amounts, actions, even.predict_proba(X, threads=threads))
-        risks.append(
-            class_risks_of(pricing, costed(pricing, cells_of(amounts.T)))[weighted]
-            @ model.priors[weighted]
-        )
+        class_risks = class_risks_of(pricing, costed(pricing, cells_of(amounts.T)))
+        risks.append(class_risks[has_prior] @ model.priors[has_prior])
         total += amounts
     # An error rarer than one point can be missed by every replicate alike.
     resolution = sampling.resolution(rule, per_class) / len(model.classes)
@@ -89,7 +87,8 @@ def expected_risk(
     rule._check_fixed_loss("expected_risk", "measure it on labelled rows, with evaluate")
     _arguments.thread_count(threads)
     per_class = sampling.points_per_class(rule.model, n_samples)
-    if has_exact_law(rule.model) and rule.outlier_level is rule.outlier_distance is None:
+    flags_outliers = rule.outlier_level is not None or rule.outlier_distance is not None
+    if has_exact_law(rule.model) and not flags_outliers:
         confusion = np.exp(TwoClasses(rule.model).log_confusion(rule))
         return report_of(Pricing.of_rule(rule), cells_of(confusion), rule.model.priors, 0.0)
     return _sampled_report(rule, per_class, seed, threads)

@@ -24,8 +24,11 @@ from .._types import Array, Doubles
 # the trapezoid rule's error is about exp(-2 pi _LEAN / _STEP).
 _LEAN = math.pi / 8
 _STEP = 1 / 32
-# A term this far from the first is negligible, or shows that the contour leans the wrong way.
+# The sum ends at a term whose logarithm is this far from the first one's. Such a term is either
+# negligible, or shows that the contour leans the wrong way.
 _LOG_RANGE = 38.0
+# A sigma this near to 1 differs from it only by rounding.
+_SAME_SPREAD = 1e-13
 
 
 def log_complement(log_probability: float) -> float:
@@ -69,7 +72,7 @@ class LogRatio:
             directions, sigmas, _ = np.linalg.svd(whitening @ factors.root(own))
             deltas = directions.T @ deltas
         # Terms of equal spread add up to one normal term.
-        equal = np.abs(sigmas - 1) < 1e-13
+        equal = np.abs(sigmas - 1) < _SAME_SPREAD
         normal = float(np.linalg.norm(deltas[equal]))
         extra = int(normal > 1e-14 * np.linalg.norm(deltas))
         self._sigmas = np.append(sigmas[~equal], [1.0] * extra)
@@ -125,11 +128,12 @@ class LogRatio:
             return (0.0, -math.inf) if threshold >= 0 else (-math.inf, 0.0)
         if len(self._sigmas) == 1:
             return self._one_term_tails(threshold)
-        side = 1.0 if threshold > self.mean else -1.0
-        smaller = self._log_tail(threshold, side)
-        return (
-            (log_complement(smaller), smaller) if side > 0 else (smaller, log_complement(smaller))
-        )
+        # Only the tail away from the mean is integrated, since it is the one that may be tiny.
+        if threshold > self.mean:
+            above = self._log_tail(threshold, 1.0)
+            return log_complement(above), above
+        below = self._log_tail(threshold, -1.0)
+        return below, log_complement(below)
 
     def _one_term_tails(self, threshold: float) -> tuple[float, float]:
         """The tails of a single term, which crosses the threshold at the roots of a quadratic."""

@@ -30,6 +30,11 @@ from .two_classes import (
     priors_of,
 )
 
+# Two risks count as equal if they differ by less than this share of the range of the costs.
+_ROUNDING = 1e-12
+# A duality gap above this share of the risk draws a warning. The docstring of `minimax` states it.
+_MOST_DUALITY_GAP = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class MinimaxResult:
@@ -97,7 +102,9 @@ def _two_classes_exactly(model: Model, loss: Loss, box: PriorBox) -> Trial:
     start = min(max(0.0, low), high)
     direction = imbalance(start)
     if direction == 0:
-        return trial(priors_of(start) if low < start < high else ends[start == high])
+        if low < start < high:
+            return trial(priors_of(start))
+        return trial(ends[1] if start == high else ends[0])
     limit, end = (high, ends[1]) if direction > 0 else (low, ends[0])
     if imbalance(limit) * direction >= 0:
         # A prior of exactly 0 gives its class up altogether, which a tiny one need not.
@@ -130,13 +137,14 @@ def _two_classes_measured(
         class_risks[:, k] = np.diff(below, axis=1, prepend=0, append=1) @ costs[actions, k]
     worst = np.maximum(class_risks @ ends[0], class_risks @ ends[1])
     reachable = (low < middles) & (middles < high)
-    if worst[reachable].min() > worst.min() + 1e-12 * np.ptp(costs):
+    if worst[reachable].min() > worst.min() + _ROUNDING * np.ptp(costs):
         warn(f"a worst case of {worst.min():.4g} needs {BEYOND_PRIORS}", UserWarning)
     worst[~reachable] = np.inf
-    # Of rules with the same worst case, the one that is best in the other case too.
-    equal = np.flatnonzero(worst <= worst.min() + 1e-12 * np.ptp(costs))
+    # Among rules with the same worst case, the one with the least sum of class risks wins.
+    equal = np.flatnonzero(worst <= worst.min() + _ROUNDING * np.ptp(costs))
     best = equal[np.lexsort((np.abs(middles[equal]), class_risks[equal].sum(axis=1)))[0]]
-    # A stretch that runs out to the limit has no meaningful middle.
+    # A stretch that runs out to the limit has no meaningful middle. So this takes the log-odds
+    # nearest to 0 that keep a margin from the stretch's edges.
     margin = min(1.0, (edges[best + 1] - edges[best]) / 2)
     return priors_of(min(max(0.0, edges[best] + margin), edges[best + 1] - margin))
 
@@ -222,7 +230,7 @@ def minimax(
         model = model._uncalibrated
     box = PriorBox(prior_bounds, model.classes)
     floor = float(matched.matrix.min())
-    resolution = 1e-12 * float(np.ptp(matched.matrix))
+    resolution = _ROUNDING * float(np.ptp(matched.matrix))
     if data is not None:
         best = _from_data(model, matched, box, data, threads)
     elif has_exact_law(model):
@@ -230,18 +238,21 @@ def minimax(
     else:
         per_class = sampling.points_per_class(model, n_samples)
         risks = SampledRisks(model, matched, per_class, seed, threads)
-        search = PriorSearch(risks, box, floor, lambda each: each.gap)
+        search = PriorSearch(risks, box, floor, lambda each: each.duality_gap)
         resolution = sampling.resolution(Rule._unwarned(model, loss), per_class)
         search.maximise_bayes_risk(resolution / 10)
         best = search.best
         sampling.warn_if_unresolved(best.worst_case - floor, resolution)
-    if data is None and best.gap > max(0.01 * (best.worst_case - floor), resolution):
+    allowed = max(_MOST_DUALITY_GAP * (best.worst_case - floor), resolution)
+    if data is None and best.duality_gap > allowed:
         warn(
             f"no deterministic rule was found that equalises the risks: the worst case "
-            f"{best.worst_case:.4g} is {best.gap:.4g} above the Bayes risk at the least favourable "
-            "priors. This happens when classes are identical or nearly so; merge them, or add a "
-            "reject action.",
+            f"{best.worst_case:.4g} is {best.duality_gap:.4g} above the Bayes risk at the least "
+            "favourable priors. This happens when classes are identical or nearly so; merge them, "
+            "or add a reject action.",
             UserWarning,
         )
     rule = Rule._unwarned(model.with_priors(best.priors), loss)._made_for("a minimax rule")
-    return MinimaxResult(rule, rule.model.priors, best.worst_case, best.gap, best.class_risks)
+    return MinimaxResult(
+        rule, rule.model.priors, best.worst_case, best.duality_gap, best.class_risks
+    )

@@ -150,8 +150,8 @@ def outcomes_of(
         paid[span][own] = tables[np.arange(len(tables)), taken[span][own], truth[span][own]]
         extremes.append(extremes_of(tables, pricing.surcharges))
 
-    row_numbers = len(pricing.classes) * (pricing.costed_actions if varies else 1)
-    walk.each_block(visit, rows_per_block(row_numbers))
+    numbers_per_row = len(pricing.classes) * (pricing.costed_actions if varies else 1)
+    walk.each_block(visit, rows_per_block(numbers_per_row))
     return Outcomes(
         pricing,
         taken,

@@ -10,7 +10,11 @@ from .._data import arguments as _arguments
 from .._model import Model
 from .._types import Features
 
+# Two distances tie if they differ by at most this share. A limit with ties is raised by the margin.
+_TIE_TOLERANCE = 1e-7
 _TIE_MARGIN = 1e-3
+# A limit from float32 distances is raised by a few units in their last place, for their rounding.
+_FLOAT32_MARGIN = 4e-7
 
 
 def outlier_distance(
@@ -63,8 +67,8 @@ def outlier_distance(
         )
     place = max(len(distances) - beyond, 0)
     distance = np.partition(distances, place)[place]
-    if np.count_nonzero(np.abs(distances - distance) <= 1e-7 * distance) > 1:
+    if np.count_nonzero(np.abs(distances - distance) <= _TIE_TOLERANCE * distance) > 1:
         # Discrete data puts many new rows at that very distance, and they must stay inside in
         # whichever precision they are scored.
         return float(distance) * (1 + _TIE_MARGIN)
-    return float(distance) * (1 + 4e-7 if distances.dtype == np.float32 else 1)
+    return float(distance) * (1 + _FLOAT32_MARGIN if distances.dtype == np.float32 else 1)

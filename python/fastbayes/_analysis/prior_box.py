@@ -6,7 +6,11 @@ from .._data import arguments as _arguments
 from .._data import labels as _labels
 from .._types import Array, Data, Doubles
 
+# The lows may sum to this much over 1, and the highs to this much under it, to allow for rounding.
 _SLACK = 1e-9
+# `nearest` bisects the logarithm of a factor this many times, over about the range of a float64.
+_HALVINGS = 70
+_LOG_FACTOR_RANGE = -750.0, 700.0
 
 
 class PriorBox:
@@ -56,9 +60,9 @@ class PriorBox:
         return float(self.low @ class_risks + np.diff(spent, prepend=0) @ class_risks[order])
 
     def nearest(self, weights: Doubles) -> Doubles:
-        """The priors in the box that are proportional to positive weights, but for its faces."""
-        low, high = -750.0, 700.0
-        for _ in range(70):
+        """Scales the weights by the one factor that makes them sum to 1 when clipped to the box."""
+        low, high = _LOG_FACTOR_RANGE
+        for _ in range(_HALVINGS):
             middle = (low + high) / 2
             if np.clip(weights * np.exp(middle), self.low, self.high).sum() < 1:
                 low = middle

@@ -9,11 +9,14 @@ from .._types import Doubles
 from .prior_box import PriorBox
 
 # A class that hardly matters still needs a prior above 0, or the rule would never choose it. Each
-# prior that stops here widens the gap by at most this share of the risk.
+# prior that stops here widens the duality gap by at most this share of the risk.
 _LEAST_PRIOR = 1e-7
-_TARGET_GAP = 2e-4
-# Beyond this, a step of SLSQP takes longer than a trial, and it needs more of them.
+# The search ends once the duality gap is this share of the risk. A smaller one takes more trials.
+_TARGET_DUALITY_GAP = 2e-4
+# With more classes than this, a step of SLSQP takes longer than a trial, and it needs more steps.
 _MOST_CLASSES_TO_CLIMB = 40
+# SLSQP is started at most this many times, each from the highest point so far.
+_MOST_CLIMBS = 6
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Trial:
         return float(self.priors @ self.class_risks)
 
     @property
-    def gap(self) -> float:
+    def duality_gap(self) -> float:
         return max(self.worst_case - self.bayes_risk, 0.0)
 
 
@@ -68,8 +71,8 @@ class PriorSearch:
         if self._tolerance is None:
             return
         self._trials_left -= 1
-        enough = max(self._tolerance, _TARGET_GAP * (self.best.worst_case - self._floor))
-        if self.best.gap <= enough or self._trials_left < 0:
+        enough = max(self._tolerance, _TARGET_DUALITY_GAP * (self.best.worst_case - self._floor))
+        if self.best.duality_gap <= enough or self._trials_left < 0:
             raise _Reached
 
     def _try(self, weights: Doubles) -> Trial:
@@ -83,12 +86,11 @@ class PriorSearch:
         trial = self.best
         for step in steps:
             priors = trial.priors
-            free = (priors > np.maximum(self._box.low, 2 * _LEAST_PRIOR)) & (
-                priors < self._box.high
-            )
+            can_rise = priors < self._box.high
+            free = can_rise & (priors > np.maximum(self._box.low, 2 * _LEAST_PRIOR))
             weights = priors * free if free.any() else priors
             excess = trial.class_risks - weights @ trial.class_risks / weights.sum()
-            movable = free | np.where(excess > 0, priors < self._box.high, False)
+            movable = free | (can_rise & (excess > 0))
             scale = np.abs(excess[movable]).max(initial=0) or np.abs(excess).max()
             if scale == 0:
                 return
@@ -108,8 +110,8 @@ class PriorSearch:
             if classes > _MOST_CLASSES_TO_CLIMB:
                 self._equalise_class_by_class()
             start = self.best
-            for _ in range(6):
-                # At a kink, as for identical classes, the top is reached and the gap stays.
+            for _ in range(_MOST_CLIMBS):
+                # At a kink, as for identical classes, a duality gap remains even at the top.
                 height, start = start.bayes_risk, self._climb(start)
                 if start.bayes_risk - height <= 1e-9 * (height - self._floor):
                     break
@@ -169,12 +171,11 @@ class PriorSearch:
         negligible = np.flatnonzero(
             (self._box.low == 0) & (self.best.priors < min(1e-3, 0.04 / count))
         )
-        for k in np.array_split(negligible, min(len(negligible), _MOST_CLASSES_TO_CLIMB) or 1):
+        for batch in np.array_split(negligible, min(len(negligible), _MOST_CLASSES_TO_CLIMB) or 1):
             weights = self.best.priors.copy()
-            weights[k] = 0
-            if len(k) and self._box.high[weights > 0].sum() >= 1:
+            weights[batch] = 0
+            if len(batch) and self._box.high[weights > 0].sum() >= 1:
                 trial = self._measure(self._box.nearest(weights))
-                if trial.gap <= self.best.gap + _TARGET_GAP * (
-                    trial.worst_case - self._floor
-                ) / len(weights):
+                slack = _TARGET_DUALITY_GAP * (trial.worst_case - self._floor) / count
+                if trial.duality_gap <= self.best.duality_gap + slack:
                     self.best = trial

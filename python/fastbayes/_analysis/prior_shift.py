@@ -10,9 +10,17 @@ from .._model import Model
 from .._types import Doubles, Features
 from .stored_scores import relative_log_likelihoods
 
+# The search starts with this many steps of EM alone. Each later one is followed by a Newton step.
 _EM_STEPS = 10
 _MOST_NEWTON_STEPS = 100
+# The curvature is summed over blocks of about this many numbers, which bounds the memory needed.
 _BLOCK_NUMBERS = 1 << 18
+# Smaller likelihoods are set to 0. They add nothing, and subnormal products are slow.
+_NEGLIGIBLE = 1e-100
+# The search ends once the mean log-likelihood is within the first of these of its greatest value.
+# If it runs out of steps, it warns unless it is within the second.
+_TOLERANCE = 1e-10
+_LOOSE_TOLERANCE = 1e-6
 
 
 def _newton_target(likelihoods: Doubles, priors: Doubles, growth: Doubles) -> Doubles:
@@ -26,8 +34,7 @@ def _newton_target(likelihoods: Doubles, priors: Doubles, growth: Doubles) -> Do
     curvature = np.zeros((len(priors), len(priors)))
     for block in np.array_split(likelihoods, 1 + likelihoods.size // _BLOCK_NUMBERS):
         scaled = block / (block @ priors)[:, None]
-        # Subnormal products are slow, and these add nothing.
-        scaled[scaled < 1e-100] = 0
+        scaled[scaled < _NEGLIGIBLE] = 0
         curvature += scaled.T @ scaled / len(likelihoods)
     # Classes that cannot be told apart, or that no row is near, would leave it singular.
     curvature[np.diag_indices_from(curvature)] += 1e-9 * np.maximum(np.diag(curvature), 1)
@@ -69,7 +76,7 @@ def estimate_priors(model: Model, X: Features, *, threads: int | None = None) ->
     """
     _arguments.instance(model, Model, "model")
     likelihoods = np.exp(relative_log_likelihoods(model, model._rows(X), threads), dtype=np.float64)
-    likelihoods[likelihoods < 1e-100] = 0
+    likelihoods[likelihoods < _NEGLIGIBLE] = 0
     if not len(likelihoods):
         raise ValueError("there are no rows to estimate priors from")
 
@@ -84,7 +91,7 @@ def estimate_priors(model: Model, X: Features, *, threads: int | None = None) ->
     for step in range(_EM_STEPS + _MOST_NEWTON_STEPS):
         factors = growth(priors)
         # By concavity, no priors have a mean log-likelihood higher by more than this.
-        if factors.max() - 1 < 1e-10:
+        if factors.max() - 1 < _TOLERANCE:
             return priors
         priors = np.maximum(priors * factors, 1e-200)
         if step < _EM_STEPS:
@@ -94,9 +101,10 @@ def estimate_priors(model: Model, X: Features, *, threads: int | None = None) ->
         to_beat = log_likelihood(priors) - 1e-14
         for reach in 0.999 * 0.25 ** np.arange(6):
             leap = (1 - reach) * priors + reach * target
-            if log_likelihood(leap := leap / leap.sum()) >= to_beat:
+            leap = leap / leap.sum()
+            if log_likelihood(leap) >= to_beat:
                 priors = leap
                 break
-    if growth(priors).max() - 1 > 1e-6:
+    if growth(priors).max() - 1 > _LOOSE_TOLERANCE:
         warn("the priors did not converge; some classes can hardly be told apart", UserWarning)
     return priors

@@ -10,6 +10,8 @@ from .._types import Data, Doubles, Label
 from .labelled import true_classes
 
 _BINS = 10
+# A row of posteriors may miss a sum of 1 by this much, as it does when they have been rounded.
+_SUM_TOLERANCE = 1e-2
 
 
 class Bins(NamedTuple):
@@ -37,7 +39,7 @@ def reliability_bins(
         raise ValueError(
             f"posteriors has {rows.width} columns, but there are {len(labels)} classes"
         )
-    sound = (values >= 0).all(axis=1) & (np.abs(values.sum(axis=1) - 1) < 1e-2)
+    sound = (values >= 0).all(axis=1) & (np.abs(values.sum(axis=1) - 1) < _SUM_TOLERANCE)
     if (bad := is_labelled & ~sound).any():
         raise ValueError(f"row {bad.argmax()} of posteriors is not probabilities that sum to 1")
     values = values[is_labelled]

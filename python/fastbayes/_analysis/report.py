@@ -31,6 +31,10 @@ def cells_of(amounts: Array) -> Cells:
     return classes, actions, amounts[classes, actions]
 
 
+def _are_outlier(actions: Array) -> NDArray[np.bool_]:
+    return np.array([action == "outlier" for action in actions.tolist()])
+
+
 def _decided_under_model(cells: Cells, is_uncosted: Array, priors: Doubles) -> float:
     """The probability that a row gets an action with a cost. `is_uncosted` marks cells."""
     classes, _, amounts = cells
@@ -43,8 +47,7 @@ def _decided_in_old(state: dict[str, Any]) -> float:
     cells = state["_cells"]
     if state["_is_counted"]:
         return float(1 - state["uncosted_rows"] / cells[2].sum())
-    is_outlier = np.array([action == "outlier" for action in state["actions"].tolist()])
-    return _decided_under_model(cells, is_outlier[cells[1]], state["priors"])
+    return _decided_under_model(cells, _are_outlier(state["actions"])[cells[1]], state["priors"])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,7 +111,7 @@ class Report:
         """The share of the rows that `unknown=` named which the rule called "outlier"."""
         if self.unknown_counts is None:
             return None
-        is_outlier = [action == "outlier" for action in self.actions.tolist()]
+        is_outlier = _are_outlier(self.actions)
         with np.errstate(invalid="ignore"):
             return float(self.unknown_counts[is_outlier].sum() / self.unknown_counts.sum())
 
@@ -197,7 +200,9 @@ class Report:
                 source += f", less {self.uncosted_rows:.10g} that are outliers or nodata"
             beside["rows"] = totals, ".10g"
         else:
-            spread, source = spread if self.standard_error else "(exact)", "under the model"
+            source = "under the model"
+            if not self.standard_error:
+                spread = "(exact)"
         places = classes * len(self.actions) + actions
 
         def cell(k: int, column: int) -> str:

@@ -11,24 +11,32 @@ from .._model import Model, warn_if_refined
 from .._rule import Rule
 from .._types import Array, Doubles, Seed
 
-# Independent scramblings, whose spread gives the standard error.
+# The points come in this many independent scramblings, whose spread gives the standard error.
 REPLICATES = 16
+# SciPy's Sobol sequence has no more dimensions than this. Wider models get pseudo-random points.
 _MOST_SOBOL_FEATURES = 21201
+# Rows are drawn in blocks of about this many numbers, which bounds the memory needed.
 _BLOCK_NUMBERS = 1 << 20
+# By default a sample takes at most this many operations, which is about a second, and has at most
+# this many scores, since `minimax` keeps them all.
+_MOST_OPERATIONS = 4e10
+_MOST_SCORES = 1 << 24
+_MOST_POINTS_PER_CLASS = 1 << 17
+# A risk needs about this many erring points behind it to count as measured.
+_LEAST_ERRING_POINTS = 20
 
 
-def points_per_class(model: Model, n_samples: int | None, most_scores: int = 1 << 24) -> int:
-    """A power of two. By default, what takes about a second, within bounds."""
+def points_per_class(model: Model, n_samples: int | None) -> int:
+    """How many points to draw from each class. It is a power of two, as Sobol points need."""
     if n_samples is not None:
         return max(2 * REPLICATES, 1 << (_arguments.count(n_samples, "n_samples") - 1).bit_length())
-    classes, gaussians, d = (
-        len(model.classes),
-        len(model.component_classes),
-        model.encoded.n_features,
-    )
+    classes, gaussians = len(model.classes), len(model.component_classes)
+    d = model.encoded.n_features
     matrices = (2 if model.shared else gaussians + 1) * (model.covariance_type == "full")
     operations = classes * (matrices * d * d + 4 * gaussians * d + 400 * d)
-    affordable = min(int(4e10 / operations), most_scores // classes**2, 1 << 17)
+    affordable = min(
+        int(_MOST_OPERATIONS / operations), _MOST_SCORES // classes**2, _MOST_POINTS_PER_CLASS
+    )
     return 1 << max(affordable.bit_length() - 1, 7)
 
 
@@ -41,11 +49,13 @@ def resolution(rule: Rule, per_class: int) -> float:
 
 
 def warn_if_unresolved(excess_risk: float, step: float) -> None:
-    """A risk that all but underflows is as good as 0, and needs no warning."""
-    if 1e-25 * step < excess_risk < 20 * step:
+    """Warns if a risk rests on too few points, each of which adds `step` to it."""
+    measurable = _LEAST_ERRING_POINTS * step
+    # A risk that all but underflows is as good as 0, and needs no warning.
+    if 1e-25 * step < excess_risk < measurable:
         warn(
-            f"errors are too rare for the sample to measure, so a risk below about {20 * step:.1g} "
-            "is only known to be that small; raise n_samples, or see chernoff_bound",
+            f"errors are too rare for the sample to measure, so a risk below about {measurable:.1g}"
+            " is only known to be that small; raise n_samples, or see chernoff_bound",
             UserWarning,
         )
 
@@ -57,12 +67,11 @@ def _standard_normal_blocks(count: int, d: int, rng: "np.random.Generator") -> I
     block = min(count, 1 << max((_BLOCK_NUMBERS // max(d, 1)).bit_length() - 1, 0))
     sobol = qmc.Sobol(d, seed=rng) if 0 < d <= _MOST_SOBOL_FEATURES else None
     for _ in range(count // block):
-        # Half a step of the 30-bit grid keeps the points off 0.
-        yield (
-            rng.standard_normal((block, d))
-            if sobol is None
-            else ndtri(sobol.random(block) + 2.0**-31)
-        )
+        if sobol is None:
+            yield rng.standard_normal((block, d))
+        else:
+            # Half a step of the 30-bit grid keeps the points off 0.
+            yield ndtri(sobol.random(block) + 2.0**-31)
 
 
 def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array, Doubles]]:
@@ -83,7 +92,8 @@ def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array,
     for replicate in range(REPLICATES):
         for points in _standard_normal_blocks(per_class // REPLICATES, extra + len(used), rng):
             normal = points[:, extra:]
-            shared_gaps = times(roots[0], normal.T).T if factors.shared else normal
+            # Every class gets the same points, so a shared covariance is applied to them only once.
+            shared_deviations = times(roots[0], normal.T).T if factors.shared else normal
             step = max(_BLOCK_NUMBERS // (len(normal) * max(gaussians, d)), 1)
             for first in range(0, classes, step):
                 group = np.arange(first, min(first + step, classes))
@@ -92,7 +102,7 @@ def draw(model: Model, per_class: int, seed: Seed) -> Iterator[tuple[int, Array,
                     for m, picked in _picks(own, factors.shares[own], points):
                         part = block[picked]
                         part[:, columns] = (
-                            shared_gaps[picked]
+                            shared_deviations[picked]
                             if factors.shared
                             else times(roots[m], normal[picked].T).T
                         )

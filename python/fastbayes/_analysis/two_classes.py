@@ -35,10 +35,8 @@ def best_actions(costs: Doubles) -> tuple[list[int], Doubles]:
     changes = []
     # Each action costs less for the first class than the last did, so none comes twice.
     while len(better := np.flatnonzero(costs[:, 0] < costs[actions[-1], 0])):
-        saving, extra = (
-            costs[actions[-1], 0] - costs[better, 0],
-            costs[better, 1] - costs[actions[-1], 1],
-        )
+        saving = costs[actions[-1], 0] - costs[better, 0]
+        extra = costs[better, 1] - costs[actions[-1], 1]
         with np.errstate(divide="ignore"):
             crossings = np.log(np.maximum(extra, 0)) - np.log(saving)
         first = np.lexsort((-saving, crossings))[0]
@@ -63,7 +61,6 @@ class TwoClasses:
     """The distribution of ln p(x | first) - ln p(x | second) under each class."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
         self.laws = LogRatio(model, 0, 1), LogRatio(model, 1, 0)
         self.are_identical = self.laws[0].is_zero or self.laws[1].is_zero
 

@@ -100,8 +100,8 @@ class Strata:
             return np.nan
         costs = self.costs / self._unit
         parts = self.weights / np.bincount(self.of_cell, self.weights)[self.of_cell]
-        gaps = costs - np.bincount(self.of_cell, parts * costs)[self.of_cell]
-        errors = np.bincount(self.groups, self.shares[self.of_cell] * parts * gaps)
+        deviations = costs - np.bincount(self.of_cell, parts * costs)[self.of_cell]
+        errors = np.bincount(self.groups, self.shares[self.of_cell] * parts * deviations)
         # In a stratum of equal costs, one group at the furthest cost stands in.
         shares, extremes, *_ = self._sums
         stand_ins = (shares * np.ptp(extremes, axis=0) / in_strata)[self._are_flat]
@@ -138,13 +138,12 @@ class Strata:
             worth = self._worth_of_rows(sizes)
             sizes, squares, of_groups = sizes * worth, squares * worth, self._groups_in_strata[1:]
         laws = []
-        for gaps in extremes - means:
-            added = np.arange(len(sizes)) == np.argmax(shares * np.abs(gaps) / (sizes + 1))
+        for from_mean in extremes - means:
+            added = np.arange(len(sizes)) == np.argmax(shares * np.abs(from_mean) / (sizes + 1))
             grown = sizes + added
-            variances = (squares + added * gaps**2 * sizes / grown) / (grown * (grown + 1))
-            laws.append(
-                (float(shares @ (means + added * gaps / grown)), float(shares**2 @ variances))
-            )
+            variances = (squares + added * from_mean**2 * sizes / grown) / (grown * (grown + 1))
+            mean = float(shares @ (means + added * from_mean / grown))
+            laws.append((mean, float(shares**2 @ variances)))
         least, greatest = (extremes @ shares).tolist()
         rest: tuple[float, ...] = (self._unit, *of_groups)
         return least, greatest, laws[0], laws[1], *rest
