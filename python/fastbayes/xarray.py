@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Hashable
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ._model import Model
 from ._rule import Rule, as_rule
 from ._selection import tune as _tune
 from ._selection.result import TuneResult
-from ._types import Array, Data, Output
+from ._types import Array, Categorical, Data, Label, Output, Priors, Seed
 
 try:
     import xarray as xr
@@ -99,7 +99,15 @@ def tune(
     *,
     sample_weight: xr.DataArray | None = None,
     groups: xr.DataArray | None = None,
-    **tune_options: Any,
+    ignore_label: Label | None = None,
+    categorical: Categorical | None = None,
+    priors: Priors | None = None,
+    cv: Any = 5,
+    max_parameters: int | None = None,
+    seed: Seed = 0,
+    threads: int | None = None,
+    progress: bool = False,
+    **fixed_options: Unpack[_tune.FixedOptions],
 ) -> TuneResult:
     """Choose a model for a labelled cube by cross-validation. The cube is read into memory.
 
@@ -136,7 +144,21 @@ def tune(
     """
     _check_labelled(labels=labels, sample_weight=sample_weight, groups=groups)
     pixels: Data = Cube(cube, None, dim)
-    return _tune.tune(pixels, labels, sample_weight=sample_weight, groups=groups, **tune_options)
+    return _tune.tune(
+        pixels,
+        labels,
+        sample_weight=sample_weight,
+        groups=groups,
+        ignore_label=ignore_label,
+        categorical=categorical,
+        priors=priors,
+        cv=cv,
+        max_parameters=max_parameters,
+        seed=seed,
+        threads=threads,
+        progress=progress,
+        **fixed_options,
+    )
 
 
 def _codes(rule: Rule) -> tuple[Array, dict[str, Any]]:
@@ -149,7 +171,8 @@ def _codes(rule: Rule) -> tuple[Array, dict[str, Any]]:
         )
     # Text takes the greatest codes of the type, with the last of all kept for nodata.
     names = [action for action in actions if isinstance(action, str)]
-    names += ["nodata"] * (rule.nodata is None and "nodata" not in names)
+    if rule.nodata is None and "nodata" not in names:
+        names.append("nodata")
     kinds = [np.iinfo(kind) for kind in ("u1", "i1", "u2", "i2", "u4", "i4")]
     fitting = (k for k in kinds if k.min <= min(numbers) and max(numbers) <= k.max - len(names))
     kind = next(fitting, np.iinfo("i8"))
@@ -236,8 +259,12 @@ def predict(
     _check_labelled(priors=priors)
     pixels = Cube(cube, rule.model.feature_names, dim)
     bands, asked = pixels.array, "index" if output == "code" else output
-    is_numbered = asked == "index"
-    table, attrs = (_codes if output == "code" else _indices)(rule) if is_numbered else (None, {})
+    table: Array | None = None
+    attrs: dict[str, Any] = {}
+    if output == "code":
+        table, attrs = _codes(rule)
+    elif output == "index":
+        table, attrs = _indices(rule)
     if bands.chunks is None or bands.ndim == 1:
         values = rule._answer(pixels, asked, threads, priors)
     else:

@@ -43,9 +43,10 @@ class Choice:
         ledger: Ledger,
         call: CallOptions,
     ) -> None:
-        self._data, self._given, self._settings = data, replace(given, refinement=None), settings
-        self._strength, self._ledger, self._call = given.refinement, ledger, call
-        self._judge = judge
+        self._data, self._judge, self._settings = data, judge, settings
+        self._ledger, self._call = ledger, call
+        # Candidates are compared unrefined, even if the caller has fixed a strength of refinement.
+        self._given, self._strength = replace(given, refinement=None), given.refinement
         self._searches: dict[Encoding | None, Search] = {}
 
     def _search(self, encoding: Encoding | None) -> Search:
@@ -142,12 +143,9 @@ class Choice:
             found += self._refinement_of(search.attempt(options, shrinkage=_STEADY_SHRINKAGE))
         if self._ledger.max_parameters is not None:
             # Small models gain the most from refinement, so it often changes their order.
-            found += [
-                each
-                for other in leaders
-                if other is not best
-                for each in self._refinement_of(other)
-            ]
+            for other in leaders:
+                if other is not best:
+                    found += self._refinement_of(other)
         return found
 
     def winner(self, finalists: Finalists, may_refine: bool) -> Scored:

@@ -48,11 +48,8 @@ def labelled_rows(
     data: TrainingRows, labels: Array, cv: Any, groups: Array | None, ignore_label: Any, seed: int
 ) -> Labelled:
     """The rows that have weight, with what each split does with them."""
-    X, classes, counted = (
-        data.rows.whole(),
-        data.targets.indices_among(labels),
-        data.targets.counted,
-    )
+    X, counted = data.rows.whole(), data.targets.counted
+    classes = data.targets.indices_among(labels)
     if are_fold_numbers(cv, data.rows.leading):
         cv = data.rows.paired(cv, "cv")
     cv = read_cv(

@@ -48,8 +48,8 @@ def best_refinement(
     options = start.options
     if "refinement_temperature" not in ledger.fixed:
         options = replace(options, refinement_temperature=float(f"{start.verdict.temperature:.3g}"))
-    best = None
-    for each, scores in validation.refined_scores(options, [strength] if strength else _STRENGTHS):
+    best, strengths = None, [strength] if strength else _STRENGTHS
+    for each, scores in validation.refined_scores(options, strengths):
         trial = Trial(each, validation.judge.verdict(scores))
         before = best.trial.loss if best else start.loss
         if best is None or trial.loss < before:

@@ -66,10 +66,8 @@ class TuneResult:
         return self._table().html()
 
     def _table(self) -> Table:
-        best, columns = (
-            self.candidates[:_SHOWN_CANDIDATES],
-            ["log_loss", "error", "temperature", "n_parameters"],
-        )
+        best = self.candidates[:_SHOWN_CANDIDATES]
+        columns = ["log_loss", "error", "temperature", "n_parameters"]
         # A result that was pickled by an earlier release has no sizes.
         columns = [name for name in columns if name in best[0]]
         return Table(

@@ -12,6 +12,8 @@ from .validation import Trial, Validation
 # These are the values that are tried. `Search._climb` relies on their rising order.
 _POOLINGS = (0.0, 0.1, 0.3, 0.6, 0.85, 1.0)
 _SHRINKAGES = (None, 0.01, 0.05, 0.2, 0.5)
+# The first candidates have this shrinkage, before others are tried.
+_FIRST_SHRINKAGE = 0.05
 # A level that one class never has makes that class's covariance singular. Under an encoding this
 # much shrinkage takes the place of none, which would have to be rescued with a warning.
 _LEAST_SHRINKAGE = 0.001
@@ -27,6 +29,10 @@ _WORTH_POLISHING = 1.03
 _LEAST_ROWS_TO_SPLIT = 40
 # A climb goes on while each step leaves less than this share of the log-loss.
 _WORTH_A_STEP = 0.99
+# A table has few shots if it has at least this many features, and this many for each row of its
+# largest class.
+_FEW_SHOTS_FEATURES = 128
+_FEW_SHOTS_FEATURES_PER_ROW = 4
 
 
 def least(*trials: Trial | None) -> Trial | None:
@@ -106,10 +112,14 @@ class Search:
 
     @property
     def _has_few_shots(self) -> bool:
-        """With far more features than a class has rows, a matrix for each class is dear."""
-        return max(self.validation.widths) >= max(128, 4 * self.validation.largest_class) and not (
-            {"shared", "pooling"} & set(self._fixed)
-        )
+        """Whether features far outnumber a class's rows, and the search may choose to share.
+
+        A matrix for each class is then dear.
+        """
+        if "shared" in self._fixed or "pooling" in self._fixed:
+            return False
+        many = max(_FEW_SHOTS_FEATURES, _FEW_SHOTS_FEATURES_PER_ROW * self.validation.largest_class)
+        return bool(max(self.validation.widths) >= many)
 
     @property
     def _may_split(self) -> bool:
@@ -120,14 +130,16 @@ class Search:
 
     def probe(self, with_mixture: bool) -> Trial | None:
         """The best of a few unlike candidates, which shows what the encoding is worth."""
-        start = self._given if "shrinkage" in self._fixed else replace(self._given, shrinkage=0.05)
+        start = self._given
+        if "shrinkage" not in self._fixed:
+            start = replace(start, shrinkage=_FIRST_SHRINKAGE)
         shared = self.attempt(start, covariance_type="full", shared=True)
         own = self.attempt(start, covariance_type="diag", pooling=0.3)
         if self._has_few_shots:
-            unit = shared and self.attempt(
+            toward_identity = shared and self.attempt(
                 shared.options, shrinkage=0.5, shrinkage_target="identity"
             )
-            return least(shared, own, unit)
+            return least(shared, own, toward_identity)
         own = least(self.attempt(start, covariance_type="full", pooling=0.3), own)
         if own and self._may_split and with_mixture:
             self._probed_mixture = self.attempt(
@@ -143,7 +155,7 @@ class Search:
     def _best_gaussians(self, covariance_type: str) -> Trial | None:
         """The best pooling and shrinkage for this covariance type, found by turns."""
         shared = self.attempt(
-            self._given, covariance_type=covariance_type, shared=True, shrinkage=0.05
+            self._given, covariance_type=covariance_type, shared=True, shrinkage=_FIRST_SHRINKAGE
         )
         if covariance_type == "full" and self._has_few_shots:
             # A matrix for each class is seldom better there, so it gets one try.
@@ -156,7 +168,7 @@ class Search:
             ):
                 return best
         best = self._sweep(
-            None, "pooling", _POOLINGS, covariance_type=covariance_type, shrinkage=0.05
+            None, "pooling", _POOLINGS, covariance_type=covariance_type, shrinkage=_FIRST_SHRINKAGE
         )
         best = least(best, shared)
         # Each round lowers the log-loss, so no pair of values comes twice, and the loop ends.
@@ -223,11 +235,12 @@ class Search:
         if plain is None:
             raise self._ledger.why_nothing_fits()
         if "shrinkage" not in self._fixed or self._given.shrinkage:
-            unit = self._sweep(
+            toward_identity = self._sweep(
                 full or plain, "shrinkage", self._shrinkages[1:], shrinkage_target="identity"
             )
-            if unit and self.validation.judge.is_clear_gain(plain.verdict, unit.verdict):
-                plain = full = unit
+            is_gain = self.validation.judge.is_clear_gain
+            if toward_identity and is_gain(plain.verdict, toward_identity.verdict):
+                plain = full = toward_identity
         if self._given.is_mixture:
             return [self._sweep(plain, "component_prior", [_STEADY_PRIOR]) or plain]
         if not self._may_split:

@@ -86,5 +86,6 @@ class Stages:
             rows = data.only(np.flatnonzero(is_read))
             encoding = None if options.encoding is None else self._settings(options.encoding, rows)
             own = SplitFits(rows, split, encoding, call).scores(options, call)
-            scores[done : (done := done + len(own))] = own
+            scores[done : done + len(own)] = own
+            done += len(own)
         return scores

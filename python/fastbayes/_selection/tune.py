@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,20 @@ from .._errors import import_extra
 from .._fit import fit_table, train_further
 from .._model import Model
 from .._moments import estimate
-from .._types import Array, Categorical, Doubles, Encoding, Label, Priors, Seed, TrainingTable
+from .._types import (
+    Array,
+    Categorical,
+    Components,
+    CovarianceType,
+    Doubles,
+    Encoding,
+    Label,
+    Priors,
+    Seed,
+    Shrinkage,
+    ShrinkageTarget,
+    TrainingTable,
+)
 from .judge import Judge, Verdict
 from .labelled import Labelled
 from .ledger import Candidate
@@ -28,8 +41,27 @@ from .reading import checked_rows, labelled_rows
 from .result import TuneResult, keywords_of
 from .stages import Request, Stages
 
-# As "auto", but complete numbers stay unencoded.
+# This choice of encoding works like "auto", except that a table of complete numbers gets none.
 _IF_NEEDED = "if needed"
+
+
+class FixedOptions(TypedDict, total=False):
+    """The options that `tune` holds fixed, for editors and type checkers.
+
+    They cannot be parameters with defaults, since an option is fixed just when it is passed.
+    """
+
+    covariance_type: CovarianceType
+    shared: bool
+    pooling: float
+    shrinkage: Shrinkage
+    unbiased: bool
+    shrinkage_target: ShrinkageTarget
+    components: Components
+    component_prior: float
+    encoding: Encoding | Literal["auto"] | None
+    refinement: float | Literal["auto"] | None
+    refinement_temperature: float
 
 
 def _unjudged(labels: Array, data: Labelled, judge: Judge) -> str:
@@ -126,7 +158,7 @@ def tune(
     seed: Seed = 0,
     threads: int | None = None,
     progress: bool = False,
-    **fixed_options: Any,
+    **fixed_options: Unpack[FixedOptions],
 ) -> TuneResult:
     """Choose the options of `fit` by cross-validation, refit on all rows, and calibrate.
 
@@ -203,12 +235,16 @@ def tune(
     is_textbook = _fixes_structure(fixed_options)
     encoding = fixed_options.pop("encoding", _IF_NEEDED if is_textbook else "auto")
     refinement = fixed_options.pop("refinement", None if is_textbook else "auto")
-    # Any encoding will do for checking the other options.
+    seed = _arguments.seed_number(seed)
     given = FitOptions.from_keywords(
-        fixed_options
-        | {"seed": (seed := _arguments.seed_number(seed)), "categorical": categorical}
-        | {"encoding": "linear" if encoding in ("auto", _IF_NEEDED) else encoding}
-        | {"refinement": None if refinement == "auto" else refinement}
+        {
+            **fixed_options,
+            "seed": seed,
+            "categorical": categorical,
+            # Any encoding will do for checking the other options.
+            "encoding": "linear" if encoding in ("auto", _IF_NEEDED) else encoding,
+            "refinement": None if refinement == "auto" else refinement,
+        }
     )
     if max_parameters is not None:
         max_parameters = _arguments.count(max_parameters, "max_parameters")
