@@ -29,6 +29,7 @@ def main() -> None:
     loss, with_referral = fb.Loss(COSTS), fb.Loss({**COSTS, "refer": 0.3})
     # With no evidence, the posteriors are the classes' shares.
     shares = np.tile(np.unique(y, return_counts=True)[1] / len(y), (len(y), 1))
+    best = fb.evaluate(with_referral, tuned, y)
     reports = {
         f"Best constant action ({loss.decide(shares[0])})": fb.evaluate(loss, shares, y),
         "Most probable class, tuned": fb.evaluate(loss, np.eye(2)[tuned.argmax(axis=1)], y),
@@ -37,7 +38,7 @@ def main() -> None:
         f"With referral: best constant action ({with_referral.decide(shares[0])})": fb.evaluate(
             with_referral, shares, y
         ),
-        "With referral: least risk, tuned": (best := fb.evaluate(with_referral, tuned, y)),
+        "With referral: least risk, tuned": best,
     }
 
     print(f"Costs\n{with_referral}\n\nMean cost of {len(y)} held-out rows, with a 95% interval")

@@ -50,6 +50,11 @@ __all__ = [
 
 # These mark the lines that have an entry in a shared legend, as plain text or with mathtext.
 _CURVE_IDS = ("fastbayes curve", "fastbayes curve with math")
+# `bayes_risk` needs a risk for each of many priors, so it samples fewer points than the default.
+_SAMPLES_PER_PRIOR = 1 << 13
+# A confusion matrix labels at most this many rows or columns, and has numbers in up to this many.
+_MOST_TICKS = 30
+_MOST_NUMBERED = 20
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -292,7 +297,8 @@ def bayes_risk(
     shares = np.sin(np.linspace(0, np.pi / 2, 101)) ** 2
     risks = [
         expected_risk(
-            Rule._unwarned(model.with_priors([share, 1 - share]), loss), n_samples=1 << 13
+            Rule._unwarned(model.with_priors([share, 1 - share]), loss),
+            n_samples=_SAMPLES_PER_PRIOR,
         ).risk
         for share in shares
     ]
@@ -520,11 +526,11 @@ def confusion(
         (ax.xaxis, report.actions, len(report.actions) > 6),
         (ax.yaxis, report.classes, False),
     ]:
-        shown = np.arange(0, len(labels), 1 + (len(labels) - 1) // 30)
+        shown = np.arange(0, len(labels), 1 + (len(labels) - 1) // _MOST_TICKS)
         axis.set_ticks(shown)
         write_ticks(axis, list(map(Names(names).of, labels[shown])))
         axis.set_tick_params(labelrotation=90 * turn)
-    if max(report.confusion.shape) <= 20:
+    if max(report.confusion.shape) <= _MOST_NUMBERED:
         for (k, a), share in np.ndenumerate(report.confusion):
             text = f"{share:.2g}" if report.counts is None else f"{report.counts[k, a]:.6g}"
             colour = "white" if share > 0.5 else "0.15"

@@ -27,7 +27,7 @@ def action_colours(rule: Rule) -> list[str]:
     greys = iter(["0.35", "0.85", "0.0"])
     for a in range(len(rule.actions)):
         own = class_colour(suited[a][0]) if a < len(costs) and len(suited[a]) == 1 else None
-        colours.append(
-            own if own and own not in colours else next(greys, class_colour(costs.shape[1] + a))
-        )
+        if own is None or own in colours:
+            own = next(greys, class_colour(costs.shape[1] + a))
+        colours.append(own)
     return colours

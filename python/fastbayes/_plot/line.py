@@ -17,6 +17,10 @@ from .lettering import Entry, Names, Words, finish
 _MOST_BAND = 0.4
 # A name needs this many times its own size, since the figure may yet be resized a little.
 _SLACK = 1.15
+# The line has this many evenly spaced points, and more around each component.
+_EVEN_POINTS = 1001
+# Halving the step between two points this many times finds a threshold about to its rounding.
+_HALVINGS = 50
 
 
 def _joint_densities(model: Model, x: Doubles) -> Doubles:
@@ -26,27 +30,27 @@ def _joint_densities(model: Model, x: Doubles) -> Doubles:
     # The first encoded feature rises with the column, so the column's density is that feature's
     # times its slope. The posteriors share it among the classes, since they use all the features.
     first = model.encode(x[:, None])[:, 0]
-    density = np.exp(model.encoded.marginal([0]).log_evidence(first[:, None])) * np.gradient(
-        first, x
-    )
+    slopes = np.gradient(first, x)
+    density = np.exp(model.encoded.marginal([0]).log_evidence(first[:, None])) * slopes
     return np.asarray(density[:, None] * model.predict_proba(x[:, None]))
 
 
 def line_grid(rule: Rule) -> tuple[Doubles, Doubles]:
     """Points along one feature, dense around each class, and the thresholds among them."""
     model = rule.model
-    # Wider if that is what it takes to show a threshold.
+    means, deviations = means_and_deviations(model)
+    # The range widens until it shows more than one action, and so a threshold.
     for reach in (4, 8, 16):
         low, high = extent_of(model, 1, reach)[:, 0]
-        means, deviations = means_and_deviations(model)
-        if np.ptp(rule.decide_index(np.r_[np.linspace(low, high, 1001)[:, None], means])):
+        even = np.linspace(low, high, _EVEN_POINTS)
+        if np.ptp(rule.decide_index(np.r_[even[:, None], means])):
             break
     around = np.clip(means + deviations * np.linspace(-4, 4, 201), low, high)
-    x = np.unique(np.concatenate([np.linspace(low, high, 1001), *around]))
+    x = np.unique(np.concatenate([even, *around]))
     actions = rule.decide_index(x[:, None])
     changes = np.flatnonzero(np.diff(actions))
     left, right = x[changes], x[changes + 1]
-    for _ in range(50):
+    for _ in range(_HALVINGS):
         middle = (left + right) / 2
         same = rule.decide_index(middle[:, None]) == actions[changes]
         left, right = np.where(same, middle, left), np.where(same, right, middle)

@@ -17,9 +17,9 @@ def _axes_of(model: Model) -> Doubles:
 
 
 def _spreads(model: Model) -> Doubles:
-    """Each feature's deviation over all classes."""
-    gaps = model.means - model.priors @ model.means
-    return np.asarray(np.sqrt(model.priors @ (model._variances + gaps**2)))
+    """Each feature's standard deviation over all classes."""
+    from_mean = model.means - model.priors @ model.means
+    return np.asarray(np.sqrt(model.priors @ (model._variances + from_mean**2)))
 
 
 class FittedAttributes:
@@ -105,10 +105,10 @@ class FittedAttributes:
             )
         factors = Factors(model._core)
         whitening, centre = factors.whitening(0), self.xbar_
-        gaps = times(whitening, (factors.means - centre).T)
-        slopes = times(whitening.T, gaps).T / model.temperature
+        whitened_means = times(whitening, (factors.means - centre).T)
+        slopes = times(whitening.T, whitened_means).T / model.temperature
         offsets = np.array([model._log_offset(k) for k in range(len(slopes))])
-        offsets -= (gaps**2).sum(axis=0) / (2 * model.temperature) + slopes @ centre
+        offsets -= (whitened_means**2).sum(axis=0) / (2 * model.temperature) + slopes @ centre
         slopes, offsets = self._by_class(slopes, 0), self._by_class(offsets, -np.inf)
         if len(slopes) == 2:
             return np.diff(slopes, axis=0), np.diff(offsets)

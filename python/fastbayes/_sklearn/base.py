@@ -39,12 +39,11 @@ def _plain_labels(y: Data, weights: Data) -> Data:
     array = np.asarray(y)
     is_text_list = isinstance(y, list | tuple) and array.dtype.kind in "US"
     has_unused_rows = weights is not None and (np.asarray(weights) == 0).any() and array.ndim == 1
-    has_gaps = is_masked(y) or (
-        any(map(_labels.is_missing, array.flat))
-        if array.dtype.kind in "OT"
-        else array.dtype.kind == "f" and np.isnan(array).any()
-    )
-    if array.ndim and (is_text_list or has_gaps or has_unused_rows or hasattr(y, "to_pylist")):
+    if array.dtype.kind in "OT":
+        lacks_labels = is_masked(y) or any(map(_labels.is_missing, array.flat))
+    else:
+        lacks_labels = is_masked(y) or (array.dtype.kind == "f" and np.isnan(array).any())
+    if array.ndim and (is_text_list or lacks_labels or has_unused_rows or hasattr(y, "to_pylist")):
         codes, labels, _ = read_targets(y, (len(array), 1), weights)
         if labels:
             return _labels.from_core(labels)[codes].reshape(array.shape)

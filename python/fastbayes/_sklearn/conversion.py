@@ -12,6 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._model import Model
 from .._types import Doubles
 
+# An eigenvalue below this share of the greatest one is taken to be 0.
+_RANK_TOLERANCE = 1e-12
+# A converted LDA must give the original's log-odds to within these, by the original's precision.
+_FLOAT32_TOLERANCE = 2e-2
+_FLOAT64_TOLERANCE = 1e-5
+
 
 def _wide(values: Any) -> Doubles:
     return np.array(values, np.float64)
@@ -40,28 +46,28 @@ def _from_qda(estimator: Any) -> Model:
     return _model(estimator, estimator.means_, covariances, estimator.priors_)
 
 
-def _agreeing(correlation: Doubles, slopes: Doubles, gaps: Doubles) -> Doubles:
-    """A positive definite S, near the given one, with S slopes = gaps.
+def _agreeing(correlation: Doubles, slopes: Doubles, differences: Doubles) -> Doubles:
+    """A positive definite S near `correlation`, for which S @ slopes is the means' `differences`.
 
     An LDA's stored covariance is not always the one behind its coefficients: it may be singular,
     or differ in its divisor or in how classes are weighted. This block BFGS update changes it only
     in the discriminant directions, which are all that posteriors depend on.
     """
     variances, directions = np.linalg.eigh(correlation)
-    correlation = (
-        directions * np.where(variances > 1e-12 * variances.max(), variances, 1) @ directions.T
-    )
+    variances = np.where(variances > _RANK_TOLERANCE * variances.max(), variances, 1)
+    correlation = directions * variances @ directions.T
     sizes, combinations = np.linalg.eigh(slopes.T @ correlation @ slopes)
-    kept = sizes > 1e-12 * sizes.max()
+    kept = sizes > _RANK_TOLERANCE * sizes.max()
     if not kept.any():
         return np.asarray(correlation)
     basis = combinations[:, kept] / np.sqrt(sizes[kept])
-    slopes, gaps = slopes @ basis, gaps @ basis
-    overlap = (slopes.T @ gaps + gaps.T @ slopes) / 2
+    slopes, differences = slopes @ basis, differences @ basis
+    overlap = (slopes.T @ differences + differences.T @ slopes) / 2
     images = correlation @ slopes
     scale = np.trace(overlap) / len(overlap)
     return np.asarray(
-        scale * (correlation - images @ images.T) + gaps @ np.linalg.solve(overlap, gaps.T)
+        scale * (correlation - images @ images.T)
+        + differences @ np.linalg.solve(overlap, differences.T)
     )
 
 
@@ -82,11 +88,11 @@ def _from_lda(estimator: Any) -> Model:
     constant = deviations <= 1e-14 * np.abs(means).max(axis=0)
     deviations[constant] = 1
     units = np.outer(deviations, deviations)
-    gaps = (means - means[base]) / deviations
+    differences = (means - means[base]) / deviations
     possible = estimator.priors_ > 0
     slopes = coefficients[possible] * deviations
-    covariance = _agreeing(covariance / units, slopes.T, gaps[possible].T) * units
-    ignored = np.flatnonzero(constant & (np.abs(gaps).max(axis=0) < 1e-12)).tolist()
+    covariance = _agreeing(covariance / units, slopes.T, differences[possible].T) * units
+    ignored = np.flatnonzero(constant & (np.abs(differences).max(axis=0) < 1e-12)).tolist()
     model = _model(
         estimator, means, covariance, estimator.priors_, shared=True, ignored_features=ignored
     )
@@ -95,7 +101,7 @@ def _from_lda(estimator: Any) -> Model:
     probes = np.vstack([means, means[0] + np.diag(deviations)])
     theirs = probes @ coefficients.T + intercepts
     ours = model.predict_log_proba(probes)
-    tolerance = 2e-2 if estimator.coef_.dtype == np.float32 else 1e-5
+    tolerance = _FLOAT32_TOLERANCE if estimator.coef_.dtype == np.float32 else _FLOAT64_TOLERANCE
     with np.errstate(invalid="ignore"):
         differs = np.abs(ours - ours[:, [base]] - theirs) > tolerance * (1 + np.abs(theirs))
     if differs.any():
@@ -150,6 +156,6 @@ def from_sklearn(estimator: Any) -> Model:
             estimator.class_prior_,
             covariance_type="diag",
         )
-    return (_from_lda if isinstance(estimator, LinearDiscriminantAnalysis) else _from_qda)(
-        estimator
-    )
+    if isinstance(estimator, LinearDiscriminantAnalysis):
+        return _from_lda(estimator)
+    return _from_qda(estimator)
