@@ -28,7 +28,7 @@ _GREATEST_PLAIN_LOG_LOSS = 700
 
 @dataclass(frozen=True)
 class Outcomes:
-    """What happened to each row. The arrays but `extremes` have the rows on their last axis."""
+    """What happened to each row. Except in `extremes`, the last axis runs over the rows."""
 
     pricing: Pricing
     # These two hold indices into the pricing's actions and its classes.

@@ -65,7 +65,7 @@ def bars_for(rule: Rule, x: Data, a: Label, b: Label, top: int, names: Names) ->
 
 
 def _make_room_for_labels(ax: Axes) -> None:
-    """Moves the Axes' left edge in, or without a layout engine long labels would be cut off."""
+    """Narrows the Axes so that long labels stay on the figure, unless a layout engine does."""
     labels_box = ax.yaxis.get_tightbbox()
     if ax.figure.figure.get_layout_engine() is not None or labels_box is None:
         return
