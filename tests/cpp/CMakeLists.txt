@@ -1,15 +1,16 @@
+# The folders are those of cpp/src.
 find_package(GTest REQUIRED)
 
 add_executable(fastbayes_tests
-  decisions_test.cpp
-  file_test.cpp
-  host_test.cpp
-  kernels_test.cpp
-  mixture_test.cpp
-  moments_test.cpp
-  policy_test.cpp
-  row_inputs_test.cpp
-  table_fit_test.cpp)
+  api/decisions_test.cpp
+  api/policy_test.cpp
+  estimation/moments_test.cpp
+  file/file_test.cpp
+  platform/host_test.cpp
+  scoring/row_inputs_test.cpp
+  scoring/shapes_test.cpp
+  training/mixture_test.cpp
+  training/table_fit_test.cpp)
 target_include_directories(fastbayes_tests PRIVATE
   . ${PROJECT_SOURCE_DIR}/cpp/src ${PROJECT_SOURCE_DIR}/cpp/internal)
 target_link_libraries(fastbayes_tests PRIVATE fastbayes::fastbayes GTest::gtest_main)
@@ -34,11 +35,11 @@ else()
     kernels/table_test.cpp
     kernels/tails_test.cpp
     kernels/transpose_test.cpp
-    refinement_test.cpp
-    screen/bounds_test.cpp
-    screen/judge_test.cpp
-    screen_test.cpp
-    team_ledger_test.cpp)
+    platform/team_ledger_test.cpp
+    scoring/shortcut/bounds_test.cpp
+    scoring/shortcut/judge_test.cpp
+    scoring/shortcut/screen_test.cpp
+    training/refinement_test.cpp)
 endif()
 if(FASTBAYES_OPENMP)
   find_package(OpenMP COMPONENTS CXX)
@@ -55,7 +56,7 @@ endforeach()
 
 if(FASTBAYES_C)
   enable_language(C)
-  add_executable(c_interface_test c_interface_test.c)
+  add_executable(c_interface_test c/interface_test.c)
   target_link_libraries(c_interface_test PRIVATE fastbayes::c)
   target_compile_definitions(c_interface_test PRIVATE
     FASTBAYES_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

@@ -29,7 +29,7 @@ def test_the_c_library_has_its_soname_and_exports_its_header_alone(prefix):
 
 
 def test_the_c_tests_by_pkg_config(prefix, tmp_path):
-    source, library = ROOT / "tests/cpp/c_interface_test.c", next(prefix.rglob("pkgconfig")).parent
+    source, library = ROOT / "tests/cpp/c/interface_test.c", next(prefix.rglob("pkgconfig")).parent
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     flags.append(f'-DFASTBAYES_FIXTURES="{ROOT}/tests/fixtures"')
     run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "test")

@@ -1,5 +1,5 @@
 // These tests check the kernels of the shortcut for decisions. Those that apply a bound are given
-// one here, and tests/cpp/screen checks the bounds themselves.
+// one here, and tests/cpp/scoring/shortcut checks the bounds themselves.
 #include "layouts.hpp"
 
 namespace fastbayes::detail::tests {

@@ -1,3 +1,4 @@
+// Tests streaming estimation against the textbook formulas.
 #include <gtest/gtest.h>
 
 #include <limits>

@@ -1,3 +1,4 @@
+// Tests saving and loading, and the reason that each kind of bad file gets.
 #include <gtest/gtest.h>
 
 #include <atomic>

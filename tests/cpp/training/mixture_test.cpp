@@ -1,3 +1,4 @@
+// Tests mixtures and calibration through the public headers.
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Life inside another program.
+// Tests life inside another program: progress, cancelling, its threads and its rounding mode.
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// Buffers are exactly as large as they must be, so the address sanitizer sees any overrun.
+// Tests scoring at every awkward size. Buffers are exactly as large as they must be, so the address
+// sanitizer sees any overrun.
 #include <gtest/gtest.h>
 
 #include <algorithm>

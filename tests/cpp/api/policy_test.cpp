@@ -1,4 +1,4 @@
-// Costs per unit, budgets and explanations, through the public headers.
+// Tests costs per unit, budgets and explanations through the public headers.
 #include <gtest/gtest.h>
 
 #include <algorithm>

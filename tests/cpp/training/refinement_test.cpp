@@ -1,3 +1,4 @@
+// Tests refinement's gradient, and its place in a fit.
 #include "training/refinement.hpp"
 
 #include <gtest/gtest.h>

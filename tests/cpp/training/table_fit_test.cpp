@@ -1,3 +1,4 @@
+// Tests fits to raw tables through the public headers.
 #include <gtest/gtest.h>
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// Staying on the calling thread after teams have lost time.
+// Tests that calls stay on their own thread after teams of threads have lost time.
 #include <gtest/gtest.h>
 
 #include <thread>

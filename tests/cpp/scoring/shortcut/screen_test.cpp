@@ -1,4 +1,4 @@
-// The shortcut's bound, against the scores that its kernels really give.
+// Tests the shortcut's bound against the scores that its kernels really give.
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Tests priors and costs that differ by row, and changes to the set of classes.
 #include <gtest/gtest.h>
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Tests models, losses and rules on small examples with known answers.
 #include <gtest/gtest.h>
 
 #include <cstdint>
