@@ -23,6 +23,10 @@ namespace fastbayes::detail {
 
 constexpr std::size_t panel_rows = 4;
 
+// The widest strip is three vectors of 16 floats. The rows of every other strip divide this number,
+// so it sizes a line on the stack, and a multiple of it is whole strips on every instruction set.
+constexpr std::size_t widest_strip_rows = 48;
+
 // The lower triangle of a scatter matrix is stored as a *staircase* of row-major steps with this
 // many rows. Each step is as wide as its last row's diagonal needs, so that vectors of any width
 // can update it in place. A *padded* row ends in zeros up to a multiple of this many numbers.

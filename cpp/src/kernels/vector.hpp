@@ -51,6 +51,7 @@ constexpr size_t lanes = vector_bytes / sizeof(T);
 template <class T>
 constexpr size_t strip_rows = lanes<T>* strip_vectors;
 
+static_assert(widest_strip_rows % strip_rows<float> == 0, "The drivers rely on this bound.");
 static_assert(step_rows % lanes<double> == 0, "A padded row must be a whole number of vectors.");
 static_assert(lanes<float> <= spare_numbers, "A row's last vector must fit its spare numbers.");
 

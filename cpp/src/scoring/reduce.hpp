@@ -60,9 +60,7 @@ void reduce_to_p_values(const Query& query, Scores& scores) {
   const auto values = scores.squared_distances();
   const std::vector<DistanceLaw>& laws = query.model->components->laws().of_component;
   const std::size_t stride = scores.stride();
-  // The laws work in float64, so each line of a strip is copied out and back. The widest strip is
-  // three vectors of 16 floats.
-  constexpr std::size_t widest_strip_rows = 48;
+  // The laws work in float64, so each line of a strip is copied out and back.
   std::array<double, widest_strip_rows> line{};
   for (std::size_t first = 0; first < scores.rows(); first += stride) {
     auto* value = scores.lane(values, first);

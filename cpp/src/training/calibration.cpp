@@ -42,7 +42,6 @@ constexpr double least_untempered_score = -1e100;
 // A block has about this many scores, so that it stays in the cache, but enough rows to fill the
 // widest strip.
 constexpr size_t block_numbers = 8192;
-constexpr size_t least_calibration_block_rows = 48;
 // Tasks are cut by the size of the input alone, so that the bits do not depend on the threads.
 constexpr size_t calibration_task_numbers = 4 * block_numbers;
 constexpr size_t most_calibration_tasks = 64;
@@ -104,7 +103,7 @@ class Objective {
     if (with_biases) {
       for (size_t k = 0; k < classes_; ++k) priors[k] *= std::exp(point[k + 1]);
     }
-    const size_t block_rows = std::max(block_numbers / classes_, least_calibration_block_rows);
+    const size_t block_rows = std::max(block_numbers / classes_, widest_strip_rows);
     std::vector<double> scores;
     std::vector<double> posteriors;
     for (size_t first = begin; first < end; first += block_rows) {

@@ -22,7 +22,6 @@ using std::size_t;
 // Rows are scored in blocks of about this many densities, which bounds the memory, but with enough
 // rows to fill the widest strip.
 constexpr size_t densities_per_block = size_t{1} << 18;
-constexpr size_t least_density_block_rows = 48;
 
 // Returns a row-major copy of the table, with each gap filled by its class's mean. The result is
 // empty if there are no gaps.
@@ -66,7 +65,7 @@ std::vector<double> component_offsets(const ModelState& model,
   const SharedModel components = ungrouped(model);
   const size_t d = table.columns();
   const size_t count = mixture.shares.size();
-  const size_t step = std::max(least_density_block_rows, densities_per_block / count);
+  const size_t step = std::max(widest_strip_rows, densities_per_block / count);
   std::vector<double> offsets(count * d, 0.0);
   std::vector<double> densities;
   std::vector<double> x(d);

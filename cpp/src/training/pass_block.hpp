@@ -11,9 +11,9 @@
 
 namespace fastbayes::detail {
 
-// A block has up to this many rows. It must be a multiple of the rows of a float64 strip on every
-// instruction set, since the buffers have no room for a strip that overhangs.
+// A block has up to this many rows.
 constexpr std::size_t pass_block_rows = 192;
+static_assert(pass_block_rows % widest_strip_rows == 0, "The buffers hold only whole strips.");
 
 // Returns how many of these rows go in one task. A pass cuts its tasks by the number of rows alone,
 // and merges them in order, so its bits do not depend on the threads.

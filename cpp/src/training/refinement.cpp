@@ -22,7 +22,8 @@ using Side = PullLayout::Side;
 
 constexpr double least_strength = 1e-6;
 constexpr double greatest_strength = 1e15;
-// The stages start at this strength, and each has a quarter of the one before.
+// The stages start at this strength, and each has a quarter of the one before. `_STRENGTHS` in
+// python/fastbayes/_selection/refining.py lists the same stages, and the two must match.
 constexpr double first_strength = 4096.0;
 constexpr double strength_ratio = 4.0;
 // Each step takes at least one pass over the rows, so a stage ends near its minimum and not at it.
