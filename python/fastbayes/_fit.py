@@ -256,6 +256,13 @@ def leave_one_out(
     *,
     sample_weight: ArrayLike | None = None,
     ignore_label: Label | None = None,
+    covariance_type: CovarianceType = "full",
+    shared: bool = False,
+    pooling: float = 0.0,
+    shrinkage: Shrinkage = None,
+    unbiased: bool = False,
+    priors: Priors | None = None,
+    shrinkage_target: ShrinkageTarget = "diagonal",
     threads: int | None = None,
     **fit_options: Any,
 ) -> Array:
@@ -275,11 +282,28 @@ def leave_one_out(
         Frequency weights: 2 counts a row twice, and 0 leaves it out.
     ignore_label : label, optional
         Leave out the rows with this label, such as 0 or NaN, or with a masked one.
+    covariance_type : {"full", "diag", "spherical"}, default "full"
+        A full matrix, a variance for each feature, or one variance for all features.
+    shared : bool, default False
+        One covariance for all classes. With "full", that is LDA in place of QDA.
+    pooling : float from 0 to 1, default 0
+        Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
+    shrinkage : float from 0 to 1 or "auto", optional
+        Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
+        By default there is none, unless a covariance is singular or, if full, has fewer than twice
+        as many rows as features; that one then gets "auto", with a warning.
+    unbiased : bool, default False
+        Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is their shares of the rows.
+    shrinkage_target : {"diagonal", "identity"}, default "diagonal"
+        The pooled variances, so that units do not matter, or the identity, for features that share
+        a unit.
     threads : int, optional
         The most threads to use. The default is all.
     **fit_options
-        Options of `fit`, such as those that `tune` chose. They must not ask for mixtures, an
-        encoding or refinement.
+        The other options of `fit`, so that those which `tune` chose can be passed whole. They must
+        not ask for mixtures, an encoding or refinement.
 
     Returns
     -------
@@ -303,7 +327,16 @@ def leave_one_out(
     >>> fb.leave_one_out(X, y, shared=True)[2].round(3).tolist()
     [0.852, 0.148]
     """
-    options = FitOptions.from_keywords(fit_options)
+    named = {
+        "covariance_type": covariance_type,
+        "shared": shared,
+        "pooling": pooling,
+        "shrinkage": shrinkage,
+        "unbiased": unbiased,
+        "priors": priors,
+        "shrinkage_target": shrinkage_target,
+    }
+    options = FitOptions.from_keywords(named | fit_options)
     options.check_plain("leave_one_out", "for that, tune gives out-of-fold posteriors")
     model, data = _fitted(X, y, sample_weight, ignore_label, options, threads, progress=False)
     classes = data.targets.indices_among(model.classes).astype(np.uint32)

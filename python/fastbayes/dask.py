@@ -13,7 +13,19 @@ from numpy.typing import ArrayLike
 from ._errors import missing_extra
 from ._model import Model
 from ._rule import Rule, as_rule
-from ._types import DataFrame, Output
+from ._types import (
+    Categorical,
+    Components,
+    CovarianceType,
+    DataFrame,
+    Encoding,
+    Label,
+    Output,
+    Priors,
+    Seed,
+    Shrinkage,
+    ShrinkageTarget,
+)
 
 try:
     import dask.array as da
@@ -30,6 +42,21 @@ def fit(
     y: ArrayLike | Hashable,
     *,
     sample_weight: ArrayLike | Hashable | None = None,
+    ignore_label: Label | None = None,
+    covariance_type: CovarianceType = "full",
+    shared: bool = False,
+    pooling: float = 0.0,
+    shrinkage: Shrinkage = None,
+    unbiased: bool = False,
+    priors: Priors | None = None,
+    shrinkage_target: ShrinkageTarget = "diagonal",
+    components: Components = 1,
+    component_prior: float = 0.25,
+    seed: Seed = 0,
+    encoding: Encoding | None = None,
+    categorical: Categorical | None = None,
+    refinement: float | None = None,
+    refinement_temperature: float = 1.0,
     threads: int | None = 1,
     **fit_options: Any,
 ) -> Model:
@@ -48,10 +75,49 @@ def fit(
         partition if their indexes are the same, and else by its index.
     sample_weight : array, series or column name, optional
         Frequency weights, paired as y is.
+    ignore_label : label, optional
+        Leave out the rows with this label, such as 0 or NaN, or with a masked one.
+    covariance_type : {"full", "diag", "spherical"}, default "full"
+        A full matrix, a variance for each feature, or one variance for all features.
+    shared : bool, default False
+        One covariance for all classes. With "full", that is LDA in place of QDA.
+    pooling : float from 0 to 1, default 0
+        Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
+    shrinkage : float from 0 to 1 or "auto", optional
+        Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
+        By default there is none, unless a covariance is singular or, if full, has fewer than twice
+        as many rows as features; that one then gets "auto", with a warning.
+    unbiased : bool, default False
+        Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+    priors : "uniform", sequence or mapping by label, optional
+        The classes' prior probabilities. The default is their shares of the rows.
+    shrinkage_target : {"diagonal", "identity"}, default "diagonal"
+        The pooled variances, so that units do not matter, or the identity, for features that share
+        a unit.
+    components : int or mapping by label, default 1
+        The most Gaussians in a class, up to 256. A class that a mapping leaves out has 1. No class
+        gets more than one for every 20 rows.
+    component_prior : float, default 0.25
+        How strongly each component's covariance is drawn toward its class's, in rows for each
+        feature.
+    seed : int or Generator, default 0
+        For the k-means start of EM, and for the folds of an encoding.
+    encoding : {"linear", "ranks", "curves"}, optional
+        Learn from a raw table. Each encodes categories and fills gaps. "linear" leaves numbers
+        alone, "ranks" takes the skew out of them, and "curves" adds a feature for a column whose
+        effect bends. Without one, X must be complete numbers.
+    categorical : iterable of int or str, optional
+        The names or places of columns that are categories though they hold numbers. Text,
+        booleans and a frame's own categoricals are categories anyway.
+    refinement : float, optional
+        Then move the Gaussians to fit the borders between the classes, as `Model.refined` does.
+        This is the strength of the penalty on that move, so a smaller one moves them further.
+    refinement_temperature : float, default 1
+        The temperature that the model gets before it is refined, and keeps. `tune` finds one.
     threads : int, default 1
         The threads of each task. Dask already runs a task on every core.
     **fit_options
-        Options of `fastbayes.fit`, and its `ignore_label`. It takes no `groups`.
+        Only `groups=None` is accepted here, because a fit on Dask takes no groups.
 
     Returns
     -------
@@ -79,7 +145,24 @@ def fit(
     >>> fb.dask.fit(X, X[:, 0] > 3).means.tolist()
     [[1.5], [5.5]]
     """
-    return fitting.fit(X, y, sample_weight, threads, fit_options)
+    named = {
+        "ignore_label": ignore_label,
+        "covariance_type": covariance_type,
+        "shared": shared,
+        "pooling": pooling,
+        "shrinkage": shrinkage,
+        "unbiased": unbiased,
+        "priors": priors,
+        "shrinkage_target": shrinkage_target,
+        "components": components,
+        "component_prior": component_prior,
+        "seed": seed,
+        "encoding": encoding,
+        "categorical": categorical,
+        "refinement": refinement,
+        "refinement_temperature": refinement_temperature,
+    }
+    return fitting.fit(X, y, sample_weight, threads, named | fit_options)
 
 
 def predict(
