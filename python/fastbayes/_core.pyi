@@ -1,5 +1,11 @@
+"""The types of the compiled module, which python/bindings/ defines.
+
+`python -m mypy.stubtest fastbayes._core` checks the names here against the module. It cannot check
+parameters, because pybind11 functions have no signature to inspect.
+"""
+
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias, TypedDict, type_check_only
+from typing import Any, Literal, Never, TypeAlias, TypedDict, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +14,15 @@ _Array: TypeAlias = NDArray[Any]
 _Doubles: TypeAlias = NDArray[np.float64]
 _Codes: TypeAlias = NDArray[np.uint32]
 _CallOptions: TypeAlias = tuple[int, Callable[[int], object] | None]
+
+@type_check_only
+class _Pybind11Type(type): ...
+
+# This stands for pybind11's base class. Only the core can make an object of a class that has no
+# constructor of its own.
+@type_check_only
+class _Bound(metaclass=_Pybind11Type):
+    def __init__(self, *args: Never, **kwargs: Never) -> None: ...
 
 @type_check_only
 class _Config(TypedDict):
@@ -133,21 +148,21 @@ def posterior(
     likelihoods: _Array, priors: _Doubles, are_logs: bool, out: _Array, call: _CallOptions, /
 ) -> None: ...
 
-class Label:
+class Label(_Bound):
     def __init__(self, value: bool | float | str, storage: int, /) -> None: ...
     @property
     def value(self) -> bool | int | float | str: ...
     @property
     def storage(self) -> int: ...
 
-class Structure:
+class Structure(_Bound):
     def __init__(self, type: int, shared: bool, /) -> None: ...
     @property
     def type(self) -> int: ...
     @property
     def shared(self) -> bool: ...
 
-class Model:
+class Model(_Bound):
     def __init__(
         self,
         structure: Structure,
@@ -207,7 +222,7 @@ class Model:
     def outlier_model(self) -> Model: ...
     def fisher_axes(self) -> list[float]: ...
 
-class EstimateOptions:
+class EstimateOptions(_Bound):
     def __init__(
         self,
         pooling: float,
@@ -218,7 +233,7 @@ class EstimateOptions:
         /,
     ) -> None: ...
 
-class MixtureOptions:
+class MixtureOptions(_Bound):
     @property
     def seed(self) -> int: ...
     def __init__(self, components: Sequence[int], prior: float, seed: int, /) -> None: ...
@@ -231,7 +246,7 @@ class MixtureOptions:
     @tolerance.setter
     def tolerance(self, value: float) -> None: ...
 
-class RefinementPath:
+class RefinementPath(_Bound):
     def __init__(
         self,
         start: Model,
@@ -243,7 +258,7 @@ class RefinementPath:
     ) -> None: ...
     def relaxed_to(self, strength: float, call: _CallOptions, /) -> Model: ...
 
-class TableOptions:
+class TableOptions(_Bound):
     def __init__(
         self,
         encoding: int,
@@ -258,8 +273,8 @@ class TableOptions:
         /,
     ) -> None: ...
 
-# cpp/internal/fastbayes/column_map.hpp says what the numbers of these two mean.
-class FeatureMap:
+# cpp/internal/fastbayes/column_map.hpp says what the numbers of FeatureMap and ColumnMap mean.
+class FeatureMap(_Bound):
     @property
     def role(self) -> Literal["number", "rank", "curve", "gap_flag", "one_hot", "evidence"]: ...
     @property
@@ -267,7 +282,7 @@ class FeatureMap:
     @property
     def for_gap(self) -> float: ...
 
-class ColumnMap:
+class ColumnMap(_Bound):
     @property
     def levels(self) -> tuple[Any, ...]: ...
     @property
@@ -281,7 +296,7 @@ class ColumnMap:
     @property
     def features(self) -> list[FeatureMap]: ...
 
-class Moments:
+class Moments(_Bound):
     def __init__(self, structure: Structure, names: Sequence[str], /) -> None: ...
     @property
     def structure(self) -> Structure: ...
@@ -308,7 +323,7 @@ class Moments:
     def weights(self) -> list[float]: ...
     def means(self) -> list[float]: ...
 
-class Loss:
+class Loss(_Bound):
     def __init__(
         self,
         costs: _Array,
@@ -338,7 +353,7 @@ class Loss:
         /,
     ) -> None: ...
 
-class Rule:
+class Rule(_Bound):
     def __init__(
         self,
         model: Model,
@@ -374,7 +389,7 @@ class Rule:
     def with_purpose(self, purpose: str, /) -> Rule: ...
     def route(self, rows: _Array, /) -> dict[str, Any]: ...
 
-class Query:
+class Query(_Bound):
     def at_once(self, rows: object, threads: object, priors: object, costs: object, /) -> Any: ...
     def fill(
         self,
@@ -399,7 +414,7 @@ class Query:
     @property
     def has_reals(self) -> bool: ...
 
-class ModelQueries:
+class ModelQueries(_Bound):
     def __init__(self, model: Model, /) -> None: ...
     def predict_index(self) -> Query: ...
     def predict_proba(self) -> Query: ...
@@ -417,7 +432,7 @@ class ModelQueries:
     def explain(self, first: Label, second: Label, /) -> Query: ...
     def transform(self, count: int, /) -> Query: ...
 
-class RuleQueries:
+class RuleQueries(_Bound):
     def __init__(self, rule: Rule, /) -> None: ...
     def decide_index(self) -> Query: ...
     def posteriors(self) -> Query: ...
@@ -426,7 +441,7 @@ class RuleQueries:
     def risk(self) -> Query: ...
 
 # cpp/internal/fastbayes/recipe.hpp says what the numbers mean.
-class Recipe:
+class Recipe(_Bound):
     def __init__(self, rule: Rule, is_narrow: bool, /) -> None: ...
     @property
     def form(self) -> Literal["quadratic", "linear", "pairwise"]: ...
