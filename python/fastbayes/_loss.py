@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.cubes import is_cube
 from ._data.loss_tables import read_table
-from ._data.row_inputs import PerRow, row_costs
+from ._data.row_inputs import PerRow, best_actions, row_costs
 from ._data.rows import Rows, class_order, class_rows
 from ._data.table import Table
 from ._data.walk import IndexQuery, Walk
@@ -286,31 +287,33 @@ class Loss:
         if classes is not None:
             classes = _labels.from_core(_labels.list_to_core(classes, "classes"))
         loss, rows = self._with_posteriors(posteriors, classes)
-        given = row_costs(costs, *loss._axis_labels(), rows)
-        # A loss without classes reads the posteriors and the costs alike, by position.
-        if given and rows.count and (own := loss._classes) is not None and not is_cube(costs):
-            places = (
-                class_order(posteriors, own)
-                if classes is None
-                else [_labels.index_among(label, own) for label in classes]
-            )
-            loss._check_class_order(given.of_rows(slice(0, 1))[0], places)
-        return loss, rows, given
+        check_order = partial(loss._check_class_order, posteriors, classes)
+        return loss, rows, row_costs(costs, *loss._axis_labels(), rows, check_order)
 
-    def _check_class_order(self, first_costs: Array, places: list[int]) -> None:
-        """Costs in the order of the posteriors give themselves away by their best actions.
+    def _check_class_order(
+        self, posteriors: Data, classes: Iterable[Label] | None, first_costs: Array
+    ) -> None:
+        """Warns if `costs=` may have their classes in the posteriors' order, and not the loss's.
 
-        `places` has the place of each column of the posteriors among the loss's classes. If the
-        loss has the same best actions in both orders, nothing shows which was meant.
+        Such costs give themselves away by their best actions. If the loss has the same best actions
+        in both orders, nothing shows which order was meant, so that draws the warning too.
         """
+        # A loss without classes reads the posteriors and the costs alike, by position.
+        if self._classes is None:
+            return
+        # These are the places of the posteriors' columns among the loss's classes.
+        if classes is None:
+            places = class_order(posteriors, self._classes)
+        else:
+            places = [_labels.index_among(label, self._classes) for label in classes]
         if places == sorted(places):
             return
-        best = self.matrix.argmin(axis=0).tolist()
+        best = best_actions(self.matrix)
         misread = [best[place] for place in places]
-        if misread in (best, first_costs.argmin(axis=0).tolist()):
+        if misread in (best, best_actions(first_costs)):
             warn(
                 "costs may have their classes in the order of the posteriors, but are read in the "
-                f"loss's: {_labels.spelled(self._axis_labels()[1])}; write the loss in the order "
+                f"loss's: {_labels.spelled(self._classes)}; write the loss in the order "
                 "of the posteriors, so that both agree",
                 UserWarning,
             )

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._data import arguments as _arguments
 from ._data import labels as _labels
-from ._data.cubes import is_cube
-from ._data.row_inputs import PerRow, row_costs, row_priors
+from ._data.row_inputs import PerRow, best_actions, row_costs, row_priors
 from ._data.rows import Rows
 from ._data.small import answer_at_once
 from ._data.table import Table
@@ -38,11 +37,6 @@ class _Queries:
         self.posteriors = make.posteriors()
         self.log_posteriors = make.log_posteriors()
         self.risk = make.risk()
-
-
-def _best_actions(costs: Array) -> Any:
-    """The cheapest action for each class."""
-    return costs.argmin(0).tolist()
 
 
 def _has_rows(answer: Any) -> bool:
@@ -127,6 +121,7 @@ class Rule:
     """
 
     __slots__ = ("__weakref__", "_actions", "_core", "_loss", "_misread_best", "_model", "_queries")
+    _misread_best: list[int] | None
 
     def __init__(
         self,
@@ -157,8 +152,8 @@ class Rule:
         if outlier_level is not None:
             model._for_outliers._warn_of_doubtful_p_values()
         self._adopt(core, model)
-        if loss is not None and _best_actions(loss.matrix) != _best_actions(self.loss.matrix):
-            self._misread_best = _best_actions(loss.matrix)
+        if loss is not None and best_actions(loss.matrix) != best_actions(self.loss.matrix):
+            self._misread_best = best_actions(loss.matrix)
         self._warn_of_a_sole_action()
 
     def _warn_of_a_sole_action(self) -> None:
@@ -518,13 +513,11 @@ class Rule:
         return rows
 
     def _row_costs(self, costs: Data, rows: Rows) -> PerRow | None:
-        given = row_costs(costs, self.actions[: self._costed_actions], self._model.classes, rows)
-        if given and rows.count and not is_cube(costs):
-            self._check_class_order(given.of_rows(slice(0, 1))[0])
-        return given
+        actions = self.actions[: self._costed_actions]
+        return row_costs(costs, actions, self._model.classes, rows, self._check_class_order)
 
     def _check_class_order(self, first_costs: Array) -> None:
-        if self._misread_best is not None and _best_actions(first_costs) == self._misread_best:
+        if self._misread_best is not None and best_actions(first_costs) == self._misread_best:
             warn(
                 "costs seem to have their classes in the order in which the loss was "
                 "written, but are read in the model's: "

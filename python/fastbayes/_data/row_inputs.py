@@ -1,11 +1,13 @@
 """Priors and costs for each row, broadcast against the rows' leading axes."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from .._types import Array, Data
 from . import arguments
+from .cubes import is_cube
 from .frames import is_frame
 from .labels import spelled
 from .rows import Rows, class_rows, has_one_row_stride, is_readable, rows_per_block
@@ -64,7 +66,23 @@ def row_priors(priors: Data, classes: Array, rows: Rows) -> PerRow | None:
     return PerRow(given, (len(classes),), rows, f"the classes {spelled(classes)}")
 
 
-def row_costs(costs: Data, actions: Array, classes: Array, rows: Rows) -> PerRow | None:
+def best_actions(costs: Array) -> list[int]:
+    """Returns the cheapest action for each class, in a table of actions by classes.
+
+    A table whose classes are in an unexpected order gives itself away by these.
+    """
+    best: list[int] = costs.argmin(0).tolist()
+    return best
+
+
+def row_costs(
+    costs: Data, actions: Array, classes: Array, rows: Rows, check_order: Callable[[Array], None]
+) -> PerRow | None:
+    """Reads the argument `costs=`, which has a table of actions by classes for each row.
+
+    Only a DataArray can label those axes. Any other costs are read by position, so `check_order`
+    gets the first row's table, and warns if its classes seem to be in another order.
+    """
     if costs is None:
         return None
     meaning = f"the actions {spelled(actions)} by the classes {spelled(classes)}"
@@ -74,5 +92,10 @@ def row_costs(costs: Data, actions: Array, classes: Array, rows: Rows) -> PerRow
             f"costs must be a plain array that ends in {meaning}, not a {type(costs).__name__}; "
             "for one labelled table, make a Loss of it"
         )
-    costs = rows.paired(costs, "the costs", {"action": actions, "class": classes})
-    return PerRow(Rows(costs, None, math.nan, "costs"), (len(actions), len(classes)), rows, meaning)
+    values = rows.paired(costs, "the costs", {"action": actions, "class": classes})
+    given = PerRow(
+        Rows(values, None, math.nan, "costs"), (len(actions), len(classes)), rows, meaning
+    )
+    if rows.count and not is_cube(costs):
+        check_order(given.of_rows(slice(0, 1))[0])
+    return given
