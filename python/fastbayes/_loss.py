@@ -14,76 +14,13 @@ from . import _core
 from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
-from ._data.cubes import is_cube
-from ._data.loss_tables import read_table
+from ._data.loss_tables import loss_from_mapping, loss_from_matrix
 from ._data.row_inputs import PerRow, best_actions, row_costs
 from ._data.rows import Rows, class_order, class_rows
 from ._data.table import Table
 from ._data.walk import IndexQuery, Walk
 from ._errors import warn
 from ._types import Array, CallOptions, Data, DataFrame, Doubles, Label, Priors
-
-
-def _from_mapping(costs: Any) -> _core.Loss:
-    by_class = [row for _, row in costs.items() if _arguments.is_mapping(row)]
-    if not by_class:
-        raise ValueError("the loss names no classes; write it as {action: {class: cost}}")
-    classes = list(by_class[0].keys())
-    _core.check_loss_size(len(costs), len(classes))
-    matrix = [
-        _arguments.in_order_of(row, classes, f"the costs of action {_labels.plain(action)!r}")
-        if _arguments.is_mapping(row)
-        else [
-            _arguments.real(
-                row, f"the cost of action {_labels.plain(action)!r}, if not a mapping by class,"
-            )
-        ]
-        * len(classes)
-        for action, row in costs.items()
-    ]
-    return _core.Loss(
-        _arguments.doubles(matrix, "costs"),
-        True,
-        _labels.list_to_core(list(costs.keys()), "actions"),
-        _labels.list_to_core(classes, "classes"),
-    )
-
-
-def _from_matrix(
-    costs: Data, rows: str | None, actions: Iterable[Label] | None, classes: Iterable[Label] | None
-) -> _core.Loss:
-    if rows not in ("action", "class"):
-        raise (TypeError if rows is None else ValueError)(
-            "say what the matrix's rows stand for: rows='action' if each row is a decision, or "
-            "rows='class' if each is a true class, as in MATLAB"
-        )
-    if len(shape := _arguments.shape_of(costs)) == 2 and all(shape):
-        # A frame's first column may be its labels.
-        height, width = shape[0], max(shape[1] - _frames.is_frame(costs), 1)
-        _core.check_loss_size(*((height, width) if rows == "action" else (width, height)))
-    if _frames.is_frame(costs):
-        costs, down, across = read_table(
-            costs, rows, (actions if rows == "action" else classes) is not None
-        )
-        own_actions, own_classes = (down, across) if rows == "action" else (across, down)
-        if (actions is not None and own_actions) or (classes is not None and own_classes):
-            raise TypeError("the frame has its own labels; leave out actions= and classes=")
-        actions, classes = own_actions or actions, own_classes or classes
-    elif is_cube(costs) and costs.indexes and classes is None:
-        warn(
-            "the coordinates of the loss were ignored, and its costs taken by position; to match "
-            "them by label, pass its .to_pandas(), or else its .values",
-            UserWarning,
-        )
-    matrix = _arguments.doubles(costs, "costs")
-    if matrix.ndim != 2:
-        raise ValueError(f"a loss matrix has two axes, but this has shape {matrix.shape}")
-    return _core.Loss(
-        matrix,
-        rows == "action",
-        _labels.list_to_core(actions, "actions"),
-        _labels.list_to_core(classes, "classes"),
-    )
 
 
 def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
@@ -139,12 +76,12 @@ class Loss:
         classes: Iterable[Label] | None = None,
     ) -> None:
         if not _arguments.is_mapping(matrix) or _frames.is_frame(matrix):
-            self._adopt(_from_matrix(matrix, rows, actions, classes))
+            self._adopt(loss_from_matrix(matrix, rows, actions, classes))
             self._table_rows = rows if _frames.is_frame(matrix) and self._classes is None else None
         elif rows not in (None, "action") or actions is not None or classes is not None:
             raise TypeError("a mapping is {action: {class: cost}}, and takes no other argument")
         else:
-            self._adopt(_from_mapping(matrix))
+            self._adopt(loss_from_mapping(matrix))
 
     def _adopt(self, core: _core.Loss) -> None:
         self._core = core
@@ -342,7 +279,7 @@ class Loss:
         return self.matrix, self._actions, self._classes, *filter(None, [self._table_rows])
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._adopt(_from_matrix(state[0], "action", *state[1:3]))
+        self._adopt(loss_from_matrix(state[0], "action", *state[1:3]))
         # A release kept only whether it was such a frame.
         self._table_rows = None if len(state) == 3 else "class" if state[3] is True else state[3]
 

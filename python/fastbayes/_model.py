@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._data import arguments as _arguments
-from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.column_table import column_table
 from ._data.levels import Levels
+from ._data.means import means_in_order
 from ._data.options import ENCODINGS
 from ._data.raw_rows import RawRows
 from ._data.row_inputs import row_priors
@@ -44,19 +44,6 @@ GAP_CURE = ", or decide with a Rule that has missing='marginalize' or nodata=np.
 
 # A level with fewer rows than this gives away a noticeable part of each one's label.
 _LEAST_ROWS_OF_A_COMMON_LEVEL = 100
-
-
-def _labels_of_means(means: Data, rows: Rows) -> list[Any] | None:
-    """A frame's one column that is no feature, as grouping leaves it, or else its index."""
-    if _frames.is_frame(means):
-        others = [
-            each
-            for each in _frames.wrapped(means).iter_columns()
-            if each.name not in (rows.columns or ())
-        ]
-        if len(others) == 1:
-            return list(others[0].to_list())
-    return _frames.row_labels(means)
 
 
 class _Queries:
@@ -689,16 +676,7 @@ class Model:
         if labels and len(labels) != rows.count:
             raise ValueError(f"there are {len(labels)} classes for {rows.count} means")
         order = [label.value for label in labels] or list(self.classes)
-        values = rows.whole().astype(np.float64)
-        if (index := _labels_of_means(means, rows)) is not None:
-            if set(_labels.respelled(index, order)) != set(map(_labels.plain, order)):
-                raise ValueError(
-                    f"the rows of means are labelled {_labels.spelled(index)}, but the classes are "
-                    f"{_labels.spelled(order)}; to take them as they stand, pass a plain array"
-                )
-            values = np.array(
-                _arguments.in_order_of(dict(zip(index, values, strict=True)), order, "means")
-            )
+        values = means_in_order(means, rows, order)
         shares = np.empty(0) if priors is None else _arguments.priors_for(priors, order)
         return Model._from_core(self._core.with_means(values, labels, shares))
 

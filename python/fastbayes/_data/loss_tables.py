@@ -1,14 +1,17 @@
 """Loss tables as they come from spreadsheets and CSV files."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._errors import warn
-from .._types import Data, Doubles
-from . import frames
-from .labels import is_missing, loose_key, plain, respelled
+from .._types import Data, Doubles, Label
+from . import arguments, frames
+from .cubes import is_cube
+from .labels import is_missing, list_to_core, loose_key, plain, respelled
 from .names import is_saved_index
 
 Labels = list[Any] | None
@@ -100,7 +103,7 @@ def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
     ]
 
 
-def read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Labels, Labels]:
+def _read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Labels, Labels]:
     """The costs, row labels and column labels. Labels that merely count from 0 are none.
 
     `are_given` says whether the caller passed the rows' labels beside the table.
@@ -133,3 +136,62 @@ def read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Labels
     if down and across and set(map(loose_key, down)) <= set(map(loose_key, across)):
         across = respelled(across, down)
     return matrix, down, across
+
+
+def loss_from_mapping(costs: Any) -> _core.Loss:
+    by_class = [row for _, row in costs.items() if arguments.is_mapping(row)]
+    if not by_class:
+        raise ValueError("the loss names no classes; write it as {action: {class: cost}}")
+    classes = list(by_class[0].keys())
+    _core.check_loss_size(len(costs), len(classes))
+    matrix = []
+    for action, row in costs.items():
+        name = f"action {plain(action)!r}"
+        if arguments.is_mapping(row):
+            matrix.append(arguments.in_order_of(row, classes, f"the costs of {name}"))
+        else:
+            cost = arguments.real(row, f"the cost of {name}, if not a mapping by class,")
+            matrix.append([cost] * len(classes))
+    return _core.Loss(
+        arguments.doubles(matrix, "costs"),
+        True,
+        list_to_core(list(costs.keys()), "actions"),
+        list_to_core(classes, "classes"),
+    )
+
+
+def loss_from_matrix(
+    costs: Data, rows: str | None, actions: Iterable[Label] | None, classes: Iterable[Label] | None
+) -> _core.Loss:
+    if rows not in ("action", "class"):
+        raise (TypeError if rows is None else ValueError)(
+            "say what the matrix's rows stand for: rows='action' if each row is a decision, or "
+            "rows='class' if each is a true class, as in MATLAB"
+        )
+    if len(shape := arguments.shape_of(costs)) == 2 and all(shape):
+        # A frame's first column may be its labels.
+        height, width = shape[0], max(shape[1] - frames.is_frame(costs), 1)
+        _core.check_loss_size(*((height, width) if rows == "action" else (width, height)))
+    if frames.is_frame(costs):
+        costs, down, across = _read_table(
+            costs, rows, (actions if rows == "action" else classes) is not None
+        )
+        own_actions, own_classes = (down, across) if rows == "action" else (across, down)
+        if (actions is not None and own_actions) or (classes is not None and own_classes):
+            raise TypeError("the frame has its own labels; leave out actions= and classes=")
+        actions, classes = own_actions or actions, own_classes or classes
+    elif is_cube(costs) and costs.indexes and classes is None:
+        warn(
+            "the coordinates of the loss were ignored, and its costs taken by position; to match "
+            "them by label, pass its .to_pandas(), or else its .values",
+            UserWarning,
+        )
+    matrix = arguments.doubles(costs, "costs")
+    if matrix.ndim != 2:
+        raise ValueError(f"a loss matrix has two axes, but this has shape {matrix.shape}")
+    return _core.Loss(
+        matrix,
+        rows == "action",
+        list_to_core(actions, "actions"),
+        list_to_core(classes, "classes"),
+    )
