@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from . import _core
+from ._data.arguments import ALL_THREADS
 from ._errors import FileFormatError
 from ._model import Model
 from ._moments import Moments
@@ -74,7 +75,7 @@ def load(path: str | os.PathLike[str]) -> Moments | Model | Rule:
     ['a', 'b']
     """
     try:
-        core = _core.load(os.fspath(path), (0, None))
+        core = _core.load(os.fspath(path), ALL_THREADS)
         if isinstance(core, _core.Moments):
             return Moments._from_core(core)
         return Model._from_core(core) if isinstance(core, _core.Model) else Rule._from_core(core)

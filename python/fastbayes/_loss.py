@@ -32,6 +32,21 @@ def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
     return rows
 
 
+def _warn_of_labels_as_costs(matrix: Doubles, actions: list[Any], classes: list[Any]) -> None:
+    """Warns if a frame's first or last column, read as an action, holds just the class labels."""
+    if len(matrix) <= 2 or len(classes) <= 1:
+        return
+    for place in (0, len(matrix) - 1):
+        if Counter(matrix[place].tolist()) == Counter(classes):
+            warn(
+                f"the {'last' if place else 'first'} column of the loss, "
+                f"{actions[place] if actions else place!r}, was taken as an action, but holds just "
+                "the class labels; if it is those, name it 'class', and if not, pass classes=",
+                UserWarning,
+            )
+            return
+
+
 class Loss:
     """The cost of each action for each true class.
 
@@ -124,7 +139,7 @@ class Loss:
         >>> fb.Loss.zero_one(["a", "b"], reject=0.2).matrix.tolist()
         [[0.0, 1.0], [1.0, 0.0], [0.2, 0.2]]
         """
-        cost = None if reject is None else _arguments.real(reject, "reject")
+        cost = _arguments.real_or_none(reject, "reject")
         return cls._from_core(_core.Loss.zero_one(_labels.list_to_core(classes, "classes"), cost))
 
     @property
@@ -154,18 +169,8 @@ class Loss:
         ):
             # The rows of a square table are in the order of its header.
             return Loss(matrix, rows="action", actions=as_classes, classes=as_classes)
-        for place in (
-            (0, len(matrix) - 1) if self._table_rows == "class" and len(matrix) > 2 else ()
-        ):
-            if len(wanted) > 1 and Counter(matrix[place].tolist()) == Counter(wanted):
-                warn(
-                    f"the {'last' if place else 'first'} column of the loss, "
-                    f"{(actions or range(place + 1))[place]!r}, was taken as an action, but holds "
-                    "just the class labels; if it is those, name it 'class', and if not, pass "
-                    "classes=",
-                    UserWarning,
-                )
-                break
+        if self._table_rows == "class":
+            _warn_of_labels_as_costs(matrix, actions, wanted)
         own = [] if self._classes is None else list(map(_labels.plain, self._classes))
         changes = dict(zip(own, _labels.respelled(own, wanted), strict=True))
         if set(wanted) <= set(as_classes):
@@ -280,8 +285,9 @@ class Loss:
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         self._adopt(loss_from_matrix(state[0], "action", *state[1:3]))
-        # A release kept only whether it was such a frame.
-        self._table_rows = None if len(state) == 3 else "class" if state[3] is True else state[3]
+        if len(state) > 3:
+            # An earlier release pickled True, for any frame whose classes had no labels.
+            self._table_rows = "class" if state[3] is True else state[3]
 
     def risk(
         self,

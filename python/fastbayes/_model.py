@@ -163,7 +163,17 @@ class Model:
         )
         ignored = _arguments.feature_indices(ignored_features, width, names)
         self._adopt(
-            _core.Model(structure, width, means, values, shares, labels, names, ignored, (0, None))
+            _core.Model(
+                structure,
+                width,
+                means,
+                values,
+                shares,
+                labels,
+                names,
+                ignored,
+                _arguments.ALL_THREADS,
+            )
         )
 
     def _adopt(self, core: _core.Model) -> None:
@@ -184,7 +194,7 @@ class Model:
         return _core.to_bytes(self._core)
 
     def __setstate__(self, state: bytes) -> None:
-        self._adopt(_core.from_bytes(state, (0, None)))
+        self._adopt(_core.from_bytes(state, _arguments.ALL_THREADS))
 
     @property
     def classes(self) -> Array:
@@ -706,7 +716,7 @@ class Model:
         [[1.0], [5.0]]
         """
         columns = _arguments.feature_indices(features, self.n_features, self._names)
-        return Model._from_core(self._core.marginal(columns, (0, None)))
+        return Model._from_core(self._core.marginal(columns, _arguments.ALL_THREADS))
 
     def gaussian(self, label: Label) -> Gaussian:
         """One class's distribution.

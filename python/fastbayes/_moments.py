@@ -95,7 +95,7 @@ class Moments:
         return _core.to_bytes(self._core)
 
     def __setstate__(self, state: bytes) -> None:
-        self._core = _core.from_bytes(state, (0, None))
+        self._core = _core.from_bytes(state, _arguments.ALL_THREADS)
 
     @property
     def classes(self) -> Array:

@@ -140,12 +140,10 @@ class Rule:
         core = _core.Rule(
             model._core,
             None if loss is None else _core_loss(loss, model),
-            None if outlier_level is None else _arguments.real(outlier_level, "outlier_level"),
+            _arguments.real_or_none(outlier_level, "outlier_level"),
             missing == "marginalize",
-            None if nodata is None else _arguments.real(nodata, "nodata"),
-            None
-            if outlier_distance is None
-            else _arguments.real(outlier_distance, "outlier_distance"),
+            _arguments.real_or_none(nodata, "nodata"),
+            _arguments.real_or_none(outlier_distance, "outlier_distance"),
         )
         if per_unit is not None:
             core = _with_per_unit(core, model, per_unit)
@@ -205,7 +203,9 @@ class Rule:
 
     def __setstate__(self, state: bytes | tuple[bytes, str]) -> None:
         # Before the file held a rule's purpose, a pickle had it beside the file's bytes.
-        core = _core.from_bytes(state if isinstance(state, bytes) else state[0], (0, None))
+        core = _core.from_bytes(
+            state if isinstance(state, bytes) else state[0], _arguments.ALL_THREADS
+        )
         self._adopt(core, Model._from_core(core.model()))
         if not isinstance(state, bytes):
             self._made_for(state[1])

@@ -21,7 +21,7 @@ from .passes import Block
 
 
 def training_rows(block: Block, names: tuple[str, ...], is_raw: bool) -> TrainingRows:
-    named = _core.Moments(_arguments.structure("diag", True), names)
+    named = _core.Moments(_arguments.LIGHTEST_STRUCTURE, names)
     data = TrainingRows(named, block.X, block.y, block.weights, block.ignore_label, is_raw)
     if not is_raw:
         data.rows.gap_cure = data.rows.text_cure = f"; {ENCODING_CURE}"
@@ -45,7 +45,9 @@ class Census:
         rows, classes = data.rows, Moments("diag", shared=True)
         if data.labels:
             constant = np.zeros((rows.count, 1))
-            classes._core.update(constant, data.codes, data.labels, data.weights, (1, None))
+            classes._core.update(
+                constant, data.codes, data.labels, data.weights, _arguments.ONE_THREAD
+            )
         sizes = np.bincount(data.codes[data.targets.counted], minlength=len(data.labels)).tolist()
         of_labels: Counter[Any] = Counter()
         for label, size in zip(data.labels, sizes, strict=True):

@@ -135,11 +135,15 @@ def fit_in_passes(passes: Passes, options: FitOptions, threads: int | None) -> M
     def run_pass(request: bytes) -> bytes | None:
         if is_whole:
             # The rows are all here already, and a pass over them takes less than Dask's own work.
-            return _core.sums_of_block(request, X, codes, labels, weights, 0, (0, None))
+            return _core.sums_of_block(
+                request, X, codes, labels, weights, 0, _arguments.ALL_THREADS
+            )
         return passes.run(partial(reader.sums, request), _merged)
 
     settings = options.for_table(census.names, reader.levels or (), mixture)
-    core = _core.fit_in_passes(X, codes, labels, weights, settings, encodes, run_pass, (0, None))
+    core = _core.fit_in_passes(
+        X, codes, labels, weights, settings, encodes, run_pass, _arguments.ALL_THREADS
+    )
     model = announced(core, priors)
     options.warn_of_fewer_components(model.classes, model.component_classes)
     return model

@@ -110,5 +110,5 @@ def paired_blocks(X: Data, y: Data, weights: Data) -> list[tuple[Any, Any, Any]]
     )
     rows = _blocks(X, fused)
     labels = _blocks_beside(X, rows, y, "y", fused)
-    amounts = _blocks_beside(X, rows, weights, "sample_weight", fused)
-    return list(zip(rows, labels, amounts, strict=True))
+    weight_blocks = _blocks_beside(X, rows, weights, "sample_weight", fused)
+    return list(zip(rows, labels, weight_blocks, strict=True))

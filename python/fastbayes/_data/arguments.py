@@ -9,13 +9,24 @@ import numpy as np
 
 from .. import _core
 from .._errors import FitWarning, warn
-from .._types import Array, CovarianceType, Data, Doubles, Priors
+from .._types import Array, CallOptions, CovarianceType, Data, Doubles, Priors
 from .arrays import has_one_each, is_masked, is_narrow_float, readable, realised
 from .cubes import is_cube
 from .labels import plain, respelled, spelled
 from .names import places_of_labels
 
 COVARIANCE_TYPES: tuple[CovarianceType, ...] = get_args(CovarianceType)
+# Moments of this structure cost the least, so they serve where only labels or values are checked.
+LIGHTEST_STRUCTURE = _core.Structure(COVARIANCE_TYPES.index("diag"), True)
+
+# These are options for calls of the core that report no progress.
+ALL_THREADS: CallOptions = (0, None)
+ONE_THREAD: CallOptions = (1, None)
+
+# A larger count is cut to this, so that it fits the core's integer.
+_MOST_THREADS = 1 << 16
+# Weights whose mean is below this were probably normalised, and are not frequencies.
+_LEAST_MEAN_WEIGHT = 0.25
 
 
 def flag(value: object, name: str) -> bool:
@@ -28,6 +39,10 @@ def real(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
     return float(value)
+
+
+def real_or_none(value: Any, name: str) -> float | None:
+    return None if value is None else real(value, name)
 
 
 def count(value: Any, name: str, least: int = 1) -> int:
@@ -58,7 +73,9 @@ def instance(value: object, kind: type, name: str) -> None:
 
 
 def thread_count(threads: int | None) -> int:
-    return 0 if threads is None else min(count(threads, "threads (or None, for all)"), 1 << 16)
+    return (
+        0 if threads is None else min(count(threads, "threads (or None, for all)"), _MOST_THREADS)
+    )
 
 
 def structure(covariance_type: CovarianceType, shared: bool) -> _core.Structure:
@@ -117,7 +134,7 @@ def checked_weights(
 
 def warn_of_light_weights(weights: Doubles, consequence: str) -> None:
     """For weights that were normalised, as boosting's and many surveys' are."""
-    if (total := weights.sum()) < (rows := np.count_nonzero(weights)) / 4:
+    if (total := weights.sum()) < (rows := np.count_nonzero(weights)) * _LEAST_MEAN_WEIGHT:
         warn(
             f"the weights of {rows} rows sum to {total:.4g}, and count as so many rows, so "
             f"{consequence}; if they are not frequencies, scale them to a mean of 1",

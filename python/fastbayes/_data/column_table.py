@@ -33,8 +33,8 @@ def column_table(model: _core.Model, caption: str = "") -> Table:
         "column",
         model.feature_names() or range(len(columns)),
         ["features", "encoding"],
-        lambda j, what: (
-            _treatment(columns[j], j in ignored) if what else str(len(columns[j].features))
+        lambda j, is_encoding: (
+            _treatment(columns[j], j in ignored) if is_encoding else str(len(columns[j].features))
         ),
         caption=f"{caption}\n{gaps}. Densities, distances and p-values are those of the "
         f"{model.encoded().n_features} encoded features.".lstrip(),

@@ -80,13 +80,9 @@ class _FrameColumn(Column):
             return "declared"
         if dtype.is_temporal():
             return "dates"
-        return (
-            "booleans"
-            if dtype == narwhals.Boolean
-            else "numbers"
-            if dtype.is_numeric()
-            else "objects"
-        )
+        if dtype == narwhals.Boolean:
+            return "booleans"
+        return "numbers" if dtype.is_numeric() else "objects"
 
     def cells(self, span: slice) -> Array:
         return frames.numbers_or_objects(self._series[span])

@@ -72,8 +72,10 @@ def is_nodata(data: Data, values: set[float]) -> Data:
     """None if there are no such values. Floats also match a value as float32 rounds it."""
     found = None
     with np.errstate(over="ignore"):
-        rounded = {float(np.float32(value)) for value in values if value == value}
-        for value in values | (rounded - {0, np.inf, -np.inf} if data.dtype.kind == "f" else set()):
+        if data.dtype.kind == "f":
+            rounded = {float(np.float32(value)) for value in values if value == value}
+            values = values | (rounded - {0, np.inf, -np.inf})
+        for value in values:
             own = data != data if value != value else data == value
             found = own if found is None else found | own
     return found
@@ -220,11 +222,13 @@ class Cube:
 
 
 def _check_features_last(X: Data, wanted: Sequence[Any] | None) -> None:
-    for dim in X.dims[:-1] if wanted else ():
+    if not wanted:
+        return
+    for dim in X.dims[:-1]:
         # Whole numbers on another dimension may just count its rows.
         if X[dim].dtype.kind not in "iu" or "long_name" in X.attrs:
             names = band_names(X.transpose(..., dim)) or ()
-            if set(map(str, names)) >= set(map(str, wanted or ())):
+            if set(map(str, names)) >= set(map(str, wanted)):
                 raise ValueError(
                     f"the features are along {dim!r}, but must be on the last axis; pass "
                     f"X.transpose(..., {dim!r}), or use fastbayes.xarray"

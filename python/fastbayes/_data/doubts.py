@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .labels import loose_key, spelled
+from .labels import blank_and_alike, spelled
 from .names import is_saved_index
 
 
@@ -13,13 +13,10 @@ def doubts_about(feature_names: Sequence[str], classes: Sequence[Any]) -> Iterat
             f"the feature {spelled(indices)} looks like a saved index of row numbers; drop it, or "
             "rename it if it is a feature"
         )
-    spellings: dict[Any, list[str]] = {}
-    for label in classes:
-        if isinstance(label, str):
-            spellings.setdefault(loose_key(label), []).append(label)
-    if blank := spellings.pop("", None):
+    blank, alike = blank_and_alike(label for label in classes if isinstance(label, str))
+    if blank:
         yield f"the blank label {spelled(blank)} became a class; if it means none, drop its rows"
-    if alike := [label for labels in spellings.values() if len(labels) > 1 for label in labels]:
+    if alike:
         yield (
             f"the labels {spelled(alike)} differ only in Unicode form, space or case, and each "
             "became a class; if they mean the same, spell them alike"

@@ -16,6 +16,11 @@ _STORAGES = ("", "i1", "i2", "i4", "u1", "u2", "u4", "u8", "f2", "f4", "O", "S",
 _STORAGE_OF = {code: index for index, code in enumerate(_STORAGES)}
 _DEFAULT_DTYPES = {bool: "?", int: "i8", float: "f8", str: "U"}
 
+# A message lists at most this many labels.
+_MOST_SPELLED = 12
+# A rule may have "reject", "outlier" and "nodata" beside an action for each class.
+_EXTRA_ACTIONS = 3
+
 UNLABELLED_CURE = "drop such rows, give them a class, or in a fit pass ignore_label=np.nan"
 
 
@@ -36,8 +41,9 @@ def plain(label: Any) -> Any:
 
 
 def spelled(labels: Sequence[Any] | Array) -> str:
-    shown = ", ".join(repr(plain(label)) for label in labels[:12])
-    return shown if len(labels) <= 12 else f"{shown} and {len(labels) - 12} more"
+    shown = ", ".join(repr(plain(label)) for label in labels[:_MOST_SPELLED])
+    more = len(labels) - _MOST_SPELLED
+    return f"{shown} and {more} more" if more > 0 else shown
 
 
 def _storage(dtype: np.dtype[Any]) -> int:
@@ -88,8 +94,7 @@ def list_to_core(labels: Iterable[Any] | None, name: str) -> list[_core.Label]:
     if isinstance(labels, str | bytes | set | frozenset) or not hasattr(labels, "__iter__"):
         raise TypeError(f"{name} must be a sequence of labels, not {labels!r}")
     if isinstance(labels, Sized):
-        # There may be three more actions than classes.
-        _core.check_class_count(max(len(labels) - 3, 0))
+        _core.check_class_count(max(len(labels) - _EXTRA_ACTIONS, 0))
     array = np.asarray(labels) if hasattr(labels, "__array__") else None
     converted = [
         to_core(label, f"{name}[{index}]", None if array is None else array.dtype)
@@ -137,6 +142,15 @@ def loose_key(label: Any) -> Any:
     if re.fullmatch(r"[+-]?(0|[1-9]\d*)(\.0*)?", text):
         return int(text.partition(".")[0])
     return {"true": True, "false": False}.get(text, text)
+
+
+def blank_and_alike(texts: Iterable[str]) -> tuple[list[str], list[str]]:
+    """Returns the texts that are blank, and the others that share their `loose_key` with some."""
+    spellings: dict[Any, list[str]] = {}
+    for text in texts:
+        spellings.setdefault(loose_key(text), []).append(text)
+    blank = spellings.pop("", [])
+    return blank, [text for alike in spellings.values() if len(alike) > 1 for text in alike]
 
 
 def respelled(labels: Iterable[Any], like: Iterable[Any]) -> list[Any]:

@@ -15,7 +15,7 @@ from .._errors import FitWarning, warn
 from .._types import Array
 from . import frames
 from .columns import Column, Kind
-from .labels import loose_key, plain, spelled
+from .labels import blank_and_alike, plain, spelled
 from .levels import MOST_LEVELS, is_gap, is_number, text_of
 
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -249,16 +249,14 @@ class _LevelChecker:
             )
 
     def _warn_of_near_twins(self, texts: Iterable[str]) -> None:
-        spellings: dict[Any, list[str]] = {}
-        for text in texts:
-            spellings.setdefault(loose_key(text), []).append(text)
-        if blank := spellings.pop("", None):
+        blank, alike = blank_and_alike(texts)
+        if blank:
             warn(
                 f"in column {self._name!r}, the blank text {spelled(blank)} became a level; if it "
                 "is a gap, make it empty",
                 FitWarning,
             )
-        if alike := [text for own in spellings.values() if len(own) > 1 for text in own]:
+        if alike:
             warn(
                 f"in column {self._name!r}, the levels {spelled(alike)} differ only in case, "
                 "spaces or Unicode form, and were kept apart; if they mean the same, spell them "

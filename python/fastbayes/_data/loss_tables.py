@@ -31,7 +31,7 @@ def _cost(cell: Any) -> Any:
         return None
 
 
-def _counts(cells: list[Any]) -> bool:
+def _counts_from_zero(cells: list[Any]) -> bool:
     return cells == list(range(len(cells)))
 
 
@@ -66,17 +66,18 @@ def _take_row_labels(
     while len(columns) > 1 and is_saved_index(columns[0][0]):
         # "index" alone may well be a class.
         if columns[0][0] in ("index", "level_0") and not (
-            _counts(columns[0][1]) and _is_text(columns[1][1])
+            _counts_from_zero(columns[0][1]) and _is_text(columns[1][1])
         ):
             break
         cells = columns.pop(0)[1]
-        down = index if _counts(cells) else cells
+        down = index if _counts_from_zero(cells) else cells
     if len(columns) > 1 and _is_text(columns[0][1]):
         return columns.pop(0)[1]
-    header = [name for name, _ in columns]
-    for place in (0, -1) if index is None and len(columns) > 2 else ():
-        if _are_numeric_labels(*columns[place], header, rows, are_given):
-            return columns.pop(place)[1]
+    if index is None and len(columns) > 2:
+        header = [name for name, _ in columns]
+        for place in (0, -1):
+            if _are_numeric_labels(*columns[place], header, rows, are_given):
+                return columns.pop(place)[1]
     return down
 
 
@@ -126,7 +127,9 @@ def _read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Label
             )
         matrix[:, j] = costs
 
-    across = None if frames.is_default_index(frame.columns) and _counts(header) else header
+    across = (
+        None if frames.is_default_index(frame.columns) and _counts_from_zero(header) else header
+    )
     counting = list(range(len(matrix)))
     # If the other axis has those very numbers, they are labels after all.
     if len(columns) == len(matrix) and set(map(loose_key, down or across or ())) == set(counting):

@@ -23,6 +23,8 @@ from . import arguments, labels
 
 # In the order of the core's codes.
 ENCODINGS: tuple[Encoding, ...] = ("linear", "ranks", "curves")
+# A larger count of components is cut to this, so that it fits the core's integer.
+_LARGEST_COUNT = 1 << 32
 
 
 def checked_categorical(given: Categorical | None) -> tuple[int | str, ...] | None:
@@ -115,7 +117,7 @@ class FitOptions:
     def _counts(self) -> list[int]:
         given: Any = self.components
         counts = [count for _, count in given.items()] if arguments.is_mapping(given) else [given]
-        return [min(arguments.count(count, "components"), 1 << 32) for count in counts]
+        return [min(arguments.count(count, "components"), _LARGEST_COUNT) for count in counts]
 
     def _mixture_options(self, counts: list[int], seed: int) -> _core.MixtureOptions:
         return _core.MixtureOptions(

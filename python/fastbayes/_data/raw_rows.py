@@ -15,7 +15,7 @@ from .columns import Column, Distinct, columns_of_frame
 from .labels import plain, spelled
 from .level_finder import LevelCounts, LevelFinder, first_odd_text, levels_from
 from .levels import MOST_LEVELS, Levels, UnseenLevels, is_gap, is_number, text_of
-from .rows import BLOCK_NUMBERS, Rows, even_slices, rows_per_block
+from .rows import MOST_BLOCK_NUMBERS, Rows, even_slices, rows_per_block
 
 _UNSEEN = -1
 # Reading a piece of a frame's column has a fixed cost, which this many rows make small.
@@ -108,7 +108,7 @@ class RawRows(Rows):
         self._columns = None
 
     def _block_rows(self) -> int:
-        longer = min(_LEAST_FRAME_ROWS, 8 * BLOCK_NUMBERS // max(self.width, 1))
+        longer = min(_LEAST_FRAME_ROWS, MOST_BLOCK_NUMBERS // max(self.width, 1))
         return max(rows_per_block(max(self.width, 1)), longer if self._columns else 0)
 
     def blocks(self, most_rows: int | None = None) -> Iterator[tuple[int, Array]]:
@@ -132,7 +132,9 @@ class RawRows(Rows):
             return super()._numbers(slab, first)
         count = math.prod(self.array[slab].shape[:-1])
         block = np.empty((self.width, count), self.score_dtype)
-        for part in even_slices(count, MOST_LEVELS) if count else ():
+        if not count:
+            return block.T
+        for part in even_slices(count, MOST_LEVELS):
             span = slice(first + part.start, first + part.stop)
             for j, column in enumerate(self._columns):
                 self._convert(j, column, span, block[j, part])

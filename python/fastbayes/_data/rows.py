@@ -16,7 +16,14 @@ from .names import as_feature_names, places_of
 from .targets import Targets, read_targets
 
 # What the core cannot read in place is converted this many numbers at a time.
-BLOCK_NUMBERS = 1 << 19
+_BLOCK_NUMBERS = 1 << 19
+# A block of wide rows may grow to this many numbers, so as to have enough rows.
+MOST_BLOCK_NUMBERS = 8 * _BLOCK_NUMBERS
+# Fewer than 16 rows may get other last bits than a large batch gives them. With blocks of up to
+# this many rows, `even_slices` leaves each of them at least 16.
+_LEAST_BLOCK_ROWS = 48
+# A mask's fill that is no larger than this is at the edge of float32's range, so it needs float64.
+_LEAST_NARROW_FILL = 1e-37
 
 
 def is_readable(array: Array) -> bool:
@@ -31,10 +38,9 @@ def has_one_row_stride(array: Array, row_axes: int = 1) -> bool:
 
 
 def rows_per_block(row_numbers: int) -> int:
-    """Fewer than 16 rows may get other last bits than a large batch gives them. So a block has 48
-    rows or more, which `even_slices` leaves at least 16, unless that takes too much memory.
-    """
-    return max(1, BLOCK_NUMBERS // row_numbers, min(48, 8 * BLOCK_NUMBERS // row_numbers))
+    """Returns how many rows of this many numbers to convert at a time."""
+    least = min(_LEAST_BLOCK_ROWS, MOST_BLOCK_NUMBERS // row_numbers)
+    return max(1, least, _BLOCK_NUMBERS // row_numbers)
 
 
 def even_slices(count: int, most: int) -> Iterator[slice]:
@@ -285,16 +291,20 @@ class Rows:
         return block
 
     def _filled(self, block: Array, mask: Array, first: int) -> Array:
-        if self._mask_fill is None and (
-            (refused := mask & ~self.is_passed_over(first, len(mask))[:, None]).any()
-        ):
-            row, column = divmod(int(refused.argmax()), self.width)
-            raise ValueError(
-                f"{self.name} is masked at {self.place(first + row, column)}; "
-                f"drop such rows or fill them in{self.gap_cure}"
-            )
+        if self._mask_fill is None:
+            refused = mask & ~self.is_passed_over(first, len(mask))[:, None]
+            if refused.any():
+                row, column = divmod(int(refused.argmax()), self.width)
+                raise ValueError(
+                    f"{self.name} is masked at {self.place(first + row, column)}; "
+                    f"drop such rows or fill them in{self.gap_cure}"
+                )
         fill = np.float64(self._mask_fill)
-        if np.isfinite(fill) and fill != 0 and not 1e-37 < abs(fill) <= np.finfo(np.float32).max:
+        if (
+            np.isfinite(fill)
+            and fill != 0
+            and not _LEAST_NARROW_FILL < abs(fill) <= np.finfo(np.float32).max
+        ):
             block = block.astype(np.float64)
         np.copyto(block, fill, where=mask, casting="same_kind")
         return block

@@ -11,14 +11,16 @@ from .labels import plain
 _MOST_SHOWN = 24
 
 
+def _character_width(character: str) -> int:
+    # Combining marks and format characters take no cell, and wide East Asian ones take two.
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in "WF" else 1
+
+
 def _width(text: str) -> int:
-    """In terminal cells."""
-    return sum(
-        0
-        if unicodedata.category(character) in ("Mn", "Me", "Cf")
-        else 1 + (unicodedata.east_asian_width(character) in "WF")
-        for character in text
-    )
+    """Returns how many cells the text takes in a terminal."""
+    return sum(map(_character_width, text))
 
 
 def shown(label: Any) -> str:
@@ -60,10 +62,12 @@ class Table:
         widths = [max(map(_width, column)) for column in zip(*self._lines, strict=True)]
 
         def aligned(line: list[str]) -> str:
-            gaps = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+            padding = [
+                " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)
+            ]
             if self._is_left:
-                return "  ".join(map(str.__add__, line, gaps)).rstrip()
-            return "  ".join([line[0] + gaps[0], *map(str.__add__, gaps[1:], line[1:])])
+                return "  ".join(map(str.__add__, line, padding)).rstrip()
+            return "  ".join([line[0] + padding[0], *map(str.__add__, padding[1:], line[1:])])
 
         return "\n".join([*self._caption.splitlines(), *map(aligned, self._lines)])
 

@@ -48,7 +48,7 @@ class Targets(NamedTuple):
         return np.array(places or [0], np.intp)[self.codes]
 
 
-def _misfit(shape: tuple[int, ...], rows_shape: tuple[int, ...]) -> ValueError:
+def _shape_error(shape: tuple[int, ...], rows_shape: tuple[int, ...]) -> ValueError:
     leading, hint = rows_shape[:-1], ""
     if len(shape) == 1 and len(leading) <= 1:
         rows = math.prod(leading)
@@ -70,9 +70,9 @@ def _column(y: Data, rows_shape: tuple[int, ...]) -> Array:
     if y is None:
         raise TypeError("y is None; give each row's class label")
     if hasattr(y, "toarray"):
-        raise _misfit(y.shape, rows_shape)
+        raise _shape_error(y.shape, rows_shape)
     if not has_one_each(array := np.asarray(to_column(y)), rows_shape[:-1]):
-        raise _misfit(array.shape, rows_shape)
+        raise _shape_error(array.shape, rows_shape)
     if array.dtype.kind not in "biufUSOT":
         raise TypeError(f"labels of dtype {array.dtype} name no classes; convert them to text")
     return array.reshape(-1)
@@ -110,6 +110,16 @@ def checked_ignore_label(label: Any) -> Any:
     return value
 
 
+def _check_ignore_label_type(ignore_label: Any, labels: list[_core.Label]) -> None:
+    """Refuses 0 where y has "0", or the reverse, which would silently ignore no row."""
+    for label in labels:
+        is_other_type = isinstance(label.value, str) != isinstance(ignore_label, str)
+        if is_other_type and loose_key(label.value) == loose_key(ignore_label):
+            raise ValueError(
+                f"ignore_label is {ignore_label!r}, but y has {label.value!r}; pass that instead"
+            )
+
+
 def read_targets(
     y: Data,
     rows_shape: tuple[int, ...],
@@ -128,8 +138,10 @@ def read_targets(
         ignored = np.any([each for each in found if each is not None], axis=0)
     weights = checked_weights(sample_weight, rows_shape[:-1], ignored)
     kept = None if weights.all() else np.flatnonzero(weights)
-    if mask is not None and (mask := mask & (weights > 0) if len(weights) else mask).any():
-        raise ValueError(f"the label of row {mask.argmax()} is masked; {UNLABELLED_CURE}")
+    if mask is not None:
+        refused = mask & (weights > 0) if len(weights) else mask
+        if refused.any():
+            raise ValueError(f"the label of row {refused.argmax()} is masked; {UNLABELLED_CURE}")
 
     own = array if kept is None else array[kept]
 
@@ -150,12 +162,8 @@ def read_targets(
     _core.check_class_count(len(labels))
     if {type(label.value) for label in labels} == {int, float}:
         labels = [to_core(float(label.value)) for label in labels]
-    for label in labels if ignore_label is not None else ():
-        is_other_type = isinstance(label.value, str) != isinstance(ignore_label, str)
-        if is_other_type and loose_key(label.value) == loose_key(ignore_label):
-            raise ValueError(
-                f"ignore_label is {ignore_label!r}, but y has {label.value!r}; pass that instead"
-            )
+    if ignore_label is not None:
+        _check_ignore_label_type(ignore_label, labels)
     if kept is None:
         return Targets(codes, labels, weights)
     all_codes = np.zeros(len(array), np.uint32)

@@ -19,6 +19,11 @@ from .walk import Walk
 
 # The share of the way from agreement by chance to full agreement, which is Cohen's kappa.
 _TELLING_AGREEMENT = 0.25
+# Labels look like IDs if there are more than this many, and more than one for every two rows.
+_MOST_UNDOUBTED_CLASSES = 100
+# Such labels are refused only if their scores or covariances would be more numbers than these.
+_MOST_SCORES_OF_IDS = 1 << 27
+_MOST_COVARIANCE_ENTRIES_OF_IDS = 1 << 24
 
 
 def _follows(levels: Array, groups: Array) -> bool:
@@ -47,9 +52,10 @@ class TrainingRows:
         if not known and (shape := arguments.shape_of(X)) and shape[-1] and len(shape) > 1:
             _core.check_model_size(moments.structure, 1, shape[-1])
         keys = names or records.keys_of(X)
-        self.rows = (
-            X if isinstance(X, Rows) else RawRows(X, keys, math.nan) if is_raw else Rows(X, keys)
-        )
+        if isinstance(X, Rows):
+            self.rows = X
+        else:
+            self.rows = RawRows(X, keys, math.nan) if is_raw else Rows(X, keys)
         self.levels: tuple[tuple[Any, ...], ...] = ()
         self._encoding_groups: Array | None = None
         self.targets = self.rows.targets(y, sample_weight, ignore_label)
@@ -62,7 +68,7 @@ class TrainingRows:
 
     def find_levels(self, categorical: Sequence[int | str] | None) -> None:
         assert isinstance(self.rows, RawRows)
-        _core.check_model_size(arguments.structure("diag", True), 1, self.rows.width)
+        _core.check_model_size(arguments.LIGHTEST_STRUCTURE, 1, self.rows.width)
         self.take_levels(self.rows.find_levels(categorical))
 
     def take_levels(self, levels: tuple[tuple[Any, ...], ...]) -> None:
@@ -76,13 +82,13 @@ class TrainingRows:
         if not self.labels:
             raise ValueError("there are no rows to fit, or every weight is zero")
         # Moments of a single constant feature check and sort the labels as any fit does.
-        moments, count = _core.Moments(arguments.structure("diag", True), []), len(self.labels)
+        moments, count = _core.Moments(arguments.LIGHTEST_STRUCTURE, []), len(self.labels)
         moments.update(
             np.zeros((count, 1)),
             np.arange(count, dtype=np.uint32),
             self.labels,
             np.empty(0),
-            (1, None),
+            arguments.ONE_THREAD,
         )
         return labels.from_core(moments.classes())
 
@@ -96,7 +102,7 @@ class TrainingRows:
         """No row with weight may hold infinity, or NaN unless the rows are raw."""
         if not isinstance(self.rows, RawRows):
             # This cheapest of fits finds any bad value.
-            self.add_to(_core.Moments(arguments.structure("diag", True), []), threads)
+            self.add_to(_core.Moments(arguments.LIGHTEST_STRUCTURE, []), threads)
         elif cell := self._first_cell(np.isinf):
             raise self.rows.reworded(NonFiniteError(*cell, math.inf), 0)
 
@@ -135,13 +141,13 @@ class TrainingRows:
         A chunk of a stream may look just the same, so this is for whole data alone.
         """
         rows, classes = self.rows.count, len(self.labels)
-        if classes <= max(100, rows / 2):
+        if classes <= max(_MOST_UNDOUBTED_CLASSES, rows / 2):
             return
         problem = f"{rows} rows have {classes} distinct labels, too few rows"
         is_full = not structure.shared and arguments.COVARIANCE_TYPES[structure.type] == "full"
-        if keeps_scores and rows * classes > 1 << 27:
+        if keeps_scores and rows * classes > _MOST_SCORES_OF_IDS:
             raise ValueError(f"{problem} to tune on; was an ID column passed as the labels?")
-        if is_full and classes * self.rows.width**2 > 1 << 24:
+        if is_full and classes * self.rows.width**2 > _MOST_COVARIANCE_ENTRIES_OF_IDS:
             raise ValueError(
                 f"{problem} for a full covariance each; was an ID column passed as the labels? If "
                 "not, set shared=True"

@@ -36,7 +36,7 @@ def _one_class(
             [to_core(0)],
             names,
             ignored,
-            (0, None),
+            _arguments.ALL_THREADS,
         )
     except SingularCovarianceError:
         raise SingularCovarianceError(
@@ -121,7 +121,9 @@ class Gaussian:
     def __setstate__(self, state: Any) -> None:
         # The first release pickled a Model.
         self._model = (
-            _core.from_bytes(state, (0, None)) if isinstance(state, bytes) else state._core
+            _core.from_bytes(state, _arguments.ALL_THREADS)
+            if isinstance(state, bytes)
+            else state._core
         )
 
     @classmethod
@@ -285,7 +287,7 @@ class Gaussian:
         """
         model = self._model
         columns = _arguments.feature_indices(features, model.n_features, model.feature_names())
-        return Gaussian._from_class(model.marginal(columns, (0, None)), 0)
+        return Gaussian._from_class(model.marginal(columns, _arguments.ALL_THREADS), 0)
 
     def conditional(self, features: Any, values: Data = None) -> Gaussian:
         """The distribution of the other features, given the values of some.
@@ -344,7 +346,7 @@ class Gaussian:
         return Gaussian._of(
             self.mean[others] + whitener @ (values - self.mean[given]) @ loadings,
             self.covariance[np.ix_(others, others)] - loadings.T @ loadings,
-            model.marginal(others.tolist(), (0, None)),
+            model.marginal(others.tolist(), _arguments.ALL_THREADS),
         )
 
     def affine(self, A: ArrayLike, b: ArrayLike = 0.0) -> Gaussian:

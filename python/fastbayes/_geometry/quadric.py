@@ -10,15 +10,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .. import _core
+from .._data.arguments import ALL_THREADS
 from .._data.walk import answer_for
 from .._types import Array, Doubles, Features
 from .factors import Factors, check_not_encoded, times
 
 # All the discriminants of a shared model have one Q.
 _SHARED_CURVATURES: WeakKeyDictionary[_core.Model, Doubles] = WeakKeyDictionary()
+# A larger diagonal Q is printed as its diagonal, so that no matrix is built for it.
+_MOST_FEATURES_PRINTED_IN_FULL = 30
 
 
-def _half_precision(model: _core.Model, k: int) -> Doubles:
+def _curvature_of(model: _core.Model, k: int) -> Doubles:
     """Minus half the inverse covariance over the temperature, or its diagonal."""
     curvature = _SHARED_CURVATURES.get(model)
     if curvature is None:
@@ -51,7 +54,7 @@ class Quadric:
             raise ValueError("both classes have prior 0, so there is no surface between them")
         # Pickles hold the model as bytes or, from the first release, as a Model.
         self._model: _core.Model = (
-            _core.from_bytes(model, (0, None))
+            _core.from_bytes(model, ALL_THREADS)
             if isinstance(model, bytes)
             else getattr(model, "_core", model)
         )
@@ -110,10 +113,10 @@ class Quadric:
         """Q, or just its diagonal if it has nothing else."""
         model = self._model
         if self._second is None:
-            return _half_precision(model, self._first)
+            return _curvature_of(model, self._first)
         if model.structure.shared:
             return np.zeros(model.n_features)
-        curvature = _half_precision(model, self._first) - _half_precision(model, self._second)
+        curvature = _curvature_of(model, self._first) - _curvature_of(model, self._second)
         curvature.flags.writeable = False
         return curvature
 
@@ -217,7 +220,9 @@ class Quadric:
         return np.array([self._origin[0] + each for each in found], np.float64)
 
     def __repr__(self) -> str:
-        is_wide_diagonal = self._curvature.ndim == 1 and len(self._curvature) > 30
+        is_wide_diagonal = (
+            self._curvature.ndim == 1 and len(self._curvature) > _MOST_FEATURES_PRINTED_IN_FULL
+        )
         quadratic = f"diag({self._curvature!r})" if is_wide_diagonal else repr(self.quadratic)
         return f"Quadric(quadratic={quadratic}, linear={self.linear!r}, constant={self.constant!r})"
 
