@@ -1,4 +1,4 @@
-"""What this build runs on."""
+"""`show_config`, which prints what this build runs on."""
 
 from __future__ import annotations
 

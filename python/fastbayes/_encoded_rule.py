@@ -1,4 +1,4 @@
-"""A rule whose model has an encoding, taken apart into rules over encoded features.
+"""Takes a rule whose model has an encoding apart, into rules over the encoded features.
 
 The exports print these parts, and analysis asks them about points that it draws from the Gaussians.
 """
@@ -16,23 +16,29 @@ FURTHEST_RANK = 1e30
 
 
 def markers_of_column(column: _core.ColumnMap, markers: list[float]) -> list[float]:
-    """The place of a text level only stands for its text, so no nodata value can match it."""
+    """Returns the nodata markers that can occur in a column.
+
+    A text level's place only stands for its text, so a marker that equals a place is left out.
+    """
     places = range(-1, len(column.levels) if column.is_text else -1)
     return [each for each in markers if not (each.is_integer() and int(each) in places)]
 
 
 class EncodedRule:
-    """For a model without an encoding, `deciding` is the rule itself, and it has no other part."""
+    """A rule as two parts: `deciding` picks the action, and `finding_outliers` may overrule it.
+
+    For a model without an encoding, `deciding` is the rule itself, and there is no other part.
+    """
 
     def __init__(self, rule: Rule) -> None:
         self.deciding = rule
         self.finding_outliers: Rule | None = None
-        # The places of its features among those of `deciding`.
+        # These are the places of the features of `finding_outliers` among those of `deciding`.
         self.measured: list[int] = []
         self.outlier_action = rule._costed_actions
         if rule.model.encoding is None:
             return
-        # These two know nothing of missing values, or of amounts, which show in the raw rows.
+        # Neither part knows of missing values or of amounts, because only the raw rows show those.
         self.deciding = Rule._unwarned(rule.model.encoded, rule._deciding_loss)
         if rule.outlier_level is None and rule.outlier_distance is None:
             return
@@ -44,7 +50,7 @@ class EncodedRule:
         self.measured = [place_of[name] for name in measured.feature_names or ()]
 
     def decide_index(self, features: Array, threads: int | None) -> Array:
-        """Indices in the whole rule's actions, for complete rows of encoded features."""
+        """Returns indices in the whole rule's actions, for complete rows of encoded features."""
         actions: Array = self.deciding.decide_index(features, threads=threads)
         if self.finding_outliers is None:
             return actions

@@ -1,4 +1,4 @@
-"""Errors and warnings."""
+"""The package's exceptions and warnings, and the helpers that raise them."""
 
 import importlib
 import sys
@@ -19,15 +19,15 @@ class FitWarning(UserWarning):
 
 
 class NonFiniteError(ValueError):
-    """The core's report of (row, column, value), which is reworded in the caller's terms."""
+    """The core found NaN or infinity. `Walk` rewords its (row, column, value) for the user."""
 
 
 class RowInputError(ValueError):
-    """The core's report of (row, problem) in a row's priors, costs or amounts, reworded too."""
+    """A row's priors, costs or amounts are bad. `Walk` rewords its (row, problem) for the user."""
 
 
 def warn(message: str, category: type[Warning]) -> None:
-    """Warn at the first frame outside this package."""
+    """Warns at the first frame outside this package, so that the user's own line is shown."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastbayes."):
         level, frame = level + 1, frame.f_back

@@ -1,4 +1,4 @@
-"""The model file, which the core alone reads and writes."""
+"""`save` and `load`. Only the core reads and writes the bytes of a model file."""
 
 from __future__ import annotations
 

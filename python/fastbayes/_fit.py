@@ -1,4 +1,4 @@
-"""Estimation from all the rows at once."""
+"""`fit` and `leave_one_out`, which estimate from all the rows at once."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def train_further(
 def fit_table(
     data: TrainingRows, options: FitOptions, threads: int | None, progress: bool = False
 ) -> Model:
-    """With the options' encoding, for raw rows whose levels have been found."""
+    """Fits a model with the options' encoding, to raw rows whose levels have been found."""
     classes = list(data.classes())
     priors = None if options.priors is None else priors_for(options.priors, classes)
     settings = data.table_options(options, options.for_mixture(classes))
@@ -90,6 +90,7 @@ def _fitted(
     threads: int | None,
     progress: bool,
 ) -> tuple[Model, TrainingRows]:
+    """Returns the fit of one Gaussian to each class, and the rows as they were read."""
     moments = _core.Moments(options.structure(), [])
     data = TrainingRows(moments, X, y, sample_weight, ignore_label)
     data.rows.gap_cure = data.rows.text_cure = f"; {ENCODING_CURE}"
@@ -101,6 +102,7 @@ def _fitted(
 def raw_training_rows(
     X: Data, y: Data, sample_weight: Data, ignore_label: Label | None, options: FitOptions
 ) -> TrainingRows:
+    """Reads a table that may have text and gaps, and finds its levels."""
     moments = _core.Moments(options.structure(), [])
     data = TrainingRows(moments, X, y, sample_weight, ignore_label, is_raw=True)
     data.check_not_ids(moments.structure)

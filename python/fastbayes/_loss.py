@@ -1,4 +1,4 @@
-"""Loss matrices, and Bayes' rule on plain numbers."""
+"""`Loss`, which holds the costs of actions, and `posterior`, which is Bayes' rule on numbers."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ from ._types import Array, CallOptions, Data, DataFrame, Doubles, Label, Priors
 
 
 def probability_rows(values: Data, name: str, classes: Array | None) -> Rows:
-    """In one block, so that the core's errors count rows as the caller does."""
-    # A gap then becomes NaN, which is refused only in a row that counts.
+    """Reads a number for each class, as one block so that errors count rows as the user does."""
+    # A masked entry becomes NaN, which is refused only in a row that counts.
     rows = class_rows(values, classes, name, np.nan)
     _core.check_class_count(rows.width)
     rows.make_whole()
@@ -100,7 +100,8 @@ class Loss:
 
     def _adopt(self, core: _core.Loss) -> None:
         self._core = core
-        # What the rows stood for, if it came from a frame whose classes have no labels.
+        # If the loss came from a frame whose classes have no labels, this is what its rows stood
+        # for.
         self._table_rows = None
         self._actions = _labels.from_core(labels) if (labels := core.actions()) else None
         self._classes = _labels.from_core(labels) if (labels := core.classes()) else None
@@ -158,7 +159,10 @@ class Loss:
         return self._classes
 
     def _spelled_as(self, classes: Iterable[Any]) -> Loss:
-        """With these labels, where a file changed their space or case, or made numbers text."""
+        """Returns this loss with its labels spelled as `classes` are.
+
+        A file may have changed their spaces or case, or made text of numbers.
+        """
         wanted = list(map(_labels.plain, classes))
         actions = [] if self._actions is None else list(map(_labels.plain, self._actions))
         as_classes, matrix = _labels.respelled(actions, wanted), self.matrix
@@ -174,7 +178,8 @@ class Loss:
         own = [] if self._classes is None else list(map(_labels.plain, self._classes))
         changes = dict(zip(own, _labels.respelled(own, wanted), strict=True))
         if set(wanted) <= set(as_classes):
-            # Actions may well be "Yes" and "No" for the classes "yes" and "no".
+            # An action is respelled only between text and number, because the actions may well be
+            # meant as "Yes" and "No" for the classes "yes" and "no".
             changes |= {
                 old: new
                 for old, new in zip(actions, as_classes, strict=True)
@@ -188,7 +193,7 @@ class Loss:
     def _with_posteriors(
         self, posteriors: Data, classes: Iterable[Label] | None
     ) -> tuple[Loss, Rows]:
-        """This loss with any labels that `classes` gives it, and the posteriors in its order."""
+        """Returns this loss with any labels from `classes`, and the posteriors in its order."""
         if classes is None:
             rows = probability_rows(posteriors, "posteriors", self._classes)
             own = [] if self._classes is None else list(map(_labels.plain, self._classes))
@@ -215,7 +220,7 @@ class Loss:
         return loss, rows
 
     def _axis_labels(self) -> tuple[Array, Array]:
-        """The actions and the classes, with numbers in place of any that have no labels."""
+        """Returns the actions and the classes, with numbers in place of any that have no labels."""
         actions, classes = self.matrix.shape
         return (
             np.arange(actions) if self._actions is None else self._actions,
@@ -225,7 +230,7 @@ class Loss:
     def _with_inputs(
         self, posteriors: Data, classes: Iterable[Label] | None, costs: Data
     ) -> tuple[Loss, Rows, PerRow | None]:
-        """As `_with_posteriors`, and with each row's own costs."""
+        """Returns what `_with_posteriors` does, and each row's own costs if there are any."""
         if classes is not None:
             classes = _labels.from_core(_labels.list_to_core(classes, "classes"))
         loss, rows = self._with_posteriors(posteriors, classes)
@@ -261,7 +266,7 @@ class Loss:
             )
 
     def _deciding_on(self, walk: Walk) -> IndexQuery:
-        """The query that decides the walk's blocks of posteriors, under their own costs if any."""
+        """Returns the query that decides a walk's posteriors, under the rows' own costs if any."""
         return lambda block, out, table, call: self._core.decide_index(
             block, walk.block_inputs()[1], out, table, call
         )

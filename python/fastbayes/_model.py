@@ -1,4 +1,4 @@
-"""Gaussian classes and their priors."""
+"""`Model`, which holds Gaussian classes and their priors, and scores rows."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ class _Queries:
         self._last_explaining: tuple[tuple[Any, ...], _core.Query] | None = None
 
     def explaining(self, a: Label, b: Label) -> _core.Query:
-        """The latest one is kept, since a server asks about the same two classes for every row."""
+        """Returns the query for two classes. The latest is kept, since a server repeats a pair."""
         key, last = (type(a), type(b), a, b), self._last_explaining
         if last is None or last[0] != key:
             query = self.make.explain(_labels.to_core(a, "a"), _labels.to_core(b, "b"))
@@ -226,7 +226,7 @@ class Model:
 
     @property
     def _variances(self) -> Doubles:
-        """In the shape of the means."""
+        """Each class's variance of each feature, in the shape of `means`."""
         variances = self.covariances
         if self.covariance_type == "full":
             variances = np.diagonal(variances, axis1=-2, axis2=-1)
@@ -293,7 +293,7 @@ class Model:
 
     @property
     def _for_outliers(self) -> Model:
-        """The model whose distances a rule holds against its limit for outliers."""
+        """The model whose distances a rule compares with its limit for outliers."""
         return self if self.encoding is None else Model._from_core(self._core.outlier_model())
 
     @property
@@ -345,7 +345,7 @@ class Model:
         return self.with_calibration(1) if self._is_calibrated else self
 
     def _log_offset(self, k: int) -> float:
-        """What class k's discriminant has beside its tempered log-density."""
+        """Returns what class k's discriminant adds to its log-density over the temperature."""
         return log_of(self.priors[k]) + float(self.biases[k])
 
     def __repr__(self) -> str:
@@ -602,7 +602,10 @@ class Model:
         )
 
     def _warn_of_rare_levels(self, weight: float) -> None:
-        """Rows that weigh as much as the training rows did are taken to be those."""
+        """Warns of refining on the rows from whose labels the encoding learned rare levels.
+
+        Rows whose total `weight` is that of the training rows are taken to be those rows.
+        """
         if self.counts is None or not np.isclose(weight, self.counts.sum()):
             return
         most = max(len(self.classes), 2, weight / _LEAST_ROWS_OF_A_COMMON_LEVEL)
@@ -809,6 +812,7 @@ class Model:
         )
 
     def _rows(self, X: Data, mask_fill: float | None = None) -> Rows:
+        """Reads X for this model, as raw rows if it has an encoding."""
         given = X
         if self.encoding is not None and not isinstance(X, Rows):
             X = RawRows(
@@ -831,12 +835,13 @@ class Model:
         priors: Data = None,
         out: Array | None = None,
     ) -> Any:
+        """Answers a query at once if the input is small and plain, and else by a Walk."""
         if not progress and out is None:
             answer = answer_at_once(query, X, self._names, threads, priors, None)
             if answer is not None:
                 return answer
         rows = self._rows(X)
-        # Rows that were made elsewhere belong to a call that may take no Rule.
+        # An X that is `Rows` already comes from another call, which may take no Rule as a cure.
         if rows is not X:
             rows.gap_cure = GAP_CURE
         walk = Walk(rows, threads, progress, row_priors(priors, self.classes, rows))
@@ -1534,7 +1539,7 @@ class Model:
 
 
 def warn_if_refined(model: Model) -> None:
-    """For analysis that takes the model's own Gaussians to be the truth."""
+    """Warns of a refined model, for analysis that takes its own Gaussians to be the truth."""
     if model.refinement is not None:
         warn(
             "this model was refined, so its Gaussians overstate how far apart the classes are, and "

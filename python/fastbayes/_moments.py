@@ -1,4 +1,4 @@
-"""Estimation from a stream."""
+"""`Moments`, which estimates a model from a stream, and the last steps that all fits share."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _WEIGHT_TYPES = (int, float, np.integer, np.floating)
 
 
 def estimate(moments: _core.Moments, options: FitOptions, threads: int | None) -> Model:
-    """Empties the moments, which no other thread may have."""
+    """Turns the moments into a model. That empties them, so no other thread may hold them."""
     classes = [label.value for label in moments.classes()]
     priors = options.priors
     shares = None if priors is None or not classes else _arguments.priors_for(priors, classes)
@@ -43,7 +43,7 @@ def estimate(moments: _core.Moments, options: FitOptions, threads: int | None) -
 
 
 def announced(core: _core.Model, priors: Doubles | None) -> Model:
-    """A new fit under the caller's priors, if there are any, with its warnings given."""
+    """Wraps a new fit as a `Model` under any priors that were given, and issues its warnings."""
     model = Model._from_core(core if priors is None else core.with_priors(priors))
     classes = [label.value for label in core.classes()]
     for message in (*core.warnings(), *doubts_about(core.feature_names(), classes)):
@@ -189,6 +189,7 @@ class Moments:
         return self
 
     def _add_one_row(self, X: Data, y: Data, sample_weight: Data) -> bool:
+        """Adds a single plain row by the fast path. For any other input it returns False."""
         label, weight = sole_item(y), 1.0 if sample_weight is None else sole_item(sample_weight)
         if (
             not isinstance(label, _LABEL_TYPES)

@@ -1,4 +1,4 @@
-"""Minimum-risk decisions."""
+"""`Rule`, which joins a model and a loss to take the action of least expected cost."""
 
 from __future__ import annotations
 
@@ -188,13 +188,13 @@ class Rule:
 
     @classmethod
     def _unwarned(cls, model: Model, loss: Loss | None) -> Self:
-        """For a rule that is a step in other work, where a sole action is no mistake."""
+        """Makes a rule without the warning of a sole action, for use as a step in other work."""
         _arguments.instance(model, Model, "model")
         core_loss = None if loss is None else _core_loss(loss, model)
         return cls._from_core(_core.Rule(model._core, core_loss, None, False, None, None), model)
 
     def _made_for(self, purpose: str) -> Self:
-        """Marks a new rule whose priors were chosen to move its decisions."""
+        """Records in a new rule why its priors were made up, which its printed form then says."""
         self._core = self._core.with_purpose(purpose)
         return self
 
@@ -202,7 +202,7 @@ class Rule:
         return _core.to_bytes(self._core)
 
     def __setstate__(self, state: bytes | tuple[bytes, str]) -> None:
-        # Before the file held a rule's purpose, a pickle had it beside the file's bytes.
+        # An earlier release pickled a rule's purpose beside the bytes of its file.
         core = _core.from_bytes(
             state if isinstance(state, bytes) else state[0], _arguments.ALL_THREADS
         )
@@ -425,7 +425,7 @@ class Rule:
         return None if self._loss is None else "".join(table.html() for table in self._tables())
 
     def _savings(self, a: int, b: int) -> tuple[float, float]:
-        """What action a saves over b in each of two classes. They have opposite signs."""
+        """Returns what action a saves over b in each of two classes. The signs must be opposite."""
         first, second = self._deciding_costs[b] - self._deciding_costs[a]
         if not min(first, second) < 0 < max(first, second):
             better, worse = self.actions[[a, b] if first + second >= 0 else [b, a]]
@@ -499,11 +499,12 @@ class Rule:
 
     @property
     def _costed_actions(self) -> int:
+        """The number of the loss's actions, which come before "outlier" and "nodata"."""
         return len(self._model.classes if self._loss is None else self._loss.matrix)
 
     @property
     def _mask_fill(self) -> float | None:
-        """What marks a missing feature for this rule, if it takes any."""
+        """The value that marks a missing feature for this rule, or None if it takes no gaps."""
         return math.nan if self.nodata is None and self._core.marginalize else self.nodata
 
     def _rows(self, X: Data) -> Rows:
@@ -517,6 +518,7 @@ class Rule:
         return row_costs(costs, actions, self._model.classes, rows, self._check_class_order)
 
     def _check_class_order(self, first_costs: Array) -> None:
+        """Warns if `costs=` seem to follow the loss as it was written, and not `rule.loss`."""
         if self._misread_best is not None and best_actions(first_costs) == self._misread_best:
             warn(
                 "costs seem to have their classes in the order in which the loss was "
@@ -535,6 +537,7 @@ class Rule:
         costs: Data = None,
         out: Array | None = None,
     ) -> Any:
+        """Answers a query at once if the input is small and plain, and else by a Walk."""
         if not progress and out is None:
             answer = answer_at_once(query, X, self._model._names, threads, priors, costs)
             if answer is not None:
@@ -790,6 +793,7 @@ class Rule:
         return result
 
     def _answer(self, X: Data, output: Output, threads: int | None, priors: Data = None) -> Any:
+        """Returns the `output` that the Dask and xarray integrations ask for by name."""
         queries: dict[str, Callable[..., Any]] = {
             "label": self.decide,
             "index": self.decide_index,
@@ -803,6 +807,7 @@ class Rule:
 
 
 def as_rule(rule: Rule | Model) -> Rule:
+    """Returns a rule as it is, or a model's rule of least error."""
     if isinstance(rule, Model):
         return Rule(rule)
     _arguments.instance(rule, Rule, "rule")

@@ -1,4 +1,4 @@
-"""Aliases for annotations."""
+"""Type aliases that the package's annotations share."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
@@ -17,7 +17,7 @@ class DataFrame(Protocol):
     def columns(self) -> Any: ...
 
 
-# Whatever a user passed, before it is checked.
+# This is whatever a user passed, before it is checked.
 Data: TypeAlias = Any
 Record: TypeAlias = Mapping[str, Any]
 Features: TypeAlias = ArrayLike | DataFrame | Record | Sequence[Record]
@@ -32,8 +32,9 @@ Encoding: TypeAlias = Literal["linear", "ranks", "curves"]
 Categorical: TypeAlias = Iterable[int | str]
 Output: TypeAlias = Literal["label", "index", "posteriors"]
 Components: TypeAlias = int | Mapping[Any, int]
-# Quoted, so that importing fastbayes does not load numpy.random.
+# This is quoted, so that importing fastbayes does not load numpy.random.
 Seed: TypeAlias = "int | np.random.Generator | None"
 
-# For the core: the threads, and None or a function of the rows done.
+# A long call of the core takes the number of threads, where 0 means all, and either None or a
+# function that it calls with the number of rows done.
 CallOptions: TypeAlias = tuple[int, Callable[[int], object] | None]

@@ -1,1 +1,1 @@
-"""The parts of fastbayes.dask."""
+"""The parts of `fastbayes.dask`, which fit and decide block by block."""

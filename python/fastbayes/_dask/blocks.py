@@ -1,4 +1,4 @@
-"""What fitting and deciding ask of a Dask collection."""
+"""Checks and helpers for Dask collections, which fitting and deciding share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from .._types import Data
 
 
 def is_frame(X: Data) -> bool:
+    """Whether X is a Dask frame and not a Dask array. Anything else is refused."""
     if is_cube(X):
         raise TypeError("X is an xarray; use fastbayes.xarray, which is lazy on Dask too")
     if not dask.is_dask_collection(X):
@@ -26,7 +27,7 @@ def is_frame(X: Data) -> bool:
 
 @contextmanager
 def naming_block(place: int | tuple[int, ...]) -> Iterator[None]:
-    """An error counts rows from the start of its block, so it must say which block that is."""
+    """Adds the block's place to an error, which counts rows from the start of that block."""
     try:
         yield
     except (ValueError, TypeError) as error:
@@ -34,4 +35,5 @@ def naming_block(place: int | tuple[int, ...]) -> Iterator[None]:
 
 
 def whole_rows(X: Data) -> Data:
+    """Returns X with its features in one chunk, so that each block has whole rows."""
     return X if X.numblocks[-1] == 1 else X.rechunk({X.ndim - 1: -1})

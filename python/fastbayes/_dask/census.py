@@ -21,6 +21,7 @@ from .passes import Block
 
 
 def training_rows(block: Block, names: tuple[str, ...], is_raw: bool) -> TrainingRows:
+    """Reads a block. `names` are the features' names, if they are known already."""
     named = _core.Moments(_arguments.LIGHTEST_STRUCTURE, names)
     data = TrainingRows(named, block.X, block.y, block.weights, block.ignore_label, is_raw)
     if not is_raw:
@@ -30,6 +31,8 @@ def training_rows(block: Block, names: tuple[str, ...], is_raw: bool) -> Trainin
 
 @dataclass(frozen=True)
 class Census:
+    """What some blocks hold. The census of each block is taken apart, and they are then merged."""
+
     # These moments are of one constant feature. They sort the labels, and add up their weights.
     classes: Moments
     # For each class's label, this is how many of its rows have weight.

@@ -1,4 +1,4 @@
-"""Lazy decisions and posteriors."""
+"""Builds the Dask graphs that find decisions or posteriors, block by block."""
 
 from collections.abc import Callable
 from functools import partial
@@ -47,8 +47,9 @@ def _of_block(
 
 
 def of_array(rule: Rule, X: Data, output: Output, threads: int | None, priors: Data = None) -> Any:
-    """`priors` has the leading axes of X."""
+    """Returns the lazy answer for an array. Any `priors` have the leading axes of X."""
     X = whole_rows(X)
+    # Deciding on no rows refuses a wrong number of features at once, and not in a task.
     if not np.isnan(X.shape[-1]):
         rule.decide(np.empty((0, X.shape[-1])), threads=threads)
     example = rule._answer(
@@ -56,7 +57,7 @@ def of_array(rule: Rule, X: Data, output: Output, threads: int | None, priors: D
     )
     if priors is not None:
         priors = da.asanyarray(priors).rechunk((*X.chunks[:-1], -1))
-    # One node of the graph, so that each worker receives and factors the rule once.
+    # The rule is one node of the graph, so that each worker receives and factors it once.
     shared = dask.delayed(rule, name=f"rule-{tokenize(rule.__getstate__())}", traverse=False)
     has_classes = output == "posteriors"
     return da.map_blocks(

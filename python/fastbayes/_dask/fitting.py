@@ -1,4 +1,4 @@
-"""A fit to blocks of rows. A plain one takes a single pass: the moments of each block, merged."""
+"""Fits a model to blocks of rows. A plain fit takes one pass, which merges the blocks' moments."""
 
 import copy
 from functools import partial
@@ -22,7 +22,7 @@ def _block_moments(empty: Moments, threads: int | None, block: Block) -> Moments
 
 
 def _merged(first: Moments, *others: Moments) -> Moments:
-    """Into a copy, because Dask may run a task again on the same inputs."""
+    """Merges into a copy, because Dask may run a task again on the same inputs."""
     total = copy.copy(first)
     for other in others:
         total.merge(other)

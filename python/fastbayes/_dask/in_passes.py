@@ -1,4 +1,4 @@
-"""A fit with mixtures, an encoding or refinement. The core drives it, and Dask runs its passes."""
+"""Fits mixtures, an encoding or refinement. The core drives the fit, and Dask runs its passes."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class _Rows(NamedTuple):
         return _Rows(self.X[rows], self.codes[rows], self.weights[rows])
 
     def extremes(self) -> _Rows:
-        """The rows that have some column's least or greatest value."""
+        """Returns the rows that have some column's least or greatest value."""
         if not len(self.X):
             return self
         ends = (pick.reduce(self.X) == self.X for pick in (np.fmin, np.fmax))
@@ -64,7 +64,7 @@ class _Reader:
     """The work that is done on each block, once the census is known."""
 
     names: tuple[str, ...]
-    # It is None without an encoding.
+    # The levels are None if the fit has no encoding.
     levels: tuple[tuple[Any, ...], ...] | None
     threads: int | None
 
@@ -77,6 +77,7 @@ class _Reader:
         return data
 
     def sample(self, classes: Array, chances: Doubles, seed: int, block: Block) -> _Sample:
+        """Draws each of the block's rows with the chance that its class has in `chances`."""
         data = self._read(block)
         data.check_values(self.threads)
         places = data.targets.indices_among(classes)
@@ -89,6 +90,7 @@ class _Reader:
         )
 
     def sums(self, request: bytes, block: Block) -> bytes | None:
+        """Returns the block's answer to one of the core's requests, or None if no row counts."""
         if not (data := self._read(block)).labels:
             return None
         return Walk(data.rows, self.threads).whole(
@@ -99,13 +101,13 @@ class _Reader:
 
 
 def _merged(*parts: bytes | None) -> bytes | None:
-    """A block without labelled rows has no sums."""
+    """Merges the blocks' sums. A block without labelled rows has None in place of sums."""
     given = [part for part in parts if part is not None]
     return _core.merged_sums(given) if given else None
 
 
 def _sample_of(passes: Passes, reader: _Reader, census: Census, seed: int) -> tuple[_Rows, bool]:
-    """It also says whether the sample is all the rows. Its classes keep their shares."""
+    """Returns a sample, weighted so that classes keep their shares, and whether it is all rows."""
     classes = census.classes.classes
     sizes = np.array([census.rows[_labels.plain(label)] for label in classes])
     share = min(_SAMPLE_ROWS, _SAMPLE_NUMBERS / census.width) / sizes.sum()

@@ -1,4 +1,4 @@
-"""Blocks of rows, each beside its labels and weights."""
+"""Pairs each block of rows with its labels and weights."""
 
 from collections.abc import Hashable
 from functools import partial
@@ -52,7 +52,7 @@ def with_columns(frame: Data, columns: list[Data], by_index: bool) -> tuple[Data
 
 
 def is_in_doubt(X: Data, values: Data) -> bool:
-    """Whether nothing proves that the blocks of both have their rows in one order."""
+    """Whether nothing proves that X and the values have each block's rows in the same order."""
     if values is None or is_column_name(values):
         return False
     if not any(map(lazy.may_be_shuffled, (X, values))):
@@ -75,6 +75,7 @@ def _checked_partition(frame: Data, series: Data, ordered: bool) -> Data:
 
 
 def _blocks_beside(X: Data, rows: list[Any], values: Data, name: str, fused: bool) -> list[Any]:
+    """Returns a block of the values for each of `rows`, which are the blocks of X."""
     if values is None or (is_column_name(values) and is_frame(X)):
         return [values] * len(rows)
     known = not is_frame(X) and not np.isnan(X.shape[:-1]).any()
@@ -102,9 +103,13 @@ def _blocks_beside(X: Data, rows: list[Any], values: Data, name: str, fused: boo
 
 
 def paired_blocks(X: Data, y: Data, weights: Data) -> list[tuple[Any, Any, Any]]:
-    """Computing them raises Unpaired if a series needs pairing by its index."""
-    # Dask fuses the tasks of each collection apart, and each might then be cut in its own way or
-    # run its own shuffle.
+    """Returns the lazy rows, labels and weights of each block.
+
+    Computing them raises `Unpaired` if a series must be paired by its index.
+    """
+    # Dask fuses each collection's tasks on their own, after which each collection might be cut in
+    # its own way or run its own shuffle. So tasks are fused only where that cannot part rows from
+    # labels.
     fused = not any(map(lazy.is_lazy, (y, weights))) or not any(
         _is_series(each) or lazy.may_be_shuffled(each) for each in (X, y, weights)
     )

@@ -1,4 +1,4 @@
-"""Labelled blocks of rows, and passes over them whose results merge.
+"""Runs passes over labelled blocks of rows, and merges the blocks' results in a tree.
 
 Every task is a pure function of its block and its arguments, so Dask can run it again on another
 worker if one is lost.
@@ -44,6 +44,8 @@ def _on_block(
 
 
 class Passes:
+    """The blocks of X, y and the weights. The first pass pairs them, and later ones reuse that."""
+
     def __init__(self, X: Data, y: Data, sample_weight: Data, ignore_label: Label | None) -> None:
         cube = X if isinstance(X, Cube) else None
         X, names = (cube.values(), as_feature_names(cube.columns)) if cube else (X, None)
@@ -64,7 +66,10 @@ class Passes:
         self._blocks: list[tuple[Any, Any, Any]] = []
 
     def run(self, work: Callable[[Block], Result], merge: Callable[..., Result]) -> Result:
-        """`merge` takes results in the blocks' order, and must leave them unchanged."""
+        """Does the work on every block, and returns the merged result.
+
+        `merge` takes results in the blocks' order, and must leave them unchanged.
+        """
         if self._blocks:
             return self._merged(work, merge)
         X, y, weights = self._collections

@@ -1,1 +1,1 @@
-"""The input floor: rows, labels and arguments as users hold them, made ready for the core."""
+"""The input floor, which turns rows, labels and arguments into what the core reads."""

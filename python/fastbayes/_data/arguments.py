@@ -1,4 +1,4 @@
-"""Checks and conversions of the small arguments."""
+"""Checks and converts the arguments other than X and y, such as options, weights and priors."""
 
 import math
 import numbers
@@ -55,13 +55,17 @@ def count(value: Any, name: str, least: int = 1) -> int:
 
 
 def share(value: Any, name: str, example: float) -> float:
+    """Returns a number strictly between 0 and 1. The error suggests `example`."""
     if not 0 < (number := real(value, name)) < 1:
         raise ValueError(f"{name} is {number:g}, but must be between 0 and 1, such as {example}")
     return number
 
 
 def seed_number(seed: Any, peek: bool = False) -> int:
-    """For the core. With `peek` it is only checked, and a generator does not advance."""
+    """Returns a 64-bit seed for the core, from an integer, a generator or None.
+
+    With `peek` the seed is only checked, so a generator does not advance.
+    """
     if seed is not None and not hasattr(seed, "bit_generator"):
         return count(seed, "seed", least=0) % (1 << 64)
     return 0 if peek else int(np.random.default_rng(seed).integers(1 << 63))
@@ -73,6 +77,7 @@ def instance(value: object, kind: type, name: str) -> None:
 
 
 def thread_count(threads: int | None) -> int:
+    """Returns the count that the core takes, in which 0 means all."""
     return (
         0 if threads is None else min(count(threads, "threads (or None, for all)"), _MOST_THREADS)
     )
@@ -88,14 +93,17 @@ def structure(covariance_type: CovarianceType, shared: bool) -> _core.Structure:
 
 
 def shape_of(values: Data) -> tuple[int, ...]:
-    """Without converting them, so that limits come first. Lists are taken to be rectangular."""
+    """Returns the shape without converting the values, so that limits on size can be checked first.
+
+    Nested lists are taken to be rectangular, and a size that Dask does not know counts as 1.
+    """
     if isinstance(values, list | tuple | range):
         return (len(values), *(shape_of(values[0]) if values else ()))
     return tuple(size if isinstance(size, int) else 1 for size in getattr(values, "shape", ()))
 
 
 def doubles(values: Data, name: str) -> Doubles:
-    """Real numbers as float64, with no copy if they are that already."""
+    """Returns real numbers as float64, without a copy if they are that already."""
     if is_masked(values := realised(values)):
         raise ValueError(f"{name} has masked entries; fill them in or drop them")
     try:
@@ -114,7 +122,10 @@ def doubles(values: Data, name: str) -> Doubles:
 def checked_weights(
     sample_weight: Data, leading: tuple[int, ...], ignored: Array | None = None
 ) -> Doubles:
-    """One for each row, or none at all for unit weights. Those of `ignored` rows become 0."""
+    """Returns a flat array of weights, which is empty if every row has the weight 1 by default.
+
+    `leading` is the shape of the rows. The rows that `ignored` marks get the weight 0.
+    """
     if sample_weight is None:
         return np.empty(0) if ignored is None else (~ignored).astype(np.float64)
     if ignored is not None and is_masked(sample_weight := realised(sample_weight)):
@@ -133,7 +144,7 @@ def checked_weights(
 
 
 def warn_of_light_weights(weights: Doubles, consequence: str) -> None:
-    """For weights that were normalised, as boosting's and many surveys' are."""
+    """Warns of weights that seem normalised, as those of boosting and of many surveys are."""
     if (total := weights.sum()) < (rows := np.count_nonzero(weights)) * _LEAST_MEAN_WEIGHT:
         warn(
             f"the weights of {rows} rows sum to {total:.4g}, and count as so many rows, so "
@@ -150,6 +161,10 @@ def is_mapping(value: object) -> bool:
 def in_order_of(
     mapping: Any, classes: Sequence[Any], name: str, kind: str = "classes"
 ) -> list[Any]:
+    """Returns a mapping's values in the order of `classes`, which must be just its keys.
+
+    `kind` is what the error calls those keys.
+    """
     given, wanted = list(mapping.keys()), [plain(label) for label in classes]
     by_label = dict(
         zip(respelled(given, wanted), (each for _, each in mapping.items()), strict=True)
@@ -163,7 +178,7 @@ def in_order_of(
 
 
 def priors_for(priors: Priors, classes: Sequence[Any]) -> Doubles:
-    """Priors in the order of the classes. The core checks their values."""
+    """Returns the priors in the order of the classes. The core checks their values."""
     if isinstance(priors, str):
         if priors != "uniform":
             raise ValueError(f"priors must be 'uniform', a sequence or a mapping, not {priors!r}")
@@ -172,7 +187,7 @@ def priors_for(priors: Priors, classes: Sequence[Any]) -> Doubles:
 
 
 def for_each_class(given: Data, classes: Sequence[Any], name: str) -> Doubles:
-    """From a sequence, or a mapping by label."""
+    """Returns one number for each class, from a sequence or from a mapping by label."""
     _core.check_class_count(math.prod(shape_of(given)))
     if is_cube(given) and given.shape == (len(classes),) and given.indexes:
         given = given[places_of_labels(given[given.dims[0]].values, classes, is_frame=False)]
@@ -197,7 +212,7 @@ def names_of(names: Iterable[str] | None) -> list[str]:
 def feature_indices(
     features: Iterable[int | str], n_features: int, names: Sequence[str] | None
 ) -> list[int]:
-    """Columns, from their indices or names."""
+    """Returns the places of features that are given by name or index. -1 is the last."""
     if isinstance(features, str | numbers.Integral):
         raise TypeError(f"features must be a sequence, such as [{features!r}]")
     column_of = {name: column for column, name in enumerate(names or ())}

@@ -1,4 +1,4 @@
-"""Lists, tensors, series and the like as NumPy arrays of numbers or objects, with their masks."""
+"""Turns lists, tensors and series into NumPy arrays of numbers or objects, and keeps masks."""
 
 import math
 from collections.abc import Mapping
@@ -22,9 +22,9 @@ def _holds_masked(values: Data) -> bool:
 
 
 def realised(values: Data) -> Data:
-    """In a form whose mask, if it has one, can be seen. Anything else as it is.
+    """Returns the values in a form that shows their mask, if they have one.
 
-    A Dask array is computed, and a list of masked arrays is stacked.
+    A Dask array is computed, and a list of masked arrays is stacked. Anything else passes as it is.
     """
     if is_lazy(values):
         return values.compute()
@@ -34,7 +34,7 @@ def realised(values: Data) -> Data:
 
 
 def is_masked(values: Data) -> bool:
-    """Without loading numpy.ma for plain arrays."""
+    """Whether any entry is masked. For a plain array, this does not import numpy.ma."""
     return (
         isinstance(values, np.ndarray)
         and type(values) is not np.ndarray
@@ -47,7 +47,7 @@ def _first_item(values: Data) -> Data:
 
 
 def readable(values: Data) -> Data:
-    """Tensors, or lists of them, in a form that NumPy takes."""
+    """Returns a PyTorch tensor, or a list of them, in a form that NumPy can convert."""
     if hasattr(values, "detach"):
         values = values.detach()
         return (
@@ -57,6 +57,7 @@ def readable(values: Data) -> Data:
 
 
 def _uneven(X: Data, name: str) -> ValueError:
+    """Returns the error for nested lists whose rows differ in length."""
     lengths = [np.size(np.array(row, dtype=object)) for row in X]
     odd = next((row for row, length in enumerate(lengths) if length != lengths[0]), None)
     detail = "" if odd is None else f": row 0 has {lengths[0]} values, row {odd} has {lengths[odd]}"
@@ -64,11 +65,12 @@ def _uneven(X: Data, name: str) -> ValueError:
 
 
 def holds_vectors(array: Array) -> bool:
+    """Whether this is a 1-D array of objects that are rows, as a series of embeddings is."""
     return array.dtype.kind == "O" and array.ndim == 1 and array.size > 0 and np.ndim(array[0]) > 0
 
 
 def to_array(X: Data, name: str) -> Array:
-    """It keeps a mask."""
+    """Returns X as an array, which is a masked one if X has a mask."""
     if hasattr(X, "toarray"):
         raise TypeError(
             f"{name} is sparse; pass {name}.toarray(), a batch at a time if it is large"
@@ -84,13 +86,14 @@ def to_array(X: Data, name: str) -> Array:
     except ValueError as error:
         raise _uneven(X, name) from error
     if array.dtype.kind in "US" and not isinstance(X, np.ndarray):
-        # As objects, the one value that is text can be pointed out.
+        # NumPy has made text of every value. As objects they keep their types, so an error can
+        # point to the one that really is text.
         return np.array(X, dtype=object)
     return array
 
 
 def to_column(values: Data) -> Array:
-    """Labels or groups, each of its own type. It keeps a mask."""
+    """Returns labels or groups as an array in which each keeps its type. Any mask is kept too."""
     if hasattr(values, "to_pylist") and hasattr(values, "null_count") and values.null_count:
         # Arrow would give NumPy some other label in place of a dictionary's null.
         values = values.to_pylist()
@@ -101,7 +104,7 @@ def to_column(values: Data) -> Array:
 
 
 def has_one_each(column: Array, leading: tuple[int, ...]) -> bool:
-    """Whether it has a value for each row, in the rows' shape, flat, or as a column."""
+    """Whether `column` has one value for each row, in the shape `leading`, flat, or as a column."""
     rows = math.prod(leading)
     return column.shape in (leading, (*leading, 1), (rows,), (rows, 1)) or column.size == rows == 1
 
@@ -120,5 +123,5 @@ def check_dtype(array: Array, name: str) -> None:
 
 
 def is_narrow_float(array: Array) -> bool:
-    """Of the types that JAX and TensorFlow add to NumPy."""
+    """Whether the dtype is one of the floats that JAX and TensorFlow add, such as bfloat16."""
     return array.dtype.kind == "V" and array.dtype.name.startswith(("bfloat", "float"))

@@ -1,4 +1,4 @@
-"""What a model's encoding does with each column, in words."""
+"""Describes in words what a model's encoding does with each column, for printing the model."""
 
 from .. import _core
 from .labels import spelled

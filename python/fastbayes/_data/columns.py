@@ -1,4 +1,4 @@
-"""One column of a raw table, read some rows at a time, as numbers or as its distinct values."""
+"""Reads one column of a raw table, a span of rows at a time, as numbers or distinct values."""
 
 from functools import cached_property
 from importlib import import_module
@@ -10,7 +10,7 @@ from .. import _core
 from .._types import Array, Data
 from . import frames
 
-# "declared" is a column that its library holds as a category.
+# A "declared" column is one that its own library holds as a category.
 Kind = Literal["numbers", "booleans", "text", "declared", "objects", "dates"]
 
 
@@ -24,9 +24,9 @@ class Distinct(NamedTuple):
     values: list[Any]
 
     def first_cells(self, wanted: list[int], is_read: Array) -> dict[int, int]:
-        """For those of the wanted codes that a cell which is read has, the first such cell.
+        """Maps each wanted code to the first cell that has it, among the cells that are read.
 
-        They are in order of appearance.
+        The codes are in order of appearance, and one that no such cell has is left out.
         """
         is_wanted = np.zeros(len(self.values), bool)
         is_wanted[wanted] = True
@@ -37,7 +37,7 @@ class Distinct(NamedTuple):
 
 
 def _distinct_items(items: Array) -> Distinct:
-    """Of up to 65,536 items, at which number the core stops counting."""
+    """Finds the distinct items. Pass at most 65,536, because the core stops counting there."""
     if items.dtype.kind == "T":
         items = items.astype(object)
     codes, firsts = (_core.encode_objects if items.dtype.kind == "O" else _core.encode_items)(items)
@@ -57,7 +57,7 @@ class Column:
         return "text" if code in "UST" else kinds.get(code, "numbers")
 
     def cells(self, span: slice) -> Array:
-        """For a column of numbers, booleans or objects."""
+        """Returns the cells as an array. The column must hold numbers, booleans or objects."""
         return np.asarray(self._cells[span])
 
     def distinct(self, span: slice) -> Distinct:
@@ -65,7 +65,7 @@ class Column:
 
 
 class _FrameColumn(Column):
-    """A series that is no plain NumPy array. Each library finds distinct values in its own way."""
+    """A series that is not a plain NumPy array. Each library's subclass finds distinct values."""
 
     @cached_property
     def _series(self) -> Any:
@@ -94,7 +94,7 @@ class _FrameColumn(Column):
         return Distinct(codes, [*values, None])
 
     def _factorised(self, span: slice) -> tuple[Array, list[Any]]:
-        """The codes, with -1 for a null, and their values."""
+        """Returns each cell's code, which is -1 for a null, and the value of each code."""
         raise NotImplementedError
 
 
@@ -112,7 +112,8 @@ class _PandasCategorical(_PandasColumn):
         return Distinct(self._cells.array.codes, [*self._cells.dtype.categories.tolist(), None])
 
     def distinct(self, span: slice) -> Distinct:
-        # Its own codes serve, unless they come with more values to match than there are cells.
+        # The categorical's own codes are used, unless it has more categories to match than the span
+        # has cells.
         if len(self._cells.dtype.categories) > span.stop - span.start:
             return super().distinct(span)
         return Distinct(self._whole.codes[span], self._whole.values)
@@ -146,6 +147,6 @@ def _of_series(series: Any) -> Column:
 
 
 def columns_of_frame(frame: Any, places: list[int] | None) -> list[Column]:
-    """Of a frame that Narwhals has wrapped."""
+    """Returns the columns at `places`, or all for None, of a frame that Narwhals has wrapped."""
     native, names = frame.to_native(), frame.columns
     return [_of_series(native[names[j]]) for j in (range(len(names)) if places is None else places)]

@@ -1,4 +1,4 @@
-"""xarray's labelled arrays: their bands, and what their attributes declare."""
+"""Reads xarray's labelled arrays: their bands, and the nodata and packing that they declare."""
 
 import re
 import warnings
@@ -17,30 +17,34 @@ from .labels import loose_key, plain, spelled
 from .lazy import is_lazy
 from .names import places_of
 
-# CF and rioxarray unpack values by these, which move from the attributes to the encoding once they
-# are applied. Each has the value that changes nothing.
+# The CF conventions and rioxarray unpack values by these attributes, which move to the array's
+# `encoding` once they are applied. Each is listed with the value that changes nothing.
 _PACKING = {"scale_factor": 1, "add_offset": 0, "scales": 1, "offsets": 0}
 _CF_NODATA = ("_FillValue", "missing_value")
 
 
 def is_cube(value: object) -> bool:
+    """Whether the value is a DataArray or a Dataset. This does not import xarray."""
     return hasattr(type(value), "dims") and hasattr(type(value), "coords")
 
 
 def rio(array: Data) -> Any:
-    """rioxarray's view of an array, or None if that package is not installed."""
+    """Returns rioxarray's view of an array, or None if that package is not installed."""
     return array.rio if find_spec("rioxarray") and import_module("rioxarray") else None
 
 
 def placed(array: Data) -> Any:
-    """That view, if it finds a CRS. An attribute "crs" of free text is none."""
+    """Returns rioxarray's view of an array that has a coordinate reference system, or else None.
+
+    An attribute "crs" that holds free text does not count as one.
+    """
     with suppress(ValueError, RuntimeError):
         return view if (view := rio(array)) and view.crs else None
     return None
 
 
 def _nodata_outside_cf(array: Data) -> Any:
-    """What rioxarray finds under its other names for nodata, or else the attribute "nodata"."""
+    """Returns the nodata that rioxarray finds outside CF's names, or the attribute "nodata"."""
     attrs = {name: value for name, value in array.attrs.items() if name not in _CF_NODATA}
     # rioxarray refuses a value that the array's type holds only roughly, so it is given a float64
     # with the same attributes. It also refuses a list, and text that is no number.
@@ -51,6 +55,7 @@ def _nodata_outside_cf(array: Data) -> Any:
 
 
 def nodata_values(array: Data) -> set[float]:
+    """Returns every value that the array declares to be nodata, which may include NaN."""
     # A comparison such as labels == 2 inherits the attributes, which no longer describe it.
     if array.dtype.kind not in "iuf" or not (array.attrs or array.encoding):
         return set()
@@ -69,7 +74,10 @@ def nodata_values(array: Data) -> set[float]:
 
 
 def is_nodata(data: Data, values: set[float]) -> Data:
-    """None if there are no such values. Floats also match a value as float32 rounds it."""
+    """Returns where the data has one of the values, or None if `values` is empty.
+
+    Floats also match a value as float32 rounds it.
+    """
     found = None
     with np.errstate(over="ignore"):
         if data.dtype.kind == "f":
@@ -105,14 +113,17 @@ def _warn_if_packed(arrays: Sequence[Data]) -> None:
 
 
 def band_names(array: Data, wanted: Sequence[Any] | None = None) -> list[Any] | None:
-    """The names on the last dimension. Bands that a file has numbered from 1 have none."""
+    """Returns the names along the last dimension, or None if the bands are taken by position.
+
+    Bands that a file has merely numbered from 1 have no names. `wanted` has the model's names.
+    """
     dim, count = array.dims[-1], array.shape[-1]
     counting = list(range(1, count + 1))
     names = [plain(name) for name in array[dim].values] if dim in array.coords else counting
     if array[dim].dtype.kind in "mM" or len(set(names)) < count:
         return None
     if array[dim].dtype.kind == "f":
-        # A wavelength is the same in every type.
+        # Seven digits give a wavelength the same name in float32 and in float64.
         names = [loose_key(f"{name:.7g}") for name in names]
     # rioxarray keeps a file's band descriptions here, and a selection of bands keeps all of them.
     titles = array.attrs.get("long_name")
@@ -147,7 +158,7 @@ def band_names(array: Data, wanted: Sequence[Any] | None = None) -> list[Any] | 
 
 
 def _stacked(bands: Data, dim: Hashable, wanted: Sequence[Any] | None) -> Data:
-    """A Dataset's variables along `dim`, but for those that CF makes bounds or a grid mapping."""
+    """Stacks a Dataset's variables along `dim`, except CF's bounds and grid mappings."""
     only_coordinates = dict.fromkeys(("mask_and_scale", "decode_times", "decode_timedelta"), False)
     # xarray warns of a grid mapping that a selection of the variables has left behind.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -177,7 +188,7 @@ def _stacked(bands: Data, dim: Hashable, wanted: Sequence[Any] | None) -> Data:
 
 
 class Cube:
-    """A DataArray or Dataset as `array`, which has the `wanted` features on its last dimension."""
+    """A DataArray or Dataset, held as one `array` whose last dimension has the wanted features."""
 
     def __init__(self, X: Data, wanted: Sequence[Any] | None, dim: Hashable | None = None) -> None:
         if not is_cube(X):
@@ -202,12 +213,16 @@ class Cube:
             self.array, self.columns = self.array[..., places], [self.columns[j] for j in places]
 
     def values(self, fill: float | None = None) -> Data:
-        """In memory or on Dask. Nodata is masked, unless it is what a mask would be filled with."""
+        """Returns the data, in memory or on Dask, with its nodata masked.
+
+        A nodata value that equals `fill`, which is NaN by default, needs no mask, because the mask
+        would be filled with that same value.
+        """
         harmless = np.nan if fill is None or fill != fill else fill
         return masked(self.array.data, is_nodata(self.array.data, self._nodata - {harmless}))
 
     def check_unpacked_suit(self, means: Array) -> None:
-        """Warns if these values were unpacked, and no packed value gives one as far as a mean."""
+        """Warns if the values were unpacked, but cannot reach as far as the model's means."""
         known = self.array.encoding
         if (packed := np.dtype(known.get("dtype", float))).kind not in "iu":
             return
@@ -222,6 +237,7 @@ class Cube:
 
 
 def _check_features_last(X: Data, wanted: Sequence[Any] | None) -> None:
+    """Refuses a cube that has the wanted features' names on a dimension other than its last."""
     if not wanted:
         return
     for dim in X.dims[:-1]:

@@ -1,4 +1,4 @@
-"""Features and labels that are allowed, but are more often accidents of a file."""
+"""Finds features and labels that are allowed, but are more often accidents of reading a file."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from .names import is_saved_index
 
 
 def doubts_about(feature_names: Sequence[str], classes: Sequence[Any]) -> Iterator[str]:
+    """Yields the text of a warning for each doubt."""
     if indices := [name for name in feature_names if is_saved_index(name)]:
         yield (
             f"the feature {spelled(indices)} looks like a saved index of row numbers; drop it, or "

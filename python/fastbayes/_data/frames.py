@@ -1,4 +1,4 @@
-"""Data frames of any library, through Narwhals."""
+"""Reads data frames of any library through Narwhals, and small pandas frames directly."""
 
 import contextlib
 import math
@@ -17,7 +17,8 @@ from .names import places_of
 ENCODING_CURE = "to learn from text or gaps, call tune, or fit with an encoding such as 'ranks'"
 
 _PLAIN_NUMBERS = (float, int, np.floating, np.integer, np.bool_, Decimal, type(None))
-# Beyond this, the way through Narwhals costs little beside the work on the numbers.
+# A pandas frame is read directly only up to this many numbers, or this many rows if it is read as
+# records. Beyond that, Narwhals costs little beside the work on the values.
 _MOST_PLAIN_NUMBERS = 1 << 16
 _MOST_RECORDS = 128
 _PLAIN_DTYPES = {np.dtype(code) for code in "?bBhHiIlLqQfd"}
@@ -32,13 +33,13 @@ def is_default_index(index: Any) -> bool:
 
 
 def row_labels(frame: Data) -> list[Any] | None:
-    """A pandas frame's index, unless it merely counts from 0."""
+    """Returns a pandas index as labels, or None if there is none or it merely counts from 0."""
     is_labelled = hasattr(frame, "iloc") and not is_default_index(frame.index)
     return [plain(label) for label in frame.index] if is_labelled else None
 
 
 def warn_if_reordered(frame: Data, values: Data, name: str) -> None:
-    """For a pandas frame and series with the same index in different orders."""
+    """Warns if a pandas frame and series have the same index in different orders."""
     if is_frame(frame) and hasattr(frame, "iloc") and hasattr(values, "iloc"):
         own, other = frame.index, values.index
         if not own.equals(other) and own.isin(other).all() and other.isin(own).all():
@@ -54,6 +55,7 @@ def narwhals() -> ModuleType:
 
 
 def wrapped(frame: Data) -> Any:
+    """Returns the frame as Narwhals wraps it. A lazy frame is refused."""
     if type(frame).__name__ == "RecordBatch":
         frame = import_extra("pyarrow", "frames").table(frame)
     result = narwhals().from_native(frame)
@@ -68,7 +70,7 @@ def is_number_type(kind: type) -> bool:
 
 
 def plain_numbers(objects: Array) -> Array | None:
-    """As float64, with NaN for None. None if some object needs a closer look."""
+    """Returns objects as float64, with NaN for None, or None if some need a closer look."""
     if all(map(is_number_type, set(map(type, objects.flat)))):
         with contextlib.suppress(OverflowError):
             return objects.astype(np.float64)
@@ -76,7 +78,11 @@ def plain_numbers(objects: Array) -> Array | None:
 
 
 def numbers_or_objects(series: Any) -> Array:
-    """Nulls become NaN. A column of objects that are not all numbers stays as it is."""
+    """Returns a wrapped series as numbers, with NaN for nulls.
+
+    A column of objects that are not all numbers stays as it is, so that the caller can name the bad
+    cell.
+    """
     types, dtype = narwhals(), series.dtype
     if dtype.is_numeric() or dtype == types.Boolean:
         # Arrow refuses a cast that would round a large integer.
@@ -127,7 +133,10 @@ def _to_numbers(frame: Any, places: list[int] | None) -> Array:
 def with_columns(
     frame: Data, wanted: Sequence[Any] | None
 ) -> tuple[Any, list[int] | None, tuple[Any, ...]]:
-    """The wrapped frame, the places of the `wanted` columns or None for all, and their labels."""
+    """Returns the wrapped frame, the places of the `wanted` columns, and their labels.
+
+    The places are None if all the columns are taken as they stand.
+    """
     frame = wrapped(frame)
     names = [plain(name) for name in frame.columns]
     places = places_of(names, wanted)
@@ -141,16 +150,17 @@ def is_narrow(frame: Any, places: list[int] | None) -> bool:
 
 
 def to_rows(frame: Data, wanted: Sequence[Any] | None) -> tuple[Array, tuple[Any, ...]]:
-    """The numbers and column labels of a frame: of the `wanted` columns, if it has labels."""
+    """Returns a frame's numbers and column labels. If it has labels, `wanted` picks columns."""
     frame, places, names = with_columns(frame, wanted)
     return _to_numbers(frame, places), names
 
 
 def few_plain_rows(frame: Data, wanted: tuple[str, ...] | None) -> Array | None:
-    """What `to_rows` gives, for a small pandas frame whose wanted columns are NumPy's numbers.
+    """Returns the numbers of a small pandas frame whose wanted columns have NumPy's dtypes.
 
-    For anything else it gives None. It reads pandas's private blocks of columns, because merely to
-    ask a frame for its dtypes takes fifty times as long as a decision.
+    They are those that `to_rows` gives. For any other input the result is None. This reads pandas's
+    private blocks of columns, because merely to ask a frame for its dtypes takes fifty times as
+    long as a decision.
     """
     blocks = getattr(getattr(frame, "_mgr", None), "blocks", None) if is_frame(frame) else None
     if blocks is None or not 0 < math.prod(shape := frame.shape) <= _MOST_PLAIN_NUMBERS:
@@ -172,7 +182,10 @@ def few_plain_rows(frame: Data, wanted: tuple[str, ...] | None) -> Array | None:
 
 
 def few_records(frame: Data, wanted: tuple[str, ...] | None) -> list[dict[str, Any]] | None:
-    """The rows of a small pandas frame as records, read as `few_plain_rows` reads. Else None."""
+    """Returns the rows of a small pandas frame as records, or None for any other input.
+
+    It reads pandas's private blocks, for the same reason as `few_plain_rows`.
+    """
     blocks = getattr(getattr(frame, "_mgr", None), "blocks", None) if is_frame(frame) else None
     if blocks is None or wanted is None or not 0 < len(frame) <= _MOST_RECORDS:
         return None
@@ -197,7 +210,7 @@ def few_records(frame: Data, wanted: tuple[str, ...] | None) -> list[dict[str, A
 
 
 def _plain_places(index: Any, wanted: tuple[str, ...] | None) -> list[int] | slice | None:
-    """An index of the wanted columns, or None if their names need a closer look."""
+    """Returns what picks the wanted columns, or None if their names need a closer look."""
     if is_default_index(index):
         return slice(None) if wanted is None else None
     names = np.asarray(index).tolist()

@@ -1,4 +1,4 @@
-"""Labels, weights and the like as DataArrays, matched to a cube by dimensions and coordinates."""
+"""Matches DataArrays of labels, weights, priors or costs to a cube's dimensions and grid."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from importlib import import_module
@@ -26,6 +26,7 @@ def _are_same_places(own: Array, other: Array) -> bool:
 
 
 def _grid_difference(grid: Data, values: Data, dims: Sequence[Hashable]) -> str | None:
+    """Names the first thing in which two arrays' grids differ along `dims`, or returns None."""
     indexed = [dim for dim in dims if dim in grid.indexes and dim in values.indexes]
     for dim in dims:
         if grid.sizes[dim] != values.sizes[dim] or (
@@ -49,12 +50,13 @@ def _grid_difference(grid: Data, values: Data, dims: Sequence[Hashable]) -> str 
 def _beside(
     cube: Cube | None, values: Data, name: str, own: Mapping[str, Array] | None = None
 ) -> tuple[Data, Data]:
-    """A DataArray's data, laid out as the cube's rows are, and where it is nodata, or None.
+    """Returns a DataArray's data, laid out as the cube's rows are, and where it is nodata.
 
-    `own` has the dimensions that follow those of the rows, each with the labels to put it in the
-    order of. Dimensions of other names stand for them if they come last.
+    The second result is None if no nodata is declared. `own` maps each dimension that follows those
+    of the rows, such as "class", to its labels in the order wanted. If the array lacks those names,
+    its last dimensions stand for them.
     """
-    # A prior or a cost of 0 is a common one, whatever the attributes that it inherited.
+    # Priors and costs are often 0, so 0 is not their nodata, whatever attributes they inherited.
     nodata = nodata_values(values) - (set() if own is None else {0})
     own, leading = own or {}, cube.array.dims[:-1] if cube else ()
     last = list(own)
@@ -67,7 +69,7 @@ def _beside(
     outer = values.dims[: values.ndim - len(last)]
     shared = [dim for dim in outer if dim in leading]
     foreign = [dim for dim in outer if dim not in leading]
-    # A raster of labels comes with one band.
+    # A dimension of size 1 does not count, because a raster of labels comes with one band.
     is_foreign = any(values.sizes[dim] > 1 for dim in foreign)
     if is_foreign and cube:
         problem = f"{name} have the dimensions {spelled(outer)}, and the rows {spelled(leading)}"
@@ -91,12 +93,12 @@ def _beside(
 def paired(
     cube: Cube | None, values: Data, name: str, own: Mapping[str, Array] | None = None
 ) -> Data:
-    """As `_beside`, with nodata masked."""
+    """Returns a DataArray's data, laid out as `_beside` does, with its nodata masked."""
     return masked(*_beside(cube, values, name, own))
 
 
 def labelled_beside(cube: Cube | None, y: Data, weights: Data) -> tuple[Data, Data, Data]:
-    """The labels and weights as plain data, and the rows where either is nodata, or None."""
+    """Returns the labels and weights as plain data, and where either is nodata or else None."""
     (y, no_label), (weights, no_weight) = (
         _beside(cube, values, name) if is_cube(values) else (values, None)
         for values, name in ((y, "the labels"), (weights, "the weights"))

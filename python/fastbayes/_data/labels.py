@@ -1,4 +1,4 @@
-"""Labels on their way to the core and back, in the type that they came in."""
+"""Checks, matches and converts labels, which come back from the core in their own type."""
 
 import re
 import unicodedata
@@ -25,7 +25,7 @@ UNLABELLED_CURE = "drop such rows, give them a class, or in a fit pass ignore_la
 
 
 def plain(label: Any) -> Any:
-    """A label as the Python value by which it is matched and shown."""
+    """Returns the Python value by which a label is matched and shown."""
     if type(label) is int:
         return label
     if isinstance(label, bytes):
@@ -41,6 +41,7 @@ def plain(label: Any) -> Any:
 
 
 def spelled(labels: Sequence[Any] | Array) -> str:
+    """Lists labels for a message, and cuts a long list short."""
     shown = ", ".join(repr(plain(label)) for label in labels[:_MOST_SPELLED])
     more = len(labels) - _MOST_SPELLED
     return f"{shown} and {more} more" if more > 0 else shown
@@ -58,7 +59,7 @@ def is_missing(value: Any) -> bool:
 
 
 def to_core(label: Any, where: str = "a label", holder: np.dtype[Any] | None = None) -> _core.Label:
-    """Check one label. `holder` is the dtype of the array that it came from."""
+    """Checks and converts one label. `holder` is the dtype of the array that it came from."""
     try:
         value = plain(label)
     except UnicodeDecodeError:
@@ -83,12 +84,13 @@ def to_core(label: Any, where: str = "a label", holder: np.dtype[Any] | None = N
 
 
 def integers_to_core(labels: Array) -> list[_core.Label]:
-    """Signed integers are all valid, and checking each one would slow a fit of many classes."""
+    """Converts signed integers unchecked. All are valid, and checks slow a fit of many classes."""
     storage = _storage(labels.dtype)
     return [_core.Label(value, storage) for value in labels.tolist()]
 
 
 def list_to_core(labels: Iterable[Any] | None, name: str) -> list[_core.Label]:
+    """Checks and converts a sequence of labels. None gives an empty list."""
     if labels is None:
         return []
     if isinstance(labels, str | bytes | set | frozenset) or not hasattr(labels, "__iter__"):
@@ -106,14 +108,14 @@ def list_to_core(labels: Iterable[Any] | None, name: str) -> list[_core.Label]:
 
 
 def distinct_to_core(labels: Data, name: str) -> list[_core.Label]:
-    """Where their order and repeats do not matter, and there may be one or none."""
+    """Converts labels whose order and repeats do not matter. A lone label or none will do."""
     if hasattr(labels, "__array__") or isinstance(labels, str | bytes | int | float):
         labels = np.ravel(labels).tolist()
     return [to_core(label, f"one of {name}") for label in dict.fromkeys(map(plain, labels))]
 
 
 def from_core(labels: Sequence[_core.Label]) -> Array:
-    """A read-only array. Labels of several kinds make an object array."""
+    """Returns the labels as a read-only array, which holds objects if they are of several kinds."""
     values: list[Any] = [label.value for label in labels]
     kinds = {type(value) for value in values}
     codes = {_STORAGES[label.storage] for label in labels}
@@ -135,7 +137,10 @@ def from_core(labels: Sequence[_core.Label]) -> Array:
 
 
 def loose_key(label: Any) -> Any:
-    """The same for labels that differ only in space, case, Unicode form or type, as in files."""
+    """Returns a key that is equal for labels that differ only as a file might make them differ.
+
+    That is in spaces, case or Unicode form, or in being a number or boolean written as text.
+    """
     if not isinstance(value := plain(label), str):
         return value
     text = " ".join(unicodedata.normalize("NFKC", value).split()).casefold()
@@ -154,7 +159,11 @@ def blank_and_alike(texts: Iterable[str]) -> tuple[list[str], list[str]]:
 
 
 def respelled(labels: Iterable[Any], like: Iterable[Any]) -> list[Any]:
-    """Each label as `like` has it, where just one of each has that `loose_key`."""
+    """Returns the labels, each spelled as its match in `like` is.
+
+    Two labels match if they share a `loose_key` that no other label on either side has. A label
+    without a match stays as it is.
+    """
     labels, like = list(map(plain, labels)), list(map(plain, like))
     counts = Counter(map(loose_key, labels)), Counter(map(loose_key, like))
     spelling = {

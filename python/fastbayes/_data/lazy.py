@@ -1,4 +1,4 @@
-"""What a Dask collection's graph of tasks proves about the order of its rows.
+"""Finds what a Dask collection's graph of tasks proves about the order of its rows.
 
 A shuffle, which a merge or a sort includes, leaves rows in an order that varies from run to run.
 Two collections that each run their own do not pair row by row.
@@ -21,10 +21,11 @@ def is_lazy(value: object) -> bool:
 
 
 def _origins(keys: Iterable[Any], graph: Mapping[Any, Any], known: Container[Any] = ()) -> set[str]:
-    """The kinds of task, short of the `known` ones, that settle the order of these blocks' rows.
+    """Returns the kinds of task that settle the order of the rows in the blocks with these keys.
 
     A task may "read" rows from a source, "mix" several blocks, or "hold" a persisted result, whose
-    history is lost. The search ends, since it meets each task once.
+    history is lost. The search goes back through the graph, and stops at the `known` tasks. It ends
+    because it never takes the same step twice.
     """
     core = import_module("dask.core")
     # The blocks of one collection have its name at the start of their keys.
@@ -51,7 +52,7 @@ def _origins(keys: Iterable[Any], graph: Mapping[Any, Any], known: Container[Any
 
 
 def share_order(first: Data, second: Data) -> bool:
-    """Whether both come, block by block, from tasks that they have in common."""
+    """Whether two collections both come, block by block, from tasks that they have in common."""
     own, other = dict(first.__dask_graph__()), dict(second.__dask_graph__())
     return not (
         _origins(first.__dask_keys__(), own, other) or _origins(second.__dask_keys__(), other, own)
@@ -59,7 +60,7 @@ def share_order(first: Data, second: Data) -> bool:
 
 
 def may_be_shuffled(values: Data) -> bool:
-    """Whether it is a Dask frame or series, or an array of one, that may not be in source order."""
+    """Whether this is a Dask frame or series, or an array of one, that may have been shuffled."""
     if is_lazy(values) and hasattr(values, "divisions"):
         return _origins(values.__dask_keys__(), dict(values.__dask_graph__())) != {"read"}
     if not is_lazy(values) or not hasattr(values, "numblocks"):

@@ -1,4 +1,4 @@
-"""Which training columns are categories, and what their levels are."""
+"""Finds which columns of a training table are categories, and what their levels are."""
 
 from __future__ import annotations
 
@@ -20,12 +20,14 @@ from .levels import MOST_LEVELS, is_gap, is_number, text_of
 
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 
-# Text is nearly all distinct if it has more than this share of levels in at least so many cells.
+# Text is refused as nearly all distinct if it has more levels than this share of its cells. A
+# column with fewer cells than the second number is not judged.
 _MOST_DISTINCT_SHARE = 0.8
 _LEAST_CELLS_TO_JUDGE = 20
-# Where a mark for gaps fills most cells, so many distinct numbers still show a column of numbers.
+# A column is taken for numbers or dates if most of its cells look like those. A mark for gaps may
+# fill most cells, so it is also enough that this many of its levels do, if they are this share of
+# all its levels.
 _LEAST_TELLING_LEVELS = 10
-# A column is taken for numbers or dates if this share of its levels look like those.
 _TELLING_SHARE = 0.8
 
 _PLAIN_NUMBER = re.compile(r"\s*[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?\s*")
@@ -67,19 +69,21 @@ def _share_a_unit(texts: Collection[str]) -> bool:
 
 
 def first_odd_text(texts: Iterable[str]) -> str:
-    """The first that kept a column from being read as numbers, or else the first of all."""
+    """Returns the first text that is not a plain number, or the first of all if each is one."""
     texts = list(texts)
     return next((text for text in texts if not _matches(_PLAIN_NUMBER, text)), texts[0])
 
 
 class LevelCounts(NamedTuple):
-    # How often each value comes, in order of appearance. It is None for plain numbers.
+    """What one column, or one block of it, was found to hold."""
+
+    # This says how often each value comes, in order of appearance. It is None for plain numbers.
     values: Counter[Any] | None
     kind: Kind
     is_categorical: bool
 
     def joined(self, other: LevelCounts) -> LevelCounts:
-        """With those of another block of the same column. It stops once there are too many."""
+        """Adds the counts of another block of the column, unless it has too many levels already."""
         if self.values is None or other.values is None:
             numbers, counted = (self, other) if self.values is None else (other, self)
             # Text is kept, so that the numbers beside it are refused when they are converted.
@@ -90,14 +94,14 @@ class LevelCounts(NamedTuple):
 
 
 class LevelFinder:
-    """Reads the cells of one column that have weight. `spans` cut its rows into blocks."""
+    """Counts the values of one column in the `counted` rows. `spans` cut its rows into blocks."""
 
     def __init__(self, column: Column, name: Any, spans: list[slice], counted: Array) -> None:
         self._column, self._name = column, name
         self._spans, self._counted = spans, counted
 
     def count(self, is_categorical: bool) -> LevelCounts:
-        """`is_categorical` says that the caller named the column."""
+        """Counts the values. `is_categorical` says that the user's `categorical` has the column."""
         kind = self._column.kind
         if kind == "dates":
             raise TypeError(f"column {self._name!r} holds dates or times; {_DATE_CURE}")
@@ -107,7 +111,7 @@ class LevelFinder:
         return LevelCounts(None if is_plain else self._counts(), kind, is_categorical)
 
     def _holds_plain_numbers(self) -> bool:
-        """Counting the distinct values of such a column would only take time."""
+        """Whether a column of objects holds only numbers and gaps, and so needs no counting."""
         kinds: set[type] = set()
         for span in self._spans:
             cells = self._column.cells(span)[self._counted[span]]
@@ -119,7 +123,7 @@ class LevelFinder:
         return not kinds <= {bool, np.bool_}
 
     def _blocks(self) -> Iterator[tuple[Array, Array, list[Any]]]:
-        """Each block's counted rows, their codes, and the values that those are codes of."""
+        """Yields each block's counted rows, their codes, and the value of each code."""
         for span in self._spans:
             try:
                 codes, values = self._column.distinct(span)
@@ -132,11 +136,12 @@ class LevelFinder:
             yield rows + span.start, codes[rows].astype(np.intp) % len(values), values
 
     def _counts(self) -> Counter[Any]:
-        """Of the values, in order of appearance. It stops once there are too many."""
+        """Counts the values in order of appearance, and stops once there are too many levels."""
         counts: Counter[Any] = Counter()
         for _, codes, values in self._blocks():
             sizes = np.bincount(codes, minlength=len(values))
             firsts = np.empty(len(values), np.intp)
+            # Of several writes to one place the last stays, so writing backward keeps the first.
             firsts[codes[::-1]] = np.arange(len(codes))[::-1]
             for code in codes[np.sort(firsts[sizes > 0])].tolist():
                 if not is_gap(values[code]):
@@ -146,7 +151,7 @@ class LevelFinder:
         return counts
 
     def cell(self, wanted: Any) -> str:
-        """A value, and the first row that holds it."""
+        """Words a value and the first row that holds it, for an error."""
         for rows, codes, values in self._blocks():
             own = [not is_gap(value) and text_of(value) == text_of(wanted) for value in values]
             if (is_own := np.array(own)[codes]).any():
@@ -157,7 +162,7 @@ class LevelFinder:
 def levels_from(
     counts: LevelCounts, name: Any, cell: Callable[[Any], str] = repr
 ) -> tuple[Any, ...]:
-    """Sorted, and none for plain numbers. `cell` words a value for an error."""
+    """Returns a column's sorted levels, or none for plain numbers. `cell` words a bad value."""
     if (values := counts.values) is None:
         return ()
     checker = _LevelChecker(name, counts.kind, cell)
@@ -222,7 +227,7 @@ class _LevelChecker:
         return text
 
     def _check_is_category(self, texts: Counter[str]) -> None:
-        """Text that is something else would be encoded without complaint, and teach nothing."""
+        """Refuses dates, numbers and IDs held as text, whose levels would teach a model nothing."""
         cells, declare = texts.total(), f"if it is a category, pass categorical=[{self._name!r}]"
 
         def are_most(some: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The levels of categories: which cell is which level, and the warning for unseen ones."""
+"""Says which level of a category a cell is, and warns of levels that a model has not seen."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -23,17 +23,17 @@ def is_gap(value: Any) -> bool:
 
 
 def text_of(value: Any) -> str:
-    """The level that a cell of a text column is. A spreadsheet may have made 3 or 3.0 of "3"."""
+    """Returns the level that a cell of text stands for. A spreadsheet may turn "3" into 3.0."""
     value = plain(value)
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 class Levels:
-    """The levels of each of a table's columns. Those of plain numbers are empty."""
+    """The levels of each column of a table. A column of plain numbers has none."""
 
     def __init__(self, of_columns: Iterable[tuple[Any, ...]]) -> None:
         self.of_columns = tuple(of_columns)
-        # For each column of text, each level's place.
+        # For each column of text, this maps a level to its place among that column's levels.
         self.places: dict[int, Mapping[str, int]] = {
             j: {level: place for place, level in enumerate(levels)}
             for j, levels in enumerate(self.of_columns)
@@ -43,7 +43,10 @@ class Levels:
 
 
 class UnseenLevels:
-    """Those that one call meets. It warns of each column once, and of several in one message."""
+    """Collects the unseen levels that one call meets.
+
+    It warns of each column only once, and puts several columns in one message.
+    """
 
     def __init__(self) -> None:
         self._new: dict[int, list[Any]] = {}

@@ -1,4 +1,4 @@
-"""Loss tables as they come from spreadsheets and CSV files."""
+"""Reads a loss from a mapping, an array, or a frame as a spreadsheet or CSV file gives it."""
 
 import re
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from .names import is_saved_index
 
 Labels = list[Any] | None
 
-# What a column of numeric labels is called, by what the rows are.
+# These match the usual names of a column of numeric labels, by what the table's rows stand for.
 _LABEL_HEADERS = {
     "class": r"((true|actual)[ _]?)?(class(es)?|labels?)|truth|actual|y(_true)?|.*\\.*",
     "action": r"predicted([ _]?(class|label))?|actions?|decisions?|y_pred|.*\\.*",
@@ -24,7 +24,7 @@ _LABEL_HEADERS = {
 
 
 def _cost(cell: Any) -> Any:
-    """None for text that is no number."""
+    """Returns a cell as a float, with NaN if it is missing, or None if it is not a number."""
     try:
         return np.nan if is_missing(cell) else float(cell)
     except (TypeError, ValueError):
@@ -42,7 +42,7 @@ def _is_text(cells: list[Any]) -> bool:
 def _are_numeric_labels(
     name: Any, cells: list[Any], header: list[Any], rows: str, are_given: bool
 ) -> bool:
-    """Warns if they are, but could as well be costs."""
+    """Whether a column of numbers holds the rows' labels. It warns if only the name suggests so."""
     key = loose_key(name)
     if _is_text(cells) or len(set(cells)) < len(cells) or any(_cost(cell) % 1 for cell in cells):
         return False
@@ -61,10 +61,11 @@ def _are_numeric_labels(
 def _take_row_labels(
     columns: list[tuple[Any, list[Any]]], index: Labels, rows: str, are_given: bool
 ) -> Labels:
-    """Removes their column, and those of a saved index."""
+    """Returns the rows' labels, and removes their column and any saved index from `columns`."""
     down = index
     while len(columns) > 1 and is_saved_index(columns[0][0]):
-        # "index" alone may well be a class.
+        # A class may well be named "index", so such a column is dropped only if it counts from 0
+        # and a column of text follows it.
         if columns[0][0] in ("index", "level_0") and not (
             _counts_from_zero(columns[0][1]) and _is_text(columns[1][1])
         ):
@@ -86,6 +87,7 @@ def _stripped(labels: Labels) -> Labels:
 
 
 def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
+    """Returns the name and the cells of each column."""
     columns = [
         (plain(column.name), [plain(cell) for cell in column.to_list()])
         for column in frames.wrapped(frame).iter_columns()
@@ -105,9 +107,10 @@ def _columns(frame: Data) -> list[tuple[Any, list[Any]]]:
 
 
 def _read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Labels, Labels]:
-    """The costs, row labels and column labels. Labels that merely count from 0 are none.
+    """Returns a frame's costs, the labels of its rows and those of its columns.
 
-    `are_given` says whether the caller passed the rows' labels beside the table.
+    Labels that merely count from 0 are given as None. `rows` is "action" or "class", and
+    `are_given` says whether the user passed the rows' labels beside the table.
     """
     columns, index, height = _columns(frame), frames.row_labels(frame), len(frame)
     # pandas reads the labels 0, 1 and so on as a default index. If that index is named "class" or
@@ -131,7 +134,7 @@ def _read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Label
         None if frames.is_default_index(frame.columns) and _counts_from_zero(header) else header
     )
     counting = list(range(len(matrix)))
-    # If the other axis has those very numbers, they are labels after all.
+    # If one axis is labelled with just the numbers from 0, the other's count is its labels too.
     if len(columns) == len(matrix) and set(map(loose_key, down or across or ())) == set(counting):
         down, across = down or counting, across or counting
     down, across = _stripped(down), _stripped(across)
@@ -142,6 +145,7 @@ def _read_table(frame: Data, rows: str, are_given: bool) -> tuple[Doubles, Label
 
 
 def loss_from_mapping(costs: Any) -> _core.Loss:
+    """Reads {action: {class: cost}}, where a bare number is an action's cost in every class."""
     by_class = [row for _, row in costs.items() if arguments.is_mapping(row)]
     if not by_class:
         raise ValueError("the loss names no classes; write it as {action: {class: cost}}")
@@ -166,6 +170,7 @@ def loss_from_mapping(costs: Any) -> _core.Loss:
 def loss_from_matrix(
     costs: Data, rows: str | None, actions: Iterable[Label] | None, classes: Iterable[Label] | None
 ) -> _core.Loss:
+    """Reads an array or a frame. `rows` says whether its rows are actions or classes."""
     if rows not in ("action", "class"):
         raise (TypeError if rows is None else ValueError)(
             "say what the matrix's rows stand for: rows='action' if each row is a decision, or "

@@ -1,4 +1,4 @@
-"""The names that data gives its features, and their places among a model's."""
+"""Matches the names that data gives its columns to a model's features or classes."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,11 @@ from .labels import plain, respelled, spelled
 def places_of(
     columns: Sequence[Any], wanted: Sequence[Any] | None, is_frame: bool = True
 ) -> list[int] | None:
-    """Where the wanted columns are, by their text; None to take all as they stand."""
+    """Returns the places of the wanted columns, or None to take all the columns as they stand.
+
+    Names are compared as text. If none of them match, data that is not a frame is taken by position
+    with a warning, provided that it has the right number of columns.
+    """
     if wanted is None:
         return None
     place_of = {str(name): place for place, name in enumerate(columns)}
@@ -20,8 +24,8 @@ def places_of(
     if not (absent := [name for name in wanted if str(name) not in place_of]):
         places = [place_of[str(name)] for name in wanted]
         return None if places == list(range(len(columns))) else places
-    # pandas numbers the columns that were given no names, and a named tuple has _3 for its fourth
-    # name if that is no identifier.
+    # Some names are only stand-ins. pandas numbers the columns that were given no names, and a
+    # named tuple calls its fourth field _3 if the name was not an identifier.
     if list(columns) == list(range(len(columns))) or (
         len(columns) == len(wanted)
         and all(name in (str(wanted[j]), f"_{j}") for j, name in enumerate(columns))
@@ -47,13 +51,13 @@ def places_of(
 def places_of_labels(
     given: Iterable[Any], labels: Iterable[Any], is_frame: bool = True
 ) -> list[int] | slice:
-    """An index that puts `given`, which may spell the labels as a file does, in their order."""
+    """Returns an index that puts `given` in the order of `labels`, however it spells them."""
     wanted = list(map(plain, labels))
     return places_of(respelled(given, wanted), wanted, is_frame) or slice(None)
 
 
 def as_feature_names(columns: Sequence[Any] | None) -> tuple[str, ...] | None:
-    """As text, unless they merely count from 0, or some were lost."""
+    """Returns column labels as text, or None if they count from 0 or a named tuple lost some."""
     if columns is None or tuple(columns) == tuple(range(len(columns))):
         return None
     names = tuple(map(str, columns))

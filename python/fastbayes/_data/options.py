@@ -1,4 +1,4 @@
-"""The options of a fit, for every call that takes them."""
+"""Checks the options of a fit and converts them for the core, for every call that takes them."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, fields
@@ -21,7 +21,7 @@ from .._types import (
 )
 from . import arguments, labels
 
-# In the order of the core's codes.
+# These are in the order of the core's codes.
 ENCODINGS: tuple[Encoding, ...] = ("linear", "ranks", "curves")
 # A larger count of components is cut to this, so that it fits the core's integer.
 _LARGEST_COUNT = 1 << 32
@@ -40,7 +40,10 @@ def checked_categorical(given: Categorical | None) -> tuple[int | str, ...] | No
 
 @dataclass(frozen=True, kw_only=True)
 class FitOptions:
-    """`fastbayes.fit` says what they mean. All but the priors are checked at once."""
+    """The options that `fastbayes.fit` describes.
+
+    They are checked when the object is made, except for the priors, which need the classes.
+    """
 
     covariance_type: CovarianceType = "full"
     shared: bool = False
@@ -67,6 +70,7 @@ class FitOptions:
         if self.categorical and self.encoding is None:
             raise ValueError("categorical needs an encoding; pass one, such as encoding='ranks'")
         self._check_refinement()
+        # Building the core's options checks the rest.
         self.for_estimate()
         self.structure()
         self._mixture_options(self._counts(), arguments.seed_number(self.seed, peek=True))
@@ -115,6 +119,7 @@ class FitOptions:
         )
 
     def _counts(self) -> list[int]:
+        """Returns the counts in `components`: a mapping's values, or the one count for all."""
         given: Any = self.components
         counts = [count for _, count in given.items()] if arguments.is_mapping(given) else [given]
         return [min(arguments.count(count, "components"), _LARGEST_COUNT) for count in counts]
@@ -133,11 +138,13 @@ class FitOptions:
         return self.most_components > 1
 
     def _counts_for(self, classes: Sequence[Any]) -> list[int]:
+        """Returns the number of components that is asked for in each of the classes."""
         given: Any = self.components
         if not arguments.is_mapping(given):
             return self._counts() * len(classes)
         count_of = dict(zip(labels.respelled(given.keys(), classes), self._counts(), strict=True))
         counts = [count_of.pop(labels.plain(label), 1) for label in classes]
+        # A label that is left over is not a class, and looking it up raises the error.
         for unknown in count_of:
             labels.index_among(unknown, classes)
         return counts
@@ -145,7 +152,7 @@ class FitOptions:
     def for_mixture(
         self, classes: Sequence[Any], among: Container[Any] | None = None
     ) -> _core.MixtureOptions:
-        """For a model of these classes, or of just those that are `among` some."""
+        """Returns the options of EM for these classes, or for just those that are in `among`."""
         if not self.is_mixture:
             return self._mixture_options([1], arguments.seed_number(self.seed))
         asked = zip(classes, self._counts_for(classes), strict=True)
@@ -159,7 +166,7 @@ class FitOptions:
         mixture: _core.MixtureOptions,
         groups: Array | None = None,
     ) -> _core.TableOptions:
-        """All of them in one, with the columns' names and levels, and any codes of groups."""
+        """Returns all the options in one, with the columns' names and levels and any groups."""
         return _core.TableOptions(
             ENCODINGS.index(self.encoding or "linear"),
             names,
@@ -189,6 +196,7 @@ class FitOptions:
         return self.encoding is None and self.refinement is None and not self.is_mixture
 
     def check_plain(self, what: str, way_out: str) -> None:
+        """Refuses mixtures, an encoding and refinement. `what` names the call for the error."""
         if self.refinement is not None:
             raise ValueError(f"{what} cannot refine a model, so refinement must be None; {way_out}")
         if self.encoding is not None:

@@ -1,4 +1,4 @@
-"""A raw table as the numbers that a model with an encoding reads: each text level is its place."""
+"""Turns a raw table into the numbers that an encoding reads, where a text level is its place."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,21 +17,23 @@ from .level_finder import LevelCounts, LevelFinder, first_odd_text, levels_from
 from .levels import MOST_LEVELS, Levels, UnseenLevels, is_gap, is_number, text_of
 from .rows import MOST_BLOCK_NUMBERS, Rows, even_slices, rows_per_block
 
+# This is the place of a text level that the model has not seen.
 _UNSEEN = -1
 # Reading a piece of a frame's column has a fixed cost, which this many rows make small.
 _LEAST_FRAME_ROWS = 1 << 13
 
 
 class RawRows(Rows):
-    """Rows that may hold text. It is converted a block at a time, so memory does not grow.
+    """Rows that may hold text, which is converted a block at a time so that memory does not grow.
 
-    They are either for a model, with `match`, or for a fit, which sets their `levels`.
+    Before they are read, either `match` gives them a model's levels, or a fit sets `levels`.
     """
 
     def __init__(
         self, X: Data, names: Sequence[Any] | None = None, mask_fill: float | None = None
     ) -> None:
-        # None for an array of numbers. Otherwise `array` has only the table's shape and precision.
+        # This is None for an array of numbers. Otherwise it holds the cells, and `array` is a
+        # stand-in that has only the table's shape and precision.
         self._columns: list[Column] | None = None
         self.levels = Levels([])
         self._model: _core.Model | None = None
@@ -64,7 +66,10 @@ class RawRows(Rows):
         self._model, self.levels = model, levels
 
     def _finders(self, named: Sequence[int]) -> list[LevelFinder | None]:
-        """A column of an array of numbers needs none, unless it is among the `named`."""
+        """Returns a finder for each column, or None for one that is known to be plain numbers.
+
+        `named` has the places of the columns that the user listed in `categorical`.
+        """
         counted = ~self.is_passed_over(0, self.count)
         spans = list(even_slices(self.count, MOST_LEVELS))
         if self._columns is None and named:
@@ -82,7 +87,7 @@ class RawRows(Rows):
     def count_levels(
         self, categorical: Sequence[int | str] | None, names: Sequence[str]
     ) -> list[LevelCounts]:
-        """For rows that are one block of a table. `names` are those of its columns, if any."""
+        """Counts each column's values in one block of a table, whose columns have any `names`."""
         named = feature_indices(categorical or (), self.width, tuple(names) or None)
         return [
             finder.count(j in named) if finder else LevelCounts(None, "numbers", False)
@@ -90,7 +95,7 @@ class RawRows(Rows):
         ]
 
     def find_levels(self, categorical: Sequence[int | str] | None) -> tuple[tuple[Any, ...], ...]:
-        """From the rows that have weight."""
+        """Returns each column's levels, as found in the rows that have weight."""
         named = feature_indices(categorical or (), self.width, self.feature_names)
         return tuple(
             levels_from(finder.count(j in named), self._column_name(j), finder.cell)
@@ -150,13 +155,14 @@ class RawRows(Rows):
         return super()._filled(block, mask, first)
 
     def _is_read(self, j: int, span: slice) -> Array:
-        """Cells that are masked or have no weight may hold anything."""
+        """Marks the cells of column j that count. A masked or weightless one may hold anything."""
         is_read = ~self.is_passed_over(span.start, span.stop - span.start)
         if self._mask is not None:
             is_read &= ~self._mask.reshape(self.count, self.width)[span, j]
         return is_read
 
     def _convert(self, j: int, column: Column, span: slice, out: Array) -> None:
+        """Writes the numbers for a span of column j to `out`."""
         if j in self.levels.places or column.kind in ("text", "declared"):
             cells = column.distinct(span)
             numbers_of = self._places if j in self.levels.places else self._plain_numbers
@@ -171,7 +177,7 @@ class RawRows(Rows):
             out[:] = values
 
     def _plain_numbers(self, j: int, cells: Distinct, span: slice) -> Array:
-        """For a column that the model has as numbers, but that came as text or as a category."""
+        """Returns each distinct value's number, for a numeric column held as text or levels."""
         values = cells.values
         odd = [code for code, each in enumerate(values) if not (is_gap(each) or is_number(each))]
         if odd and (firsts := cells.first_cells(odd, self._is_read(j, span))):
@@ -184,7 +190,7 @@ class RawRows(Rows):
         return np.array([float(each) if is_number(each) else math.nan for each in values])
 
     def _places(self, j: int, cells: Distinct, span: slice) -> Array:
-        """What a row holds for each of the distinct values."""
+        """Returns each distinct value's place among the levels of column j, or NaN for a gap."""
         place_of, values = self.levels.places[j], cells.values
         numbers = np.fromiter(map(place_of.get, values, repeat(_UNSEEN)), float, len(values))
         unknown = []
@@ -222,7 +228,11 @@ class RawRows(Rows):
         return number is not None and _UNSEEN <= number < places and number == int(number)
 
     def _passes_as_number(self, j: int, number: Any) -> bool:
-        """In a text column: as nodata, or without names as a place that spells no other level."""
+        """Whether a number in a text column goes to the core as it is.
+
+        The rule's nodata value does, unless it is also a level's place. In rows without names a
+        number is taken for a place, unless it spells some other level when it is read as text.
+        """
         if self._is_nodata(number) and not self._is_place(j, number):
             return True
         return not self._is_named and self.levels.places[j].get(text_of(number), number) == number

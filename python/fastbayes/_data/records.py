@@ -1,4 +1,4 @@
-"""Records, which map features' names to their values, and lists of them."""
+"""Reads records, which map features' names to their values, and lists of records."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,14 +18,17 @@ def are_records(X: Data) -> bool:
 
 
 def keys_of(X: Data) -> list[Any] | None:
-    """All the keys of a list of records, in order of appearance. None for anything else."""
+    """Returns all the keys of a list of records in order of appearance, or None for other input."""
     if isinstance(X, Mapping) or not are_records(X):
         return None
     return list(dict.fromkeys(key for row in X if isinstance(row, Mapping) for key in row))
 
 
 def holds_records(array: Array) -> bool:
-    """As a column of parsed JSON does. One row may have a dict among the values that it skips."""
+    """Whether the array is a column of records, as parsed JSON gives.
+
+    Every item must be one, because a single row may have a dict among the values that it skips.
+    """
     is_column = array.ndim == 1 and array.dtype.kind == "O" and len(array) > 0
     return is_column and all(isinstance(item, Mapping) for item in array)
 
@@ -52,7 +55,7 @@ def _values(record: Data, wanted: Sequence[Any], where: str) -> list[Any]:
 
 
 def to_rows(X: Data, wanted: Sequence[Any], name: str) -> Array:
-    """The wanted values, as objects. Each record is matched by its own keys."""
+    """Returns the wanted values as an array of objects. Each record is matched by its own keys."""
     if isinstance(X, Mapping):
         return np.fromiter(_values(X, wanted, name), object, len(wanted))
     rows = np.empty((len(X), len(wanted)), object)

@@ -1,4 +1,4 @@
-"""Priors and costs for each row, broadcast against the rows' leading axes."""
+"""Reads each row's own priors and costs, which broadcast against the rows' leading axes."""
 
 import math
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from .rows import Rows, class_rows, has_one_row_stride, is_readable, rows_per_bl
 
 
 class PerRow:
-    """Values of one shape for each row. They are read in place where the rows have one stride."""
+    """Values of the shape `own` for each row, which are read in place where strides allow it."""
 
     def __init__(self, given: Rows, own: tuple[int, ...], rows: Rows, meaning: str) -> None:
         array, leading = given.array, rows.leading
@@ -36,7 +36,7 @@ class PerRow:
 
     @property
     def most_rows(self) -> int | None:
-        """How many rows to take at a time, unless they can all be read in place."""
+        """The most rows to take at a time, or None if they can all be read in place."""
         in_place = has_one_row_stride(self._all, len(self._own)) and not self._rows.passes_over
         return None if in_place else self.block_rows
 
@@ -45,12 +45,13 @@ class PerRow:
             return self._all.reshape(self._rows.count, *self._own)[span]
         places = np.unravel_index(np.arange(span.start, span.stop), self._rows.leading or 1)
         block: Array = self._all.reshape(*(self._rows.leading or [1]), *self._own)[places]
-        # A row without weight may hold anything, and ones pass for its costs.
+        # A row without weight may hold anything, so its values are replaced by harmless ones.
         block[self._rows.is_passed_over(span.start, len(block))] = 1
         return block
 
 
 def row_priors(priors: Data, classes: Array, rows: Rows) -> PerRow | None:
+    """Reads the argument `priors=`, which has a prior of each class for each row."""
     if priors is None:
         return None
     if isinstance(priors, str):

@@ -1,4 +1,4 @@
-"""X as users hold it, turned into 2-D arrays that the core reads where they lie."""
+"""Turns X, in whatever form users hold it, into 2-D blocks that the core reads without a copy."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,10 +27,12 @@ _LEAST_NARROW_FILL = 1e-37
 
 
 def is_readable(array: Array) -> bool:
+    """Whether the core can read this dtype without a conversion."""
     return array.dtype.isnative and (array.dtype.kind in "iu" or array.dtype.char in "fd")
 
 
 def has_one_row_stride(array: Array, row_axes: int = 1) -> bool:
+    """Whether one stride steps through all the rows. The last `row_axes` axes make up a row."""
     axes = [
         axis for axis in zip(array.shape[:-row_axes], array.strides, strict=False) if axis[0] != 1
     ]
@@ -44,13 +46,16 @@ def rows_per_block(row_numbers: int) -> int:
 
 
 def even_slices(count: int, most: int) -> Iterator[slice]:
-    """As few as there can be, but at least one. Their lengths differ by one at most."""
+    """Cuts `count` rows into the fewest slices of at most `most`, but at least one slice.
+
+    Their lengths differ by one at most.
+    """
     blocks = max(1, -(-count // most))
     return (slice(i * count // blocks, (i + 1) * count // blocks) for i in range(blocks))
 
 
 def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | slice, ...]]:
-    """Indices that cut the rows, in order, into pieces of at most `most_rows`."""
+    """Yields indices that cut the rows, in order, into pieces of at most `most_rows`."""
     if math.prod(leading) <= most_rows:
         yield ()
     elif (inner := math.prod(leading[1:])) <= most_rows:
@@ -61,7 +66,7 @@ def _slabs(leading: tuple[int, ...], most_rows: int) -> Iterator[tuple[int | sli
 
 
 def columns_of(X: Data) -> list[Any] | None:
-    """The names of a frame, an xarray, a pandas row, a named tuple, or a list of such rows."""
+    """Returns the names in a frame, an xarray, a pandas row, a named tuple or a list of rows."""
     if frames.is_frame(X):
         return [plain(name) for name in frames.wrapped(X).columns]
     if is_cube(X):
@@ -76,7 +81,7 @@ def columns_of(X: Data) -> list[Any] | None:
 
 
 def warn_of_order(X: Data, values: Data, name: str) -> None:
-    """For values that are paired with X by position, but may be in another order."""
+    """Warns if values that are paired with X by position may be in another order."""
     frames.warn_if_reordered(X, values, name)
     if values is not None and any(map(lazy.may_be_shuffled, (X, values))):
         lazy.warn_of_pairing(name)
@@ -85,7 +90,8 @@ def warn_of_order(X: Data, values: Data, name: str) -> None:
 class Rows:
     """Rows of features, with any leading axes. All that belongs to the rows is read through them.
 
-    `names` picks labelled columns. Masked entries become `mask_fill`, and raise if it is None.
+    `names` picks among labelled columns. A masked entry becomes `mask_fill`, or is refused if that
+    is None. `name` is what errors call the rows.
     """
 
     def __init__(
@@ -96,7 +102,7 @@ class Rows:
         name: str = "X",
     ) -> None:
         self.name = name
-        # Further cures for a gap and for text, if the call at hand has any.
+        # A call may add cures of its own to the errors for a gap and for text.
         self.gap_cure = self.text_cure = ""
         self.columns: Sequence[Any] | None = None
         self.cube: Cube | None = None
@@ -119,6 +125,7 @@ class Rows:
         self.score_dtype = np.float32 if array.dtype.char == "f" else np.float64
 
     def _unwrap(self, X: Data, names: Sequence[Any] | None) -> Array:
+        """Returns X as a plain array, and notes any column names, cube and mask that it has."""
         if frames.is_frame(X):
             array, self.columns = frames.to_rows(X, names)
             return array
@@ -151,9 +158,9 @@ class Rows:
         return self._mask is not None
 
     def paired(self, values: Data, name: str, own: Mapping[str, Array] | None = None) -> Data:
-        """What is given for each row, in the rows' order and with its declared nodata masked.
+        """Returns values that are given for each row, in the rows' order and with nodata masked.
 
-        `own` names the axes that follow those of the rows, and has their labels.
+        `own` maps each axis that follows those of the rows, such as "class", to its labels.
         """
         if is_cube(values):
             return arrays.realised(grids.paired(self.cube, values, name, own))
@@ -161,14 +168,15 @@ class Rows:
         return values
 
     def targets(self, y: Data, sample_weight: Data = None, ignore_label: Any = None) -> Targets:
-        """Rows whose label or weight is its declared nodata get the weight 0."""
+        """Reads labels and weights. A row gets the weight 0 if either is its declared nodata."""
         y, weights, is_unknown = grids.labelled_beside(self.cube, y, sample_weight)
         y, weights = self.paired(y, "y"), self.paired(weights, "sample_weight")
         return read_targets(y, self.array.shape, weights, ignore_label, is_unknown)
 
     def pass_over(self, weights: Array, stand_in: float | None = None) -> None:
-        """Rows of weight 0 may hold anything. Their values become `stand_in`, for a caller that
-        would else read them.
+        """Lets the rows of weight 0 hold anything.
+
+        If the core will read those rows all the same, pass a `stand_in` to replace their values.
         """
         if len(weights) and not weights.all():
             self._weights, self._stand_in = weights, stand_in
@@ -191,6 +199,7 @@ class Rows:
         return f"{self.row_name(row)}, column {name!r}"
 
     def reworded(self, error: NonFiniteError, first_row: int) -> ValueError:
+        """Returns the core's error about the block at `first_row`, in the user's rows and names."""
         row, column, value = error.args
         return ValueError(
             f"{self.name} has {'NaN' if math.isnan(value) else 'infinity'} at "
@@ -217,7 +226,7 @@ class Rows:
         )
 
     def check_not_shuffled(self) -> None:
-        """For an owner without names, which may have been given a frame numbered from 0."""
+        """Refuses columns that are numbered from 0 but out of order, for a model without names."""
         names = self.feature_names
         counting = tuple(map(str, range(self.width))) if names else ()
         if names and names != counting and set(names) == set(counting):
@@ -228,6 +237,7 @@ class Rows:
 
     @property
     def in_place(self) -> bool:
+        """Whether the core can read all the rows where they lie, as one block."""
         return (
             is_readable(self.array)
             and self._mask is None
@@ -236,7 +246,7 @@ class Rows:
         )
 
     def blocks(self, most_rows: int | None = None) -> Iterator[tuple[int, Array]]:
-        """Each block's first row, and the block. There is at least one."""
+        """Yields the index of each block's first row, and the block. There is at least one."""
         if self.in_place:
             flat = self.array.reshape(self.count, self.width)
             parts = even_slices(self.count, most_rows or max(self.count, 1))
@@ -253,7 +263,7 @@ class Rows:
         return rows_per_block(max(self.width, 1))
 
     def whole(self) -> Array:
-        """All rows as one 2-D array, which may be a copy."""
+        """Returns all the rows as one 2-D array, which may be a copy."""
         return (
             self.array.reshape(self.count, self.width) if self.in_place else self._converted((), 0)
         )
@@ -273,7 +283,7 @@ class Rows:
         return block
 
     def _numbers(self, slab: tuple[int | slice, ...], first: int) -> Array:
-        """A 2-D copy. It is of floats, unless it has integers and nothing to fill in."""
+        """Returns a 2-D copy of a slab. Integers stay so if nothing is to be filled in."""
         part = self.array[slab]
         shape = (math.prod(part.shape[:-1]), self.width)
         if part.dtype.kind == "O":
@@ -291,6 +301,7 @@ class Rows:
         return block
 
     def _filled(self, block: Array, mask: Array, first: int) -> Array:
+        """Returns the block with its masked entries filled in. Without a fill, they are refused."""
         if self._mask_fill is None:
             refused = mask & ~self.is_passed_over(first, len(mask))[:, None]
             if refused.any():
@@ -334,7 +345,7 @@ class Rows:
 def rows_for(
     X: Data, names: Sequence[str] | None, features: int, mask_fill: float | None = None
 ) -> Rows:
-    """The rows for a model of these features. Rows that came from here pass as they are."""
+    """Reads X for a model with these features. An X that is `Rows` already is only checked."""
     rows = X if isinstance(X, Rows) else Rows(X, names, mask_fill)
     rows.check_width(features)
     if names is None:
@@ -350,14 +361,14 @@ def _with_classes_last(values: Data) -> Data:
 
 
 def class_rows(values: Data, classes: Array | None, name: str, fill: float | None = None) -> Rows:
-    """Rows with a number for each class. Named columns may spell the labels as a file does."""
+    """Reads rows with a number for each class. Named columns may spell labels as a file does."""
     values = _with_classes_last(values)
     wanted = None if classes is None else respelled(classes, columns_of(values) or ())
     return Rows(values, wanted, fill, name)
 
 
 def class_order(values: Data, classes: Array) -> list[int]:
-    """The place among the classes of each column that names one, in the columns' order."""
+    """Returns, for each column that names a class, the place of that class in `classes`."""
     columns = columns_of(_with_classes_last(values)) or []
     places = {name: place for place, name in enumerate(respelled(classes, columns))}
     return [places[name] for name in columns if name in places]

@@ -1,4 +1,4 @@
-"""Helps a few rows past a Walk, which would cost more than the core does.
+"""Answers a few rows without a Walk, which would take longer than the core's own work.
 
 The core takes plain input as it is. What cannot be made plain here, or is bad, goes to a Walk,
 which reads every form and words the errors.
@@ -14,7 +14,7 @@ from .frames import few_plain_rows, few_records
 
 
 def sole_item(values: Data) -> Any:
-    """The item of a list or plain array of one. Anything else as it is."""
+    """Returns the item of a list or plain array that has just one, and anything else as it is."""
     is_sole = values.shape == (1,) if type(values) is np.ndarray else type(values) is list
     return values[0] if is_sole and len(values) == 1 else values
 
@@ -27,7 +27,7 @@ def answer_at_once(
     priors: Data,
     costs: Data,
 ) -> Any:
-    """The finished answer, or None if the input needs a Walk."""
+    """Returns the finished answer, or None if the input needs a Walk."""
     answer = query.at_once(X, threads, priors, costs)
     if answer is not None:
         return answer

@@ -1,4 +1,4 @@
-"""Some of a table's rows, in the container that the caller gave."""
+"""Compares a table's rows, and takes some of them in the container that the user gave."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ def _codes_of(cells: Data) -> Array:
 
 
 def comparable_rows(X: Data) -> Array:
-    """A 2-D array of numbers whose rows are equal where those of X are.
+    """Returns a 2-D array of numbers whose rows are equal where those of X are.
 
     X may have columns that no model reads, such as dates, since a recipe is free to drop them.
     """
@@ -41,7 +41,10 @@ def comparable_rows(X: Data) -> Array:
 
 
 def take_rows(values: Data, places: NDArray[np.intp]) -> Data:
-    """For a table, or a column beside it. All but frames, pandas and lists give arrays."""
+    """Takes rows of a table or a column. Frames and pandas series keep their type.
+
+    A list or tuple gives a list, and anything else gives an array.
+    """
     if hasattr(values, "iloc"):
         return values.iloc[places]
     if frames.is_frame(values):

@@ -1,4 +1,4 @@
-"""Labelled numbers, as aligned text or as HTML."""
+"""Prints a labelled table as aligned text or as HTML."""
 
 import html
 import unicodedata
@@ -24,19 +24,20 @@ def _width(text: str) -> int:
 
 
 def shown(label: Any) -> str:
+    """Returns a label as text, which is quoted if it is blank, padded or unprintable."""
     text = str(plain(label))
     return text if text.isprintable() and text == text.strip() != "" else repr(text)
 
 
 def _kept(count: int, last: int = 2, most: int = _MOST_SHOWN) -> list[int | None]:
-    """The rows or columns to show, with None for those left out."""
+    """Returns the rows or columns to show, with one None in place of those left out."""
     if count <= most:
         return list(range(count))
     return [*range(most - last - 1), None, *range(count - last, count)]
 
 
 class Table:
-    """`cell` is asked only for the rows and columns that are shown."""
+    """A table whose middle is left out if it is large. `cell` is called only for what is shown."""
 
     def __init__(
         self,

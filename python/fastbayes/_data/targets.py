@@ -1,4 +1,4 @@
-"""Each row's label, weight and group. A row that is ignored, or has weight 0, may have any."""
+"""Reads each row's label, weight and group. A row that does not count may have any of them."""
 
 import math
 from typing import Any, NamedTuple
@@ -24,18 +24,21 @@ _BLOCK_LABELS = 1 << 18
 
 
 class Targets(NamedTuple):
-    # Indices into the labels, and 0 for a row without weight.
+    """The rows' labels and weights, in the form that the core takes."""
+
+    # Each row has an index into `labels`, which is 0 if the row has no weight.
     codes: NDArray[np.uint32]
     labels: list[_core.Label]
-    # None at all for unit weights.
+    # This is empty if every row has the weight 1 by default.
     weights: Doubles
 
     @property
     def counted(self) -> NDArray[np.bool_]:
+        """Which rows have weight."""
         return self.weights > 0 if len(self.weights) else np.ones(len(self.codes), bool)
 
     def indices_among(self, classes: Array, cure: str = "") -> NDArray[np.intp]:
-        """Each row's place among known classes; any place for a row without weight."""
+        """Returns each row's place among the classes, which is arbitrary if it has no weight."""
         index_of = {plain(label): index for index, label in enumerate(classes)}
         for code, label in enumerate(self.labels):
             if label.value not in index_of:
@@ -49,6 +52,7 @@ class Targets(NamedTuple):
 
 
 def _shape_error(shape: tuple[int, ...], rows_shape: tuple[int, ...]) -> ValueError:
+    """Returns the error for a y of this shape, with a guess at the mistake behind it."""
     leading, hint = rows_shape[:-1], ""
     if len(shape) == 1 and len(leading) <= 1:
         rows = math.prod(leading)
@@ -79,7 +83,7 @@ def _column(y: Data, rows_shape: tuple[int, ...]) -> Array:
 
 
 def _as_objects(array: Array) -> Array:
-    """A block at a time, since NumPy does not answer Ctrl-C while it converts."""
+    """Converts a block at a time, since NumPy does not answer Ctrl-C while it converts."""
     if array.dtype.kind == "O":
         return array
     objects = np.empty(len(array), object)
@@ -89,6 +93,7 @@ def _as_objects(array: Array) -> Array:
 
 
 def _rows_labelled(array: Array, label: Any) -> Array:
+    """Marks the rows that have this label. None or NaN matches every missing label."""
     kind = array.dtype.kind
     if kind in "OT":
         if is_missing(label):
@@ -127,7 +132,11 @@ def read_targets(
     ignore_label: Any = None,
     ignored: Data = None,
 ) -> Targets:
-    """For an X of this shape, less its `ignored` rows. An `ignore_label` adds masked labels."""
+    """Reads the labels and weights for an X of the shape `rows_shape`.
+
+    The rows that `ignored` marks get the weight 0. If there is an `ignore_label`, so do the rows
+    that have that label or a masked one.
+    """
     array = _column(y := realised(y), rows_shape)
     holder = array.dtype if hasattr(y, "__array__") else None
     mask = np.ma.getmaskarray(y).reshape(-1) if is_masked(y) else None
@@ -172,9 +181,9 @@ def read_targets(
 
 
 def read_groups(groups: Data, leading: tuple[int, ...], counted: Array) -> Array:
-    """Unlike labels, groups may be dates or fractions, and any number of them.
+    """Returns each row's group. Unlike labels, groups may be dates or fractions, and very many.
 
-    A row that is not counted and has no group gets that of one that is.
+    A row that is not counted may lack a group, and then gets that of the first counted row.
     """
     if not has_one_each(given := to_column(realised(groups)), leading):
         raise ValueError(
@@ -193,6 +202,6 @@ def read_groups(groups: Data, leading: tuple[int, ...], counted: Array) -> Array
 
 
 def group_codes(groups: Array) -> NDArray[np.intp]:
-    """In order of appearance, so that the folds do not depend on the groups' type."""
+    """Numbers the groups in order of appearance, so that folds do not depend on their type."""
     code_of: dict[Any, int] = {}
     return np.array([code_of.setdefault(each, len(code_of)) for each in groups.tolist()], np.intp)

@@ -1,4 +1,4 @@
-"""Labelled and weighted rows, on their way into moments."""
+"""Checks training rows with their labels, weights and groups, and adds them to moments."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -17,7 +17,8 @@ from .rows import Rows, rows_per_block
 from .targets import group_codes, read_groups
 from .walk import Walk
 
-# The share of the way from agreement by chance to full agreement, which is Cohen's kappa.
+# A category follows the groups if Cohen's kappa exceeds this. That is the share of the way from
+# agreement by chance to full agreement.
 _TELLING_AGREEMENT = 0.25
 # Labels look like IDs if there are more than this many, and more than one for every two rows.
 _MOST_UNDOUBTED_CLASSES = 100
@@ -72,13 +73,13 @@ class TrainingRows:
         self.take_levels(self.rows.find_levels(categorical))
 
     def take_levels(self, levels: tuple[tuple[Any, ...], ...]) -> None:
-        """Converts all the rows to numbers at once."""
+        """Adopts these levels, and converts all the rows to numbers at once."""
         assert isinstance(self.rows, RawRows)
         self.levels, self.rows.levels = levels, Levels(levels)
         self.rows.make_whole()
 
     def classes(self) -> Array:
-        """Sorted, as a model has them."""
+        """Returns the classes, sorted as a model has them."""
         if not self.labels:
             raise ValueError("there are no rows to fit, or every weight is zero")
         # Moments of a single constant feature check and sort the labels as any fit does.
@@ -99,7 +100,7 @@ class TrainingRows:
         return self._first_cell(np.isnan) is not None
 
     def check_values(self, threads: int | None) -> None:
-        """No row with weight may hold infinity, or NaN unless the rows are raw."""
+        """Refuses infinity in a row with weight, and NaN too unless the rows are raw."""
         if not isinstance(self.rows, RawRows):
             # This cheapest of fits finds any bad value.
             self.add_to(_core.Moments(arguments.LIGHTEST_STRUCTURE, []), threads)
@@ -107,7 +108,7 @@ class TrainingRows:
             raise self.rows.reworded(NonFiniteError(*cell, math.inf), 0)
 
     def _first_cell(self, is_wanted: Callable[[Array], Array]) -> tuple[int, int] | None:
-        """Its row and column, among the rows that have weight."""
+        """Returns the row and column of the first wanted cell in a row with weight, or None."""
         for first, block in self.rows.blocks(rows_per_block(max(self.rows.width, 1))):
             found = is_wanted(block) & ~self.rows.is_passed_over(first, len(block))[:, None]
             if found.any():
@@ -118,7 +119,7 @@ class TrainingRows:
     def table_options(
         self, options: FitOptions, mixture: _core.MixtureOptions, rows: Array | slice = slice(None)
     ) -> _core.TableOptions:
-        """The core's options for a fit to the chosen `rows`, whose groups they carry."""
+        """Returns the core's options for a fit to the chosen `rows`, with those rows' groups."""
         groups = None if self._encoding_groups is None else self._encoding_groups[rows]
         return options.for_table(self.rows.feature_names or (), self.levels, mixture, groups)
 
@@ -127,7 +128,7 @@ class TrainingRows:
         given = read_groups(
             self.rows.paired(groups, "the groups"), self.rows.leading, self.targets.counted
         )
-        # Fewer levels are one-hot, which learns nothing from the labels.
+        # A column with fewer levels is encoded one-hot, which learns nothing from the labels.
         many = [j for j, own in enumerate(self.levels) if len(own) > max(2, len(self.labels))]
         if many:
             codes, table, counted = group_codes(given), self.rows.whole(), self.targets.counted
@@ -136,9 +137,11 @@ class TrainingRows:
         return given
 
     def check_not_ids(self, structure: _core.Structure, keeps_scores: bool = False) -> None:
-        """A few thousand IDs pass the limit on classes, yet each would take much memory.
+        """Refuses labels that look like IDs, if so many classes would take much memory.
 
-        A chunk of a stream may look just the same, so this is for whole data alone.
+        A few thousand IDs are within the limit on classes, so that limit does not catch them. A
+        chunk of a stream may look just the same, so call this only on whole data. `keeps_scores`
+        says that the caller will hold a score for each row and class.
         """
         rows, classes = self.rows.count, len(self.labels)
         if classes <= max(_MOST_UNDOUBTED_CLASSES, rows / 2):

@@ -13,7 +13,8 @@ from .arrays import is_masked
 from .row_inputs import PerRow
 from .rows import Rows, rows_for
 
-# These fill the array that follows a block of rows. The second may take a table of labels.
+# A query is called with a block of rows, the array to fill, and the call's options. Before those
+# options, an IndexQuery also takes None or a table of labels to write in place of the indices.
 RealQuery = Callable[[Array, Array, CallOptions], None]
 IndexQuery = Callable[[Array, Array, Array | None, CallOptions], None]
 
@@ -24,7 +25,7 @@ _INDEX_BLOCK_ROWS = 1 << 19
 
 
 class Walk:
-    """One pass over rows."""
+    """One pass over rows, block by block, with a progress bar and errors in the user's terms."""
 
     def __init__(
         self,
@@ -38,13 +39,13 @@ class Walk:
         self._threads = thread_count(threads)
         self._progress = progress
         self._inputs = priors, costs
-        # The rows of the block that is being visited.
+        # These are the rows of the block that is being visited.
         self._span = slice(0)
 
     def each_block(
         self, visit: Callable[[slice, Array, CallOptions], None], most_rows: int | None = None
     ) -> None:
-        """Call visit(the block's rows, the block, the core's options)."""
+        """Calls `visit` with each block's slice of the rows, the block, and the core's options."""
         bar = None
         if self._progress:
             bar = import_extra("tqdm.auto", "progress").tqdm(
@@ -73,29 +74,30 @@ class Walk:
                 bar.close()
 
     def whole(self, work: Callable[[Array, CallOptions], _Result]) -> _Result:
-        """For work that needs all the rows at once."""
+        """Runs work that needs all the rows in one block, and returns its result."""
         results = []
         self.rows.make_whole()
         self.each_block(lambda _, block, call: results.append(work(block, call)))
         return results[0]
 
     def block_inputs(self) -> tuple[Array | None, Array | None]:
-        """The priors and the costs of the block that is being visited."""
+        """Returns the priors and the costs of the block that is being visited."""
         priors, costs = (each.of_rows(self._span) if each else None for each in self._inputs)
         return priors, costs
 
     def shaped(self, flat: Array) -> Any:
-        """With the rows' leading axes; a scalar for a single value."""
+        """Gives a result the rows' leading axes. A single value becomes a scalar."""
         return flat.reshape(self.rows.leading + flat.shape[1:])[()]
 
     def reals(self, query: RealQuery, *width: int) -> Array:
+        """Returns the query's numbers, of which each row has the shape `width`."""
         out = np.empty((self.rows.count, *width), self.rows.score_dtype)
         self.each_block(lambda rows, block, call: query(block, out[rows], call))
         result: Array = self.shaped(out)
         return result
 
     def answer(self, query: _core.Query, choices: int = 0, out: Array | None = None) -> Any:
-        """As `query.at_once` would. Indices, of which there are `choices`, may go to `out`."""
+        """Returns what `query.at_once` would. Indices, all below `choices`, may go to `out`."""
 
         def fill(
             block: Array, index: Array | None, reals: Array | None, table: Any, call: CallOptions
@@ -118,6 +120,7 @@ class Walk:
         return self.shaped(index), self.shaped(reals)
 
     def labels(self, query: IndexQuery, table: Array) -> Any:
+        """Returns the entry of `table` at each row's index."""
         out = np.empty(self.rows.count, table.dtype)
         if table.dtype.kind in "OT":
             self._through_indices(
@@ -131,6 +134,7 @@ class Walk:
         if out is None:
             return self.shaped(self._fill(query, np.empty(self.rows.count, np.int64)))
         self._check_out(out, choices)
+        # Assigning to a masked array clears its mask, which the core's own writes would leave.
         if is_masked(out):
             out[...] = 0
         self._fill(query, out)
@@ -145,6 +149,8 @@ class Walk:
         return out
 
     def _through_indices(self, query: IndexQuery, take: Callable[[slice, Array], object]) -> None:
+        """Hands each block's indices to `take`, for a result that the core cannot write itself."""
+
         def visit(rows: slice, block: Array, call: CallOptions) -> None:
             indices = np.empty(len(block), np.int64)
             query(block, indices, None, call)
@@ -171,7 +177,7 @@ def answer_for(
     X: Data,
     threads: int | None,
 ) -> Any:
-    """For a model that no public Model holds, with its queries ready."""
+    """Answers a query of a core model that has no public `Model` to keep its queries ready."""
     query = make(_core.ModelQueries(model))
     if (answer := query.at_once(X, threads, None, None)) is not None:
         return answer

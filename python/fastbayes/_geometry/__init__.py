@@ -1,1 +1,1 @@
-"""Single Gaussians and decision surfaces, on the core."""
+"""Single Gaussians and decision surfaces, which are built on the core's models."""

@@ -1,4 +1,4 @@
-"""A model's Gaussians as arrays. Their factors come from the core."""
+"""Gives a model's Gaussians as arrays, with the factors that the core found for them."""
 
 from functools import cached_property
 
@@ -16,7 +16,7 @@ def covariance_shape(structure: _core.Structure, count: int, features: int) -> t
 
 
 def times(matrix: Doubles, columns: Doubles) -> Doubles:
-    """For a matrix that may be given by its diagonal."""
+    """Returns the product with a matrix, which may be given as just its diagonal."""
     return matrix @ columns if matrix.ndim == 2 else (matrix * columns.T).T
 
 
@@ -29,7 +29,7 @@ def check_not_encoded(model: _core.Model, what: str) -> None:
 
 
 class Factors:
-    """Geometry, analysis and plots read means and covariances through this alone.
+    """A model's means, covariances and factors, as geometry, analysis and plots all read them.
 
     Indices count components, which are the classes unless the model is a mixture. Under an
     encoding, the features are the encoded ones.
@@ -58,7 +58,7 @@ class Factors:
         return np.array(self._whole.component_shares())
 
     def sole_component(self, k: int) -> int:
-        """Of class k, for what holds only for a single Gaussian."""
+        """Returns the index of class k's one Gaussian. A class that is a mixture is refused."""
         if not self._whole.is_mixture:
             return k
         if len(own := np.flatnonzero(self.classes == k)) > 1:
@@ -70,21 +70,25 @@ class Factors:
         return int(own[0])
 
     def covariance(self, k: int) -> Doubles:
-        """(d, d), with every feature."""
+        """Returns component k's covariance as a full matrix, with the ignored features too."""
         shape = covariance_shape(self._model.structure, *self.means.shape)
         covariances = self._model.covariances().reshape(shape)
         own: Doubles = covariances if self.shared else covariances[k]
         return own if self.is_full else np.eye(self._model.n_features) * own
 
     def whitening(self, k: int) -> Doubles:
-        """W, with W S W' = I and zeros for ignored features; without correlations, its diagonal."""
+        """Returns W such that W S W' = I, where S is component k's covariance.
+
+        W has zeros for ignored features. Unless the covariance is full, only its diagonal is given.
+        """
         return self._model.whitening(k)
 
     def whitening_in_use(self, k: int) -> Doubles:
+        """Returns `whitening` without the ignored features."""
         return self.whitening(k)[np.ix_(self.used, self.used) if self.is_full else self.used]
 
     def root(self, k: int) -> Doubles:
-        """The inverse of `whitening_in_use`, which is the Cholesky factor."""
+        """Returns the Cholesky factor of the covariance, which inverts `whitening_in_use`."""
         whitening = self.whitening_in_use(k)
         if not self.is_full or not whitening.size:
             return 1 / whitening

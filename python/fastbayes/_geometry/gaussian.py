@@ -1,4 +1,4 @@
-"""One multivariate normal distribution."""
+"""`Gaussian`, a single multivariate normal distribution, which is held as a model of one class."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from .._errors import SingularCovarianceError
 from .._types import Array, Data, DataFrame, Doubles, Features
 from .factors import Factors
 
+# These options estimate one full covariance, and refuse a singular one in place of shrinking it.
 _EXACT = FitOptions(shared=True, shrinkage=0)
 
 
@@ -46,6 +47,7 @@ def _one_class(
 
 
 def _check_none_ignored(model: _core.Model) -> None:
+    """Refuses a fit that left features out, and says why each was left out."""
     variances, names = np.diag(Factors(model).covariance(0)), model.feature_names()
     causes = []
     for is_constant, cause in [
@@ -103,7 +105,7 @@ class Gaussian:
 
     @classmethod
     def _of(cls, mean: Doubles, covariance: Doubles, like: _core.Model) -> Self:
-        """With the feature names and the ignored features of a model."""
+        """Makes a Gaussian that has the feature names and the ignored features of `like`."""
         gaussian = cls.__new__(cls)
         gaussian._model = _one_class(
             mean, covariance, like.feature_names(), like.ignored_features()
@@ -419,9 +421,10 @@ class Gaussian:
         Returns
         -------
         variances : ndarray of shape (n_features,)
-            Largest first. The contour at distance r has half-axes of r * sqrt(variances).
+            The eigenvalues, largest first. The contour at distance r has half-axes of r *
+            sqrt(variances).
         directions : ndarray of shape (n_features, n_features)
-            Unit vectors, as columns.
+            The eigenvectors, as columns of unit length.
 
         Examples
         --------
@@ -439,9 +442,9 @@ class Gaussian:
         Parameters
         ----------
         n : int
-            How many.
+            The number of rows to draw.
         seed : int or Generator, optional
-            For repeatable draws.
+            The same seed gives the same rows.
 
         Returns
         -------
@@ -465,7 +468,10 @@ class Gaussian:
         return self.mean + np.random.default_rng(seed).standard_normal(shape) @ loadings.T
 
     def _loadings(self) -> Doubles:
-        """B for which x = mean + B z. Ignored features follow the others by regression."""
+        """Returns B such that x = mean + B z, where z is standard normal.
+
+        The rows of ignored features come from their regression on the others.
+        """
         factors = Factors(self._model)
         loadings = (factors.whitening_in_use(0) @ self.covariance[factors.used]).T
         loadings[factors.used] = factors.root(0)

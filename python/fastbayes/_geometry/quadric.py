@@ -1,4 +1,4 @@
-"""Discriminants and decision surfaces as polynomials."""
+"""`Quadric`, which gives a discriminant or a decision surface as a polynomial."""
 
 from __future__ import annotations
 
@@ -15,14 +15,14 @@ from .._data.walk import answer_for
 from .._types import Array, Doubles, Features
 from .factors import Factors, check_not_encoded, times
 
-# All the discriminants of a shared model have one Q.
+# All the discriminants of a model with a shared covariance have the same Q, so it is kept here.
 _SHARED_CURVATURES: WeakKeyDictionary[_core.Model, Doubles] = WeakKeyDictionary()
 # A larger diagonal Q is printed as its diagonal, so that no matrix is built for it.
 _MOST_FEATURES_PRINTED_IN_FULL = 30
 
 
 def _curvature_of(model: _core.Model, k: int) -> Doubles:
-    """Minus half the inverse covariance over the temperature, or its diagonal."""
+    """Returns component k's Q, which is -inverse(S) / (2 T), or its diagonal if S is not full."""
     curvature = _SHARED_CURVATURES.get(model)
     if curvature is None:
         whitening = model.whitening(k)
@@ -49,7 +49,10 @@ class Quadric:
     """
 
     def __init__(self, model: Any, first: int, second: int | None, offset: float) -> None:
-        """Not public: (ln p(x | first) - ln p(x | second)) / T + offset, for class indices."""
+        """Makes (ln p(x | first) - ln p(x | second)) / T + offset. This is not public.
+
+        `first` and `second` are indices of classes. If `second` is None, its term is left out.
+        """
         if math.isnan(offset):
             raise ValueError("both classes have prior 0, so there is no surface between them")
         # Pickles hold the model as bytes or, from the first release, as a Model.
@@ -62,7 +65,8 @@ class Quadric:
         factors = Factors(self._model)
         self._means = factors.means
         self._classes = first, second
-        # Their components.
+        # These index the classes' Gaussians, and differ from `_classes` if other classes are
+        # mixtures.
         self._first = factors.sole_component(first)
         self._second = None if second is None else factors.sole_component(second)
         self._offset = offset
@@ -110,7 +114,7 @@ class Quadric:
 
     @cached_property
     def _curvature(self) -> Doubles:
-        """Q, or just its diagonal if it has nothing else."""
+        """The matrix Q, or just its diagonal if the rest is zero by the model's structure."""
         model = self._model
         if self._second is None:
             return _curvature_of(model, self._first)
@@ -122,11 +126,12 @@ class Quadric:
 
     @cached_property
     def _centred(self) -> tuple[Doubles, float, Doubles]:
-        """w and c in powers of x - origin, and that origin."""
+        """The terms w and c of the polynomial in x - origin, and that origin."""
         model, curvature = self._model, self._curvature
         origin, linear = self._means[self._first], np.zeros(model.n_features)
         if self._second is not None:
-            # About the narrower class's mean, its large terms vanish rather than cancel.
+            # The origin is the narrower class's mean, where that class's large terms are zero and
+            # so need not cancel.
             wider, step = self._second, origin - self._means[self._second]
             if (np.trace(curvature) if curvature.ndim == 2 else curvature.sum()) > 0:
                 wider, origin = self._first, self._means[self._second]
@@ -167,7 +172,7 @@ class Quadric:
 
     @property
     def normal(self) -> Doubles:
-        """w of the plane w'(x - x0) = 0. A curved surface raises ValueError.
+        """The normal w of the plane w'(x - x0) = 0. A curved surface raises ValueError.
 
         It points toward the side of the boundary's first argument.
         """
@@ -180,7 +185,10 @@ class Quadric:
 
     @property
     def point(self) -> Doubles:
-        """x0, where the plane crosses the line of the means. Without a plane, ValueError."""
+        """The point x0 where the plane crosses the line through the two means.
+
+        It raises ValueError if the surface is not a plane between two classes.
+        """
         normal = self.normal
         if self._second is None or not normal.any() or math.isinf(self._offset):
             raise ValueError("there is no such plane: the means are equal, or a prior is 0")
@@ -228,7 +236,7 @@ class Quadric:
 
 
 def real_roots(a: float, b: float, c: float, discriminant: float) -> list[float]:
-    """Of a x^2 + b x + c, sorted. Neither comes from a difference of nearly equal numbers."""
+    """Returns the sorted roots of a x^2 + b x + c, without subtracting nearly equal numbers."""
     if a == 0:
         return [-c / b] if b else []
     if discriminant <= 0:

@@ -1,4 +1,4 @@
-"""Trials of options on every split, under one encoding."""
+"""Scores a fit's options on the held-out rows of every split, under one encoding."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,10 +16,10 @@ from .splits import TRAINED_ON
 
 @dataclass(frozen=True)
 class Trial:
-    """Some options, and how well they did on the held-out rows."""
+    """Options that were tried, and the judge's verdict on their scores."""
 
     options: FitOptions
-    # The verdict is on the scores after a temperature, without biases.
+    # For this verdict the scores are calibrated by a temperature alone, without biases.
     verdict: Verdict
 
     @property
@@ -28,14 +28,16 @@ class Trial:
 
 
 class Validation:
-    """Gives the held-out scores of any options, split after split."""
+    """The fits of all the splits. Their scores are joined, split after split."""
 
     def __init__(
         self, data: Labelled, judge: Judge, encoding: _core.TableOptions | None, call: CallOptions
     ) -> None:
         self.judge, self.rows, self._call = judge, len(data), call
         self._splits = [SplitFits(data, split, encoding, call) for split in range(len(data.roles))]
+        # Each split learns its own encoding, so the number of features may differ between them.
         self.widths = [fits.width for fits in self._splits]
+        # This is the greatest weight that any class has in the training rows of any split.
         self.largest_class = max(
             np.bincount(data.codes, data.weights * (roles == TRAINED_ON)).max()
             for roles in data.roles
@@ -47,7 +49,10 @@ class Validation:
     def refined_scores(
         self, options: FitOptions, strengths: Sequence[float]
     ) -> Iterator[tuple[FitOptions, Doubles]]:
-        """The options and scores at each falling strength. All cost no more than the last alone."""
+        """Yields the options and the scores at each of the strengths, which must be falling.
+
+        Each refinement goes on from the one before, so all of them cost about as much as the last.
+        """
         paths = [fits.refining(options, self._call) for fits in self._splits]
         for strength in strengths:
             scores = np.concatenate([path(strength, self._call) for path in paths])
