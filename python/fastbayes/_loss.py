@@ -403,8 +403,8 @@ def posterior(
     priors : "uniform", sequence or mapping by column
         The classes' prior probabilities.
     log : bool, default False
-        The likelihoods are logarithms, such as `log_density` summed over rows. The priors and the
-        result are not.
+        Whether the likelihoods are logarithms, such as `log_density` summed over rows. The priors
+        and the result are never logarithms.
     threads : int, optional
         The most threads to use. The default is all.
 

@@ -81,9 +81,10 @@ class Model:
     immutable, and threads may share it. Its scores are float32 for float32 rows, and float64
     otherwise.
 
-    A model with an `encoding` takes raw rows, which may hold text and, if its table had any gap or
-    any category but booleans, NaN. Its features, means and covariances are those of the raw
-    columns. Its densities, distances and p-values are those of the encoded features.
+    A model with an `encoding` takes raw rows, which may hold text. They may also hold NaN if the
+    training table had a missing value, or a category other than booleans. Its features, means and
+    covariances are those of the raw columns. Its densities, distances and p-values are those of the
+    encoded features.
 
     Parameters
     ----------
@@ -91,7 +92,7 @@ class Model:
         Each class's mean.
     covariances : array-like
         Of shape (n_classes, n_features, n_features) for "full", (n_classes, n_features) for "diag"
-        or (n_classes,) for "spherical". If `shared`, without the first axis.
+        or (n_classes,) for "spherical". If `shared`, leave out the first axis.
     covariance_type : {"full", "diag", "spherical"}, default "full"
         A full matrix, a variance for each feature, or one variance for all features.
     shared : bool, default False
@@ -210,16 +211,18 @@ class Model:
     def means(self) -> Doubles:
         """Each class's mean, shape (n_classes, n_features). For a mixture, its overall mean.
 
-        Under an encoding it is that of the raw columns, in which a text level is its place.
-        Refinement does not change it; `components` has the means of the Gaussians that decide.
+        Under an encoding these are the means of the raw columns, where a text level counts as its
+        place in `levels`. Refinement does not change them; `components` has the means of the
+        Gaussians that decide.
         """
         return self._core.means().reshape(-1, self.n_features)
 
     @property
     def covariances(self) -> Doubles:
-        """In the shape that the constructor takes. For a mixture, its overall covariance.
+        """The covariances, in the shape that the constructor takes.
 
-        Under an encoding it is that of the raw columns, without pooling or shrinkage.
+        A class that is a mixture has its overall covariance. Under an encoding these are the
+        covariances of the raw columns, without pooling or shrinkage.
         """
         shape = covariance_shape(self._core.structure, len(self.classes), self.n_features)
         return self._core.covariances().reshape(shape)
@@ -277,7 +280,8 @@ class Model:
     def levels(self) -> dict[Any, tuple[Any, ...]]:
         """The levels of each category, by its name, or by its place if features have no names.
 
-        In an array, a text level is its place here, or -1 if unseen, and any other is itself.
+        In an array of numbers, give a text level as its place in this tuple, or as -1 if it is
+        unseen. Give a numeric or boolean level as itself.
         """
         keys = self._names or range(self.n_features)
         return {key: own for key, own in zip(keys, self._levels.of_columns, strict=False) if own}
@@ -323,7 +327,10 @@ class Model:
 
     @property
     def temperature(self) -> float:
-        """T in P(k | x) ∝ P(k) exp(biases[k]) p(x | k)^(1 / T). It is 1 without calibration."""
+        """The calibration's temperature, which is 1 without calibration.
+
+        It is T in P(k | x) ∝ P(k) exp(biases[k]) p(x | k)^(1 / T).
+        """
         return self._core.temperature
 
     @property
@@ -410,7 +417,8 @@ class Model:
         Raises
         ------
         ValueError
-            Unless each class is in exactly one group, or if the model is calibrated. Group first.
+            If a class is not in exactly one group, or if the model is calibrated. Group the classes
+            before you calibrate.
 
         Examples
         --------
@@ -434,7 +442,8 @@ class Model:
         """Set the temperature and biases, in place of any earlier calibration.
 
         That changes posteriors, discriminants and decisions, but no density, distance or p-value.
-        A refined model needs its biases, so pass those on; `calibrated` fits them anew.
+        A refined model relies on its biases, so pass `model.biases` to keep them, or call
+        `calibrated` to fit new ones.
 
         Parameters
         ----------
@@ -552,8 +561,8 @@ class Model:
         y : array-like of shape (...)
             Each row's label: integers, text, booleans or whole-number floats.
         strength : float from 1e-6 to 1e15
-            That of the penalty on the move, so a smaller one moves the Gaussians further. The
-            useful ones are from about 4096 down to 0.25.
+            The strength of the penalty on the move, so a smaller one moves the Gaussians further.
+            The useful ones are from about 4096 down to 0.25.
         sample_weight : array-like of shape (...), optional
             Frequency weights: 2 counts a row twice, and 0 leaves it out.
         threads : int, optional
@@ -1113,7 +1122,7 @@ class Model:
     ) -> Array:
         """The log-likelihood of each row under each class, ln p(x | class).
 
-        Under an encoding, it is that of the encoded features.
+        Under an encoding, this is measured on the encoded features.
 
         Parameters
         ----------
@@ -1189,7 +1198,7 @@ class Model:
     ) -> Array:
         """The log-density of each row over all classes, ln p(x).
 
-        Under an encoding, it is that of the encoded features.
+        Under an encoding, this is measured on the encoded features.
 
         Parameters
         ----------
@@ -1227,7 +1236,7 @@ class Model:
     ) -> Array:
         """The Mahalanobis distance of each row from each class's mean.
 
-        Under an encoding, it is that of the encoded features.
+        Under an encoding, this is measured on the encoded features.
 
         Parameters
         ----------
@@ -1241,7 +1250,7 @@ class Model:
         Returns
         -------
         ndarray of shape (..., n_classes)
-            Distances. For a mixture, that from its nearest component.
+            Distances. For a class that is a mixture, the nearest component counts.
 
         Raises
         ------
@@ -1265,7 +1274,7 @@ class Model:
     ) -> Array:
         """The squared Mahalanobis distance, (x - m)' S⁻¹ (x - m), from each class's mean.
 
-        Under an encoding, it is that of the encoded features.
+        Under an encoding, this is measured on the encoded features.
 
         Parameters
         ----------
@@ -1279,7 +1288,7 @@ class Model:
         Returns
         -------
         ndarray of shape (..., n_classes)
-            Squared distances. For a mixture, that from its nearest component.
+            Squared distances. For a class that is a mixture, the nearest component counts.
 
         Raises
         ------
@@ -1302,8 +1311,8 @@ class Model:
         """For each class, the chance that a new row of it lies further from its mean than x.
 
         Known parameters use the chi-square distribution. Fitted ones use an F distribution, which
-        allows for the error of the estimates and for shrinkage and pooling. Under an encoding, they
-        are those of the encoded features; for outliers, use a `Rule`.
+        allows for the error of the estimates and for shrinkage and pooling. Under an encoding the
+        p-values are those of the encoded features, so use a `Rule` to find outliers.
 
         Parameters
         ----------
@@ -1447,7 +1456,8 @@ class Model:
         A row's shares add up to its log-odds less one constant, the log-odds of the prior-weighted
         mean row. They do not depend on the order of the columns. For single Gaussians they are the
         Shapley values against that mean row. Under an encoding the mean is that of the encoded
-        features, and a column has the shares of all its features, for a gap too.
+        features, and a column's share is the sum over all its features, even where its value is
+        missing.
 
         The shares describe the model, and not causes: correlated columns split their evidence.
 
@@ -1465,7 +1475,8 @@ class Model:
         Returns
         -------
         ndarray of shape (..., n_features)
-            In the order of the model's features. A share is positive where it favours class a.
+            The shares, in the order of the model's features. A share is positive where it favours
+            class a.
 
         Raises
         ------

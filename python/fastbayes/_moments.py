@@ -55,8 +55,8 @@ class Moments:
     """Running statistics for fitting from a stream: each class's weight, mean and scatter.
 
     Memory does not grow with the rows. However the rows are split into updates and merges, the
-    model is that of one `fit`, to rounding. Threads may share one, and a call that fails changes
-    nothing.
+    model is that of one `fit`, to rounding. Threads may share one `Moments`, and a call that fails
+    changes nothing.
 
     Parameters
     ----------
@@ -207,7 +207,7 @@ class Moments:
         Parameters
         ----------
         other : Moments
-            It is left unchanged. Named features are matched by name.
+            The moments to add, which are left unchanged. Named features are matched by name.
 
         Returns
         -------
@@ -313,20 +313,22 @@ class Moments:
             Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
         shrinkage : float from 0 to 1 or "auto", optional
             Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each
-            class. By default there is none, unless a covariance is singular or, if full, has fewer
-            than twice as many rows as features; that one then gets "auto", with a warning.
+            class. By default there is none. But a covariance that is singular, or a full one with
+            fewer than twice as many rows as features, then gets "auto" with a warning.
         unbiased : bool, default False
-            Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+            Divide a class's scatter by its number of rows less 1. If `shared`, divide by the number
+            of all rows less the number of classes.
         priors : "uniform", sequence or mapping by label, optional
             The classes' prior probabilities. The default is their shares of the rows.
         shrinkage_target : {"diagonal", "identity"}, default "diagonal"
-            The pooled variances, so that units do not matter, or the identity, for features that
-            share a unit.
+            "diagonal" shrinks toward the pooled variances, so that units do not matter. "identity"
+            shrinks toward the identity, which suits features that share a unit.
         threads : int, optional
             The most threads to use. The default is all.
         **fit_options
             The other options of `fit`, so that those which `tune` chose can be passed whole. They
-            must have the moments' structure, and not ask for mixtures, an encoding or refinement.
+            must have the moments' own `covariance_type` and `shared`, and must not ask for
+            mixtures, an encoding or refinement.
 
         Returns
         -------

@@ -70,8 +70,8 @@ class Rule:
     """A decision rule: it takes the action of least expected cost under a model and a loss.
 
     A rule is immutable, and threads may share it. If its model has an encoding, `missing` and
-    `nodata` come first and look at the raw values. Outliers are then judged by a row's numbers
-    alone, whose ranks go on beyond the range of the training rows.
+    `nodata` apply first, to the raw values. Outliers are then judged by a row's numeric columns
+    alone. For that purpose a rank keeps growing beyond the range of the training rows.
 
     Parameters
     ----------
@@ -80,29 +80,32 @@ class Rule:
     loss : Loss, optional
         The costs. By default every error costs 1.
     outlier_level : float between 0 and 1, optional
-        Adds the action "outlier", for rows whose p-value is below this in every class. It flags
-        far more than that of real rows, whose tails are heavy, so prefer `outlier_distance`.
+        Adds the action "outlier", for rows whose p-value is below this in every class. Real data
+        has heavy tails, so this flags a far greater share of its rows than the level says. Prefer
+        `outlier_distance`.
     missing : {"raise", "marginalize"}, default "raise"
         Refuse NaN, or decide from the features that are present.
     nodata : float, optional
         A value, or NaN, that marks a missing feature, as a mask does. Adds the action "nodata", for
-        rows with any feature missing or, when marginalising, with all missing.
+        rows with any feature missing. When marginalising, it is only for rows with all features
+        missing.
     outlier_distance : float, optional
         In place of `outlier_level`: "outlier" is for rows at a greater Mahalanobis distance than
         this from every class. `fastbayes.outlier_distance` finds one.
     per_unit : mapping from a feature's name or index to a Loss, optional
-        Costs that grow with an amount: a row's costs are `loss` plus its value of each such feature
-        times that Loss, which has the same labels. Deciding a row whose amount is missing or
-        infinite is an error, unless the row is "nodata".
+        Costs that grow with an amount, such as the size of a loan. A row's costs are `loss` plus,
+        for each of these features, the row's value times that feature's Loss. Each Loss has the
+        same labels as `loss`. Deciding a row whose amount is missing or infinite is an error,
+        unless the row is "nodata".
 
     Raises
     ------
     ValueError
         If the loss's classes are not the model's, an option is out of range, both outlier options
         are given, an action that an option adds is already there, or outliers are asked of a model
-        whose columns are all categories. Also if an amount is not a feature of numbers, or its
-        costs have other labels than the loss, or one loss names no classes while another names
-        them in an order that is not the model's.
+        whose columns are all categories. With `per_unit`, also if an amount is not a numeric
+        feature, if its costs have other labels than the loss, or if one loss names no classes while
+        another names them in an order that is not the model's.
 
     Warns
     -----
@@ -266,7 +269,7 @@ class Rule:
     def surcharges(self) -> Doubles:
         """What the budgets add to the risk of each of the loss's actions, when deciding.
 
-        No risk and no report charges them.
+        They only steer decisions. The risks and the reports leave them out.
         """
         return np.array(self._core.surcharges or np.zeros(self._costed_actions))
 
@@ -290,7 +293,7 @@ class Rule:
     def with_budget(
         self, action: Label, share: float, X: Features, *, threads: int | None = None
     ) -> Rule:
-        """This rule, made to take an action on at most a share of some rows.
+        """Limit an action to at most a given share of some rows.
 
         The action gets a surcharge, so it keeps the rows on which it saves most. Each row is still
         decided by itself, and on new rows the share holds as far as they are like these. Rows that
@@ -446,14 +449,14 @@ class Rule:
         Returns
         -------
         Quadric
-            Positive where a has less risk than b. It is the log-likelihood ratio less the logarithm
-            of its threshold, over the temperature.
+            Positive where a has less risk than b. It is the log-likelihood ratio minus the
+            logarithm of its threshold, divided by the temperature.
 
         Raises
         ------
         ValueError
-            Unless there are two single Gaussians, and each action is the cheaper for one of them,
-            and the rule has no `per_unit` costs.
+            If the classes are not two single Gaussians, if one action never costs more than the
+            other, or if the rule has `per_unit` costs.
 
         Examples
         --------
@@ -576,8 +579,8 @@ class Rule:
         Returns
         -------
         ndarray of shape (...)
-            Members of `actions`, or one for a 1-D X. Any `surcharges` count. Ties go to the first
-            action.
+            Members of `actions`, or one for a 1-D X. The choice includes any `surcharges`. Ties go
+            to the first action.
 
         Raises
         ------
