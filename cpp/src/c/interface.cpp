@@ -152,7 +152,8 @@ fastbayes_status ask(void (fb::Rule::*query)(fb::MatrixView, Output, const fb::E
 void check_utf8(const std::string& text) {
   if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) return;
   try {
-    std::filesystem::u8path(text).u32string();
+    // The conversion is only made for the exception that it throws on a malformed sequence.
+    static_cast<void>(std::filesystem::u8path(text).u32string());
   } catch (const std::runtime_error&) {
     refuse("a label's text", " is not UTF-8");
   }
