@@ -22,7 +22,7 @@ def checked_rows(
 ) -> TrainingRows:
     """Checks the training data, and converts its rows to one array of numbers."""
     # TrainingRows checks the rows against some moments. These are the smallest, and stay empty.
-    survey = _core.Moments(_arguments.structure("diag", True), [])
+    survey = _core.Moments(_arguments.LIGHTEST_STRUCTURE, [])
     data = TrainingRows(survey, X, y, weights, ignore_label, is_raw=given.encoding is not None)
     data.check_not_ids(given.structure(), keeps_scores=True)
     if given.encoding is None:

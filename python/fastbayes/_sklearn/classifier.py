@@ -53,31 +53,32 @@ class GaussianBayesClassifier(Classifier):
         Blends each class's covariance S with the pooled one: (1 - p) S + p S_pooled.
     shrinkage : float from 0 to 1 or "auto", optional
         Shrinks each covariance toward `shrinkage_target`. "auto" chooses the amount for each class.
-        By default there is none, unless a covariance is singular or, if full, has fewer than twice
-        as many rows as features; that one then gets "auto", with a warning.
+        By default there is none. But a covariance that is singular, or a full one with fewer than
+        twice as many rows as features, then gets "auto" with a warning.
     unbiased : bool, default False
-        Divide by n_k - 1 (n - n_classes if shared) in place of n_k (n).
+        Divide a class's scatter by its number of rows less 1. If `shared`, divide by the number of
+        all rows less the number of classes.
     priors : "uniform", sequence or mapping by label, optional
         The classes' prior probabilities. The default is their shares of the rows.
     shrinkage_target : {"diagonal", "identity"}, default "diagonal"
-        The pooled variances, so that units do not matter, or the identity, for features that share
-        a unit.
+        "diagonal" shrinks toward the pooled variances, so that units do not matter. "identity"
+        shrinks toward the identity, which suits features that share a unit.
     components : int or mapping by label, default 1
         The most Gaussians in a class, up to 256. A class that a mapping leaves out has 1. No class
         gets more than one for every 20 rows.
     component_prior : float, default 0.25
-        How strongly each component's covariance is drawn toward its class's, in rows for each
-        feature.
+        How strongly each component's covariance is drawn toward that of its class. The class's
+        covariance counts as this many rows for each feature.
     seed : int or Generator, default 0
-        The seed for the k-means start of EM, and for the folds of an encoding.
+        Seeds the k-means start of EM, and the folds of an encoding.
     encoding : {"linear", "ranks", "curves"}, optional
         Learn from a raw table, with text and gaps, as `fastbayes.fit` does.
     categorical : iterable of int or str, optional
         The names or places of columns that are categories though they hold numbers.
     refinement : float, optional
         After the fit, move the Gaussians to suit the borders between the classes, as
-        `Model.refined` does. This is the strength of the penalty on that move, so a smaller one
-        moves them further.
+        `Model.refined` does. The number is the strength of the penalty on that move, so a smaller
+        one moves them further.
     refinement_temperature : float, default 1
         The temperature that the model gets before it is refined, and keeps. `tune` finds one.
     loss : Loss or mapping {predicted: {true: cost}}, optional
