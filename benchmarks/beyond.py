@@ -12,6 +12,7 @@ from distributed import Client, LocalCluster
 import fastbayes as fb
 import fastbayes.dask
 from machine import Limits
+from tables import print_table
 from workloads import SHAPES, draw, training_rows
 
 SHAPE = SHAPES[1]
@@ -33,22 +34,32 @@ def small_cluster() -> LocalCluster:
     )
 
 
-def minimax(limits: Limits) -> None:
+def print_cluster_times(title: str, size: int, predict_column: str, times: list[float]) -> None:
+    """`times` has the clock's readings at the start, and after fitting, predicting and reading."""
+    header = ["GB of data", "GB for each of two workers", "`fit`", predict_column, "Reading alone"]
+    row = [f"{value:.1f}" for value in (size / 1e9, WORKER_BYTES / 1e9, *np.diff(times))]
+    print_table(f"{title}, in seconds", header, [row])
+
+
+def minimax(_: Limits) -> None:
     model = SHAPE.fit(*training_rows(SHAPE, np.float64))
-    print()
-    for name, loss in [("zero-one loss", None), ("reject", fb.Loss.zero_one(model.classes, 0.4))]:
+    losses = {"Zero-one": None, "Zero-one with a reject": fb.Loss.zero_one(model.classes, 0.4)}
+    rows = []
+    for name, loss in losses.items():
         start = time.perf_counter()
         result = fb.minimax(model, loss)
         seconds = time.perf_counter() - start
         fresh = fb.expected_risk(result.rule, seed=1).class_risks.max()
-        print(
-            f"- `minimax` (d = 16, K = 10, {name}): {seconds:.1f} s, "
-            f"gap {result.gap / result.risk:.2%} of the risk {result.risk:.4f}; "
-            f"worst case on fresh points {fresh:.4f}."
-        )
+        risks = f"{result.risk:.4f}", f"{result.gap / result.risk:.2%}", f"{fresh:.4f}"
+        rows.append([name, f"{seconds:.1f}", *risks])
+    print_table(
+        "`minimax` with full covariances, d = 16, K = 10",
+        ["Loss", "Seconds", "Worst-case risk", "Duality gap over risk", "Risk on fresh points"],
+        rows,
+    )
 
 
-def larger_than_memory(limits: Limits) -> None:
+def larger_than_memory(_: Limits) -> None:
     X, y = draw(SHAPE, FILE_ROWS, np.float64, seed=2)
     local = fb.Moments()
     with tempfile.TemporaryDirectory() as folder:
@@ -76,8 +87,4 @@ def larger_than_memory(limits: Limits) -> None:
         for index in range(FILES)
     )
     np.testing.assert_array_equal(counts.sort_index(), expected)
-    fitting, predicting, reading = np.diff(times)
-    print(
-        f"\nDask, {size / 1e9:.1f} GB of Parquet on two workers of {WORKER_BYTES / 1e9:.1f} GB: "
-        f"`fit` {fitting:.1f} s, `predict` {predicting:.1f} s, reading alone {reading:.1f} s."
-    )
+    print_cluster_times("Dask on Parquet files", size, "`predict`", times)

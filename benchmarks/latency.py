@@ -47,7 +47,7 @@ def run_cpp(program: str, *arguments: object) -> list[list[float]]:
     return [[float(word) for word in line.split()] for line in printed.splitlines()]
 
 
-def one_row(limits: Limits) -> None:
+def one_row(_: Limits) -> None:
     cpp, c, eigen, (cpp_updates,) = run_cpp("one_row")
     training = training_rows(SHAPE, np.float32)
     X, y = draw(SHAPE, SHAPE.n, np.float32, seed=2)
@@ -77,7 +77,10 @@ def one_row(limits: Limits) -> None:
     )
     moments, pairs = fb.Moments(), list(zip(X, y.tolist(), strict=True))
     rate = len(X) / best_time(lambda: [moments.update(row, label) for row, label in pairs])
-    print(f"\nSingle-row updates: {rate:,.0f} a second from Python, {cpp_updates:,.0f} from C++.")
+    print(
+        f"\nOne row at a time, `Moments.update` takes {rate:,.0f} rows a second from Python, "
+        f"and {cpp_updates:,.0f} from C++."
+    )
 
 
 def _delay_of_interrupt(call: Callable[[], object]) -> float:
@@ -95,7 +98,7 @@ def _delay_of_interrupt(call: Callable[[], object]) -> float:
     raise AssertionError("the call ended before the interrupt")
 
 
-def interrupts(limits: Limits) -> None:
+def interrupts(_: Limits) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     delays = []
     for d, classes in [(16, 100), (256, 10), (1024, 10)]:
@@ -110,5 +113,6 @@ def interrupts(limits: Limits) -> None:
                 _delay_of_interrupt(lambda rows=rows, labels=labels: fb.fit(rows, labels))
             )
     print(
-        f"\nCtrl-C ended `predict` and `fit`, of up to 1,024 features, within {max(delays):.2f} s."
+        f"\nCtrl-C ended long calls of `predict` and `fit`, on up to 1,024 features, "
+        f"within {max(delays):.2f} s."
     )

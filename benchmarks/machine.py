@@ -107,4 +107,7 @@ class Limits:
         return max(flops / (self.flops * 8 / itemsize), traffic / self.bandwidth)
 
     def __str__(self) -> str:
-        return f"Peak: {self.flops / 1e9:.0f} float64 GFLOP/s, {self.bandwidth / 1e9:.1f} GB/s."
+        return (
+            f"The limit rests on a measured peak of {self.flops / 1e9:.0f} float64 GFLOP/s "
+            f"and a read bandwidth of {self.bandwidth / 1e9:.1f} GB/s."
+        )

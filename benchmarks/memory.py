@@ -29,7 +29,7 @@ def peak_growth(call: Callable[[], Result]) -> tuple[Result, int]:
     return result, _status("VmHWM") - before
 
 
-def memory(limits: Limits) -> None:
+def memory(_: Limits) -> None:
     rows = []
     for shape in SHAPES:
         extra = np.zeros(2)

@@ -12,7 +12,7 @@ from rasterio.windows import Window
 
 import fastbayes as fb
 import fastbayes.xarray
-from beyond import WORKER_BYTES, small_cluster
+from beyond import print_cluster_times, small_cluster
 from machine import Limits
 from workloads import Array
 
@@ -62,9 +62,4 @@ def round_trip(_: Limits) -> None:
         with rasterio.open(result) as file:
             assert file.crs == "EPSG:32633"
             assert all(np.array_equal(file.read(1, window=each), expected) for each in WINDOWS)
-    fitting, predicting, reading = np.diff(times)
-    print(
-        f"\nxarray, a GeoTIFF of {size / 1e9:.1f} GB on two workers of {WORKER_BYTES / 1e9:.1f} "
-        f"GB: `fit` {fitting:.1f} s, `predict` and writing {predicting:.1f} s, reading alone "
-        f"{reading:.1f} s."
-    )
+    print_cluster_times("xarray on a GeoTIFF", size, "`predict` and writing", times)

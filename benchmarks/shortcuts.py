@@ -76,14 +76,20 @@ def _least_gain() -> None:
             dense, ours = best_times_in_turn(*calls)
             gains[f"`{query}`, {shape}, {X.dtype}, {order} order"] = dense / ours
     least = min(gains, key=gains.__getitem__)
-    print(f"\nThe least gain in {len(gains)} cases of small models: {gains[least]:.2f}× ({least}).")
+    print(
+        f"\nAmong {len(gains)} cases of small models, the shortcut's least gain is "
+        f"{gains[least]:.2f}× ({least})."
+    )
 
 
-def threads(limits: Limits) -> None:
+def threads(_: Limits) -> None:
     gains = []
     for shape in (shape for shape in SHAPES if shape.flops >= 150 * shape.n * shape.d):
         X = draw(shape, shape.n, np.float64, seed=2)[0]
         dense = without_shortcut(shape.fit(*training_rows(shape, np.float64)))
         one, two = best_times_in_turn(*(partial(dense.predict, X, threads=n) for n in (1, 2)))
         gains.append(one / two)
-    print(f"\nOn arithmetic-bound shapes, two threads give {min(gains):.1f} to {max(gains):.1f}×.")
+    print(
+        "\nOn the shapes whose time goes to arithmetic, two threads are "
+        f"{min(gains):.1f} to {max(gains):.1f} times as fast as one."
+    )

@@ -23,7 +23,7 @@ def print_summary() -> None:
         for work, peer, gains in _SUMMARY
     ]
     if rows:
-        print_table("", ["Work", "Against", "Usual gain", "Least"], rows)
+        print_table("Gains over the peers", ["Work", "Against", "Usual gain", "Least"], rows)
 
 
 def two_digits(value: float) -> str:
