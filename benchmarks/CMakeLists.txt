@@ -1,3 +1,4 @@
+# This builds the benchmarks' C++ programs, which latency.py runs.
 cmake_minimum_required(VERSION 3.21)
 project(fastbayes_benchmarks LANGUAGES CXX)
 

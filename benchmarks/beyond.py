@@ -1,4 +1,4 @@
-"""Minimax, and a data set that is larger than its Dask cluster."""
+"""Times `minimax`, and a fit to a data set that is larger than its Dask cluster's memory."""
 
 import tempfile
 import time
@@ -23,7 +23,7 @@ FILE_ROWS = 200_000
 
 def small_cluster() -> LocalCluster:
     return LocalCluster(
-        # GDAL's cache would else take a twentieth of the machine's memory in each worker.
+        # GDAL's cache would otherwise take a twentieth of the machine's memory in each worker.
         env={"GDAL_CACHEMAX": "32"},
         n_workers=2,
         threads_per_worker=1,

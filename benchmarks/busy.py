@@ -1,4 +1,4 @@
-"""The default threads against one thread, beside processes that keep the cores busy."""
+"""Compares the default threads with one thread, while other processes keep the cores busy."""
 
 import subprocess
 import sys
@@ -31,7 +31,7 @@ def _busy(count: int) -> Iterator[None]:
 
 
 def _mean_time(call: Callable[[], object], seconds: float = 0.7) -> float:
-    """The best time would hide the waits that this suite is about."""
+    """Returns the mean, since the best time would hide the waits that this suite is about."""
     start, calls = time.perf_counter(), 0
     while (taken := time.perf_counter() - start) < seconds:
         call()

@@ -1,4 +1,4 @@
-"""One workload: check that every peer gives fastbayes's answers, then time them all."""
+"""Checks that every peer gives fastbayes's answers on one workload, and then times them all."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -17,8 +17,8 @@ from numpy_baseline import BLAS, Parameters, blocked_numpy
 from workloads import Array, Shape
 
 PEERS = ["scikit-learn", "ONNX Runtime", "OpenCV", "NumPy", "Numba"]
-# A slow peer is timed on as many rows as it does in this time, and scaled up. If anything that
-# flatters it, as fewer rows stay in the cache.
+# A slow peer is timed on as many rows as it does in this time, and scaled up. If anything, that
+# flatters it, since a smaller batch fits the cache better.
 SLOW_SECONDS = 0.15
 
 
@@ -28,7 +28,7 @@ def without_shortcut(model: fb.Model) -> fb.Model:
 
 @dataclass
 class Heat:
-    """A peer at one setting, and its best time so far for all the rows."""
+    """A heat is a peer at one setting, with its best time so far for all the rows."""
 
     name: str
     call: Callable[[], Array]
@@ -43,7 +43,7 @@ class Contest:
     def __init__(
         self, shape: Shape, X: Array, y: Array, dtype: DTypeLike, model: fb.Model | None = None
     ) -> None:
-        """With a model, only the peers that can take its parameters take part."""
+        """If a model is given, only the peers that can use its parameters take part."""
         self.dtype = dtype
         self.model = model or shape.fit(X, y)
         self.costs = np.random.default_rng(3).uniform(0.5, 2, (shape.classes + 1, shape.classes))
@@ -91,7 +91,7 @@ class Contest:
     def race(
         self, query: str, X: Array, *variants: Callable[[Array], Array], budget: float = 0.2
     ) -> tuple[list[float], dict[str, float]]:
-        """The times of fastbayes and its variants, and those of the peers."""
+        """Returns the times of fastbayes and its variants, and those of the peers by name."""
         ours = [self.ours[query], *variants]
         sample = slice(None, None, 1 + len(X) // 20_000)
         for call in ours:
@@ -102,7 +102,8 @@ class Contest:
                 to_beat = min((heat.seconds for heat in heats), default=np.inf)
                 call = self._prepared(peer[query], name, X)
                 heats.append(self._time_peer(name, query, call, X, to_beat))
-        # The final alternates on equal terms, so that a slow spell of the machine favours neither.
+        # fastbayes and the fastest peer take turns, so that a slow spell of the machine favours
+        # neither.
         fastest = min(heats, key=lambda heat: heat.seconds)
         times = [np.inf] * len(ours)
         for _ in range(2):
@@ -118,7 +119,7 @@ class Contest:
         }
 
     def gain_on_one_thread(self, query: str, X: Array, names: Iterable[str]) -> float:
-        """Over the fastest of these peers, for a few rows, which NumPy takes as one block."""
+        """Returns the gain over the fastest named peer on a few rows, taken as one block."""
         ours = partial(self.ours[query], X, threads=1)
         peers = {name: partial(self.peers[name][0][query], X) for name in names}
         for name, call in {"fastbayes": ours, **peers}.items():
@@ -130,7 +131,7 @@ class Contest:
     def _prepared(
         self, call: Callable[[Array], Array], name: str, X: Array
     ) -> Callable[[Array], Array]:
-        """Integer rows need converting for every peer, and Fortran order for the compiled ones."""
+        """Makes a peer convert integer rows, and a compiled peer Fortran order too, as it must."""
         order = "C" if name in ("ONNX Runtime", "OpenCV") else "K"
         if X.dtype == self.dtype and X.flags.c_contiguous:
             return call

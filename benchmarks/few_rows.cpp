@@ -1,5 +1,6 @@
-// A batch's time over that of its rows one at a time, on one thread. The arguments are the sizes of
-// the batches. It prints the worst ratio for each size: a line for C++, and then one for C.
+// This program divides a batch's time by that of its rows one at a time, on one thread. The
+// arguments are the sizes of the batches. It prints the worst ratio for each size: a line for C++,
+// and then one for C.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -16,7 +17,7 @@ namespace fb = fastbayes;
 using Clock = std::chrono::steady_clock;
 using std::size_t;
 
-// decide(first, count, out) decides those rows.
+// The call decide(first, count, out) must decide `count` rows from row `first` on, into `out`.
 template <class Decide>
 double batch_over_single_rows(size_t rows, Decide decide) {
   constexpr int rounds = 30;

@@ -1,4 +1,4 @@
-"""What a service sends: a few rows at a time, on one thread, in the forms that it holds them."""
+"""Times what a service sends: a few rows at a time, on one thread, in various forms."""
 
 import io
 from collections import defaultdict
@@ -26,7 +26,7 @@ Decide = Callable[[Array], Array]
 
 
 def _rules(d: int, classes: int) -> Iterator[tuple[str, fb.Rule, Decide]]:
-    """A mixture with a loss and a rule for outliers, each with the same in NumPy."""
+    """Yields a mixture with a loss and a rule for outliers, each with its NumPy equivalent."""
     training, labels = training_rows(Shape("full", 1, d, classes), np.float64)
     mixture = fb.fit(training, labels, components=4).with_calibration(2)
     costs = np.random.default_rng(3).uniform(0.5, 2, (classes + 1, classes))

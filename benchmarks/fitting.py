@@ -1,4 +1,4 @@
-"""Estimation."""
+"""Times `fit` on large batches, beside scikit-learn and tuned NumPy."""
 
 from functools import partial
 

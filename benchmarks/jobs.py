@@ -1,4 +1,4 @@
-"""The work that users bring, each beside what a careful user would write in NumPy and SciPy."""
+"""Times common jobs, each beside what a careful user would write in NumPy and SciPy."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +16,7 @@ from tables import add_to_summary, as_gain, milliseconds, print_table
 from workloads import Array, Shape, draw, training_rows
 
 Call = Callable[[], object]
-# Its name, fastbayes's call, and the peer's at each of its settings.
+# A job holds its name, fastbayes's call, and the peer's call at each of its settings.
 Job = tuple[str, Call, list[Call]]
 
 
@@ -34,7 +34,7 @@ def _race(title: str, jobs: Iterator[Job], peer: str = "Tuned NumPy") -> None:
 def _job(
     name: str, ours: Callable[[Array], Array], theirs: Callable[[Array], Array], X: Array
 ) -> Job:
-    """Indices may differ on a few near ties."""
+    """Checks that both sides agree, though their indices may differ on a few near ties."""
     settings = at_each_block_size(theirs)
     answer, expected = ours(X), settings[-1](X)
     if answer.dtype.kind == "f":
@@ -57,7 +57,7 @@ def _many_classes(shape: Shape, sizes: list[int]) -> Iterator[Job]:
     model, X = _fitted(shape, np.float32)
     p = Parameters.of(model, np.float32)
     slopes = p.slopes.T.copy()
-    # It rejects about half the rows.
+    # At this cost, the rule rejects about half the rows.
     cost = 1 - float(np.median(model.top(X[:500], 1)[1]))
     rule = fb.Rule(model, fb.Loss.zero_one(model.classes, reject=cost))
 

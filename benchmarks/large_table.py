@@ -1,4 +1,4 @@
-"""`tune` on a million made-up rows, beside LightGBM and beside a search of all the rows."""
+"""Measures `tune` on a million made-up rows, beside LightGBM and a search of all the rows."""
 
 import time
 from collections.abc import Callable

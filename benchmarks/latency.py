@@ -1,4 +1,4 @@
-"""One row at a time, and how soon Ctrl-C is answered."""
+"""Times calls on one row at a time, and how soon Ctrl-C ends a long call."""
 
 import os
 import signal
@@ -104,7 +104,7 @@ def interrupts(_: Limits) -> None:
     for d, classes in [(16, 100), (256, 10), (1024, 10)]:
         X, y = draw(Shape("full", 1, d, classes), 2 * d * classes, np.float64, seed=1)
         model = fb.fit(X, y)
-        # Many seconds of work, in no memory.
+        # One row, broadcast many times, gives many seconds of work and takes no memory.
         rows = np.broadcast_to(X[0], (min(10**12 // d**2, 10**8), d))
         labels = np.zeros(len(rows), np.int8)
         delays.append(_delay_of_interrupt(lambda model=model, rows=rows: model.predict(rows)))

@@ -1,4 +1,4 @@
-"""Other libraries, each at its best settings.
+"""Wraps other libraries as peers, each at its best settings.
 
 A peer is a dict from a query's name to a function of the rows. The queries are "predict",
 "predict_proba", "log_density" and "decide"; a peer has those that it can answer.
@@ -64,7 +64,8 @@ def onnx_runtime(estimator: Any, example: Array, costs: Array) -> Peer:
         session = onnxruntime.InferenceSession(pruned.SerializeToString(), options)
 
         def run(X: Array) -> Array:
-            # Its intermediate arrays grow with the rows times the model, so batches are faster.
+            # The runtime's intermediate arrays grow with the rows times the model's size, so
+            # batches are faster.
             step = max(1024, (1 << 20) // X.shape[1])
             parts = [
                 session.run(None, {"X": X[first : first + step]})[0]
@@ -79,7 +80,7 @@ def onnx_runtime(estimator: Any, example: Array, costs: Array) -> Peer:
 
 
 def opencv_classifier(X: Array, y: Array) -> Any:
-    """It has full covariances and equal priors only, and reads float32 only."""
+    """Trains OpenCV's model, which has only full covariances, equal priors and float32."""
     classifier = cv2.ml.NormalBayesClassifier_create()
     classifier.train(X.astype(np.float32), cv2.ml.ROW_SAMPLE, y.astype(np.int32))
     return classifier

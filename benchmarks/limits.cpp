@@ -1,5 +1,5 @@
-// The machine's multiply-add peak and read bandwidth, on all threads. machine.py builds this for
-// the CPU that it runs on.
+// These loops measure the machine's multiply-add peak and read bandwidth, on all threads.
+// machine.py builds them for the CPU that it runs on.
 #include <omp.h>
 
 #include <array>
@@ -32,7 +32,7 @@ double total_of(const std::array<Vector, Count>& vectors) {
 
 // Returns the float64 operations done. `sink` keeps the compiler from dropping them.
 extern "C" double multiply_add(std::size_t rounds, double factor, double* sink) {
-  // Enough independent sums to hide the latency of two multiply-add units.
+  // This many independent sums hide the latency of two multiply-add units.
   constexpr std::size_t chains = 12;
   double operations = 0.0;
   double total = 0.0;

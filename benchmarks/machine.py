@@ -1,4 +1,4 @@
-"""What this machine can do at best, and how long a call takes."""
+"""Measures what this machine can do at best, and how long a call takes."""
 
 import ctypes
 import os
@@ -19,7 +19,7 @@ BUILD = HERE.parent / "build" / "benchmarks"
 
 
 def best_time(call: Callable[[], object], budget: float = 0.4, least_runs: int = 3) -> float:
-    """The shortest of several runs, in seconds."""
+    """Returns the shortest of several runs, in seconds."""
     # The thread pool of whatever ran before spins for a while before it sleeps.
     time.sleep(0.12)
     times: list[float] = []
@@ -31,13 +31,13 @@ def best_time(call: Callable[[], object], budget: float = 0.4, least_runs: int =
 
 
 def best_times_in_turn(*calls: Callable[[], object], rounds: int = 25) -> list[float]:
-    """For calls on one thread pool. A slow spell of the machine then favours none of them."""
+    """Times calls on one thread pool in turn, so that a slow spell favours none of them."""
     times = [[timeit(call, number=1) for call in calls] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 
 
 def short_times_in_turn(*calls: Callable[[], object], rounds: int = 9) -> list[float]:
-    """For calls on one thread that may be too short for the clock, and so are run in loops."""
+    """Times calls on one thread in turn, in loops, since one may be too short for the clock."""
     loops = [1 + int(4e-4 / min(timeit(call, number=1) for _ in range(2))) for call in calls]
     times = [
         [timeit(call, number=count) / count for call, count in zip(calls, loops, strict=True)]
@@ -63,7 +63,10 @@ def processor() -> str:
 
 
 class Limits:
-    """The best readings so far. One reading can be a third low, so measure() is called often."""
+    """Keeps the best readings of the machine's arithmetic peak and read bandwidth.
+
+    One reading can be a third too low, so the suites call `measure` often.
+    """
 
     def __init__(self) -> None:
         self.flops = 0.0
@@ -103,7 +106,7 @@ class Limits:
         self.bandwidth = max(self.bandwidth, self._data.nbytes / best_time(read_all, 0.1))
 
     def seconds(self, flops: float, traffic: float, itemsize: int = 8) -> float:
-        """The least time for so much arithmetic, in numbers of this size, and so many bytes."""
+        """Returns the least time for `flops` on numbers of this size, and `traffic` bytes."""
         return max(flops / (self.flops * 8 / itemsize), traffic / self.bandwidth)
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Peak memory beyond the input, label codes, output and model, at ten times the rows (Linux)."""
+"""Measures peak memory beyond the input, label codes, output and model. It needs Linux."""
 
 import ctypes
 import re

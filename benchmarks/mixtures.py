@@ -1,4 +1,4 @@
-"""EM, beside scikit-learn's GaussianMixture on each class."""
+"""Times EM, beside scikit-learn's GaussianMixture on each class."""
 
 import warnings
 from functools import partial
@@ -15,7 +15,7 @@ from tables import add_to_summary, as_gain, milliseconds, print_table
 from workloads import Array
 
 STEPS = 20
-# The covariance type, rows, features, classes, and components of a class.
+# A shape lists the covariance type, rows, features, classes, and components of a class.
 SHAPES = [
     ("full", 200_000, 4, 2, 4),
     ("full", 15_000, 16, 26, 8),
@@ -26,7 +26,7 @@ SHAPES = [
 
 
 def _clusters(n: int, d: int, classes: int, components: int) -> tuple[Array, Array]:
-    """They overlap, with means about four deviations apart."""
+    """Draws clusters that overlap, with means about four deviations apart."""
     rng = np.random.default_rng(0)
     cluster = rng.integers(classes * components, size=n)
     means = rng.normal(size=(classes * components, d)) * 3 / np.sqrt(d)
@@ -35,8 +35,9 @@ def _clusters(n: int, d: int, classes: int, components: int) -> tuple[Array, Arr
 
 
 def _ours(X: Array, y: Array, kind: str, components: int) -> fb.Model:
-    """All the steps, and no prior: fit itself would stop early, and trade likelihood for
-    steadiness.
+    """Runs all the steps of EM without a prior, as the peer does.
+
+    `fit` itself would stop early, and trade likelihood for steadiness.
     """
     options = _core.MixtureOptions([components], 0, 0)
     options.tolerance = 0

@@ -1,4 +1,4 @@
-"""What a careful user would write in Numba: parallel tiles, with rows in the vector lanes."""
+"""This peer is what a careful user would write in Numba, with rows in the vector lanes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from numpy_baseline import Parameters
 from workloads import Array
 
 TILE = 128
-# Lines a power of two apart would share a few sets of the cache.
+# A tile's lines are padded, since lines a power of two apart would share a few sets of the cache.
 LINE = TILE + 16
 PREDICT, PREDICT_PROBA, LOG_DENSITY, DECIDE = range(4)
 FULL, DIAGONAL, LINEAR, WHITENED = range(4)
@@ -20,7 +20,7 @@ jit = numba.njit(fastmath=True, error_model="numpy")
 
 @jit
 def _dot(weights: Array, lines: Array, count: int, out: Array) -> None:
-    """out = weights[:count] @ lines[:count], four lines to a pass to spare loads and stores."""
+    """Sets out = weights[:count] @ lines[:count], four lines a pass to spare loads and stores."""
     out[:] = 0
     whole = count - count % 4
     for j in range(0, whole, 4):
@@ -40,8 +40,8 @@ def _add_squares(tile: Array, mean: Array, weights: Array, total: Array) -> None
     for j in range(len(tile)):
         centre, weight = mean[j], weights[j]
         for i in range(TILE):
-            gap = (tile[j, i] - centre) * weight
-            total[i] += gap * gap
+            deviation = (tile[j, i] - centre) * weight
+            total[i] += deviation * deviation
 
 
 @jit

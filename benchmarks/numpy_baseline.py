@@ -1,4 +1,4 @@
-"""What a careful user would write in NumPy: cache-sized blocks of rows, on all cores."""
+"""This peer is what a careful user would write in NumPy: cache-sized blocks, on all cores."""
 
 import os
 from collections.abc import Callable
@@ -20,14 +20,15 @@ BLAS = ThreadpoolController().select(user_api="blas")
 
 @dataclass
 class Parameters:
-    """A model in the forms that the hand-written baselines use."""
+    """Holds a model in the forms that the NumPy and Numba baselines use."""
 
     means: Array
-    # Inverse Cholesky factors, (K or 1, d, d), or for diagonal covariances 1 / deviation.
+    # These are inverse Cholesky factors, of shape (K or 1, d, d). For diagonal covariances they are
+    # the reciprocals of the standard deviations.
     whiteners: Array
     log_peaks: Array
     log_priors: Array
-    # The linear form, if the covariance is shared.
+    # These give the scores as a linear form, if the covariance is shared.
     slopes: Array | None = None
     intercepts: Array | None = None
 
@@ -127,12 +128,12 @@ def blocked_numpy(p: Parameters, costs: Array, block_bytes: int) -> Peer:
 
 
 def at_each_block_size(function: Callable[[Array], Array]) -> list[Callable[[Array], Array]]:
-    """The first leaves the threads to BLAS."""
+    """Returns the function itself, which leaves the threads to BLAS, and blocked versions."""
     return [function, *(_in_blocks(function, rows) for rows in (256, 1024, 4096))]
 
 
 def tuned_fit(X: Array, y: Array, by_class: bool, kind: str = "full") -> Array:
-    """The Cholesky factors. The cores share the classes, or else each product."""
+    """Returns Cholesky factors. The cores split the classes if `by_class`, else each product."""
 
     def spread(k: int) -> Array:
         rows = X[y == k]

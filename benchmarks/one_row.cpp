@@ -1,6 +1,6 @@
-// One row at a time from C++, with 16 features and 10 full covariances. Prints the median and 99th
-// percentile in seconds for fastbayes, its C interface and Eigen, and the single-row updates in a
-// second.
+// This program times one row at a time from C++, with 16 features and 10 full covariances. It
+// prints the median and 99th percentile in seconds for fastbayes, its C interface and Eigen, and
+// then the number of single-row updates in a second.
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <chrono>
@@ -42,9 +42,9 @@ class EigenSolves {
     size_t best = 0;
     double best_score = -1e300;
     for (size_t k = 0; k < means_.size(); ++k) {
-      gap_ = Eigen::Map<const Eigen::VectorXd>(row, features) - means_[k];
-      factors_[k].triangularView<Eigen::Lower>().solveInPlace(gap_);
-      const double score = offsets_[k] - 0.5 * gap_.squaredNorm();
+      deviation_ = Eigen::Map<const Eigen::VectorXd>(row, features) - means_[k];
+      factors_[k].triangularView<Eigen::Lower>().solveInPlace(deviation_);
+      const double score = offsets_[k] - 0.5 * deviation_.squaredNorm();
       best = score > best_score ? k : best;
       best_score = std::max(score, best_score);
     }
@@ -55,7 +55,7 @@ class EigenSolves {
   std::vector<Eigen::MatrixXd> factors_;
   std::vector<Eigen::VectorXd> means_;
   std::vector<double> offsets_;
-  Eigen::VectorXd gap_;
+  Eigen::VectorXd deviation_;
 };
 
 // Each time includes one reading of the clock. The callers take turns, so that noise hits all

@@ -9,7 +9,7 @@ DOCS = HERE.parent / "docs"
 
 
 def write_page(outputs: Mapping[str, str]) -> None:
-    """Each output replaces what stands between its marks, and it must have a place."""
+    """Replaces the text between each output's markers, which the page must already have."""
     page = DOCS / "benchmarks.md"
     text = page.read_text("utf-8")
     for name, output in outputs.items():

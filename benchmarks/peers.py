@@ -1,4 +1,4 @@
-"""Other libraries' classifiers, each with its settings chosen and calibrated out of fold."""
+"""Trains other libraries' classifiers, each tuned and calibrated out of fold."""
 
 from collections.abc import Callable
 from functools import partial
@@ -21,7 +21,8 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from workloads import Array
 
-# Both give a column for each class: the first its posterior, and the second a score for that.
+# Both return a column for each class. The first maps a frame to posteriors, and the second maps an
+# array to scores or posteriors.
 Posteriors = Callable[[pd.DataFrame], Array]
 Scorer = Callable[[Array], Array]
 Folds = list[tuple[Array, Array]]
@@ -51,7 +52,7 @@ def _logs(posteriors: Array) -> Array:
 
 
 def _calibration(scores: Array, y: Array) -> tuple[float, Scorer]:
-    """The least loss that a temperature and biases give these scores, and the map to posteriors."""
+    """Returns the least log-loss under a temperature and biases, and the map to posteriors."""
     truth = np.eye(scores.shape[1])[np.unique(y, return_inverse=True)[1]]
 
     def loss_and_gradient(point: Array) -> tuple[float, Array]:
@@ -66,12 +67,12 @@ def _calibration(scores: Array, y: Array) -> tuple[float, Scorer]:
 
 
 def for_catboost(X: pd.DataFrame) -> pd.DataFrame:
-    """It takes no NaN in a category."""
+    """Fills the gaps in categories, where CatBoost takes no NaN."""
     return X.fillna(dict.fromkeys(categories_of(X), ""))
 
 
 def one_catboost_fit(X: pd.DataFrame, y: Array) -> CatBoostClassifier:
-    """It gets the labels' codes, since it would sort text such as "10" as a number."""
+    """Fits to the labels' codes, since CatBoost would sort text such as "10" as a number."""
     codes = np.unique(y, return_inverse=True)[1]
     return CatBoostClassifier(
         iterations=300,
@@ -133,7 +134,7 @@ def stopped_lightgbm(X: pd.DataFrame, y: Array, groups: Array | None) -> Posteri
 def _best_of(
     fits: list[Callable[[Array, Array], Scorer]], X: pd.DataFrame, y: Array, groups: Array | None
 ) -> Posteriors:
-    """The fit of least calibrated log-loss, on one-hot and standardised columns."""
+    """Chooses the fit of least calibrated log-loss, on one-hot and standardised columns."""
     numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     columns = make_column_transformer((one_hot, categories_of(X)), remainder=numbers).fit(X)

@@ -1,4 +1,4 @@
-"""What amounts, a budget and explanations add to the time of a decision."""
+"""Measures what amounts, a budget and explanations add to the time of a decision."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,7 +15,7 @@ from workloads import Array
 
 ROWS = 100_000
 ROUNDS = 41
-# Each has the number of classes, the number of features, and the options of the fit.
+# Each entry has the number of classes, the number of features, and the options of the fit.
 DECIDING: list[tuple[int, int, dict[str, Any]]] = [
     (2, 2, {"shared": True}),
     (2, 16, {"shared": True}),
@@ -32,7 +32,7 @@ EXPLAINING = [
     for d in (2, 16, 128)
     for options in ({"shared": True}, {"covariance_type": "diag"}, {}, {"components": 4})
 ]
-# A name, a model, its rows in each precision, one row, and the place of the amount.
+# A case holds a name, a model, its rows in each precision, one row, and the place of the amount.
 Case = tuple[str, fb.Model, list[Any], Any, int]
 
 
@@ -70,7 +70,7 @@ def _cases(shapes: list[tuple[int, int, dict[str, Any]]]) -> Iterator[Case]:
 
 
 def _rules(model: fb.Model, X: Array, amount: int) -> tuple[fb.Rule, fb.Rule]:
-    """One with the fixed loss of the mean amount, and one with amounts and a budget that binds."""
+    """Returns a rule with the mean amount's fixed loss, and one with amounts and a budget."""
     classes = len(model.classes)
     errors = (1 - np.eye(classes)) * np.random.default_rng(0).uniform(0.1, 0.6, (classes, classes))
     per_unit = np.vstack([errors, np.zeros(classes)])
@@ -87,9 +87,10 @@ def _rules(model: fb.Model, X: Array, amount: int) -> tuple[fb.Rule, fb.Rule]:
 
 
 def _time_and_ratio(plain: Callable[[], Any], richer: Callable[[], Any], calls: int) -> list[float]:
-    """The richer call's best time, and the median of its time over that of a plain call beside it.
+    """Returns the richer call's best time, and the median of its time over the plain call's.
 
-    The host's speed changes during a run, which would show in a ratio of the two best times.
+    Each ratio is of two neighbouring calls. The host's speed changes during a run, which would show
+    in a ratio of the two best times.
     """
     times = np.array(
         [[timeit(each, number=calls) / calls for each in (plain, richer)] for _ in range(ROUNDS)]

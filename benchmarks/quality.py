@@ -1,4 +1,4 @@
-"""What decisions cost on real data, beside calibrated peers; and the time to train and predict."""
+"""Measures the quality and time of `tune` on real data, beside calibrated peers."""
 
 import time
 import warnings
@@ -32,10 +32,10 @@ PAUSE = 0.12
 
 @dataclass(frozen=True)
 class Outcome:
-    """Of one method on one data set."""
+    """Holds the results of one method on one data set."""
 
-    # Both have a line of error, log-loss and cost for each round. The second has one row's worth
-    # added, so that a table without errors has a ratio.
+    # Both arrays have a line of error, log-loss and cost for each round. `padded` has one row's
+    # worth added, so that a table without errors has a ratio.
     measures: Array
     padded: Array
     rows_far_too_sure: int
@@ -71,7 +71,7 @@ def _seconds_of_one_catboost_fit(data: RealData) -> float:
 
 
 def _over_catboost(outcomes: list[Outcome], method: int) -> Array:
-    """The logarithms of the three ratios."""
+    """Returns the logarithms of the method's error, log-loss and cost over CatBoost's."""
     return np.log(outcomes[method].padded / outcomes[CATBOOST].padded).mean(axis=0)
 
 

@@ -1,4 +1,4 @@
-"""From GeoTIFF to GeoTIFF, on a scene that is larger than its Dask cluster."""
+"""Times the way from GeoTIFF to GeoTIFF, on a scene larger than its Dask cluster's memory."""
 
 import tempfile
 import time
@@ -21,7 +21,7 @@ WINDOWS = [Window(TILE * i, TILE * j, TILE, TILE) for j in range(TILES) for i in
 
 
 def _write(path: Path, tile: Array) -> None:
-    """The same tile all over, so that the right answer is known."""
+    """Repeats one tile over the whole file, so that the right answer is known."""
     layout = {"width": TILE * TILES, "height": TILE * TILES, "count": len(tile), "nodata": 0}
     layout |= {"tiled": True, "blockxsize": TILE, "blockysize": TILE}
     place = {"crs": "EPSG:32633", "transform": rasterio.Affine(10, 0, 4e5, 0, -10, 5e6)}

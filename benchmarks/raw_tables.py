@@ -1,4 +1,4 @@
-"""The speed of models of raw tables, with text and gaps, beside CatBoost's."""
+"""Times models of raw tables, with text and gaps, beside CatBoost's."""
 
 import warnings
 from functools import partial
@@ -20,7 +20,7 @@ RECORDS = 50
 
 
 def _bulk_times(table: RealData, model: fb.Model, booster: CatBoostClassifier) -> list[float]:
-    """For a row of a frame of text, and then of one of categoricals: ours, and CatBoost's."""
+    """Returns our time and CatBoost's for a row, on a frame of text and then of categoricals."""
     picks = np.random.default_rng(0).integers(len(table.X), size=BULK_ROWS)
     expected = model.predict_proba(table.X)[picks]
     text = table.X.iloc[picks].reset_index(drop=True)
@@ -40,7 +40,7 @@ def _bulk_times(table: RealData, model: fb.Model, booster: CatBoostClassifier) -
 def _record_times(
     table: RealData, model: fb.Model, booster: CatBoostClassifier, rows: Array
 ) -> list[float]:
-    """Ours is a dict. CatBoost gets a list in the columns' order, which is its fastest form."""
+    """Times one record: a dict for fastbayes, and for CatBoost a list, its fastest form."""
     frame = table.X.iloc[rows[:RECORDS]]
     records, lists = frame.to_dict("records"), for_catboost(frame).to_numpy(object).tolist()
     np.testing.assert_allclose(

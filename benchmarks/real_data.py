@@ -1,4 +1,4 @@
-"""18 raw tables and nine numeric sets, each with its held-out rows and its costs."""
+"""Loads 18 raw tables and nine numeric sets, each with its held-out rows and its costs."""
 
 import os
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sklearn.model_selection import StratifiedKFold, train_test_split
 from workloads import Array
 
 NO_DATA = "\nSkipped: FASTBAYES_REFERENCE_DATA does not name the folder of data."
-# For each numeric set: the classes whose errors cost 5 and not 1, and the cost of rejecting.
+# Each numeric set lists the classes whose errors cost 5 and not 1, and the cost of rejecting.
 COSTS = {
     "german": (["bad"], 0.5),
     "default": (["Yes"], 0.3),
@@ -27,7 +27,8 @@ COSTS = {
 REJECT_COST_OF_TABLES = 0.3
 VOWELS_OF_A_SPEAKER = 66
 
-# These are pairs of training and held-out rows, whose held-out rows are measured together.
+# A round is a list of pairs of training and held-out rows. All its held-out rows are measured
+# together.
 Round = list[tuple[Array, Array]]
 
 
@@ -55,7 +56,7 @@ class RealData:
         return posteriors[np.arange(len(rows)), self._truth(rows)]
 
     def measures(self, posteriors: Array, rows: Array) -> Array:
-        """Error, log-loss and mean cost, in plain NumPy."""
+        """Returns the error, log-loss and mean cost, worked out in plain NumPy."""
         classes, truth = np.unique(self.y), self._truth(rows)
         errors = (1 - np.eye(len(classes))) * np.where(np.isin(classes, self.costly), 5, 1)
         loss = np.vstack([errors, np.full(len(classes), self.reject_cost)])
@@ -67,7 +68,7 @@ class RealData:
 
 
 def _read(path: Path) -> tuple[pd.DataFrame, Array, Round]:
-    """The round is the file's own split, and is empty if it has none."""
+    """Returns the rows, the labels and the file's own split, which is empty if it has none."""
     frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
     X, y = (
         frame.drop(columns=["label", "split"], errors="ignore"),

@@ -18,7 +18,8 @@ from machine import Limits, compiler_version, processor
 from page import write_page
 from tables import print_summary, print_table
 
-# Imported when they run: Dask's workers import this file, and the peers would fill their memory.
+# A suite is imported only when it runs. Dask's workers import this file, and the peers would fill
+# their memory.
 TABLE_SUITES = {
     "quality": "quality:quality",
     "tune": "large_table:large_table",
@@ -53,7 +54,7 @@ MATRIX_SUITES = {
 }
 # Each of these parts of the page is written from one run.
 PARTS = {"tables": TABLE_SUITES, "policies": POLICY_SUITES, "matrices": MATRIX_SUITES}
-# The full run has these figures in other tables.
+# These suites run only when named, since the full run has their figures in other tables.
 EXTRA_SUITES = {"limit": "shares:shares"}
 PACKAGES = {
     "tables": ["numpy", "pandas", "scikit-learn", "catboost", "lightgbm"],
@@ -70,7 +71,7 @@ PACKAGES = {
 
 
 def with_avx2(_: Limits) -> None:
-    """A process chooses its kernels once, so this takes another."""
+    """Repeats some suites with AVX2 in a new process, since each chooses its kernels once."""
     config = fb._core.config()
     if config["isa"] != "avx512":
         print(f"This run's own instruction set is {config['isa']}.")
@@ -78,7 +79,7 @@ def with_avx2(_: Limits) -> None:
     environment = {**os.environ, "FASTBAYES_ISA": "avx2", "OPENBLAS_CORETYPE": "Haswell"}
     command = [sys.executable, __file__, "few", "singly", "limit"]
     done = subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True)
-    # The first table describes the machine again.
+    # The table before the first heading describes the machine again, so it is left out.
     print(done.stdout[done.stdout.index("###") :].replace("### ", "### AVX2: "))
 
 
@@ -102,7 +103,7 @@ def _output_of(work: Callable[[], None]) -> str:
 
 
 def _run(part: str, suites: dict[str, str]) -> dict[str, str]:
-    """The outputs, by the names of their places on the page."""
+    """Runs the suites, and returns their outputs by the names of their markers on the page."""
     outputs = {f"machine for {part}": _output_of(partial(_describe_machine, PACKAGES[part]))}
     limits = Limits()
     limits.measure()

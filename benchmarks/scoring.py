@@ -1,4 +1,4 @@
-"""Classifying large batches."""
+"""Times `predict` and the other queries on large batches, beside all the peers."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""How near fastbayes comes to the limit on the small models, where that is hardest."""
+"""Measures how near fastbayes comes to the limit on small models, where that is hardest."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""Decisions with and without the shortcut, where it should gain most and where it cannot gain."""
+"""Times decisions with and without the shortcut, where it should gain most and where least."""
 
 from functools import partial
 from itertools import product
@@ -62,7 +62,7 @@ def shortcuts(limits: Limits) -> None:
 
 
 def _least_gain() -> None:
-    """Models near the size at which a shortcut starts to pay."""
+    """Prints the least gain among models near the size at which a shortcut starts to pay."""
     gains = {}
     sizes = [("full", 20, 2), ("full", 32, 3), ("full", 32, 10), ("full", 64, 3), ("diag", 64, 12)]
     for (kind, d, classes), dtype, order in product(sizes, DTYPES, "CF"):

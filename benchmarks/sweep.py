@@ -1,4 +1,4 @@
-"""Features, classes, rows and precision together, in search of cliffs."""
+"""Varies features, classes, rows and precision together, to find sudden drops in speed."""
 
 from itertools import product
 from typing import Literal
@@ -17,7 +17,7 @@ FEW_ROWS = [1, 2, 8, 32, 50]
 
 
 def contest_for(kind: Kind, d: int, classes: int, dtype: DTypeLike) -> tuple[Contest, Array]:
-    """NumPy and Numba alone. The others take minutes on the large models."""
+    """Sets up NumPy and Numba alone, since the other peers take minutes on the large models."""
     one = Shape(kind, 1, d, classes)
     shape = Shape(kind, int(np.clip(1e9 / one.flops, 400, 4e6 / d)), d, classes)
     rows = 2 * d * classes + 400 if kind == "full" else 20 * (d + classes)

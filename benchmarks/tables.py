@@ -1,9 +1,9 @@
-"""Results as Markdown, and the summary of a run."""
+"""Prints results as Markdown tables, and keeps the summary of a run."""
 
 from collections.abc import Iterable, Sequence
 from statistics import geometric_mean
 
-# For each kind of work so far: its name, its peer, and every gain that was measured.
+# Each entry has the name of a kind of work, its peer, and every gain that was measured.
 _SUMMARY: list[tuple[str, str, Sequence[float]]] = []
 
 
@@ -27,7 +27,7 @@ def print_summary() -> None:
 
 
 def two_digits(value: float) -> str:
-    """The noise supports no more."""
+    """Rounds to two significant digits, since the noise of timing supports no more."""
     return f"{float(f'{value:.2g}'):g}"
 
 

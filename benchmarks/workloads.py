@@ -1,4 +1,4 @@
-"""The shapes that are timed, and their data."""
+"""Defines the shapes that are timed, and draws their data."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -65,7 +65,7 @@ DTYPES = [np.float64, np.float32]
 
 
 def draw(shape: Shape, rows: int, dtype: DTypeLike, seed: int) -> tuple[Array, Array]:
-    """Rows of equally frequent classes, which overlap: means are about 2 deviations apart."""
+    """Draws rows of equally frequent classes, whose means are about 2 deviations apart."""
     d = shape.d
     parameters = np.random.default_rng(0)
     means = parameters.normal(size=(shape.classes, d)) * 1.5 / np.sqrt(d)
@@ -85,7 +85,7 @@ def draw(shape: Shape, rows: int, dtype: DTypeLike, seed: int) -> tuple[Array, A
 
 
 def training_rows(shape: Shape, dtype: DTypeLike) -> tuple[Array, Array]:
-    """Apart from the rows that are classified, which a model would overfit."""
+    """Draws other rows than those that are classified, which a model would overfit."""
     return draw(
         shape, shape.classes * max(8 * shape.d if shape.kind == "full" else 0, 400), dtype, seed=1
     )
