@@ -97,56 +97,30 @@ std::vector<size_t> spanned_by_earlier(std::map<size_t, Profile>& profiles) {
   return spanned;
 }
 
-// Whether the combination draws on most of the features that are independent.
+// Returns whether a combination draws on several of the `rank` independent features, and on most of
+// them. A duplicate column or a sum of two is not dense, but what few rows give by chance is.
 bool is_dense(const std::vector<double>& combination, size_t rank) {
-  const auto terms = std::count_if(combination.begin(), combination.end(),
-                                   [](double slope) { return std::abs(slope) > 1e-6; });
-  return 2 * (static_cast<size_t>(terms) - 1) > std::max<size_t>(rank, 4);
+  constexpr double least_slope = 1e-6;
+  constexpr size_t least_dense_terms = 3;
+  // The last entry is the dependent feature itself.
+  const auto terms = static_cast<size_t>(
+      std::count_if(combination.begin(), combination.end() - 1,
+                    [](double slope) { return std::abs(slope) > least_slope; }));
+  return terms >= least_dense_terms && 2 * terms > rank;
 }
 
-struct Dependences {
-  size_t candidates;
-  // Of the within-class scatter.
-  size_t rank;
+struct Combinations {
+  // These features are combinations of earlier ones over all rows.
   std::vector<size_t> dependent;
-  // The features that are dense combinations within the classes.
+  // These features are dense combinations within the classes, whether or not over all rows.
   std::vector<size_t> dense;
+  // This is the rank of the covariance within the classes.
+  size_t rank = 0;
+  // Whether some direction is constant within each class, but differs between the classes.
+  bool separates_classes = false;
 };
 
-// Few distinct rows make real features look like combinations, however often they repeat, and
-// moments do not count distinct rows. But such combinations are dense, and those of them that come
-// first separate the classes perfectly, by chance.
-bool dense_ones_are_chance(const Spread& spread, const Dependences& found) {
-  if (spread.sums().classes.size() > 1) {
-    return !std::includes(found.dependent.begin(), found.dependent.end(), found.dense.begin(),
-                          found.dense.end());
-  }
-  // One class has nothing to separate. The more such combinations, the more copies are believed.
-  const auto distinct = static_cast<double>(found.rank + 1);
-  const double copies = spread.frequency() / distinct;
-  if (copies > 64.0) return spread.rows() <= distinct;
-  return copies <= 1.0 + 2.0 * std::pow(static_cast<double>(found.dense.size()), 2);
-}
-
-std::vector<size_t> beyond_chance(const Spread& spread, const Dependences& found) {
-  const size_t classes = spread.sums().classes.size();
-  const std::vector<size_t>& dependent = found.dependent;
-  const size_t separating = found.candidates - found.rank - dependent.size();
-  const bool fully_separated = classes > 1 && separating + 1 == classes;
-  if (2 * dependent.size() > found.candidates &&
-      (fully_separated || spread.frequency() < 2.0 * static_cast<double>(found.candidates))) {
-    return {};
-  }
-  if (!dense_ones_are_chance(spread, found)) return dependent;
-  std::vector<size_t> sparse;
-  std::set_difference(dependent.begin(), dependent.end(), found.dense.begin(), found.dense.end(),
-                      std::back_inserter(sparse));
-  return sparse;
-}
-
-std::vector<size_t> find_dependent_features(const Spread& spread, const std::vector<size_t>& used) {
-  if (spread.frequency() <= static_cast<double>(used.size())) return {};
-
+Combinations find_combinations(const Spread& spread, const std::vector<size_t>& used) {
   std::map<size_t, Profile> profiles;
   std::vector<size_t> varying;
   std::vector<double> noise;
@@ -160,16 +134,49 @@ std::vector<size_t> find_dependent_features(const Spread& spread, const std::vec
   }
   const std::vector<Dependence> within =
       find_dependent({spread.pooled().data(), spread.sums().features, varying}, noise);
-  Dependences found{used.size(), varying.size() - within.size(), {}, {}};
+  Combinations found;
+  found.rank = varying.size() - within.size();
   for (const Dependence& dependence : within) {
-    profiles.emplace(varying[dependence.column],
-                     profile_of_combination(spread, varying, dependence.combination));
-    if (is_dense(dependence.combination, found.rank)) {
-      found.dense.push_back(varying[dependence.column]);
-    }
+    const size_t j = varying[dependence.column];
+    profiles.emplace(j, profile_of_combination(spread, varying, dependence.combination));
+    if (is_dense(dependence.combination, found.rank)) found.dense.push_back(j);
   }
   found.dependent = spanned_by_earlier(profiles);
-  return beyond_chance(spread, found);
+  found.separates_classes = found.dependent.size() < profiles.size();
+  return found;
+}
+
+// Returns whether the data may be a few distinct rows, repeated. The sums do not count distinct
+// rows, so this goes by signs.
+bool rows_seem_to_repeat(const Spread& spread, const Combinations& found) {
+  // Few distinct rows can be separated perfectly, however they are labelled.
+  if (spread.sums().classes.size() > 1) return found.separates_classes;
+  // One class has nothing to separate, so the question is how often each row would have to repeat.
+  // A table rarely has many real totals, so more dense combinations make more copies believable.
+  // Beyond the most, only weights can show that the rows are few.
+  constexpr double most_believable_copies = 64.0;
+  const auto distinct = static_cast<double>(found.rank + 1);
+  const auto dense = static_cast<double>(found.dense.size());
+  const double copies = spread.frequency() / distinct;
+  if (copies > most_believable_copies) return spread.rows() <= distinct;
+  return copies <= 1.0 + 2.0 * dense * dense;
+}
+
+// Returns the combinations that are not due to chance. Any m distinct rows span at most m - 1
+// directions, so they make all further features look like combinations, however often they repeat.
+std::vector<size_t> find_dependent_features(const Spread& spread, const std::vector<size_t>& used) {
+  const auto features = static_cast<double>(used.size());
+  if (spread.frequency() <= features) return {};
+
+  const Combinations found = find_combinations(spread, used);
+  const bool repeats = rows_seem_to_repeat(spread, found);
+  const bool most_are_dependent = 2 * found.dependent.size() > used.size();
+  if (most_are_dependent && (repeats || spread.frequency() < 2.0 * features)) return {};
+  if (!repeats) return found.dependent;
+  std::vector<size_t> sparse;
+  std::set_difference(found.dependent.begin(), found.dependent.end(), found.dense.begin(),
+                      found.dense.end(), std::back_inserter(sparse));
+  return sparse;
 }
 
 void check_scale(const Spread& spread, size_t j) {
