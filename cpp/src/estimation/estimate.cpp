@@ -150,36 +150,57 @@ class Estimator {
     return all;
   }
 
-  Estimate shrunk(const std::vector<size_t>& chosen) {
+  // Shrinks the chosen covariances, whose indices are sorted.
+  void shrink(const std::vector<size_t>& chosen) {
     const std::optional<double> amount = options_.shrinkage.amount();
-    const bool is_rescue = !amount && !options_.shrinkage.is_automatic();
-    const Shrinker shrinker(spread_, used_, options_.shrinkage_target, is_rescue);
+    const Shrinker shrinker(spread_, used_, options_.shrinkage_target, is_rescue());
     provenance_.identity_target = options_.shrinkage_target == ShrinkageTarget::identity;
     std::vector<char> hidden(count_);
-    std::vector<char> narrowed(count_);
     for_each_covariance([&](size_t k, double* covariance) {
       if (!std::binary_search(chosen.begin(), chosen.end(), k)) return;
       const double rows = (1.0 - pooling_) * provenance_.counts[k] + pooling_ * spread_.weight();
       hidden[k] =
           static_cast<char>(amount > 1.0 - 1e-6 && shrinker.hides_correlations(covariance, rows));
       provenance_.shrinkage[k] = shrinker.shrink(covariance, amount, rows);
-      narrowed[k] = static_cast<char>(is_rescue && pooling_ == 0.0 &&
-                                      shrinker.confine(spread_, k, covariance));
     });
     provenance_.hides_correlations = std::count(hidden.begin(), hidden.end(), 1) != 0;
-    if (warns_ && shows_no_spread(spread_, used_)) {
+    if (count_ == 1) {
+      const double common = provenance_.shrinkage.front();
+      provenance_.shrinkage.assign(parameters_.classes.size(), common);
+    }
+  }
+
+  // Narrows those of the rescued classes that may be mistyped labels. Returns whether any was.
+  bool narrow_mistyped(const std::vector<size_t>& rescued) {
+    std::vector<char> narrowed(count_);
+    for_each_covariance([&](size_t k, double* covariance) {
+      if (!std::binary_search(rescued.begin(), rescued.end(), k)) return;
+      const double factor = narrowing_factor(spread_, used_, k);
+      for (size_t at = 0; at < size_; ++at) covariance[at] *= factor;
+      narrowed[k] = static_cast<char>(factor < 1.0);
+    });
+    return std::count(narrowed.begin(), narrowed.end(), 1) != 0;
+  }
+
+  // A rescue is shrinkage that was not asked for.
+  bool is_rescue() const {
+    return !options_.shrinkage.amount() && !options_.shrinkage.is_automatic();
+  }
+
+  Estimate shrunk(const std::vector<size_t>& chosen) {
+    shrink(chosen);
+    const bool narrowed = is_rescue() && pooling_ == 0.0 && narrow_mistyped(chosen);
+    if (!warns_) return finish(std::nullopt);
+    if (shows_no_spread(spread_, used_)) {
       provenance_.warnings.emplace_back(
           "no class has two different rows, so the variances between the classes stand in for "
           "those within them, and the posteriors are only a ranking. Add rows, calibrate on "
           "held-out ones, or put these means under a known covariance with with_means.");
-    } else if (warns_ && std::count(narrowed.begin(), narrowed.end(), 1) != 0) {
+    } else if (narrowed) {
       provenance_.warnings.back() +=
           " A class of so few rows that lies within a larger one was also narrowed, as it may be a "
           "mistyped label.";
     }
-    provenance_.shrinkage.resize(count_);
-    provenance_.shrinkage.resize(parameters_.classes.size(), double{provenance_.shrinkage.front()});
-    if (!warns_) return finish(std::nullopt);
     Whitening whitening(parameters_, {}, execution_);
     if (!whitening.singular().empty()) {
       fail<SingularCovarianceError>(

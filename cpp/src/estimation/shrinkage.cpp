@@ -46,7 +46,57 @@ bool has_hardly_any_variance(const Spread& spread) {
   return freedom < 5.0 && classes > 2.0 * freedom;
 }
 
+// A class may be a mistyped label if it has at most this many rows, and lies within a class that
+// has at least so many times as many.
+constexpr double most_mistyped_rows = 3.0;
+constexpr double least_size_ratio = 10.0;
+// The narrowing sets in steeply but without a jump, and stops well short of a singular covariance.
+constexpr int narrowing_power = 6;
+constexpr double least_narrowing_factor = 1e-4;
+
+double frequency_of(const ClassSums& entry) {
+  return std::max(entry.weight, static_cast<double>(entry.rows));
+}
+
+// Counts a class's rows, but takes copies of a single row for one, whatever their weight.
+double effective_rows(const Spread& spread, const std::vector<size_t>& used,
+                      const ClassSums& entry) {
+  const ScatterLayout layout = spread.sums().layout();
+  const auto varies = [&](size_t j) { return entry.scatter[layout.diagonal(j)] > 0.0; };
+  return std::any_of(used.begin(), used.end(), varies) ? frequency_of(entry) : 1.0;
+}
+
+// Returns how far a mean of so many rows lies from a large class. Up to 1, they could be its rows:
+// the squared distance would then follow the chi-square law, and 1 is five deviations up that law.
+double remoteness(const Spread& spread, const std::vector<size_t>& used,
+                  const std::vector<double>& mean, double rows, const ClassSums& large) {
+  const ScatterLayout layout = spread.sums().layout();
+  double squared = 0.0;
+  for (const size_t j : used) {
+    // The pooled variance is a floor, since a feature may hardly vary in the large class.
+    const double variance =
+        std::max(large.scatter[layout.diagonal(j)] / large.weight, spread.pooled_variance(j));
+    squared += rows * std::pow(mean[j] - large.mean[j], 2) / variance;
+  }
+  const auto d = static_cast<double>(used.size());
+  return squared / (d + 5.0 * std::sqrt(2.0 * d));
+}
+
 }  // namespace
+
+// A real class has a sharper peak and heavier tails than its Gaussian. A tiny class within it would
+// win the rows in those tails, unless it is kept close to its own rows.
+double narrowing_factor(const Spread& spread, const std::vector<size_t>& used, size_t k) {
+  const ClassSums& tiny = spread.sums().classes[k];
+  const double rows = effective_rows(spread, used, tiny);
+  if (rows > most_mistyped_rows) return 1.0;
+  double nearest = 1.0;
+  for (const ClassSums& other : spread.sums().classes) {
+    if (frequency_of(other) < least_size_ratio * frequency_of(tiny)) continue;
+    nearest = std::min(nearest, remoteness(spread, used, tiny.mean, rows, other));
+  }
+  return std::max(std::pow(nearest, narrowing_power), least_narrowing_factor);
+}
 
 bool shows_no_spread(const Spread& spread, const std::vector<size_t>& used) {
   const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
@@ -58,9 +108,8 @@ Shrinker::Shrinker(const Spread& spread, std::vector<size_t> used, ShrinkageTarg
                    bool is_rescue)
     : type_(spread.sums().structure.type),
       features_(spread.sums().features),
-      in_use_(std::move(used)),
-      used_(in_use_),
-      is_spread_unknown_(shows_no_spread(spread, in_use_)) {
+      used_(std::move(used)),
+      is_spread_unknown_(shows_no_spread(spread, used_)) {
   const auto varies = [&](size_t j) { return spread.pooled_variance(j) > 0.0; };
   const bool spherical = type_ == CovarianceType::spherical;
   if ((spherical || target == ShrinkageTarget::identity) && !used_.empty()) {
@@ -102,43 +151,13 @@ double Shrinker::shrink(double* covariance, std::optional<double> amount, double
   const bool is_zero = mean_variance == 0.0 || takes_target_;
   if (is_spread_unknown_) amount = 1.0;
   if (!amount) amount = is_zero ? 1.0 : oracle_amount(covariance, mean_variance, rows);
-  multiply(covariance, 1.0 - *amount);
+  const size_t size = covariance_size(type_, features_);
+  const double kept = 1.0 - *amount;
+  for (size_t at = 0; at < size; ++at) covariance[at] *= kept;
   for (size_t i = 0; i < used_.size(); ++i) {
     covariance[used_[i] * step] += *amount * (is_zero ? 1.0 : mean_variance) * targets_[i];
   }
   return *amount;
-}
-
-// A real class is peakier and has heavier tails than its Gaussian. A class of a row or two within
-// it, such as a mistyped label, would take those rows, unless it keeps to its own.
-bool Shrinker::confine(const Spread& spread, size_t k, double* covariance) const {
-  const std::vector<ClassSums>& classes = spread.sums().classes;
-  const ScatterLayout layout = spread.sums().layout();
-  const auto frequency = [&](size_t i) {
-    return std::max(classes[i].weight, static_cast<double>(classes[i].rows));
-  };
-  const auto squares = [&](size_t i, size_t j) { return classes[i].scatter[layout.diagonal(j)]; };
-  const bool varies =
-      std::any_of(in_use_.begin(), in_use_.end(), [&](size_t j) { return squares(k, j) > 0.0; });
-  const double rows = varies ? frequency(k) : 1.0;
-  if (rows > 3.0) return false;
-  // Five deviations up the chi-square law that the mean of so many of the other's rows would
-  // follow.
-  const auto d = static_cast<double>(in_use_.size());
-  const double plausible = d + 5.0 * std::sqrt(2.0 * d);
-  double scale = 1.0;
-  for (size_t other = 0; other < classes.size(); ++other) {
-    if (frequency(other) < 10.0 * frequency(k)) continue;
-    double squared = 0.0;
-    for (const size_t j : in_use_) {
-      const double variance =
-          std::max(squares(other, j) / classes[other].weight, spread.pooled_variance(j));
-      squared += rows * std::pow(classes[k].mean[j] - classes[other].mean[j], 2) / variance;
-    }
-    scale = std::min(scale, std::max(std::pow(squared / plausible, 6), 1e-4));
-  }
-  multiply(covariance, scale);
-  return scale < 1.0;
 }
 
 bool Shrinker::hides_correlations(const double* covariance, double rows) const {
@@ -155,11 +174,6 @@ bool Shrinker::hides_correlations(const double* covariance, double rows) const {
   }
   // The variance of the squared distance is then half as much again as its law allows.
   return squares > 0.25 * static_cast<double>(used_.size());
-}
-
-void Shrinker::multiply(double* covariance, double factor) const {
-  const size_t size = covariance_size(type_, features_);
-  for (size_t at = 0; at < size; ++at) covariance[at] *= factor;
 }
 
 // The estimator of Chen, Wiesel, Eldar and Hero in its form for many features, which scikit-learn

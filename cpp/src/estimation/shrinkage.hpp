@@ -15,6 +15,10 @@ namespace fastbayes::detail {
 // their rows vary. The variances between the classes are then the only scale that there is.
 bool shows_no_spread(const Spread& spread, const std::vector<std::size_t>& used);
 
+// Returns the factor, up to 1, by which a rescue multiplies the covariance of class k. It is below
+// 1 if the class may be a mistyped label: it has very few rows, which could be a large class's.
+double narrowing_factor(const Spread& spread, const std::vector<std::size_t>& used, std::size_t k);
+
 class Shrinker {
  public:
   // A rescue is shrinkage that was not asked for.
@@ -24,25 +28,20 @@ class Shrinker {
   // Shrinks a covariance in the model's own layout by `amount`, or without one by the oracle
   // approximating amount for so many rows. Returns the amount.
   double shrink(double* covariance, std::optional<double> amount, double rows) const;
-  // Narrows the shrunk covariance of class k, if it has very few rows and they could be those
-  // of a large class. Returns whether it did.
-  bool confine(const Spread& spread, std::size_t k, double* covariance) const;
-  // Whether shrinking this covariance all the way would spoil its p-values.
+  // Returns whether shrinking this covariance all the way would spoil its p-values.
   bool hides_correlations(const double* covariance, double rows) const;
 
  private:
-  void multiply(double* covariance, double factor) const;
   double oracle_amount(const double* covariance, double mean_variance, double rows) const;
 
   CovarianceType type_;
   std::size_t features_;
-  std::vector<std::size_t> in_use_;
-  // Those with a variance of their own: all, or one if the covariance is spherical.
+  // These features have a variance of their own. A spherical covariance lists only its first.
   std::vector<std::size_t> used_;
   bool is_spread_unknown_;
-  // Whether every covariance becomes D, since none rests on enough rows to differ from it.
+  // Whether every covariance becomes the target, since none rests on enough rows to differ from it.
   bool takes_target_ = false;
-  // D, for each feature in use.
+  // The target is a diagonal matrix, with one of these variances for each entry of used_.
   std::vector<double> targets_;
 };
 
