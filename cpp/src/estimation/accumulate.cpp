@@ -22,11 +22,25 @@ namespace {
 
 using std::size_t;
 
-// A longer row is a stream that the hardware follows by itself.
+// Rows up to this length are prefetched. A longer one is a stream that the hardware follows itself.
 constexpr std::ptrdiff_t most_fetched_row_bytes = 256;
 constexpr size_t rows_per_fetch = 8;
+// The next block is prefetched from this many features up. Shorter rows arrive in time unaided.
+constexpr size_t least_prefetched_features = 32;
 
-// The sorted, distinct labels, and each code's place among them.
+// The sizes of tasks and blocks set the order of the sums, so changing one changes the last bits.
+// A task holds about this many numbers of full scatters. Fewer would mean more passes over labels.
+constexpr size_t scatter_numbers_per_task = 8192;
+// A task reads at least this many values, so that its overhead is repaid.
+constexpr size_t least_values_per_task = size_t{1} << 17;
+// A task ends within about 0.1 s, so that a fit can be interrupted.
+constexpr double most_operations_per_task = 2e9;
+// A block holds about this many numbers, so that both passes over it stay in the cache.
+constexpr size_t numbers_per_block = 2048;
+// Fewer threads work if their results would take more memory than this.
+constexpr size_t most_result_bytes = size_t{512} << 20;
+
+// This holds the sorted, distinct labels, and each code's place among them.
 struct Classes {
   explicit Classes(const std::vector<Label>& given) : sorted(given) {
     std::sort(sorted.begin(), sorted.end());
@@ -40,6 +54,8 @@ struct Classes {
   std::vector<std::uint32_t> place_of_code;
 };
 
+// This says how a batch is cut. Each task takes one of the runs of rows and one of the runs of
+// classes.
 struct Cuts {
   Cuts(size_t rows, size_t classes, const Sums& shape) {
     const size_t d = shape.features;
@@ -49,24 +65,27 @@ struct Cuts {
 
     // Large scatter matrices are shared out among the tasks, rather than held by each of them.
     const size_t class_runs_wanted =
-        shape.structure.shared || !layout.full() ? 1 : divide_up(classes * class_numbers, 8192);
+        shape.structure.shared || !layout.full()
+            ? 1
+            : divide_up(classes * class_numbers, scatter_numbers_per_task);
     task_classes = divide_up(classes, class_runs_wanted);
     class_runs = divide_up(classes, task_classes);
 
-    // Enough rows of each class to outweigh the merge, and few enough to finish within 0.1 s.
-    const size_t wanted = std::max({(size_t{1} << 17) / d, 64 * classes, 1024 * class_runs,
+    // A task wants enough rows of each class to outweigh the merge, if it can afford them.
+    const size_t wanted = std::max({least_values_per_task / d, 64 * classes, 1024 * class_runs,
                                     std::min(class_numbers * classes / 2, rows * class_runs / 16)});
-    const auto affordable = static_cast<size_t>(2e9 / row_operations) * class_runs;
+    const auto affordable =
+        static_cast<size_t>(most_operations_per_task / row_operations) * class_runs;
     row_runs = divide_up(rows, std::max<size_t>(std::min(wanted, affordable), 32));
     if (class_runs == 1 && row_runs > 2) row_runs = round_up(row_runs, 4);
     task_rows = divide_up(rows, row_runs);
     row_runs = divide_up(rows, task_rows);
-    block_rows = std::min(
-        task_rows + 1, std::clamp<size_t>(2048 / layout.stride(), layout.full() ? 128 : 32, 256));
+    block_rows = std::min(task_rows + 1, std::clamp<size_t>(numbers_per_block / layout.stride(),
+                                                            layout.full() ? 128 : 32, 256));
 
     // A thread holds a task's result, and may have one waiting for its turn.
     const size_t task_bytes = 2 * sizeof(double) * (task_classes * class_numbers + layout.size());
-    most_workers = std::max<size_t>(2, (size_t{512} << 20) / task_bytes);
+    most_workers = std::max<size_t>(2, most_result_bytes / task_bytes);
   }
 
   size_t task_classes;
@@ -126,7 +145,8 @@ class TaskRunner {
     return batch_.weights.empty() ? 1.0 : batch_.weights[first_row_ + row];
   }
 
-  // A counting sort, which leaves out other classes and rows without weight.
+  // Fills order_ with the task's rows, class by class, and ends_ with where each class ends. This
+  // counting sort leaves out other classes and rows without weight.
   void sort_rows(size_t first_class, size_t count) {
     const std::uint32_t* codes = batch_.labels.codes().data() + first_row_;
     const std::uint32_t* place_of_code = classes_.place_of_code.data();
@@ -178,18 +198,21 @@ class TaskRunner {
     const ScatterKernels& scatter_kernels = kernels().scatter;
     const bool weighted = !batch_.weights.empty();
     while (begin < end) {
-      // One row of the block is for the link.
+      // One row of the block is kept free for the link that join_means writes.
       if (filled_ + 2 > cuts_.block_rows) flush(scatter, begin);
       const size_t count = std::min(end - begin, cuts_.block_rows - 1 - filled_);
       const std::uint32_t* rows = &order_[begin];
       // Differences from one of the rows are exactly zero in a constant feature, and small under
       // any offset. The heaviest row cannot be a weightless outlier.
       size_t heaviest = 0;
-      auto total = static_cast<double>(weighted ? 0 : count);
-      for (size_t i = 0; i < count && weighted; ++i) {
-        block_weights_[i] = weight_of(rows[i]);
-        total += block_weights_[i];
-        if (block_weights_[i] > block_weights_[heaviest]) heaviest = i;
+      auto total = static_cast<double>(count);
+      if (weighted) {
+        total = 0.0;
+        for (size_t i = 0; i < count; ++i) {
+          block_weights_[i] = weight_of(rows[i]);
+          total += block_weights_[i];
+          if (block_weights_[i] > block_weights_[heaviest]) heaviest = i;
+        }
       }
       read_row(batch_.rows, first_row_ + rows[heaviest], anchor_.data());
 
@@ -207,13 +230,13 @@ class TaskRunner {
     }
   }
 
-  // `next` is where the following block starts in order_.
+  // Adds the block's rows to the scatter. `next` is where the following block starts in order_.
   void flush(Aligned<double>& scatter, size_t next) {
-    const bool gapless =
+    const bool contiguous =
         batch_.rows.column_bytes() == static_cast<std::ptrdiff_t>(item_bytes(batch_.rows.type()));
-    // Short rows arrive in time without help.
-    const size_t upcoming =
-        gapless && shape_.features >= 32 ? std::min(cuts_.block_rows, ends_.back() - next) : 0;
+    const size_t upcoming = contiguous && shape_.features >= least_prefetched_features
+                                ? std::min(cuts_.block_rows, ends_.back() - next)
+                                : 0;
     layout_.add_rows(block_.data(), std::exchange(filled_, 0), scatter.data(),
                      {source_of(batch_.rows, first_row_, rows_), order_.data() + next, upcoming});
   }

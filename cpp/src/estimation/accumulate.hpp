@@ -1,4 +1,4 @@
-// The sums of one batch of rows.
+// Finds the sums of one batch of labelled rows.
 #pragma once
 
 #include <string>
@@ -14,16 +14,17 @@ namespace fastbayes::detail {
 struct LabelledRows {
   MatrixView rows;
   const LabelColumn& labels;
-  // Empty if all are 1.
+  // The weights are empty if all are 1.
   Span<const double> weights;
 
   double weight_of(std::size_t row) const { return weights.empty() ? 1.0 : weights[row]; }
 };
 
-// Of the lengths and the weights.
+// Throws unless there is a label for each row, and the weights are usable.
 void check_batch(const LabelledRows& batch);
 
-// Each row's place among these classes. It is 0 for a row without weight, whatever its label.
+// Returns each row's place among these classes. It is 0 for a row without weight, whatever its
+// label.
 std::vector<std::uint32_t> class_indices(const LabelledRows& batch,
                                          const std::vector<Label>& classes);
 

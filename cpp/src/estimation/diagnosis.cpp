@@ -1,3 +1,5 @@
+// Words the causes in a fit's warnings and errors. Up to three classes are described, and the rest
+// are only named.
 #include "estimation/diagnosis.hpp"
 
 #include <algorithm>
@@ -98,11 +100,9 @@ std::string describe_weak(const Spread& spread, const ModelParameters& parameter
   for (size_t i = 0; i < described; ++i) {
     causes += text(i == 0 ? "" : "; ", describe_one(spread, parameters, weak[i], pooled));
   }
+  if (pooled || described == weak.size()) return causes;
   std::vector<Label> others;
-  for (size_t i = described; i < weak.size() && !pooled; ++i) {
-    others.push_back(parameters.classes[weak[i]]);
-  }
-  if (others.empty()) return causes;
+  for (size_t i = described; i < weak.size(); ++i) others.push_back(parameters.classes[weak[i]]);
   return text(causes, "; likewise for ", others.size() == 1 ? "class " : "classes ",
               listed(others));
 }

@@ -11,11 +11,11 @@
 
 namespace fastbayes::detail {
 
-// The rows behind one covariance.
+// This counts the rows behind one covariance.
 struct Support {
   double weight;
   double rows;
-  // The most that the covariance's rank can be.
+  // The covariance's rank can be no more than this.
   double rank;
 };
 
@@ -23,7 +23,7 @@ Support support_of(const Spread& spread, std::size_t k, bool pooled);
 
 std::string describe_redundant(const Redundant& redundant, const std::vector<std::string>& names);
 
-// Why each of these covariances, not yet shrunk, is singular or rests on too few rows.
+// Says why each of these covariances, not yet shrunk, is singular or rests on too few rows.
 std::string describe_weak(const Spread& spread, const ModelParameters& parameters,
                           const std::vector<std::size_t>& weak, bool pooled);
 

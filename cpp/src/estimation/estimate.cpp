@@ -1,3 +1,6 @@
+// The exact estimate is tried first. Unless the options name an amount of shrinkage, covariances
+// that are singular or rest on too few rows are then rescued by shrinking, with a warning that says
+// why.
 #include "estimation/estimate.hpp"
 
 #include <algorithm>
@@ -84,9 +87,8 @@ class Estimator {
       fail<SingularCovarianceError>("a covariance is singular: ", causes,
                                     ". Set shrinkage to 'auto' or to a number in (0, 1].");
     }
-    const char* const whom = weak.size() == count_ ? "every class"
-                             : weak.size() == 1    ? "that class alone"
-                                                   : "those classes alone";
+    const char* whom = weak.size() == 1 ? "that class alone" : "those classes alone";
+    if (weak.size() == count_) whom = "every class";
     provenance_.warnings.push_back(text(causes, ". So ", whom,
                                         " got shrinkage='auto'. Set shrinkage to 'auto' or to a ",
                                         "number to choose for yourself."));
@@ -126,12 +128,13 @@ class Estimator {
             spread_.pooled().begin(), spread_.pooled().end(), blend, blend,
             [p = pooling_](double pooled, double own) { return (1.0 - p) * own + p * pooled; });
       }
-      for (size_t i = 0; i < used_.size() && spherical; ++i) {
-        *covariance += variances[used_[i]] / static_cast<double>(used_.size());
-      }
+      if (!spherical) return;
+      for (const size_t j : used_) *covariance += variances[j] / static_cast<double>(used_.size());
     });
   }
 
+  // Returns the full covariances that have too few rows for their rank, or with `wants_margin`, too
+  // few to classify well.
   std::vector<size_t> short_of_rows(bool wants_margin) const {
     std::vector<size_t> weak;
     if (parameters_.structure.type != CovarianceType::full) return weak;
@@ -159,8 +162,8 @@ class Estimator {
     for_each_covariance([&](size_t k, double* covariance) {
       if (!std::binary_search(chosen.begin(), chosen.end(), k)) return;
       const double rows = (1.0 - pooling_) * provenance_.counts[k] + pooling_ * spread_.weight();
-      hidden[k] =
-          static_cast<char>(amount > 1.0 - 1e-6 && shrinker.hides_correlations(covariance, rows));
+      hidden[k] = static_cast<char>(amount > total_shrinkage &&
+                                    shrinker.hides_correlations(covariance, rows));
       provenance_.shrinkage[k] = shrinker.shrink(covariance, amount, rows);
     });
     provenance_.hides_correlations = std::count(hidden.begin(), hidden.end(), 1) != 0;
@@ -220,7 +223,7 @@ class Estimator {
   const Execution& execution_;
   const Spread spread_;
   const double pooling_;
-  // Of the covariances, and of the numbers in each.
+  // There are count_ covariances, of size_ numbers each.
   const size_t count_;
   const size_t size_;
   ModelParameters parameters_;
@@ -255,7 +258,7 @@ Estimate estimate_parameters(const Sums& sums, const EstimateOptions& options, W
 
 SharedModel estimate(Sums sums, const EstimateOptions& options, const Execution& execution) {
   Estimate found = estimate_parameters(sums, options, Warnings::worded, execution);
-  // Packing the model can then reuse their memory.
+  // The sums are freed first, so that packing the model can reuse their memory.
   sums = {};
   if (found.parameters.means.size() > size_t{1} << 20) return_freed_memory();
   return make_model(std::move(found.parameters), std::move(found.provenance),

@@ -1,3 +1,4 @@
+// Turns sums into a model: leaves out redundant features, pools, and shrinks where asked or needed.
 #pragma once
 
 #include "estimation/sums.hpp"
@@ -8,11 +9,12 @@ namespace fastbayes::detail {
 
 void check_options(const EstimateOptions& options);
 
-// A model that is not yet packed for scoring.
+// This is a model that is not yet packed for scoring.
 struct Estimate {
   ModelParameters parameters;
   Provenance provenance;
-  // If it was needed on the way.
+  // The factors are always present if the warnings are worded, and otherwise only if the estimate
+  // needed them.
   std::optional<Whitening> whitening;
 };
 // Wording the warnings can take longer than the estimate.
@@ -20,8 +22,8 @@ enum class Warnings : unsigned char { worded, skipped };
 Estimate estimate_parameters(const Sums& sums, const EstimateOptions& options, Warnings warnings,
                              const Execution& execution);
 
-// Whether the default would rescue a full covariance of this weight. Exact estimates from barely
-// more rows than features classify little better than chance.
+// Returns whether the default would rescue a full covariance of this weight. Exact estimates from
+// barely more rows than features classify little better than chance.
 bool is_short_of_rows(double weight, std::size_t features);
 
 SharedModel estimate(Sums sums, const EstimateOptions& options, const Execution& execution);

@@ -1,3 +1,4 @@
+// Merges the results of parallel tasks in a fixed order, so that the bits do not depend on threads.
 #pragma once
 
 #include <condition_variable>
@@ -8,8 +9,7 @@
 
 namespace fastbayes::detail {
 
-// Merges the results of tasks 0, 1, 2, ... in that order, whichever threads finish them when.
-// It calls absorb(total, part).
+// Calls absorb(total, part) for the tasks 0, 1, 2, ... in that order, whenever each one finishes.
 template <class Total>
 class OrderedMerge {
  public:

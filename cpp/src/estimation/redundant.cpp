@@ -1,4 +1,5 @@
-// Dependence is not judged on the covariance of all rows: one distant class would make every
+// A feature is redundant if it is constant over all rows, or a combination of earlier features.
+// That is not judged on the covariance of all rows, in which one distant class would make every
 // feature look like a multiple of the first. A combination is constant over all rows when it is
 // constant within the classes and has the same value in each.
 #include "estimation/redundant.hpp"
@@ -21,12 +22,14 @@ using std::size_t;
 // The squares of anything smaller underflow.
 constexpr double least_magnitude = 1e-150;
 
-// The value in each class, less that in the first, of a combination that no class varies in.
+// A profile describes a combination of features that no class varies in. It holds the combination's
+// value in each class less that in the first, and how much of each value may be rounding.
 struct Profile {
   std::vector<double> values;
   std::vector<double> tolerances;
 
-  // The class in which the profile is most clearly not zero, or else the number of classes.
+  // Returns the class in which the profile is largest among those where it is more than rounding,
+  // or the number of classes if there is none.
   size_t pivot() const {
     size_t best = values.size();
     for (size_t k = 0; k < values.size(); ++k) {
@@ -42,7 +45,7 @@ Profile profile_of_feature(const Spread& spread, size_t j, double roundoff) {
   const std::vector<ClassSums>& classes = spread.sums().classes;
   Profile profile;
   for (size_t k = 0; k < classes.size(); ++k) {
-    profile.values.push_back(spread.mean_gap(k, j));
+    profile.values.push_back(spread.mean_difference(k, j));
     profile.tolerances.push_back(
         roundoff * std::max(std::abs(classes[k].mean[j]), std::abs(classes[0].mean[j])));
   }
@@ -56,6 +59,7 @@ Profile profile_of_combination(const Spread& spread, const std::vector<size_t>& 
   for (size_t i = 0; i < combination.size(); ++i) {
     noise += combination[i] * combination[i] * spread.noise()[features[i]];
   }
+  // The means may be off by ten deviations of the rows' rounding, and by a share of each term.
   Profile profile{
       std::vector<double>(classes, 0.0),
       std::vector<double>(classes, 10.0 * std::sqrt(std::min(noise, most_unexplained)))};
@@ -63,7 +67,7 @@ Profile profile_of_combination(const Spread& spread, const std::vector<size_t>& 
   for (size_t i = 0; i < combination.size(); ++i) {
     const double slope = combination[i] / std::sqrt(spread.pooled_variance(features[i]));
     for (size_t k = 0; k < classes; ++k) {
-      const double term = slope * spread.mean_gap(k, features[i]);
+      const double term = slope * spread.mean_difference(k, features[i]);
       profile.values[k] += term;
       profile.tolerances[k] += relative_error * std::abs(term);
     }
@@ -71,7 +75,8 @@ Profile profile_of_combination(const Spread& spread, const std::vector<size_t>& 
   return profile;
 }
 
-// Gaussian elimination in place, in the order of the features.
+// Returns the features whose profiles are combinations of those of earlier features. This is
+// Gaussian elimination, which overwrites the profiles and carries their tolerances along.
 std::vector<size_t> spanned_by_earlier(std::map<size_t, Profile>& profiles) {
   std::vector<size_t> spanned;
   std::vector<std::pair<size_t, const Profile*>> basis;

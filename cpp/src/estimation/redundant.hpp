@@ -1,4 +1,4 @@
-// Features that tell nothing which the others do not.
+// Finds the features that tell nothing which the others do not.
 #pragma once
 
 #include <cstddef>
@@ -9,12 +9,14 @@
 namespace fastbayes::detail {
 
 struct Redundant {
-  // Over all rows.
+  // These features are constant over all rows.
   std::vector<std::size_t> constant;
-  // Exact combinations of earlier features, over all rows. For full covariances only.
+  // These are exact combinations of earlier features, over all rows. Only full covariances have
+  // any.
   std::vector<std::size_t> dependent;
 };
 
+// Both lists are sorted. With `constant_alone`, the costly search for combinations is skipped.
 Redundant find_redundant(const Spread& spread, bool constant_alone);
 
 }  // namespace fastbayes::detail

@@ -1,3 +1,5 @@
+// Chooses the target and the amount of shrinkage, and narrows classes that may be mistyped labels.
+// docs/numerics.md gives the rules, under "Estimation".
 #include "estimation/shrinkage.hpp"
 
 #include <algorithm>
@@ -13,19 +15,23 @@ namespace {
 
 using std::size_t;
 
-// The target of a feature that no class varies in, as a share of its overall variance.
+// A feature that no class varies in gets this share of its overall variance as its target, but no
+// more than the second share of the squared separation of its two closest classes.
 constexpr double separating_share = 1e-6;
+constexpr double most_share_of_separation = 1e-3;
 // However many rows there are, less than this would leave a singular matrix singular.
 constexpr double least_oracle_amount = 1e-10;
 
 // One distant class inflates the overall variance, and must not blur the others together.
 double separating_target(const Spread& spread, size_t j) {
-  const double gap = spread.least_mean_gap(j);
-  return std::min(separating_share * spread.overall_variance(j), 1e-3 * gap * gap);
+  const double separation = spread.least_separation(j);
+  return std::min(separating_share * spread.overall_variance(j),
+                  most_share_of_separation * separation * separation);
 }
 
-// With no variance within the classes, only the ratios of the targets decide. A cap for each
-// feature would hand all the weight to one in which two classes happen to be close.
+// Returns the overall variances times one common factor, the median of those that the features
+// would get alone. With no variance within the classes, only the ratios of the targets decide, and
+// a cap for each feature would hand all the weight to one in which two classes happen to be close.
 std::vector<double> standardising_targets(const Spread& spread, const std::vector<size_t>& used) {
   std::vector<double> targets;
   std::vector<double> shares;
@@ -39,7 +45,8 @@ std::vector<double> standardising_targets(const Spread& spread, const std::vecto
   return targets;
 }
 
-// A variance from so few degrees of freedom is now and then near zero, with the same effect.
+// Returns whether the pooled variances rest on very few degrees of freedom. One of them is then
+// near zero now and again, which would hand its feature all the weight.
 bool has_hardly_any_variance(const Spread& spread) {
   const auto classes = static_cast<double>(spread.sums().classes.size());
   const double freedom = spread.frequency() - classes;
@@ -167,17 +174,18 @@ bool Shrinker::hides_correlations(const double* covariance, double rows) const {
     for (size_t j = 0; j < i; ++j) {
       const double scale = std::sqrt(covariance[used_[i] * (features_ + 1)]) *
                            std::sqrt(covariance[used_[j] * (features_ + 1)]);
-      // Less twice what chance gives.
+      // Chance alone gives a squared correlation of about 1 / rows, and twice that is discounted.
       if (scale > 0.0)
         squares += std::pow(covariance[used_[i] * features_ + used_[j]] / scale, 2) - 2.0 / rows;
     }
   }
-  // The variance of the squared distance is then half as much again as its law allows.
+  // Beyond this, the variance of the squared distance is half as much again as its law allows.
   return squares > 0.25 * static_cast<double>(used_.size());
 }
 
-// The estimator of Chen, Wiesel, Eldar and Hero in its form for many features, which scikit-learn
-// uses too: (tr(S^2) + tr(S)^2) / ((n + 1) (tr(S^2) - tr(S)^2 / d)). S is scaled to a trace of d.
+// This is the estimator of Chen, Wiesel, Eldar and Hero in its form for many features, which
+// scikit-learn uses too: (tr(S^2) + tr(S)^2) / ((n + 1) (tr(S^2) - tr(S)^2 / d)). S is scaled to a
+// trace of d, so that `excess`, which is |S - I|^2, equals tr(S^2) - d.
 double Shrinker::oracle_amount(const double* covariance, double mean_variance, double rows) const {
   // Ignored features have the scale 0, so that the inner loop runs over consecutive numbers.
   std::vector<double> scales(features_, 0.0);

@@ -1,5 +1,5 @@
-// Shrinkage toward the pooled variances, in their units, so that rescaling a feature changes
-// nothing; or toward their mean.
+// Shrinks covariances toward a diagonal target. The target is the pooled variances, so that
+// rescaling a feature changes nothing, or else their mean.
 #pragma once
 
 #include <cstddef>
@@ -11,8 +11,8 @@
 
 namespace fastbayes::detail {
 
-// Whether the classes have a row or two each, with none different, and so nothing shows how far
-// their rows vary. The variances between the classes are then the only scale that there is.
+// Returns whether the classes have a row or two each and no feature varies within any of them. The
+// variances between the classes are then the only scale that there is.
 bool shows_no_spread(const Spread& spread, const std::vector<std::size_t>& used);
 
 // Returns the factor, up to 1, by which a rescue multiplies the covariance of class k. It is below

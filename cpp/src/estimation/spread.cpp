@@ -1,3 +1,4 @@
+// Unpacks scatters into covariances, and decides which of their variances are only rounding.
 #include "estimation/spread.hpp"
 
 #include <algorithm>
@@ -12,7 +13,7 @@ namespace {
 
 using std::size_t;
 
-// The rounding of a correlation, with room for millions of single-row updates.
+// Arithmetic rounds a correlation by no more than this, even after millions of single-row updates.
 constexpr double arithmetic_noise = 1e-13;
 
 void check_unbiased(const Sums& sums, double weight) {
@@ -60,7 +61,7 @@ Spread::Spread(const Sums& sums, bool unbiased) : sums_(sums), correction_(unbia
   }
 }
 
-double Spread::mean_gap(size_t k, size_t j) const {
+double Spread::mean_difference(size_t k, size_t j) const {
   const ClassSums& first = sums_.classes.front();
   const ClassSums& entry = sums_.classes[k];
   return (entry.mean[j] - first.mean[j]) + (entry.mean_tail[j] - first.mean_tail[j]);
@@ -69,22 +70,23 @@ double Spread::mean_gap(size_t k, size_t j) const {
 double Spread::overall_variance(size_t j) const {
   const auto share = [&](size_t k) { return sums_.classes[k].weight / weight_; };
   double centre = 0.0;
-  for (size_t k = 0; k < sums_.classes.size(); ++k) centre += share(k) * mean_gap(k, j);
+  for (size_t k = 0; k < sums_.classes.size(); ++k) centre += share(k) * mean_difference(k, j);
   double variance = pooled_variance(j);
   for (size_t k = 0; k < sums_.classes.size(); ++k) {
-    variance += share(k) * (mean_gap(k, j) - centre) * (mean_gap(k, j) - centre);
+    variance += share(k) * (mean_difference(k, j) - centre) * (mean_difference(k, j) - centre);
   }
   return variance;
 }
 
-double Spread::least_mean_gap(size_t j) const {
+double Spread::least_separation(size_t j) const {
   std::vector<double> means;
   for (const ClassSums& entry : sums_.classes) means.push_back(entry.mean[j]);
   std::sort(means.begin(), means.end());
   double least = std::numeric_limits<double>::infinity();
   for (size_t k = 1; k < means.size(); ++k) {
-    const double gap = means[k] - means[k - 1];
-    if (gap > 2.0 * constant_tolerance() * std::abs(means[k])) least = std::min(least, gap);
+    const double separation = means[k] - means[k - 1];
+    if (separation > 2.0 * constant_tolerance() * std::abs(means[k]))
+      least = std::min(least, separation);
   }
   return least;
 }
@@ -106,7 +108,7 @@ void Spread::expand(const Aligned<double>& scatter, double divisor, double weigh
     if (!layout.full()) out[j] = varies[j] * sum / divisor;
   }
   if (!layout.full()) return;
-  // In bands, so that the mirrored half is written a cache line at a time.
+  // The rows go in bands, so that the mirrored half is written a cache line at a time.
   for (size_t top = 0; top < d; top += step_rows) {
     const size_t bottom = std::min(d, top + step_rows);
     for (size_t i = top; i < bottom; ++i) {

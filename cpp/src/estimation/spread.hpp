@@ -1,4 +1,4 @@
-// Covariances as the sums give them, before any regularisation.
+// Gives the covariances as they follow from the sums, before any regularisation.
 #pragma once
 
 #include <algorithm>
@@ -17,33 +17,36 @@ class Spread {
 
   const Sums& sums() const { return sums_; }
   std::size_t size() const { return pooled_.size(); }
-  // From one variance to the next.
+  // Returns how many entries lie from one variance to the next.
   std::size_t step() const { return sums_.layout().full() ? sums_.features + 1 : 1; }
 
   double weight() const { return weight_; }
   double rows() const { return rows_; }
-  // The rows, with one of weight 2 counted twice.
+  // Counts the rows, with one of weight 2 counted twice.
   double frequency() const { return std::max(rows_, weight_); }
   const std::vector<double>& pooled() const { return pooled_; }
   double pooled_variance(std::size_t j) const { return pooled_[j * step()]; }
-  // Over all rows, whatever their class.
+  // Returns the variance over all rows, whatever their class.
   double overall_variance(std::size_t j) const;
-  // Mean k less the first mean.
-  double mean_gap(std::size_t k, std::size_t j) const;
-  // The variance that rounding may add to each standardised feature.
+  // Returns feature j of class k's mean, less that of the first class's.
+  double mean_difference(std::size_t k, std::size_t j) const;
+  // Returns the variance that rounding may add to each standardised feature.
   const std::vector<double>& noise() const { return noise_; }
   double input_roundoff() const { return sums_.saw_float32 ? 0x1p-24 : 0x1p-53; }
 
-  // Values that differ only by rounding count as constant: 0.3 and 0.1 + 0.2, or 0.1 as float32
-  // and as float64. This is the most deviation, over their size.
+  // Returns the greatest deviation, as a share of their size, at which values count as constant. It
+  // covers those that differ only by rounding: 0.3 and 0.1 + 0.2, or 0.1 as float32 and as float64.
   double constant_tolerance() const { return sums_.saw_float32 ? 0x1p-24 : 0x1p-51; }
-  // The least difference between class means that is not rounding; infinity if there is none.
-  double least_mean_gap(std::size_t j) const;
+  // Returns the least difference between class means that is not rounding, or infinity if there is
+  // none.
+  double least_separation(std::size_t j) const;
 
   // Writes class k's own covariance.
   void own(std::size_t k, double* out) const;
 
  private:
+  // Writes scatter / divisor, with zeros for each feature whose deviation is only the rounding of a
+  // value of its magnitude.
   void expand(const Aligned<double>& scatter, double divisor, double weight,
               const std::vector<double>& magnitudes, double* out) const;
 

@@ -1,3 +1,5 @@
+// Adds one row by the merge formula, as a group of its own. Every check comes before the first
+// change.
 #include "estimation/stream.hpp"
 
 #include <algorithm>
@@ -49,8 +51,9 @@ bool MomentsState::add_row(const MatrixView& row, const Label& label, double wei
     if (!(entry->weight + weight <= max_magnitude)) return false;
     Aligned<double>& scatter = shared ? sums_.shared_scatter : entry->scatter;
     for (size_t j = 0; j < d; ++j) {
-      const double gap = x[j] - entry->mean[j];
-      if (!(scatter[layout.diagonal(j)] + weight * gap * gap < 0.5 * max_magnitude)) return false;
+      const double from_mean = x[j] - entry->mean[j];
+      if (!(scatter[layout.diagonal(j)] + weight * from_mean * from_mean < 0.5 * max_magnitude))
+        return false;
     }
     join_means(*entry, weight, x, no_tail, link);
     layout.add_rows(link, 1, scatter.data());

@@ -1,4 +1,4 @@
-// What a Moments holds: sums, and the means to add one row to them cheaply.
+// Holds the state of a Moments: its sums, and the means to add one row to them cheaply.
 #pragma once
 
 #include <map>
@@ -21,7 +21,7 @@ struct MomentsState {
   Sums sums_;
   // New classes wait here, since putting each in its sorted place would take quadratic time.
   std::map<Label, ClassSums> arrivals_;
-  // So that a row of a known class allocates nothing.
+  // This is kept between calls, so that a row of a known class allocates nothing.
   Aligned<double> row_scratch_;
 };
 

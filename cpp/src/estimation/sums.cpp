@@ -1,3 +1,5 @@
+// Merges, decays and drops sums. Two groups of rows join through the difference of their means, so
+// that no raw sum of squares is ever formed.
 #include "estimation/sums.hpp"
 
 #include <algorithm>
@@ -119,12 +121,14 @@ double total_weight(const Sums& sums) {
 std::vector<size_t> fade(const Sums& sums, Aligned<double>& scatter, double factor, double least) {
   const ScatterLayout layout = sums.layout();
   std::vector<size_t> faded;
-  for (size_t j = 0; j < sums.features && !scatter.empty(); ++j) {
+  if (scatter.empty()) return faded;
+  for (size_t j = 0; j < sums.features; ++j) {
     const double squares = scatter[layout.diagonal(j)];
     if (squares == 0.0 || factor == 1.0 || squares * factor > least) continue;
     faded.push_back(j);
     scatter[layout.diagonal(j)] = 0.0;
-    for (size_t i = 0; i < sums.features && layout.full(); ++i) {
+    if (!layout.full()) continue;
+    for (size_t i = 0; i < sums.features; ++i) {
       scatter[ScatterLayout::row_start(std::max(i, j)) + std::min(i, j)] = 0.0;
     }
   }
@@ -168,12 +172,12 @@ void join_means(ClassSums& into, double weight, const double* mean, const double
   const double* base = from_own ? into.mean.data() : mean;
   const double* base_tail = from_own ? into.mean_tail.data() : mean_tail;
   for (size_t j = 0; j < into.mean.size(); ++j) {
-    const double gap =
+    const double difference =
         into.weight == 0.0 ? 0.0 : (mean[j] - into.mean[j]) + (mean_tail[j] - into.mean_tail[j]);
-    link[j] = root * gap;
-    // Knuth's two-sum: the new mean and tail add up to exactly head + tail.
+    link[j] = root * difference;
+    // By Knuth's two-sum, the new mean and tail add up to exactly head + tail.
     const double head = base[j];
-    const double tail = base_tail[j] + step * gap;
+    const double tail = base_tail[j] + step * difference;
     const double sum = head + tail;
     const double tail_part = sum - head;
     into.mean[j] = sum;
@@ -183,8 +187,9 @@ void join_means(ClassSums& into, double weight, const double* mean, const double
 }
 
 void check_scatter(const Sums& sums, const Aligned<double>& scatter) {
+  if (scatter.empty()) return;
   const ScatterLayout layout = sums.layout();
-  for (size_t j = 0; j < sums.features && !scatter.empty(); ++j) {
+  for (size_t j = 0; j < sums.features; ++j) {
     if (!(scatter[layout.diagonal(j)] <= max_magnitude)) {
       fail("the weighted squares of ", named_features({j}, sums.feature_names),
            " overflow; rescale it, or drop the rows in which it is huge");

@@ -1,4 +1,5 @@
-// Weights, means and centred sums of products, and how two sets of them combine.
+// Defines the sums that a fit keeps (weights, means and centred sums of products), and how two sets
+// of them combine.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +14,8 @@
 
 namespace fastbayes::detail {
 
-// Where sum (x_i - m_i)(x_j - m_j) is kept: in a staircase (kernels/table.hpp) for full
-// covariances, and for the others in a padded row that has the diagonal alone.
+// A scatter holds the sums of (x_i - m_i)(x_j - m_j). For full covariances they lie in a staircase
+// (kernels/table.hpp), and for the others in a padded row that has the diagonal alone.
 class ScatterLayout {
  public:
   ScatterLayout(CovarianceType type, std::size_t features)
@@ -22,14 +23,15 @@ class ScatterLayout {
 
   bool full() const { return full_; }
   std::size_t size() const { return full_ ? row_start(padded()) : padded(); }
-  // The entries of row i up to the diagonal are consecutive. For full covariances only.
+  // Returns where row i of a full scatter starts. Its entries up to the diagonal are consecutive.
   static std::size_t row_start(std::size_t i) {
     const std::size_t step = i / step_rows;
     return (step + 1) * step_rows * (step * step_rows / 2 + i % step_rows);
   }
   std::size_t diagonal(std::size_t j) const { return full_ ? row_start(j) + j : j; }
 
-  // Of a Block. A multiple of 512 bytes would put a column in just a few sets of the cache.
+  // Returns the stride of a Block's rows. It avoids multiples of 512 bytes, which would put a
+  // column in just a few sets of the cache.
   std::size_t stride() const { return padded() % 64 == 0 ? padded() + step_rows : padded(); }
   void add_rows(double* rows, std::size_t count, double* scatter,
                 const UpcomingRows& next = {}) const;
@@ -43,23 +45,23 @@ class ScatterLayout {
 struct ClassSums {
   Label label;
   double weight = 0.0;
-  // Those of positive weight, which bound the scatter's rank.
+  // This counts the rows of positive weight, which bound the scatter's rank.
   std::uint64_t rows = 0;
   // The mean is mean + mean_tail. With one double, a stream far from zero would lose its updates.
   std::vector<double> mean = {};
   std::vector<double> mean_tail = {};
-  // Empty if the covariance is shared.
+  // The scatter is empty if the covariance is shared.
   Aligned<double> scatter = {};
 };
 
 struct Sums {
   Structure structure;
-  // 0 until it is known.
+  // The number of features is 0 until it is known.
   std::size_t features = 0;
   std::vector<std::string> feature_names = {};
-  // Sorted by label.
+  // The classes are sorted by label.
   std::vector<ClassSums> classes = {};
-  // Empty unless the covariance is shared and there are rows.
+  // This is empty unless the covariance is shared and there are rows.
   Aligned<double> shared_scatter = {};
   // Whether any row was float32, whose rounding can hide an exact dependence.
   bool saw_float32 = false;
@@ -76,14 +78,17 @@ void join_means(ClassSums& into, double weight, const double* mean, const double
 // Throws if a feature's squares have overflowed.
 void check_scatter(const Sums& sums, const Aligned<double>& scatter);
 
-// Null if there is none.
+// Returns null if no class has this label.
 ClassSums* find_class(Sums& sums, const Label& label);
 
-// Changes nothing if it throws. The result is built in the storage of `from`.
+// Adds `from` to `into`, and changes nothing if it throws. The result is built in the storage of
+// `from`.
 void absorb(Sums& into, Sums from);
 
-// Of the chosen classes, or if that is empty, of all.
+// Multiplies the weights and scatters of the chosen classes by the factor, or those of all classes
+// if `chosen` is empty.
 void decay(Sums& sums, double factor, const std::vector<bool>& chosen);
+// Removes class k. A shared scatter shrinks by that class's share of the weight.
 void drop(Sums& sums, std::size_t k);
 
 }  // namespace fastbayes::detail

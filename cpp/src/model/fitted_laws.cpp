@@ -1,6 +1,8 @@
-// A fitted covariance is a W + T: a multiple of the class's own scatter W, and a rest T from the
-// other classes and the shrinkage target. A new row is further out than the fitted ones by as much
-// as the covariance follows W, which the eigenvalues of T against the covariance tell.
+// A fitted covariance is a W + T: a multiple a of the class's own scatter W, and a rest T from the
+// other classes and the shrinkage target. The more closely the covariance follows W, the further
+// out a new row lies than the fitted ones. The eigenvalues of T against the covariance tell how
+// closely. The sums are gone by now, so W and T are recovered from the covariances and their
+// provenance.
 #include "model/fitted_laws.hpp"
 
 #include <algorithm>
@@ -15,8 +17,9 @@ namespace {
 
 using std::size_t;
 
-// Beyond this shrinkage, the class's own covariance cannot be told from the model's.
-constexpr double total_shrinkage = 1.0 - 1e-6;
+// The law of a regularised covariance is doubtful if the pooled variances have fewer degrees of
+// freedom than this.
+constexpr double least_trusted_pooled_freedom = 12.0;
 
 // The squared distance from the true mean is `scale` times F(numerator, denominator).
 struct Shape {
@@ -52,6 +55,7 @@ class LawFinder {
     Shape shape{};
     for (size_t k = 0; k < provenance_.counts.size(); ++k) {
       if (k == 0 || !shared_) shape = shape_of(k);
+      // The error of the estimated mean adds 1 / n to the variance of x - m.
       const double mean_error = 1.0 + 1.0 / provenance_.counts[k];
       laws.of_component.push_back(
           DistanceLaw::scaled_f(shape.numerator, shape.denominator, mean_error * shape.scale));
@@ -61,15 +65,18 @@ class LawFinder {
   }
 
  private:
+  // Returns the degrees of freedom of class k's scatter.
   double freedom(size_t k) const {
     return provenance_.prior_rows + (shared_ ? pooled_freedom_ : provenance_.counts[k] - 1.0);
   }
   double pooled_divisor() const { return provenance_.unbiased ? pooled_freedom_ : total_; }
+  // Returns what the fit divided class k's scatter by.
   double divisor(size_t k) const {
     return provenance_.prior_rows +
            (shared_ ? pooled_divisor()
                     : provenance_.counts[k] - (provenance_.unbiased ? 1.0 : 0.0));
   }
+  // Returns the weight of class k's own covariance in the pooled one.
   double share(size_t k) const { return divisor(k) / pooled_divisor(); }
   // Shrinking a spherical covariance, or a shared diagonal one, leaves it as it is.
   double shrinkage(size_t k) const {
@@ -81,17 +88,18 @@ class LawFinder {
   const double* covariance(size_t k) const { return &parameters_.covariances[k * size_]; }
   size_t diagonal(size_t j) const { return j * diagonal_step(type_, d_); }
 
-  // The pooled variances, up to a factor.
+  // Recovers the shrinkage target up to a factor. It is the pooled variances, or all ones.
   void find_target() {
     target_.assign(d_, provenance_.identity_target ? 1.0 : 0.0);
     if (provenance_.identity_target) return;
-    for (size_t k = 0; k < (shared_ ? 1 : provenance_.counts.size()); ++k) {
+    const size_t covariances = shared_ ? 1 : provenance_.counts.size();
+    for (size_t k = 0; k < covariances; ++k) {
       const double weight = share(k) / std::max(1.0 - shrinkage(k), 1e-12);
       for (const size_t j : used_) target_[j] += weight * covariance(k)[diagonal(j)];
     }
   }
 
-  // What shrinkage added, in the covariance's layout.
+  // Returns what shrinkage added to class k's covariance, in the covariance's layout.
   std::vector<double> ridge(size_t k) const {
     std::vector<double> added(size_, 0.0);
     double mean = 0.0;
@@ -102,6 +110,7 @@ class LawFinder {
     return added;
   }
 
+  // Returns class k's covariance before shrinkage, unless total shrinkage has erased that.
   std::vector<double> unshrunk(size_t k) const {
     std::vector<double> blend(covariance(k), covariance(k) + size_);
     if (shrinkage(k) > total_shrinkage) return blend;
@@ -111,6 +120,7 @@ class LawFinder {
     return blend;
   }
 
+  // Recovers the pooled covariance. Pooling leaves the weighted mean of the covariances as it was.
   void find_pooled() {
     pooled_.assign(size_, 0.0);
     for (size_t k = 0; k < provenance_.counts.size(); ++k) {
@@ -119,10 +129,12 @@ class LawFinder {
     }
   }
 
-  // a, and T.
+  // Returns a, the multiple of the class's own scatter W in its covariance a W + T.
   double own_weight(size_t k) const {
     return (1.0 - shrinkage(k)) * ((1.0 - pooling_) / divisor(k) + pooling_ / pooled_divisor());
   }
+
+  // Returns T, which is all that shrinkage and the other classes put into that covariance.
   std::vector<double> rest(size_t k) const {
     std::vector<double> sum = ridge(k);
     if (pooling_ == 0.0) return sum;
@@ -136,6 +148,7 @@ class LawFinder {
 
   Shape shape_of(size_t k) const {
     const double nu = freedom(k);
+    // Where no law can be found, the chi-square stands in and is marked as doubtful.
     const Shape unknown{dimensions_, INFINITY, dimensions_, true};
     if (used_.empty()) return {0.0, INFINITY, 1.0, false};
     const bool regularised = pooling_ > 0.0 || shrinkage(k) > 0.0;
@@ -144,6 +157,7 @@ class LawFinder {
       return {dimensions_, dimensions_ + 1.0, 2.0 * dimensions_, true};
     }
     if (type_ == CovarianceType::full && !regularised) {
+      // This is Hotelling's law, which is exact.
       const double spare = nu - dimensions_ + 1.0;
       return spare > 0.0 ? Shape{dimensions_, spare, dimensions_ * divisor(k) / spare, false}
                          : unknown;
@@ -156,11 +170,13 @@ class LawFinder {
     return is_sound ? shape : unknown;
   }
 
-  // Matches the mean and variance of the distance, as random matrix theory gives them.
+  // Returns the F that has the mean and variance of the squared distance under a regularised full
+  // covariance, as random matrix theory gives them.
   Shape full_shape(size_t k) const {
     const double nu = freedom(k);
     const std::vector<double> rests = whitened_eigenvalues(k, rest(k));
-    // W has at most nu directions; in the others, and in spare freedom, T is all there is.
+    // Sums a term over W's nu degrees of freedom. Each has an eigenvalue t, which is T's share of
+    // the covariance in its direction. Those beyond the number of features have t = 1.
     const auto sum_over_freedom = [&](auto term) {
       double sum = std::max(nu - dimensions_, 0.0) * term(1.0);
       for (size_t i = 0; i < rests.size(); ++i) {
@@ -169,18 +185,23 @@ class LawFinder {
       }
       return sum;
     };
+    // In docs/numerics.md, `fitted` is h, `slack` is nu - h, `squares` is h2, and `spread` is h2 -
+    // h^2 / nu.
     const double slack = sum_over_freedom([](double t) { return t; });
     const double fitted = sum_over_freedom([](double t) { return 1.0 - t; });
     const double squares = sum_over_freedom([](double t) { return (1.0 - t) * (1.0 - t); });
     const double spread = sum_over_freedom([&](double t) { return std::pow(t - slack / nu, 2); });
     const double unfitted = 1.0 - fitted / dimensions_;
 
+    // `variance` is half the variance of the squared distance over its squared mean. About the
+    // share `from_fit` of it is due to the error of the fit, and sets the denominator's degrees of
+    // freedom. The rest is due to the new row, and sets the numerator's.
     const double variance = std::max(
         spread * std::pow(nu / (fitted * slack), 2) * (1.0 + unfitted / std::max(nu - 1.0, 1.0)),
         1.0 / dimensions_);
     const double from_fit = std::min(squares / nu * (1.0 - unfitted), 0.999);
     const double denominator = 1.0 / (variance * (from_fit + unfitted / nu));
-    // The target's variances follow the rows too.
+    // The target's variances were estimated from the rows too, which raises the mean a little.
     double by_ridge = 0.0;
     const std::vector<double> added = ridge(k);
     const std::vector<double> others = rest(k);
@@ -201,10 +222,12 @@ class LawFinder {
         std::abs(all_freedom - dimensions_) < 4.0 && (denominator < 8.0 || all_freedom != nu);
     return {1.0 / (variance * (1.0 - from_fit)), denominator + 1.0,
             mean * denominator / (denominator + 1.0),
-            repeats || on_edge || (unfitted > 0.05 && (nu < 6.0 || pooled_freedom_ < 12.0))};
+            repeats || on_edge ||
+                (unfitted > 0.05 && (nu < 6.0 || pooled_freedom_ < least_trusted_pooled_freedom))};
   }
 
-  // Of a matrix in the covariance's layout, against the covariance. Rising.
+  // Returns the eigenvalues, in rising order, of a symmetric d x d matrix after whitening both its
+  // sides by class k's covariance.
   std::vector<double> whitened_eigenvalues(size_t k, std::vector<double> matrix) const {
     for (int side = 0; side < 2; ++side) {
       const std::vector<double> product = whitening_.times(matrix, k);
@@ -217,14 +240,17 @@ class LawFinder {
     return eigenvalues(in_use, used_.size());
   }
 
-  // Each variance gives a term of its own, a multiple of F.
+  // Returns the F for a covariance without correlations. The squared distance is then a sum with a
+  // term for each feature, each a multiple of an F, and the result has that sum's mean and
+  // variance.
   Shape separable_shape(size_t k) const {
     const bool spherical = type_ == CovarianceType::spherical;
     const double nu = freedom(k) * (spherical ? dimensions_ : 1.0);
     const bool regularised = pooling_ > 0.0 || shrinkage(k) > 0.0;
     const std::vector<double> added = regularised ? ridge(k) : std::vector<double>();
     const std::vector<double> others = regularised ? rest(k) : std::vector<double>();
-    // A term's size as the fitted rows show it, and how far its variance follows those rows.
+    // Returns the mean size of feature j's term as the fitted rows show it, and how closely its
+    // variance follows those rows, from 0 to 1.
     const auto term_of = [&](size_t j) {
       const double plain = divisor(k) / freedom(k);
       if (!regularised) return std::pair(plain, 1.0);
@@ -245,6 +271,7 @@ class LawFinder {
     double most_following = 0.0;
     for (const size_t j : used_) {
       const auto [size, following] = term_of(j);
+      // An F has a finite variance only with more than 4 degrees of freedom.
       const double steady = std::max(nu, 4.5 * following);
       const double term = size * steady / (steady - 2.0 * following);
       mean += term;
@@ -255,7 +282,8 @@ class LawFinder {
     const double numerator = mean * mean / squares;
     const double denominator = 4.0 + (numerator + 2.0) / std::max(variance / squares - 1.0, 1e-15);
     return {numerator, denominator, mean * (denominator - 2.0) / denominator,
-            nu < std::max(7.0 * most_following, 3.0) || (regularised && pooled_freedom_ < 12.0)};
+            nu < std::max(7.0 * most_following, 3.0) ||
+                (regularised && pooled_freedom_ < least_trusted_pooled_freedom)};
   }
 
   const ModelParameters& parameters_;

@@ -1,3 +1,4 @@
+// Records how a model's parameters were estimated, which its p-values and warnings depend on.
 #pragma once
 
 #include <string>
@@ -5,7 +6,10 @@
 
 namespace fastbayes::detail {
 
-// How parameters were estimated. The vectors are empty for known parameters.
+// Beyond this shrinkage, a class's own covariance cannot be recovered from the model's.
+constexpr double total_shrinkage = 1.0 - 1e-6;
+
+// The vectors are empty for known parameters.
 struct Provenance {
   std::vector<double> counts;
   std::vector<double> shrinkage;
@@ -16,9 +20,9 @@ struct Provenance {
   bool hides_correlations = false;
   // Whether shrinkage was toward the identity.
   bool identity_target = false;
-  // The rows' worth of its class's covariance that EM added to each component's.
+  // EM added this many rows' worth of its class's covariance to each component's.
   double prior_rows = 0.0;
-  // The strength with which the Gaussians were refined, or 0 if they were not.
+  // The Gaussians were refined with this strength. It is 0 if they were not refined.
   double refinement = 0.0;
 };
 
