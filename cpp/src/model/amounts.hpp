@@ -1,4 +1,4 @@
-// The columns of a row that a rule's costs grow with.
+// Describes a rule's amounts, which are the columns of a row that its costs grow with.
 #pragma once
 
 #include <algorithm>
@@ -16,11 +16,11 @@ namespace fastbayes::detail {
 struct Amounts {
   // These are the caller's columns, not the features of an encoding.
   std::vector<std::size_t> columns = {};
-  // What an error calls each of them.
+  // Error messages call the columns by these names.
   std::vector<std::string> names = {};
   // A greater amount could make a cost overflow.
   double limit = 0.0;
-  // The rule's nodata value, or NaN, and the same after rounding to float32.
+  // These are the rule's nodata value, or NaN, and the same after rounding to float32.
   double marker = std::numeric_limits<double>::quiet_NaN();
   double narrow_marker = std::numeric_limits<double>::quiet_NaN();
 

@@ -1,3 +1,5 @@
+// Finds each Gaussian's pull P (m - z) on the baseline z, and each component's responsibility
+// there.
 #include "model/baseline.hpp"
 
 #include <algorithm>
@@ -15,7 +17,7 @@ Curvature curvature_of(const Whitening& whitening) {
   return whitening.type() == CovarianceType::full ? Curvature::full : Curvature::diagonal;
 }
 
-// It takes the components' scores at the baseline in place of their log-responsibilities.
+// On entry, each log_responsibility holds the component's score at the baseline.
 void normalise_responsibilities(std::vector<SharesGaussian>& components) {
   double greatest = components.front().log_responsibility;
   for (const SharesGaussian& each : components)
@@ -40,14 +42,14 @@ Baseline::Baseline(std::vector<double> row, const ModelParameters& components,
       of_class_(classes.count) {
   const Whitening& whitening = densities.whitening;
   const size_t d = densities.features;
-  for (size_t m = 0; m < (whitening.shared() ? 1 : densities.count); ++m)
-    transposes_.emplace_back(whitening, m);
+  const size_t covariances = whitening.shared() ? 1 : densities.count;
+  for (size_t m = 0; m < covariances; ++m) transposes_.emplace_back(whitening, m);
 
   const auto seen_from_row = [&](size_t m) {
     const size_t own = whitening.shared() ? 0 : m;
-    std::vector<double> gap(d);
-    for (size_t j = 0; j < d; ++j) gap[j] = components.means[m * d + j] - row_[j];
-    const std::vector<double> whitened = whitening.times(gap, own);
+    std::vector<double> difference(d);
+    for (size_t j = 0; j < d; ++j) difference[j] = components.means[m * d + j] - row_[j];
+    const std::vector<double> whitened = whitening.times(difference, own);
     std::copy_n(transposes_[own].times(whitened).begin(), d, &pulls_[m * d]);
     SharesGaussian gaussian{&pulls_[m * d]};
     gaussian.log_responsibility =

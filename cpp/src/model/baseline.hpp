@@ -1,4 +1,5 @@
-// A model as seen from its baseline, the prior-weighted mean row, which explanations start from.
+// Holds a model as seen from its baseline, the prior-weighted mean row, which explanations start
+// from.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +24,7 @@ class Baseline {
 
   const std::vector<double>& row() const { return row_; }
   Curvature curvature() const { return curvature_; }
-  // The components of class k that have a share.
+  // Returns the components of class k that have a share.
   const std::vector<SharesGaussian>& gaussians(std::size_t k) const { return of_class_[k]; }
 
  private:

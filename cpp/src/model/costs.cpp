@@ -1,3 +1,5 @@
+// Finds what a loss allows the scorers to skip (dominated actions, or all but the most probable
+// class), and chooses the action for one row.
 #include "model/costs.hpp"
 
 #include <algorithm>
@@ -17,6 +19,9 @@ using std::size_t;
 // A smaller loss stays in the cache in float64 too.
 constexpr size_t least_narrowed_costs = 1 << 14;
 
+// With fewer classes, the whole product is cheap enough that a short loss is not told apart.
+constexpr size_t least_short_classes = 16;
+
 constexpr double never = -std::numeric_limits<double>::infinity();
 
 // The posteriors sum to 1, so a surcharge is one more fixed cost in every class.
@@ -27,12 +32,13 @@ std::vector<double> surcharged(std::vector<double> matrix, const Costs& costs) {
   return matrix;
 }
 
+// Returns whether the first actions each name one class, with the same regret for every error.
 bool starts_as_zero_one(const std::vector<double>& regrets, size_t classes) {
   if (regrets.size() < classes * classes) return false;
   for (size_t at = 0; at < classes * classes; ++at) {
-    const bool correct = at % (classes + 1) == 0;
-    if (correct ? regrets[at] != 0.0 : regrets[at] != regrets[1] || regrets[at] == 0.0)
-      return false;
+    const bool is_correct = at % (classes + 1) == 0;
+    if (regrets[at] != (is_correct ? 0.0 : regrets[1])) return false;
+    if (!is_correct && regrets[at] == 0.0) return false;
   }
   return true;
 }
@@ -55,6 +61,21 @@ bool is_dominated(const std::vector<double>& regrets, size_t classes, size_t act
         std::equal(rival, rival + classes, own, std::less_equal<>()) &&
         (rival < own || !std::equal(rival, rival + classes, own))) {
       return true;
+    }
+  }
+  return false;
+}
+
+// Returns whether two actions that are not dominated both have no regret for some stake.
+bool shares_a_best_action(const std::vector<double>& regrets, size_t stakes,
+                          const std::vector<double>& offsets) {
+  std::vector<bool> has_best(stakes);
+  for (size_t a = 0; a < offsets.size(); ++a) {
+    if (offsets[a] == never) continue;
+    for (size_t k = 0; k < stakes; ++k) {
+      if (regrets[a * stakes + k] != 0.0) continue;
+      if (has_best[k]) return true;
+      has_best[k] = true;
     }
   }
   return false;
@@ -100,17 +121,14 @@ Costs::Costs(const std::vector<double>& matrix, size_t class_count,
   greatest_regret = *std::max_element(regrets.begin(), regrets.end());
   regret_panels = Numbers(pack_panels(regrets, stakes));
   std::vector<double> offsets(actions, 0.0);
-  std::vector<bool> has_best(stakes);
-  for (size_t a = 0; a < actions && !least_error; ++a) {
-    if (is_dominated(regrets, stakes, a)) offsets[a] = never;
-    for (size_t k = 0; k < stakes && offsets[a] == 0.0; ++k) {
-      if (regrets[a * stakes + k] != 0.0) continue;
-      has_shared_best = has_shared_best || has_best[k];
-      has_best[k] = true;
+  if (!least_error) {
+    for (size_t a = 0; a < actions; ++a) {
+      if (is_dominated(regrets, stakes, a)) offsets[a] = never;
     }
+    has_shared_best = shares_a_best_action(regrets, stakes, offsets);
   }
   action_offsets = Numbers(offsets);
-  is_short = counts_errors && !least_error && !has_shared_best && classes >= 16 &&
+  is_short = counts_errors && !least_error && !has_shared_best && classes >= least_short_classes &&
              actions < 2 * classes &&
              std::count(offsets.data(), offsets.data() + classes, never) == 0;
   narrows_few_rows = suits_float && !least_error && !is_short && !has_amounts() &&

@@ -1,4 +1,4 @@
-// A loss matrix, packed for choosing among its actions.
+// Packs a loss matrix for choosing among its actions.
 //
 // An action's risk is a sum of costs times *stakes*. Under a fixed loss the stakes are the classes'
 // odds. Each amount x that the costs grow with adds two more for each class: its odds times
@@ -31,13 +31,13 @@ struct Costs {
   Costs(const std::vector<double>& matrix, std::size_t class_count,
         std::vector<double> given_surcharges = {}, Amounts given_amounts = {});
 
-  // The action of least risk. `odds` are the stakes, up to a common factor, and their logarithms,
-  // which may be null, settle it where they underflow. `room` is for a number for each action and
-  // three more.
+  // Returns the action of least risk. `odds` are the stakes, up to a common factor. Their
+  // logarithms, which may be null, decide where they underflow. `room` must hold actions + 3
+  // numbers.
   std::size_t best_action(const double* odds, const double* log_odds, double* room) const;
-  // The same from a float32 product, which reads half the bytes. Nothing if underflow may have
-  // hidden the best. The loss must be one that narrows_few_rows, and `room` is for a number for
-  // each class and action, and three more.
+  // Finds the best action from a float32 product, which reads half the bytes. Returns nothing if
+  // underflow may have hidden it. This needs narrows_few_rows, and `room` must hold classes +
+  // actions + 3 numbers.
   std::optional<std::size_t> best_action_in_float(const double* odds, float* room) const;
   double cost(std::size_t action, std::size_t stake) const;
   bool has_amounts() const { return stakes != classes; }
@@ -47,28 +47,31 @@ struct Costs {
   std::size_t classes;
   std::size_t stakes;
   std::size_t actions;
-  // Action k is best exactly where class k is most probable.
+  // Whether action k is best exactly where class k is most probable.
   bool least_error;
   bool suits_float;
   // Whether it is large enough that even one float32 row is weighed in float32.
   bool narrows_few_rows = false;
   Numbers cost_panels;
-  // The costs and surcharges, less the least of those for each stake. They rank the actions, and
-  // have no common term to round by.
+  // Regrets are the costs and surcharges, less the least of those for each stake. They rank the
+  // actions, and have no common term to round by.
   Numbers regret_panels;
-  // 0, or minus infinity for an action that another matches in every class and beats in some.
+  // An action's offset is 0, or minus infinity if another matches it in every class and beats it in
+  // some.
   Numbers action_offsets;
   double greatest_regret = 0.0;
   // Whether some class has several best actions, which only the unlikely classes then tell apart.
   bool has_shared_best = false;
-  // Whether there are many classes, the first actions are those of least error, and a few more
-  // follow, such as a reject. Only the most probable class then competes with those, and
-  // `short_panels` has a row of the cost of an error, and then their regrets.
+  // A loss is short if there are many classes, the first actions are those of least error, and a
+  // few more follow, such as a reject. Only the most probable class then competes with those few.
+  // The first row of `short_panels` repeats the cost of an error, and the others are the regrets of
+  // the few.
   bool is_short = false;
   Numbers short_panels;
 
   std::size_t short_lines() const { return 1 + actions - classes; }
-  // From short_panels times the odds of all classes but the winner, whose odds are 1.
+  // Returns the best action of a short loss. `regrets` are short_panels times the odds of all
+  // classes but the winner, whose odds are 1.
   template <class T>
   std::size_t best_short_action(std::size_t winner, const T* regrets, std::size_t stride) const {
     std::size_t best = winner;

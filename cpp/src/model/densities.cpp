@@ -1,3 +1,5 @@
+// Builds the faster forms of a shared covariance, and allows each method in each precision only
+// where its estimated rounding is within the tolerance.
 #include "model/densities.hpp"
 
 #include <algorithm>
@@ -15,14 +17,16 @@ namespace {
 
 constexpr double log_two_pi = 1.8378770664093454836;
 
-// The rounding that a method may add to half the squared distance of a typical row.
+// A method may round half the squared distance of a typical row by this much.
 constexpr double wide_distance_tolerance = 4e-12;
 // Beyond this, squares in float32 leave its range.
 constexpr double narrow_range = 1e15;
 // A smaller model stays in the first-level cache in float64 too.
 constexpr std::size_t least_narrowed_numbers = 2048;
 
-// Some classes at a time, since temporaries for all of them would double the model's memory.
+// Temporaries for all the classes at once would double the model's memory.
+constexpr std::size_t classes_per_batch = 48;
+
 void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
   const std::size_t d = densities.features;
   const double* centre = densities.centre.as<double>();
@@ -30,7 +34,7 @@ void pack_shared_forms(Densities& densities, const std::vector<double>& means) {
   Aligned<double> whitened_means(means.size());
   Aligned<double> panels(round_up(densities.count, panel_rows) * d);
   std::vector<double> first_slopes;
-  const std::size_t step = 48 * d;
+  const std::size_t step = classes_per_batch * d;
   for (std::size_t begin = 0; begin < means.size(); begin += step) {
     std::vector<double> centred(&means[begin], means.data() + std::min(begin + step, means.size()));
     for (std::size_t at = 0; at < centred.size(); at += d) {
@@ -139,7 +143,8 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
   if (narrows_few_rows) make_narrow_copies(*this);
 }
 
-// With the gap x - m as one more row of the matrix, Cholesky's last row is the whitened gap.
+// With x - m as one more column of the matrix, the last column of its upper Cholesky factor is W (x
+// - m).
 std::vector<double> log_densities_once(const ModelParameters& parameters, const MatrixView& row) {
   if (parameters.structure.type != CovarianceType::full || parameters.structure.shared) return {};
   const std::size_t d = parameters.n_features;

@@ -1,3 +1,5 @@
+// Prepares the constants of each law for the kernel that finds tails, and inverts a tail by
+// bisection.
 #include "model/distance_law.hpp"
 
 #include <cmath>
@@ -6,6 +8,7 @@
 namespace fastbayes::detail {
 namespace {
 
+// From here up, Stirling's series with the terms below is as accurate as float64.
 constexpr double stirling_from = 20.0;
 
 double stirling_correction(double x) {
@@ -19,7 +22,7 @@ double log_gamma(double x) {
   return (x - 0.5) * std::log(x) - x + 0.91893853320467274178 + stirling_correction(x);
 }
 
-// ln(Gamma(a + b) / Gamma(a)), without the cancellation that a large a would cause.
+// Returns ln(Gamma(a + b) / Gamma(a)), without the cancellation that a large a would cause.
 double log_rising(double a, double b) {
   if (a < stirling_from) return log_gamma(a + b) - log_gamma(a);
   return (a - 0.5) * std::log1p(b / a) + b * (std::log(a + b) - 1.0) + stirling_correction(a + b) -
@@ -38,7 +41,8 @@ DistanceLaw DistanceLaw::chi_square(double dimensions) {
 DistanceLaw DistanceLaw::scaled_f(double numerator, double denominator, double scale) {
   TailLaw law = chi_square(numerator).law_;
   if (numerator == 0.0) return DistanceLaw(law);
-  // From here on the two laws differ by less than the continued fraction's rounding.
+  // With so many degrees of freedom, F differs from a scaled chi-square by less than the continued
+  // fraction's rounding.
   if (denominator > 1e10) {
     law.scale = 0.5 * numerator / scale;
     return DistanceLaw(law);

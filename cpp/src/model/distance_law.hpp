@@ -1,4 +1,4 @@
-// The distribution of the squared Mahalanobis distance of a new row from its own class.
+// Describes the distribution of the squared Mahalanobis distance of a new row from its own class.
 #pragma once
 
 #include <cstddef>
@@ -9,15 +9,15 @@ namespace fastbayes::detail {
 
 class DistanceLaw {
  public:
-  // Known parameters.
+  // This is the law under known parameters.
   static DistanceLaw chi_square(double dimensions);
-  // Fitted ones: `scale` times F with these degrees of freedom.
+  // This is the law under fitted parameters: `scale` times F with these degrees of freedom.
   static DistanceLaw scaled_f(double numerator, double denominator, double scale);
 
-  // The probability of a squared distance beyond this one.
+  // Returns the probability of a squared distance beyond this one.
   double tail(double squared) const;
   void to_tails(double* squared, std::size_t count) const;
-  // The squared distance whose tail is `level`.
+  // Returns the squared distance whose tail is `level`.
   double limit(double level) const;
 
  private:
@@ -26,7 +26,8 @@ class DistanceLaw {
   TailLaw law_;
 };
 
-// The squared distance in `to` dimensions whose chi-square tail is that of `squared` in `from`.
+// Returns the squared distance in `to` dimensions whose chi-square tail is that of `squared` in
+// `from`.
 double at_same_tail(double squared, double from, double to);
 
 }  // namespace fastbayes::detail

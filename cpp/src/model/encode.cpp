@@ -1,3 +1,5 @@
+// Encodes short runs of rows column by column. Every cell is first mapped as if it were plain, and
+// the few that are gaps or missing are then overwritten.
 #include "model/encode.hpp"
 
 #include <algorithm>
@@ -19,10 +21,12 @@ using std::size_t;
 // so that those rows stay in the first-level cache from one column to the next.
 constexpr size_t most_run_rows = 256;
 constexpr size_t short_run_rows = 64;
+static_assert(most_run_rows <= 256, "a row's place in its run is held in one byte");
 // An extended rank stops here, which is far beyond any limit and within the range of float32.
 constexpr double furthest_rank = 1e30;
 
-// Encodes a run of rows, column by column.
+// A NaN that the encoder has a value for is a gap. A cell that the policy takes for missing becomes
+// NaN in all its column's features, for the scorers to deal with.
 class RunEncoder {
  public:
   RunEncoder(const Encoder& encoder, const Policy* policy, const MatrixView& rows)
@@ -49,7 +53,11 @@ class RunEncoder {
         for (size_t i = 0; i < gap_count_; ++i) to[gaps_[i]] = feature.for_gap;
         for (size_t i = 0; i < missing_count_; ++i)
           to[missing_[i]] = std::numeric_limits<double>::quiet_NaN();
-        if (!writes_in_place) out.single ? store<float>(out, f) : store<double>(out, f);
+        if (out.single) {
+          store<float>(out, f);
+        } else if (!writes_in_place) {
+          store<double>(out, f);
+        }
       }
     }
   }
@@ -175,7 +183,8 @@ FeatureSink FeatureSink::from_row(size_t row) const {
 
 void check_columns(const Encoder& encoder, const MatrixView& rows) {
   check_width(rows, encoder.columns.size());
-  for (size_t j = 0; rows.type() == ScalarType::float32 && j < rows.columns(); ++j) {
+  if (rows.type() != ScalarType::float32) return;
+  for (size_t j = 0; j < rows.columns(); ++j) {
     if (encoder.indices[j].suits_float()) continue;
     fail("float32 cannot hold the levels of ", column_name(encoder.names, j),
          "; pass float64 rows");

@@ -1,4 +1,4 @@
-// Applying an encoder to rows.
+// Applies an encoder to rows.
 #pragma once
 
 #include <cstddef>

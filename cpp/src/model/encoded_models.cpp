@@ -1,3 +1,5 @@
+// Keeps a model's encoder, its Gaussians and the moments of its raw columns in step as columns or
+// features are dropped.
 #include "model/encoded_models.hpp"
 
 #include <algorithm>
@@ -25,7 +27,7 @@ std::vector<size_t> ignored_columns(const Encoder& encoder, const std::vector<si
   return columns;
 }
 
-// The parts of the model over some of its encoded features, without the encoding.
+// Returns the parts of the model over some of its encoded features, without the encoding.
 ModelParts over_features(const ModelState& model, const std::vector<size_t>& features,
                          const Execution& execution) {
   return *with_edited_parameters(*without_encoding(model), execution,

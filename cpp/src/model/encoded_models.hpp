@@ -1,4 +1,4 @@
-// Putting an encoding in front of a model's Gaussians, and the models that follow from such a one.
+// Puts an encoding in front of a model's Gaussians, and derives other models from an encoded one.
 #pragma once
 
 #include <cstddef>
@@ -16,20 +16,20 @@ namespace fastbayes::detail {
 SharedModel with_encoding(ModelParts parts, EncoderParts encoder, std::vector<double> means,
                           std::vector<double> covariances);
 
-// The same Gaussians, for rows that are already encoded.
+// Returns the same Gaussians, for rows that are already encoded.
 SharedModel without_encoding(const ModelState& model);
 
-// As Model::marginal.
+// Does the work of Model::marginal for a model with an encoding.
 SharedModel marginal_of_columns(const ModelState& model, const std::vector<std::size_t>& columns,
                                 const Execution& execution);
 
-// The model whose distances find the outliers of an encoded one. It takes the same columns, but
-// leaves out categories and flags of gaps, since a rare level is not a fault. Its ranks are not
+// Returns the model whose distances find the outliers of an encoded one. It takes the same columns,
+// but leaves out categories and flags of gaps, since a rare level is not a fault. Its ranks are not
 // clamped, so that a wild number shows. Throws if no column is left.
 SharedModel outlier_model(const ModelState& model);
 
-// What a rule needs beside its policy if its model has an encoding. That policy looks at the raw
-// values, and these look at features, among which NaN alone is missing.
+// A rule needs these beside its own policy if its model has an encoding. That policy looks at the
+// raw values, and these look at features, among which NaN alone is missing.
 struct EncodedPolicies {
   EncodedPolicies(const ModelState& model, const Policy& policy);
 

@@ -1,3 +1,4 @@
+// Checks an encoder's parts, and builds the indices and polylines that encoding reads.
 #include "model/encoder.hpp"
 
 #include <algorithm>

@@ -1,4 +1,5 @@
-// A learned encoding: the map from a user's columns to the features that the Gaussians are over.
+// Holds a learned encoding, which maps a user's columns to the features that the Gaussians are
+// over.
 #pragma once
 
 #include <cstddef>
@@ -15,12 +16,12 @@ namespace fastbayes::detail {
 using internal::ColumnMap;
 using internal::FeatureMap;
 
-// What defines an encoder. To change one, copy its parts and edit them.
+// These parts define an encoder. To change one, copy its parts and edit them.
 struct EncoderParts {
   Encoding encoding = Encoding::linear;
   // Whether NaN is a gap, and not an error.
   bool takes_gaps = false;
-  // Empty, or one for each column.
+  // The names are empty, or one for each column.
   std::vector<std::string> names = {};
   std::vector<ColumnMap> columns = {};
   // Whether ranks go on beyond their knots, as they do in the test for outliers.
@@ -36,13 +37,13 @@ struct Encoder : EncoderParts {
 
   // Column j has the features from starts[j] up to starts[j + 1].
   std::vector<std::size_t> starts;
-  // One for each column.
+  // Each column has an index of its levels.
   std::vector<LevelIndex> indices;
-  // One for each feature. Those of features without knots are empty.
+  // Each feature has a polyline, which is empty if it has no knots.
   std::vector<Polyline> polylines;
 };
 
-// "column 3", or "column 'age'".
+// Names a column for a message, as "column 3" or "column 'age'".
 std::string column_name(const std::vector<std::string>& names, std::size_t j);
 
 Polyline polyline_through(const std::vector<double>& knots, const std::vector<double>& values);

@@ -1,3 +1,5 @@
+// A rounded value moves a feature by its error times the polyline's slope. Those errors are carried
+// through the largest whitening coefficients, and added as independent ones.
 #include "model/encoding_rounding.hpp"
 
 #include <algorithm>
@@ -14,7 +16,8 @@ using std::size_t;
 // Differences and products of smaller numbers stay well within float32.
 constexpr double largest_narrow_entry = 1e30;
 
-// The mean square of a feature's error. Each segment counts by about the share of rows on it.
+// Returns the mean square of a feature's error. Each segment counts by about the share of rows on
+// it.
 double mean_squared_error(const Polyline& line, const Polyline& ranks) {
   const auto share_below = [&](size_t i) {
     return 0.5 * std::erfc(-ranks.values[i] * std::sqrt(0.5));

@@ -1,3 +1,5 @@
+// Weights the whitened means by their priors, takes their principal directions, and maps those back
+// to the features with a sign that does not depend on units.
 #include "model/fisher.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// Fisher's discriminant axes: the principal directions of the whitened class means.
+// Finds Fisher's discriminant axes, which are the principal directions of the whitened class means.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,5 @@
+// Grouping changes only the membership and the priors, so the new model shares the old one's
+// Gaussians.
 #include "model/grouping.hpp"
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// From classes to components and back.
+// Turns a model's classes into the components of larger classes, and back.
 #pragma once
 
 #include <vector>
@@ -10,7 +10,7 @@ namespace fastbayes::detail {
 // Each class gives its components to one of the new classes, in proportion to its prior.
 SharedModel grouped(const ModelState& model, const std::vector<ClassGroup>& groups);
 
-// The plain model whose classes are the components.
+// Returns the plain model whose classes are the components.
 SharedModel ungrouped(const ModelState& model);
 
 }  // namespace fastbayes::detail

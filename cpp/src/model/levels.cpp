@@ -1,3 +1,5 @@
+// Checks a column's levels, and sorts them so that those outside the consecutive run are found by
+// bisection.
 #include "model/levels.hpp"
 
 #include <algorithm>

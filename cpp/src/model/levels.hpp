@@ -1,4 +1,4 @@
-// Finding a category's level from its text, or from the number that a row holds for it.
+// Finds a category's level from its text, or from the number that a row holds for it.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +27,8 @@ class LevelIndex {
   // Whether float32 holds every level's number.
   bool suits_float() const { return suits_float_; }
 
-  // For any number. One that is no level is unseen, unless the levels are text.
+  // Returns the place of a number's level. A finite number that is no level is unseen, unless the
+  // levels are text. Anything else is impossible.
   std::int32_t place_of(double number) const {
     const double offset = number - first_;
     if (offset >= 0.0 && offset < run_) {
@@ -44,10 +45,11 @@ class LevelIndex {
 
   bool is_text_ = false;
   bool suits_float_ = true;
-  // So many levels from the first on have consecutive numbers, and so need no search.
+  // The first run_ levels have consecutive numbers from first_ on, and so need no search.
   double first_ = 0.0;
   double run_ = 0.0;
-  // The places, in the order of their levels, and the numbers of those unless they are text.
+  // order_ has the places in the order of their levels. sorted_numbers_ has those levels' numbers,
+  // unless they are text.
   std::vector<std::int32_t> order_;
   std::vector<double> sorted_numbers_;
 };

@@ -1,3 +1,4 @@
+// Builds a marginal outside the lock, so that threads which need other patterns do not wait for it.
 #include "model/marginals.hpp"
 
 #include <algorithm>

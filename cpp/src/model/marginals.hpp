@@ -1,5 +1,5 @@
-// Models for rows with missing features. The marginal of a Gaussian over the features present is
-// the same Gaussian with the others ignored, so each pattern of gaps has a model of its own.
+// Keeps models for rows with missing features. The marginal of a Gaussian over the features present
+// is the same Gaussian with the others ignored, so each pattern of gaps has a model of its own.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ struct Marginal {
   Policy policy;
 };
 
-// Those of one rule, within a budget of memory.
+// This caches the marginals of one rule, within a budget of memory.
 class Marginals {
  public:
   // `missing` is sorted. The result takes rows with any finite numbers in those features.

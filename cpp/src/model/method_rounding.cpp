@@ -1,3 +1,5 @@
+// Each estimate finds how far a typical row lies from the point that the method subtracts, and
+// carries the rounding of that difference through the method's coefficients.
 #include "model/method_rounding.hpp"
 
 #include <cmath>
@@ -8,7 +10,7 @@
 namespace fastbayes::detail {
 namespace {
 
-// How far a typical row of any class lies from the centre, under a shared covariance.
+// Returns how far a typical row of any class lies from the centre, under a shared covariance.
 std::vector<double> reach_from(const std::vector<double>& centre,
                                const ModelParameters& parameters) {
   const std::size_t d = centre.size();
@@ -28,7 +30,7 @@ std::vector<double> narrowing_errors(std::vector<double> values) {
   return values;
 }
 
-// A bound on the greatest eigenvalue of the correlation matrix of a run of features.
+// Returns a bound on the greatest eigenvalue of the correlation matrix of a run of features.
 double greatest_variance(const ModelParameters& parameters, const std::vector<double>& scales,
                          std::size_t first, std::size_t run) {
   if (parameters.structure.type != CovarianceType::full) return 1.0;
@@ -43,8 +45,8 @@ double greatest_variance(const ModelParameters& parameters, const std::vector<do
   return 1.0 + std::sqrt(2.0 * squares);
 }
 
-// How far a typical standardised row lies from the centre along any direction: within each run of
-// features, and last over all of them.
+// Returns how far a typical standardised row lies from the centre along any direction. There is an
+// entry for each run of features, and a last one for all features together.
 std::vector<double> extents_of(const ModelParameters& parameters, const std::vector<double>& centre,
                                const std::vector<double>& deviations, std::size_t run) {
   const std::size_t d = centre.size();
@@ -57,8 +59,8 @@ std::vector<double> extents_of(const ModelParameters& parameters, const std::vec
     for (std::size_t first = 0; first < d; first += run) {
       double squares = 0.0;
       for (std::size_t j = first; j < std::min(d, first + run); ++j) {
-        const double gap = (parameters.means[at + j] - centre[j]) * scales[j];
-        squares += gap * gap;
+        const double difference = (parameters.means[at + j] - centre[j]) * scales[j];
+        squares += difference * difference;
       }
       raise_to(extents[first / run], std::sqrt(squares));
       whole += squares;
@@ -77,7 +79,8 @@ std::vector<double> extents_of(const ModelParameters& parameters, const std::vec
 
 }  // namespace
 
-// Errors e in the whitened row z change it by z'e, which for errors of any sign is a few times |e|.
+// Errors e in the whitened row z change |z|^2 / 2 by z'e, which for errors of any sign is a few
+// times |e|.
 double whitening_growth(const Whitening& whitening, std::size_t k,
                         const std::vector<double>& reach) {
   return 4.0 * norm(whitening.absolute_times(k, reach));
@@ -123,8 +126,8 @@ Rounding whitened_rounding(const ModelParameters& parameters, const Whitening& w
           summing_growth(parameters, whitening)};
 }
 
-// The worst case for each term, or in float32 five deviations of the rounding of the partial sums
-// if that is less.
+// `growth` takes the worst case for each term, and `likely_growth` five deviations of the rounding
+// of the partial sums.
 Rounding linear_rounding(const ModelParameters& parameters, const double* panels, std::size_t count,
                          const std::vector<double>& centre, std::optional<std::size_t> run) {
   const std::size_t d = centre.size();

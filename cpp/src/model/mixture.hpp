@@ -1,4 +1,4 @@
-// Which components make up which class.
+// Records which components make up which class.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +12,11 @@ namespace fastbayes::detail {
 
 struct Membership {
   std::vector<Label> classes;
-  // For each component, its class and its share of that.
+  // Each component has a class, and a share of that class.
   std::vector<std::uint32_t> class_of;
   std::vector<double> shares;
-  // What each class's covariance got before it was split; empty for known parameters.
+  // Each class's covariance got this shrinkage before it was split. It is empty for known
+  // parameters.
   std::vector<double> shrinkage;
 };
 
@@ -25,18 +26,19 @@ struct Mixture : Membership {
 
   Groups groups() const { return {classes.size(), starts.data(), members.data()}; }
 
-  // The components that have a share, class by class. Every class has some.
+  // Class k has the members from starts[k] up to starts[k + 1]. Only components with a share are
+  // listed, and every class has some.
   std::vector<std::uint32_t> starts;
   std::vector<std::uint32_t> members;
-  // Empty for known parameters.
+  // The classes' counts are empty for known parameters.
   std::vector<double> counts;
-  // Each class's own mean and covariance, in the components' structure.
+  // These are each class's own mean and covariance, in the components' structure.
   ModelParameters moments;
-  // The same of the raw columns, if the model has an encoding.
+  // These are the classes' moments over the raw columns, if the model has an encoding.
   ModelParameters column_moments;
 };
 
-// Each class's mean and covariance, from those of the components.
+// Returns each class's mean and covariance, from those of the components.
 ModelParameters moments_of(const Mixture& mixture, const ModelParameters& components);
 
 }  // namespace fastbayes::detail

@@ -1,3 +1,5 @@
+// Checks sizes, labels and values, but not that a covariance is positive definite, which Whitening
+// finds.
 #include "model/parameters.hpp"
 
 #include <algorithm>
@@ -25,7 +27,7 @@ void symmetrise(ModelParameters& parameters, std::size_t k) {
       if (below == above) continue;
       const double scale =
           std::sqrt(std::abs(matrix[i * (d + 1)])) * std::sqrt(std::abs(matrix[j * (d + 1)]));
-      // Loose enough for a covariance that was computed in float32.
+      // The tolerance is loose enough for a covariance that was computed in float32.
       if (std::abs(below - above) > 1e-6 * scale) {
         fail(covariance_name(parameters, k), " is not symmetric: row ", i, ", column ", j, " is ",
              below, ", but row ", j, ", column ", i, " is ", above);

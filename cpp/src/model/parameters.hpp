@@ -1,3 +1,4 @@
+// Checks and edits a model's parameters, before they are factored.
 #pragma once
 
 #include <cstddef>
@@ -7,13 +8,14 @@
 
 namespace fastbayes::detail {
 
-// Fills in defaults, sorts the ignored features and makes covariances exactly symmetric.
+// Throws unless the parameters fit together and are finite. It also fills in defaults, sorts the
+// ignored features and makes covariances exactly symmetric.
 void check_parameters(ModelParameters& parameters);
 
 // Drops all but these features, and puts them in this order.
 void keep_features(ModelParameters& parameters, const std::vector<std::size_t>& features);
 
-// For messages.
+// Names covariance k for a message.
 std::string covariance_name(const ModelParameters& parameters, std::size_t k);
 
 }  // namespace fastbayes::detail

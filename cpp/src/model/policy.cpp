@@ -1,3 +1,4 @@
+// Checks a rule's options, and turns its outlier level or distance into a limit for each Gaussian.
 #include "model/policy.hpp"
 
 #include <algorithm>
@@ -17,8 +18,8 @@ double dimensions_of(const ModelState& model) {
   return static_cast<double>(model.moments().n_features - model.moments().ignored_features.size());
 }
 
-// Whether a limit on squared distances shows that each feature adds less than 1 to them. Without
-// shrinkage, it does so only if the chi-square law would have all but no row within it.
+// Returns whether a limit on squared distances shows that each feature adds less than 1 to them.
+// Without shrinkage, it does so only if the chi-square law would have almost no row within it.
 bool shows_overlapping_features(double squared, const ModelState& whole) {
   constexpr double implausible_tail = 1.0 - 1e-6;
   const std::vector<double>& amounts = whole.shrinkage();
@@ -28,7 +29,8 @@ bool shows_overlapping_features(double squared, const ModelState& whole) {
   return squared < d && (is_shrunk || DistanceLaw::chi_square(d).tail(squared) > implausible_tail);
 }
 
-// The squared distance over a marginal's features that about as many rows pass as pass `squared`.
+// Returns the limit over a marginal's features that about as many rows exceed as exceed `squared`
+// over all features.
 double limit_for_marginal(double squared, const ModelState& whole, const ModelState& marginal) {
   const double d = dimensions_of(whole);
   const double present = dimensions_of(marginal);

@@ -1,4 +1,4 @@
-// How a rule turns one model's odds into actions. It knows actions by index alone.
+// A policy is how a rule turns one model's odds into actions. It knows actions by index alone.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +11,12 @@
 
 namespace fastbayes::detail {
 
-// The nodata value, or NaN, and what a row holds for that if it was once float32.
+// These return the nodata value, or NaN, and what a row holds for that if it was once float32.
 double marker_of(const RuleOptions& options);
 double narrowed_marker(double marker);
 
 struct Policy {
-  // Without costs, that of least error.
+  // Without costs, the policy is that of least error.
   Policy(std::size_t classes, std::shared_ptr<const Costs> given_costs,
          const RuleOptions& given_options);
 
@@ -34,14 +34,14 @@ struct Policy {
 
   std::shared_ptr<const Costs> costs;
   RuleOptions options;
-  // The actions that the loss has.
+  // This counts the actions of the loss. Those for outliers and nodata come after them.
   std::size_t costed_actions;
-  // The nodata value, or NaN, and the same after rounding to float32. Rows may have been float32
-  // once, whatever they are now.
+  // These are the nodata value, or NaN, and the same after rounding to float32. Rows may have been
+  // float32 once, whatever their type is here.
   double marker;
   double narrow_marker;
-  // The squared distance beyond which a row is atypical of each Gaussian. It is negative for one
-  // without a share.
+  // A row is atypical of each Gaussian beyond this squared distance. It is negative for one without
+  // a share.
   Numbers outlier_limits;
 };
 

@@ -1,3 +1,5 @@
+// Forms each precision as W' W from the whitening matrix, in the padded layout of the kernels for
+// gaps.
 #include "model/precisions.hpp"
 
 #include <cmath>

@@ -1,4 +1,4 @@
-// The inverse covariances, which rows with gaps alone need.
+// Holds the inverse covariances, which only rows with gaps need.
 #pragma once
 
 #include <cstddef>
@@ -11,13 +11,14 @@ namespace fastbayes::detail {
 struct Precisions {
   explicit Precisions(const Densities& densities);
 
-  // Rows are padded to these lengths.
+  // The rows of `matrices` are padded to `stride`, and those of `pulls` to `padded_count`.
   std::size_t stride;
   std::size_t padded_count;
-  // For each covariance, d rows if it is full. Otherwise one, of the logarithms of the diagonal.
+  // A full covariance has the d rows of its inverse here. Any other has one row, with the
+  // logarithms of its inverse's diagonal.
   Aligned<double> matrices;
-  // For a shared covariance, a row for each feature and a column for each Gaussian: P (m - centre)
-  // if it is full, and else the whitened mean.
+  // Only a shared covariance has pulls, with a row for each feature and a column for each Gaussian.
+  // A column is P (m - centre) if the covariance is full, and else the whitened mean.
   Aligned<double> pulls;
 };
 

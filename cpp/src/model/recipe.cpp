@@ -1,3 +1,5 @@
+// Chooses the form of an export's scores, guards them against overflow, and estimates what float32
+// does to them.
 #include "model/recipe.hpp"
 
 #include <algorithm>
@@ -15,7 +17,7 @@ using internal::Recipe;
 using std::size_t;
 using Form = Recipe::Form;
 
-// What the arithmetic of an export can hold.
+// This says what the arithmetic of an export can hold.
 struct Range {
   // Under the quadratic form, a row that is more deviations away is drawn in to this distance.
   double horizon;
@@ -46,7 +48,7 @@ double largest_finite(const std::vector<double>& values) {
   return largest;
 }
 
-// The most by which float32 rounds a number of this size.
+// Returns the most by which float32 rounds a number of this size.
 double half_narrow_spacing(double size) { return std::ldexp(narrow_roundoff, std::ilogb(size)); }
 
 void add_markers(Recipe& recipe, const Policy& policy, bool is_narrow) {
@@ -131,7 +133,7 @@ class RecipeWriter {
   // Only a low temperature is counted. A high one shrinks log-odds as much as it does their errors.
   double magnification() const { return std::max(recipe_.tempering, 1.0); }
 
-  // How far component m's typical rows lie from an origin, in each feature.
+  // Returns how far component m's typical rows lie from an origin, in each feature.
   std::vector<double> reach_of(size_t m, const double* origin) const {
     const std::vector<double> deviations = deviations_of(parameters_, m);
     std::vector<double> reach(d_, 0.0);
@@ -179,9 +181,9 @@ class RecipeWriter {
     for (const size_t m : members_) {
       recipe_.offsets.push_back(
           (is_linear ? offsets.for_linear_odds : offsets.for_odds).as<double>()[m]);
-      for (size_t j = 0; j < d_ && is_linear; ++j) {
-        recipe_.slopes.push_back(
-            densities_.linear_panels.as<double>()[panel_start(m, d_) + j * panel_rows]);
+      if (is_linear) {
+        const double* row = densities_.linear_panels.as<double>() + panel_start(m, d_);
+        for (size_t j = 0; j < d_; ++j) recipe_.slopes.push_back(row[j * panel_rows]);
       }
       if (policy_.finds_outliers())
         recipe_.outlier_limits.push_back(policy_.outlier_limits.as<double>()[m]);
@@ -205,7 +207,8 @@ class RecipeWriter {
     }
   }
 
-  // Under a shared covariance, the most that a score changes when every feature changes by 1.
+  // Returns the most that a score changes when every feature changes by 1, under a shared
+  // covariance.
   double steepness() const {
     double steepest = 0.0;
     for (size_t at = 0; at < recipe_.slopes.size(); at += d_) {
@@ -215,13 +218,14 @@ class RecipeWriter {
     }
     if (recipe_.form == Form::linear) return steepest;
     // No two whitened means differ by more than this in any coordinate.
-    double widest_gap = 1.0;
+    double widest_separation = 1.0;
     for (const size_t m : members_) {
       for (size_t j = 0; j < d_; ++j)
-        raise_to(widest_gap, 2.0 * std::abs(densities_.whitened_means.as<double>()[m * d_ + j]));
+        raise_to(widest_separation,
+                 2.0 * std::abs(densities_.whitened_means.as<double>()[m * d_ + j]));
     }
     const std::vector<double> sums = whitening_.absolute_times(0, std::vector(d_, 1.0));
-    return widest_gap * std::accumulate(sums.begin(), sums.end(), 0.0);
+    return widest_separation * std::accumulate(sums.begin(), sums.end(), 0.0);
   }
 
   void add_overflow_guards() {
@@ -256,7 +260,7 @@ class RecipeWriter {
     return largest_finite(recipe_.outlier_limits) <= range_.greatest_limit_within_horizon;
   }
 
-  // The most by which float32 rounds each feature of component m's typical rows.
+  // Returns the most by which float32 rounds each feature of component m's typical rows.
   std::vector<double> row_errors(size_t m) const {
     std::vector<double> errors = reach_of(m, densities_.zeros.as<double>());
     for (const size_t j : used_) errors[j] = half_narrow_spacing(errors[j]);
@@ -353,7 +357,7 @@ class RecipeWriter {
   const std::vector<size_t> used_;
   const bool is_narrow_;
   const Range range_;
-  // The model's component in each place of the recipe.
+  // This lists the model's component for each place of the recipe.
   std::vector<size_t> members_;
   Recipe recipe_;
 };

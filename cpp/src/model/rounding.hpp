@@ -1,4 +1,5 @@
-// The pieces from which estimates and bounds of rounding are made.
+// Holds the pieces from which estimates and bounds of rounding are made. "Wide" means float64, and
+// "narrow" float32.
 #pragma once
 
 #include <cmath>
@@ -14,15 +15,15 @@ namespace fastbayes::detail {
 constexpr double wide_roundoff = 0x1p-53;
 constexpr double narrow_roundoff = 0x1p-24;
 
-// The rounding that a method may add to the log-odds of a typical row.
+// A method may add this much rounding to the log-odds of a typical row.
 constexpr double wide_tolerance = 1e-9;
 constexpr double narrow_tolerance = 1e-3;
 
-// In roundoffs, what offsets of up to this size add to log-odds: each is rounded, and so is its sum
-// with a score.
+// Returns what offsets of up to this size add to log-odds, in roundoffs. Each is rounded, and so is
+// its sum with a score.
 inline double offsets_growth(double largest_offset) { return 2.0 * largest_offset; }
 
-// Unlike std::max, keeps NaN, so that an estimate which overflowed rules its method out.
+// Unlike std::max, this keeps NaN, so that an estimate which overflowed rules its method out.
 inline void raise_to(double& worst, double value) {
   if (!std::isnan(worst) && !(value <= worst)) worst = value;
 }
@@ -47,8 +48,8 @@ inline std::vector<double> deviations_of(const ModelParameters& parameters, std:
   return deviations;
 }
 
-// The mean of the means, moved to a float32 value where one lies within a deviation, so that
-// float32 rows subtract it exactly.
+// Returns the mean of the means, moved to a float32 value where one lies within a deviation, so
+// that float32 rows subtract it exactly.
 inline std::vector<double> common_centre(const std::vector<double>& means,
                                          const std::vector<double>& deviations) {
   const std::size_t d = deviations.size();

@@ -1,3 +1,5 @@
+// Works out the screen's error bounds, by the steps of "Why the screen is safe" in
+// docs/numerics.md.
 #include "model/screen.hpp"
 
 #include <algorithm>
@@ -12,12 +14,16 @@ namespace {
 
 using std::size_t;
 
-// Covers terms of second order, the float64 path's own rounding, and that of the bound itself.
+// This factor covers terms of second order, the float64 path's own rounding, and that of the bound
+// itself.
 constexpr double safety = 1.1;
-// The contention floor's factor of 2.1 is valid up to here.
+// A class is out once it trails by 2.1 times the error. That factor is valid up to this relative
+// error.
 constexpr double most_relative = 0.02;
+// A bound that is looser than this on a typical row would settle too few rows.
 constexpr double most_absolute = 0.25;
-// Of forming a score from its parts, and a floor from a score.
+// This is the relative rounding of forming a score from its parts, and from it the least score that
+// still contends.
 constexpr double score_rounding = 32 * narrow_roundoff;
 
 // The whitened row's error is at most growth * roundoff * r + shift, at the true distance r.
@@ -27,7 +33,8 @@ struct WhiteningError {
   double dense_shift = 0.0;
 };
 
-// The largest absolute row sum, which is at least the largest eigenvalue.
+// Returns the correlation matrix's largest absolute row sum, which is at least its largest
+// eigenvalue.
 double correlation_norm(const ModelParameters& parameters, size_t k,
                         const std::vector<double>& deviations, const std::vector<size_t>& used) {
   if (parameters.structure.type != CovarianceType::full) return 1.0;
@@ -150,7 +157,7 @@ void add_quadratic_form(Screen& screen, const ModelParameters& parameters,
   for (const double sum : sums) raise_to(curvature, sum);
   const double typical = std::sqrt(static_cast<double>(d));
   const double narrow = 0.5 * narrow_roundoff * static_cast<double>(2 * d + 8);
-  // Of the dense path, and of forming these terms.
+  // This covers the float64 rounding of the dense path, and of forming these terms.
   const double wide = 8.0 * wide_roundoff * (growth + static_cast<double>(d));
   screen.form_bound =
       if_useful(0.0,

@@ -1,3 +1,4 @@
+// A model is counted as it is scored, which may take fewer numbers than its parameters hold.
 #include "model/size.hpp"
 
 #include "support/checks.hpp"

@@ -1,4 +1,4 @@
-// How many numbers a model reads to decide a row.
+// Counts the numbers that a model reads to decide a row.
 #pragma once
 
 #include <cstddef>
@@ -12,7 +12,7 @@ namespace fastbayes::detail {
 std::size_t count_gaussian_parameters(Structure structure, std::size_t features,
                                       std::size_t gaussians, std::size_t classes);
 
-// These are the knots and numeric levels, the values at those, and the values for gaps.
+// Counts the knots and numeric levels, the values at those, and the values for gaps.
 std::size_t count_encoder_parameters(const EncoderParts& encoder);
 
 std::size_t count_parameters(const ModelState& model);

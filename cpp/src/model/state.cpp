@@ -1,3 +1,5 @@
+// Folds a model's priors, shares and biases into the offsets that the scorers add. What few queries
+// need is built at its first use.
 #include "model/state.hpp"
 
 #include <algorithm>
@@ -38,7 +40,8 @@ double greatest_possible_bias(const ModelParts& model) {
   return greatest;
 }
 
-// With term(m) + common added for each component m.
+// Returns the Gaussians' offsets with term(m) added for each component m. Only the absolute ones
+// also get `common`.
 template <class Term>
 Offsets offsets_with(const Densities& densities, Term term, double common = 0.0) {
   std::vector<double> terms;
@@ -71,7 +74,7 @@ Components::Components(ModelParameters checked, Provenance origin, Whitening whi
   parameters.priors.clear();
   // A bad FASTBAYES_ISA is reported here, and one-row calls find the choice already made.
   kernels();
-  // So that a first p-value on one row allocates nothing, unless the laws are costly.
+  // Cheap laws are found at once, so that a first p-value on one row allocates nothing.
   if (has_plain_laws(parameters, provenance)) laws();
 }
 
@@ -159,7 +162,8 @@ const FisherAxes& ModelState::axes() const {
     const Whitening& own = components->densities.whitening;
     const ModelParameters& of = encoder ? moments() : moments_of_columns();
     if (own.shared() && !mixture) return fisher_axes(of, priors, own, axis_count());
-    // By counts where they are known, which gives the pooled covariance, and else by priors.
+    // The classes are weighted by their counts if those are known, which gives the pooled
+    // covariance, and else by their priors.
     const std::vector<double>& shares = counts().empty() ? priors : counts();
     return fisher_axes(of, priors,
                        pooled_whitening(of, of.structure.shared ? std::vector{1.0} : shares),

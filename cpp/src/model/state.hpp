@@ -1,4 +1,5 @@
-// What a Model holds.
+// Defines what a Model holds. A state never changes, so a new model is made from an edited copy of
+// its parts.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +19,8 @@
 
 namespace fastbayes::detail {
 
-// The Gaussians. Models that differ only in their priors, grouping or calibration share them.
+// These are the Gaussians. Models that differ only in their priors, grouping or calibration share
+// them.
 struct Components {
   Components(ModelParameters checked, Provenance origin, Whitening whitening);
 
@@ -26,7 +28,7 @@ struct Components {
   const Screen& screen() const;
   const Precisions& precisions() const;
 
-  // Its priors are empty.
+  // The priors in here are empty, since they belong to each model.
   ModelParameters parameters;
   Provenance provenance;
   Densities densities;
@@ -37,21 +39,21 @@ struct Components {
   Lazy<Precisions> precisions_;
 };
 
-// From checked parameters. Throws SingularCovarianceError.
+// The parameters must have been checked. Throws SingularCovarianceError.
 std::shared_ptr<const Components> make_components(ModelParameters parameters, Provenance provenance,
                                                   const Execution& execution);
 
-// All that defines a model. To change one, copy its parts and edit them.
+// These parts define a model. To change one, copy its parts and edit them.
 struct ModelParts {
   std::shared_ptr<const Components> components;
   std::vector<double> priors;
-  // Null if each component is a class.
+  // The mixture is null if each component is a class.
   std::shared_ptr<const Mixture> mixture = nullptr;
   // P(k | x) is in proportion to priors[k] exp(biases[k]) p(x | k)^(1 / temperature).
   double temperature = 1.0;
-  // Empty for zeros.
+  // Empty biases stand for zeros.
   std::vector<double> biases = {};
-  // False for the benchmarks and tests that compare the shortcut with the dense path.
+  // This is false for the benchmarks and tests that compare the shortcut with the dense path.
   bool allows_shortcut = true;
   // These two are null unless rows are encoded before the Gaussians see them. The moments are those
   // of the raw columns in each Gaussian. They describe the data, and no score depends on them.
@@ -62,7 +64,7 @@ struct ModelParts {
   std::shared_ptr<const ModelParameters> class_moments = nullptr;
 };
 
-// What is added to a multiple of each Gaussian's raw score. Those for odds leave out what all
+// An offset is added to a multiple of each Gaussian's raw score. Those for odds leave out what all
 // Gaussians have in common.
 struct Offsets {
   Numbers absolute;
@@ -70,7 +72,8 @@ struct Offsets {
   Numbers for_linear_odds;
 };
 
-// The same for each class's score.
+// These offsets are added to each class's score. Those for odds leave out what all classes have in
+// common.
 struct ClassOffsets {
   Numbers absolute;
   Numbers for_odds;
@@ -79,12 +82,12 @@ struct ClassOffsets {
 struct ModelState : ModelParts {
   explicit ModelState(ModelParts parts);
 
-  // The classes' labels, means and covariances.
+  // Returns the classes' labels, means and covariances.
   const ModelParameters& moments() const {
     return mixture ? mixture->moments : components->parameters;
   }
-  // The same over the caller's columns, which differ from the Gaussians' features under an
-  // encoding. Refinement does not change these.
+  // Returns the moments over the caller's columns, which differ from the Gaussians' features under
+  // an encoding. Refinement does not change these.
   const ModelParameters& moments_of_columns() const {
     if (class_moments) return *class_moments;
     if (!encoder) return moments();
@@ -115,19 +118,21 @@ struct ModelState : ModelParts {
   const FisherAxes& axes() const;
   const Baseline& baseline() const;
 
-  // 0, or minus infinity for a component without a share, which is then never the nearest.
+  // This offset is 0, or minus infinity for a component without a share, which is then never the
+  // nearest.
   Numbers for_nearest;
   Offsets without_priors;
   Offsets with_priors;
-  // With priors and biases. If it needs class scores, those come later, and these only leave out
-  // the classes of prior 0, so that a far row is measured against a class that can win.
+  // These include the priors and biases, unless the model needs class scores. Priors and biases
+  // then come later, and these only rule out the classes of prior 0, so that a far row is measured
+  // against a class that can win.
   Offsets for_posteriors;
-  // ln prior + bias, and the bias alone.
+  // The first holds ln prior + bias for each class, and the second the bias alone.
   ClassOffsets class_offsets;
   ClassOffsets bias_offsets;
-  // The greatest bias less the least.
+  // This is the greatest bias less the least.
   double bias_range = 0.0;
-  // The least of the finite class_offsets.for_odds.
+  // This is the least of the finite class_offsets.for_odds.
   double least_class_offset = 0.0;
 
  private:
@@ -137,20 +142,20 @@ struct ModelState : ModelParts {
 
 using SharedModel = std::shared_ptr<const ModelState>;
 
-// Call it again after changing the components.
+// Makes the parts a mixture. Call it again after changing the components.
 void set_membership(ModelParts& parts, Membership membership);
 
 SharedModel make_model(ModelParts parts);
-// From checked parameters. The first throws SingularCovarianceError.
+// These two take checked parameters. The first factors them, and may throw SingularCovarianceError.
 SharedModel make_model(ModelParameters parameters, Provenance provenance,
                        const Execution& execution);
 SharedModel make_model(ModelParameters parameters, Provenance provenance, Whitening whitening);
 
-// As Model::with_means.
+// Does the work of Model::with_means.
 SharedModel with_means(const ModelState& model, std::vector<double> means,
                        std::vector<Label> classes, std::vector<double> priors);
 
-// The model whose Gaussians have the parameters that edit(parameters) leaves.
+// Returns the model whose Gaussians have the parameters that edit(parameters) leaves.
 template <class Edit>
 SharedModel with_edited_parameters(ModelParts parts, const Execution& execution, Edit edit) {
   ModelParameters parameters = parts.components->parameters;

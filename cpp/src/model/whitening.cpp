@@ -1,3 +1,5 @@
+// Factors each covariance through its correlation matrix, so that no test of rank depends on units,
+// and multiplies by the packed factors.
 #include "model/whitening.hpp"
 
 #include <array>
@@ -71,7 +73,9 @@ Whitening::Whitening(const ModelParameters& parameters, const std::vector<double
   const std::vector<std::size_t> used = features_in_use(d_, parameters.ignored_features);
   if (given == CovarianceType::spherical && used.size() < d_) type_ = CovarianceType::diag;
   std::vector<double> used_noise(used.size(), parameter_noise);
-  for (std::size_t i = 0; i < used.size() && !noise.empty(); ++i) used_noise[i] = noise[used[i]];
+  if (!noise.empty()) {
+    for (std::size_t i = 0; i < used.size(); ++i) used_noise[i] = noise[used[i]];
+  }
 
   const std::size_t size = covariance_size(given, d_);
   const std::size_t count =
@@ -185,15 +189,16 @@ std::vector<double> Whitening::absolute_times(std::size_t k,
     for_each_entry(k, [&](std::size_t i, std::size_t j, double coefficient) {
       sums[i] = std::abs(coefficient) * vector[j];
     });
-  }
-  const double* column = &coefficients_[k * stride_];
-  for (std::size_t top = 0, end = (d_ - 1) % panel_rows + 1;
-       end <= d_ && type_ == CovarianceType::full; top = end, end += panel_rows) {
-    std::array<double, panel_rows> own{};
-    for (std::size_t j = 0; j < end; ++j, column += panel_rows) {
-      for (std::size_t r = 0; r < panel_rows; ++r) own[r] += std::abs(column[r]) * vector[j];
+  } else {
+    const double* column = &coefficients_[k * stride_];
+    for (std::size_t top = 0, end = (d_ - 1) % panel_rows + 1; end <= d_;
+         top = end, end += panel_rows) {
+      std::array<double, panel_rows> own{};
+      for (std::size_t j = 0; j < end; ++j, column += panel_rows) {
+        for (std::size_t r = 0; r < panel_rows; ++r) own[r] += std::abs(column[r]) * vector[j];
+      }
+      std::copy(own.begin(), own.end(), &sums[top]);
     }
-    std::copy(own.begin(), own.end(), &sums[top]);
   }
   sums.resize(d_);
   return sums;
@@ -205,6 +210,7 @@ void Whitening::raise_to_largest(std::size_t k, std::vector<double>& largest) co
       largest[j] = std::max(largest[j], coefficient);
     });
   }
+  static_assert(panel_rows == 4, "a column of a panel is written out below");
   const double* column = &coefficients_[k * stride_];
   for (std::size_t end = (d_ - 1) % panel_rows + 1; end <= d_; end += panel_rows) {
     for (std::size_t j = 0; j < end; ++j, column += panel_rows) {

@@ -1,4 +1,4 @@
-// For each covariance S, the lower triangle W with W S W' = I, in the kernels' layout.
+// Holds, for each covariance S, the lower triangle W with W S W' = I, in the kernels' layout.
 // Ignored features have zero rows and columns, so they add nothing, yet NaN in them still shows.
 #pragma once
 
@@ -14,19 +14,19 @@
 
 namespace fastbayes::detail {
 
-// What rounding may add to the variance of a standardised feature in a given covariance.
+// Rounding may add this much to the variance of a standardised feature in a given covariance.
 constexpr double parameter_noise = 4e-15;
 
 std::vector<std::size_t> features_in_use(std::size_t features,
                                          const std::vector<std::size_t>& ignored);
 
-// Where row i of a packed matrix of d columns starts. Its entries are panel_rows apart.
+// Returns where row i of a packed matrix of d columns starts. Its entries are panel_rows apart.
 inline std::size_t panel_start(std::size_t i, std::size_t d) {
   return (i - i % panel_rows) * d + i % panel_rows;
 }
-// Panels of a row-major matrix of d columns.
+// Packs a row-major matrix of d columns into panels.
 Aligned<double> pack_panels(const std::vector<double>& matrix, std::size_t d);
-// out = A x, for the panels of a matrix A. `out` needs room for three more numbers.
+// Writes out = A x, for the panels of a matrix A. `out` needs room for three more numbers.
 inline void times_row(const double* panels, const double* x, std::size_t d, std::size_t outputs,
                       double* out) {
   kernels().rows64.product({x, 1, d, 0}, panels, {out, 1, outputs, 0});
@@ -34,12 +34,13 @@ inline void times_row(const double* panels, const double* x, std::size_t d, std:
 
 class Whitening {
  public:
-  // W', for several products. In reverse order of rows and columns it is a lower triangle too.
+  // This holds W' for several products. With its rows and columns reversed it is a lower triangle
+  // too, so the same kernel serves.
   class Transposed {
    public:
     Transposed(const Whitening& whitening, std::size_t k);
     std::vector<double> times(const std::vector<double>& vectors) const;
-    // Empty unless W is full.
+    // The panels are empty unless W is full.
     const Aligned<double>& panels() const { return panels_; }
 
    private:
@@ -48,11 +49,13 @@ class Whitening {
     Aligned<double> panels_;
   };
 
-  // noise[j] is as in linalg.hpp; empty for parameter_noise.
+  // noise[j] is the variance that rounding adds to standardised feature j. If it is empty, all get
+  // parameter_noise.
   Whitening(const ModelParameters& parameters, const std::vector<double>& noise,
             const Execution& execution);
 
-  // The covariances that are not positive definite. If there is one, the rest is unusable.
+  // Lists the covariances that are not positive definite. If there is one, the whole object is
+  // unusable.
   const std::vector<std::size_t>& singular() const { return singular_; }
 
   // These may differ from the parameters': equal covariances are shared, and a spherical one that
@@ -64,22 +67,22 @@ class Whitening {
   std::size_t stride() const { return stride_; }
   double log_determinant(std::size_t k) const { return log_determinants_[shared() ? 0 : k]; }
 
-  // out = W x, with room for three more numbers.
+  // Writes out = W x. `out` needs room for three more numbers.
   void apply(std::size_t k, const double* x, double* out) const;
-  // W v and W' v for each run v of d numbers.
+  // These return W v and W' v for each run v of d numbers.
   std::vector<double> times(const std::vector<double>& vectors, std::size_t k = 0) const;
   std::vector<double> transposed_times(const std::vector<double>& vectors,
                                        std::size_t k = 0) const {
     return Transposed(*this, k).times(vectors);
   }
-  // |W| v, entry by entry.
+  // Returns |W| v, where |W| has the absolute value of each entry.
   std::vector<double> absolute_times(std::size_t k, const std::vector<double>& vector) const;
   // Raises each feature's number to the largest magnitude in its column of W.
   void raise_to_largest(std::size_t k, std::vector<double>& largest) const;
-  // W' W, d x d, of a full covariance.
+  // Returns the d x d inverse W' W of a full covariance.
   std::vector<double> precision(std::size_t k) const { return transposed_times(dense(k), k); }
 
-  // The lower triangle of entry(i, j), in the layout of one W.
+  // Packs the lower triangle of entry(i, j) in the layout of one W.
   template <class Entry>
   Aligned<double> packed(Entry entry) const {
     Aligned<double> panels(coefficients_.size() / log_determinants_.size());
@@ -103,6 +106,8 @@ class Whitening {
   }
 
  private:
+  // Calls visit(i, j, at) for each entry of the lower triangle and its place in the panels. A panel
+  // has the rows from `top` up to `end`, and only the first may be short.
   template <class Visit>
   void for_each_panel_entry(Visit visit) const {
     std::size_t at = 0;
@@ -119,6 +124,7 @@ class Whitening {
 
   bool factor(std::size_t k, const double* covariance, CovarianceType given,
               const std::vector<std::size_t>& used, const std::vector<double>& noise);
+  // Returns W as a column-major d x d matrix.
   std::vector<double> dense(std::size_t k) const;
 
   std::size_t d_;
@@ -129,7 +135,7 @@ class Whitening {
   std::vector<std::size_t> singular_;
 };
 
-// Of the mean of per-class covariances, with these shares.
+// Returns the whitening of the mean of per-class covariances, weighted by these shares.
 Whitening pooled_whitening(const ModelParameters& parameters, const std::vector<double>& shares);
 
 }  // namespace fastbayes::detail
