@@ -1,5 +1,5 @@
-// What an encoding does with one column, as plain numbers. The core applies them, the file holds
-// them, and the exports print them. It is not installed, and may change.
+// Describes what an encoding does with one column, as plain numbers. The core applies them, the
+// file holds them, and the exports print them. This header is not installed, and may change.
 #pragma once
 
 #include <vector>
@@ -8,28 +8,28 @@
 
 namespace fastbayes::internal {
 
-// One of the Gaussian features that a column gives.
+// This maps a column to one of the Gaussians' features.
 struct FeatureMap {
   // The file holds these codes, so only append.
   enum class Role : unsigned char {
-    number,    // The column's own number.
-    rank,      // Linear between the column's knots, and constant outside them.
-    curve,     // The same, for the bend in the column's effect.
-    gap_flag,  // 0 for any number.
-    one_hot,   // A value for each level, and 0 for an unseen one.
-    evidence   // The same, for the classes' log-odds within the level.
+    number,    // The feature is the column's own number.
+    rank,      // It is linear between the column's knots, and constant outside them.
+    curve,     // It has the form of a rank, and follows the bend in the column's effect.
+    gap_flag,  // It is 0 for any number, and for_gap for a gap.
+    one_hot,   // It marks one level. Each level has a value, and an unseen one gets 0.
+    evidence   // It has the form of one_hot, and follows the classes' log-odds within the level.
   };
 
   Role role = Role::number;
-  // One for each knot or level, if the role has those.
+  // There is a value for each knot or level, if the role has those.
   std::vector<double> values = {};
   double for_gap = 0.0;
 };
 
 struct ColumnMap {
-  // Empty for a plain number.
+  // A column of plain numbers has no levels.
   std::vector<Label> levels = {};
-  // Rising. They are empty unless the numbers are ranked.
+  // The knots rise. There are none unless the numbers are ranked.
   std::vector<double> knots = {};
   // In the test for outliers, a rank goes on beyond the first and last knots with these slopes.
   double slope_below = 0.0;

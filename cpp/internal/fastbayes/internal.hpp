@@ -1,4 +1,5 @@
-// What the Python bindings need beyond the public headers. It is not installed, and may change.
+// Declares what the Python bindings need beyond the public headers. This header is not installed,
+// and may change.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +18,7 @@
 
 namespace fastbayes::internal {
 
-// The checks that the library makes, for use before input is converted.
+// These are the library's own checks, for use before input is converted.
 std::size_t most_classes();
 void check_class_count(std::size_t classes);
 void check_model_size(Structure structure, std::size_t classes, std::size_t features);
@@ -26,51 +27,55 @@ void check_options(const EstimateOptions& options);
 void check_options(const MixtureOptions& options);
 void check_strength(double strength);
 std::vector<double> checked_priors(std::vector<double> priors, const std::vector<Label>& classes);
-// Fully labelled, and in the order of these classes.
+// Returns the loss with all its labels filled in, and its classes in the order of these.
 Loss matched_to(const std::vector<Label>& classes, const Loss& loss);
 
-// As Loss::risk and Loss::decide_index, with each row's own costs in place of the loss's.
+// These work as Loss::risk and Loss::decide_index do, with each row's own costs in place of the
+// loss's.
 void risk_given(const Loss& loss, MatrixView posteriors, const CostsView& costs, RealOutput out,
                 const Execution& execution);
 void decide_index_given(const Loss& loss, MatrixView posteriors, const CostsView& costs,
                         IndexOutput out, const Execution& execution);
 
-// What a rule is for, in words, if its priors were made up to move its decisions. It is saved.
+// A purpose says in words what a rule is for, if its priors were made up to move its decisions. It
+// is saved with the rule.
 const std::string& purpose_of(const Rule& rule);
 Rule with_purpose(const Rule& rule, std::string purpose);
-// The logarithms of Rule::posteriors, which stay finite where those underflow.
+// Writes the logarithms of Rule::posteriors, which stay finite where those underflow.
 void log_posteriors(const Rule& rule, MatrixView rows, RealOutput out, const Execution& execution);
 
-// Which array type Python held a label in.
+// A label's storage is a code for the array type that Python held it in.
 unsigned char storage_of(const Label& label);
 Label stored_as(const Label& label, unsigned char storage);
 
-// With a table, item i of it is written in place of index i.
+// Wraps an array that receives indices. Given a table, its item i is written in place of index i.
 IndexOutput index_output(void* data, std::size_t size, std::size_t item_bytes,
                          std::uint64_t largest, const void* table);
 
-// Empties moments that no other thread has, which saves a copy of them.
+// Estimates a model and empties the moments, which saves a copy of them. No other thread may have
+// them.
 Model into_model(Moments& moments, const EstimateOptions& options, const Execution& execution);
 
-// n x K posteriors, each under the fit that lacks one unit of that row's weight. `model` is the
-// fit of all the rows with these options, and the labels' codes are indices into its classes.
+// Writes n x K posteriors, each under the fit that lacks one unit of that row's weight. `model` is
+// the fit of all the rows with these options, and `classes` are indices into its classes.
 void leave_one_out(const Model& model, MatrixView rows, Span<const std::uint32_t> classes,
                    Span<const double> weights, const EstimateOptions& options, RealOutput out,
                    const Execution& execution);
 
-// The action of least risk from each row's log-likelihoods, or without a loss its best class.
+// Writes the action of least risk for each row of log-likelihoods, or without a loss its best
+// class.
 void decide_from_scores(MatrixView log_likelihoods, const std::vector<double>& priors,
                         const Loss* loss, IndexOutput out, const Execution& execution);
 
-// The temperature and biases for n x K relative log-likelihoods, as Model::calibrated finds them.
-// `losses` gets each row's log-loss.
+// Returns the temperature and biases for n x K relative log-likelihoods, as Model::calibrated finds
+// them. `losses` gets each row's log-loss.
 std::pair<double, std::vector<double>> calibrate(Span<const double> scores,
                                                  Span<const std::uint32_t> classes,
                                                  Span<const double> weights, bool with_biases,
                                                  Span<double> losses, const Execution& execution);
 
-// Refinement that can be looked at on its way, for a model without an encoding. The rows, their
-// codes and their weights must outlive it.
+// This refines a model without an encoding, and shows the result at each strength on the way. The
+// rows, their codes and their weights must outlive it.
 class RefinementPath {
  public:
   RefinementPath(const Model& start, MatrixView rows, LabelColumn labels,
@@ -83,24 +88,26 @@ class RefinementPath {
   std::shared_ptr<State> state_;
 };
 
-// The most that Model::n_parameters can count for the Gaussians of classes of these weights.
+// Returns the most that Model::n_parameters can count for the Gaussians of classes of these
+// weights.
 std::size_t count_parameters(Structure structure, std::size_t features,
                              const MixtureOptions& options,
                              const std::vector<double>& class_weights);
 
 bool is_mixture(const Model& model);
-// The same model, but its means and covariances are those of its Gaussians, which refinement moved.
+// Returns the same model, but its means and covariances are those of its Gaussians, which
+// refinement moved.
 Model without_class_moments(const Model& model);
-// Each component's share of its class.
+// Returns each component's share of its class.
 std::vector<double> component_shares(const Model& model);
 std::size_t axis_count(const Model& model);
-// A row for each axis, of a slope for each encoded feature.
+// Returns a row for each axis, with a slope for each encoded feature.
 std::vector<double> fisher_axes(const Model& model);
-// Gaussian k's W, the inverse of its Cholesky factor: d x d if the covariance is full, and else the
-// diagonal. Ignored features have zeros.
+// Returns Gaussian k's W, the inverse of its Cholesky factor: d x d if the covariance is full, and
+// else the diagonal. Ignored features have zeros.
 std::vector<double> whitening(const Model& model, std::size_t k);
 
-// Row-major features, in float32 if `single` and else in float64.
+// The bytes hold row-major features, in float32 if `single` and else in float64.
 struct EncodedRows {
   bool single;
   std::size_t rows;
@@ -118,13 +125,14 @@ struct EncodedRows {
 EncodedRows encode_for_validation(MatrixView rows, const LabelColumn& labels,
                                   const TableOptions& options, Span<const double> weights,
                                   const Execution& execution);
-// The number of features that fit_table's encoding would give, and its share of n_parameters.
+// Returns the number of features that fit_table's encoding would give, and its share of
+// n_parameters.
 std::pair<std::size_t, std::size_t> encoding_size(MatrixView rows, const LabelColumn& labels,
                                                   const TableOptions& options,
                                                   Span<const double> weights,
                                                   const Execution& execution);
 
-// A fit to rows that lie in blocks elsewhere, from a sample that has every class.
+// Fits to rows that lie in blocks elsewhere, starting from a sample that has every class.
 // `over_all_blocks` must send its request to every block, and give back their merged sums. Unless
 // it `encodes`, the options' encoding and levels are passed over.
 using Bytes = std::vector<std::uint8_t>;
@@ -137,16 +145,18 @@ Bytes sums_of_block(const Bytes& request, MatrixView rows, const LabelColumn& la
                     Span<const double> weights, std::size_t number, const Execution& execution);
 Bytes merged_sums(const std::vector<Bytes>& parts);
 
-// Empty without an encoding.
+// Returns a map for each column, or none if the model has no encoding.
 const std::vector<ColumnMap>& column_maps(const Model& model);
-// The model whose distances a rule holds against its limit for outliers. It is not for saving.
+// Returns the model whose distances a rule holds against its limit for outliers. It is not for
+// saving.
 Model outlier_model(const Model& model);
-// What float32 adds to a typical row's log-odds through the encoding. It may be infinite.
+// Estimates what float32 adds to a typical row's log-odds through the encoding. It may be infinite.
 double encoding_rounding(const Model& model);
-// Each column and number at which the rows have an unseen level of a numeric category.
+// Returns each column and number at which the rows have an unseen level of a numeric category.
 std::vector<std::pair<std::size_t, double>> unseen_numbers(const Model& model, MatrixView rows);
 
-// For benchmarks and tests: the model on the dense path alone, and which way a call goes.
+// Benchmarks and tests use these to keep a model on the dense path, and to see which way a call
+// goes.
 Model without_shortcut(const Model& model);
 struct Route {
   std::string precision;

@@ -1,4 +1,5 @@
-// A rule as the plain numbers that every export prints. It is not installed, and may change.
+// Describes a rule as the plain numbers that every export prints. This header is not installed, and
+// may change.
 #pragma once
 
 #include <cstddef>
@@ -13,11 +14,12 @@ namespace fastbayes::internal {
 // Matrices are row-major, with a row for each component unless it says otherwise.
 struct Recipe {
   enum class Form : unsigned char {
-    // -|W_m (v - means[m])|^2 / 2
+    // The term is -|W_m (v - means[m])|^2 / 2.
     quadratic,
-    // slopes[m]' v, for a shared covariance
+    // The term is slopes[m]' v. It is for a shared covariance.
     linear,
-    // g' (W (v - means[a]) - g / 2) with g = W (means[m] - means[a]), where the anchor a is the
+    // The term is g' (W (v - means[a]) - g / 2) with g = W (means[m] - means[a]), where the anchor
+    // a is the
     // row's best component. It is for a shared covariance whose classes lie too far apart for the
     // linear form, and keeps its digits both near a class and far from all of them.
     pairwise
@@ -36,10 +38,10 @@ struct Recipe {
   std::vector<double> means;
   std::vector<double> whitenings;
   bool is_full = false;
-  // Empty unless the form is linear.
+  // The slopes are empty unless the form is linear.
   std::vector<double> slopes;
   double tempering = 1.0;
-  // Minus infinity for a class of prior 0.
+  // A class of prior 0 has the offset minus infinity.
   std::vector<double> class_offsets;
 
   // There are two guards against overflow. Under the quadratic form, v is divided by the greatest
@@ -49,20 +51,23 @@ struct Recipe {
   std::vector<double> gains;
   double score_unit = 1.0;
 
-  // The squared distances beyond which a row is atypical of each component, if there are outliers.
+  // A row is atypical of each component beyond these squared distances. They are empty unless the
+  // rule finds outliers.
   std::vector<double> outlier_limits;
   std::size_t outlier_action = 0;
-  // The values that mark a row as nodata, which is the last action. They may be NaN.
+  // These values mark a row as nodata, which is the last action. They may be NaN.
   std::vector<double> markers;
-  // The actions that no other dominates; none if the most probable class is the decision.
+  // These are the actions that no other dominates. There are none if the most probable class is the
+  // decision.
   std::vector<std::size_t> choices;
-  // The caller's columns that the costs grow with. A row is refused unless each of these amounts is
-  // within the limit in size.
+  // The costs grow with these columns of the caller's. A row is refused unless each of these
+  // amounts is within the limit in size.
   std::vector<std::size_t> amounts;
   double amount_limit = 0.0;
-  // A row for each choice, and a column for each stake. The stakes are the classes' odds, and then
-  // for each amount x those odds times max(x, 0) and those odds times max(-x, 0). An entry is a
-  // cost with its surcharge, less the least in its column, over the greatest such difference.
+  // The regrets have a row for each choice, and a column for each stake. The stakes are the
+  // classes' odds, and then for each amount x those odds times max(x, 0) and those odds times
+  // max(-x, 0). An entry is a cost with its surcharge, less the least in its column, over the
+  // greatest such difference.
   std::vector<double> regrets;
   // Whether the regrets are given as logarithms, since classes whose odds underflow may decide.
   // They always are if there are amounts, so that no amount can overflow.
@@ -70,14 +75,16 @@ struct Recipe {
 
   // Whether the precision can hold these numbers, and what typical rows make of them.
   bool is_in_range = true;
-  // What float32 adds to a typical row's log-odds, through the arithmetic, and through the rounding
-  // of the row itself. They are 0 for float64, which has no finer precision to give way to.
+  // float32 adds this much to a typical row's log-odds, through the arithmetic, and through the
+  // rounding of the row itself. They are 0 for float64, which has no finer precision to give way
+  // to.
   double arithmetic_rounding = 0.0;
   double row_rounding = 0.0;
 };
 
-// For arithmetic in float32 if `is_narrow`, and else in float64. Throws for Missing::marginalize.
-// Under an encoding it is for complete rows of encoded features, and has no outliers or markers.
+// Writes the rule out for arithmetic in float32 if `is_narrow`, and else in float64. Throws for
+// Missing::marginalize. Under an encoding, the recipe is for complete rows of encoded features, and
+// has no outliers or markers.
 Recipe recipe_of(const Rule& rule, bool is_narrow);
 
 }  // namespace fastbayes::internal
