@@ -1,11 +1,12 @@
 """The library on CPUs and systems other than this one."""
 
+import struct
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from building import CONSUMER, EIGEN, UNITY, build, check_examples, run
+from building import CONSUMER, EIGEN, ROOT, UNITY, build, check_examples, run
 
 import fastbayes as fb
 
@@ -52,3 +53,27 @@ def test_fetch_content_for_arm_with_fetched_eigen(tmp_path, cases):
     )
     check_examples(app, cases, "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu")
     assert "CMAKE_BUILD_TYPE:STRING=\n" in (app / "CMakeCache.txt").read_text()
+
+
+def test_both_libraries_compile_and_link_for_macos_on_arm(tmp_path):
+    """Nothing here can run them. A shared C library links only if no symbol is missing."""
+    built = build(
+        ROOT,
+        tmp_path,
+        CMAKE_TOOLCHAIN_FILE=Path(__file__).with_name("zig-macos.cmake"),
+        CMAKE_CXX_FLAGS="-Wall -Wextra -Werror -fno-sanitize=undefined -g0",
+        CMAKE_CXX_FLAGS_RELEASE="",
+        Eigen3_DIR="/usr/share/eigen3/cmake",
+        **UNITY,
+    )
+    zig = ["python-zig", "c++", "-target", "aarch64-macos", "-I", ROOT / "cpp/include"]
+    program, examples = tmp_path / "program", ROOT / "cpp/examples"
+    for source, library in [
+        (examples / "decide_rows.cpp", "libfastbayes.a"),
+        (examples / "decide_records.c", "libfastbayes_c.dylib"),
+    ]:
+        run(*zig, source, built / "cpp" / library, "-o", program)
+        # These are the magic number of a 64-bit Mach-O file, and the code of its CPU.
+        assert struct.unpack("<2I", program.read_bytes()[:8]) == (0xFEEDFACF, 0x0100000C)
+    # F_FULLFSYNC is the only use of fcntl.
+    assert b"_fcntl\0" in next(built.rglob("files.cpp.o")).read_bytes()
