@@ -9,7 +9,8 @@ namespace {
 std::size_t size_of(py::ssize_t size) { return static_cast<std::size_t>(size); }
 
 void* contiguous_data(py::array& out) {
-  if ((out.flags() & py::array::c_style) == 0) throw py::value_error("the output has gaps");
+  if ((out.flags() & py::array::c_style) == 0)
+    throw py::value_error("the output is not contiguous");
   return out.mutable_data();
 }
 

@@ -36,7 +36,7 @@ auto output(Eigen::DenseBase<Derived>& result) {
   Derived& matrix = result.derived();
   if (matrix.innerStride() != 1 ||
       (matrix.outerSize() > 1 && matrix.outerStride() != matrix.innerSize())) {
-    throw std::invalid_argument("the output has gaps; use a whole matrix or vector");
+    throw std::invalid_argument("the output is not contiguous; use a whole matrix or vector");
   }
   using Output =
       std::conditional_t<std::is_integral_v<typename Derived::Scalar>, IndexOutput, RealOutput>;

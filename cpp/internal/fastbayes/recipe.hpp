@@ -69,11 +69,11 @@ struct Recipe {
   // max(-x, 0). An entry is a cost with its surcharge, less the least in its column, over the
   // greatest such difference.
   std::vector<double> regrets;
-  // Whether the regrets are given as logarithms, since classes whose odds underflow may decide.
-  // They always are if there are amounts, so that no amount can overflow.
+  // This tells whether the regrets are given as logarithms, since classes whose odds underflow may
+  // decide. They always are if there are amounts, so that no amount can overflow.
   bool weighs_in_logs = false;
 
-  // Whether the precision can hold these numbers, and what typical rows make of them.
+  // This tells whether the precision can hold these numbers, and what typical rows make of them.
   bool is_in_range = true;
   // float32 adds this much to a typical row's log-odds, through the arithmetic, and through the
   // rounding of the row itself. They are 0 for float64, which has no finer precision to give way

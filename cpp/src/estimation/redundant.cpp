@@ -121,7 +121,8 @@ struct Combinations {
   std::vector<size_t> dense;
   // This is the rank of the covariance within the classes.
   size_t rank = 0;
-  // Whether some direction is constant within each class, but differs between the classes.
+  // This tells whether some direction is constant within each class, but differs between the
+  // classes.
   bool separates_classes = false;
 };
 

@@ -39,7 +39,8 @@ class Shrinker {
   // These features have a variance of their own. A spherical covariance lists only its first.
   std::vector<std::size_t> used_;
   bool is_spread_unknown_;
-  // Whether every covariance becomes the target, since none rests on enough rows to differ from it.
+  // This tells whether every covariance becomes the target, since none rests on enough rows to
+  // differ from it.
   bool takes_target_ = false;
   // The target is a diagonal matrix, with one of these variances for each entry of used_.
   std::vector<double> targets_;

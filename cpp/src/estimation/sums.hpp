@@ -63,7 +63,7 @@ struct Sums {
   std::vector<ClassSums> classes = {};
   // This is empty unless the covariance is shared and there are rows.
   Aligned<double> shared_scatter = {};
-  // Whether any row was float32, whose rounding can hide an exact dependence.
+  // This tells whether any row was float32, whose rounding can hide an exact dependence.
   bool saw_float32 = false;
 
   ScatterLayout layout() const { return {structure.type, features}; }

@@ -47,10 +47,10 @@ struct Costs {
   std::size_t classes;
   std::size_t stakes;
   std::size_t actions;
-  // Whether action k is best exactly where class k is most probable.
+  // This tells whether action k is best exactly where class k is most probable.
   bool least_error;
   bool suits_float;
-  // Whether it is large enough that even one float32 row is weighed in float32.
+  // This tells whether the loss is large enough that even one float32 row is weighed in float32.
   bool narrows_few_rows = false;
   Numbers cost_panels;
   // Regrets are the costs and surcharges, less the least of those for each stake. They rank the
@@ -60,7 +60,8 @@ struct Costs {
   // some.
   Numbers action_offsets;
   double greatest_regret = 0.0;
-  // Whether some class has several best actions, which only the unlikely classes then tell apart.
+  // This tells whether some class has several best actions, which only the unlikely classes then
+  // tell apart.
   bool has_shared_best = false;
   // A loss is short if there are many classes, the first actions are those of least error, and a
   // few more follow, such as a reject. Only the most probable class then competes with those few.

@@ -70,11 +70,12 @@ struct Densities {
   Numbers linear_panels;
   std::vector<double> linear_offsets;
 
-  // Whether the scales of the features leave squares in the range of float32.
+  // This tells whether the scales of the features leave squares in the range of float32.
   bool in_narrow_range = false;
   Methods wide_methods;
   Methods narrow_methods;
-  // Whether even one float32 row is scored in float32. A small model would gain nothing by it.
+  // This tells whether even one float32 row is scored in float32. A small model would gain nothing
+  // by it.
   bool narrows_few_rows = false;
 };
 

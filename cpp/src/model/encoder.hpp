@@ -19,12 +19,12 @@ using internal::FeatureMap;
 // These parts define an encoder. To change one, copy its parts and edit them.
 struct EncoderParts {
   Encoding encoding = Encoding::linear;
-  // Whether NaN is a gap, and not an error.
+  // This tells whether NaN is a gap, and not an error.
   bool takes_gaps = false;
   // The names are empty, or one for each column.
   std::vector<std::string> names = {};
   std::vector<ColumnMap> columns = {};
-  // Whether ranks go on beyond their knots, as they do in the test for outliers.
+  // This tells whether ranks go on beyond their knots, as they do in the test for outliers.
   bool extends_ranks = false;
 };
 

@@ -24,7 +24,7 @@ class LevelIndex {
   LevelIndex(const std::vector<Label>& levels, const std::string& column);
 
   bool is_text() const { return is_text_; }
-  // Whether float32 holds every level's number.
+  // Returns whether float32 holds every level's number.
   bool suits_float() const { return suits_float_; }
 
   // Returns the place of a number's level. A finite number that is no level is unseen, unless the

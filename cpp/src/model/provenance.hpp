@@ -16,9 +16,9 @@ struct Provenance {
   double pooling = 0.0;
   bool unbiased = false;
   std::vector<std::string> warnings;
-  // Whether total shrinkage took away correlations that matter.
+  // This tells whether total shrinkage took away correlations that matter.
   bool hides_correlations = false;
-  // Whether shrinkage was toward the identity.
+  // This tells whether shrinkage was toward the identity.
   bool identity_target = false;
   // EM added this many rows' worth of its class's covariance to each component's.
   double prior_rows = 0.0;

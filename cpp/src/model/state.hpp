@@ -112,7 +112,8 @@ struct ModelState : ModelParts {
     return mixture ? mixture->groups() : Groups{priors.size(), nullptr, nullptr};
   }
   bool is_calibrated() const;
-  // Whether posteriors need the classes' log-densities, and not just offsets for the components.
+  // Returns whether posteriors need the classes' log-densities, and not just offsets for the
+  // components.
   bool needs_class_scores() const { return mixture != nullptr || temperature != 1.0; }
   std::size_t axis_count() const;
   const FisherAxes& axes() const;

@@ -93,7 +93,9 @@ class Clustering {
     while (centres_.size() < wanted * d_ && cumulative.back() > 0.0) {
       const double* best = nullptr;
       double least = 0.0;
-      for (int trial = 0; trial < (centres_.empty() ? 1 : trials); ++trial) {
+      // The first centre is one random draw, and each later one is the best of several.
+      const int draws = centres_.empty() ? 1 : trials;
+      for (int trial = 0; trial < draws; ++trial) {
         const auto drawn = std::upper_bound(cumulative.begin(), cumulative.end() - 1,
                                             uniform(engine) * cumulative.back());
         const double* point = &points_[static_cast<size_t>(drawn - cumulative.begin()) * d_];
