@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.21...4.1)
-project(fastbayes VERSION 0.1.0 LANGUAGES CXX)
+
+# The version is typed once, in its header.
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/cpp/include/fastbayes/version.h)
+file(STRINGS ${version_header} version REGEX "^#define FASTBAYES_VERSION_[A-Z]+ [0-9]+")
+list(TRANSFORM version REPLACE "[^0-9]" "")
+list(JOIN version . version)
+project(fastbayes VERSION ${version} LANGUAGES CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
 
 option(FASTBAYES_OPENMP "Use threads, if the compiler has OpenMP" ON)
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)

@@ -133,7 +133,6 @@ set_source_files_properties(src/platform/files.cpp PROPERTIES SKIP_UNITY_BUILD_I
 target_compile_options(fastbayes PRIVATE -fno-fast-math -fno-math-errno -ffp-contract=off -fno-lto)
 # A quantity that some step does not handle must not compile.
 target_compile_options(fastbayes PRIVATE -Werror=switch)
-target_compile_definitions(fastbayes PRIVATE FASTBAYES_VERSION="${PROJECT_VERSION}")
 
 # Eigen is renamed, so that it cannot clash with an application's own in a static link.
 target_include_directories(fastbayes SYSTEM PRIVATE ${FASTBAYES_EIGEN_INCLUDE_DIRS})

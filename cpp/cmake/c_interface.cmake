@@ -5,7 +5,6 @@ target_link_libraries(fastbayes_c PRIVATE fastbayes)
 target_include_directories(fastbayes_c
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_definitions(fastbayes_c PRIVATE FASTBAYES_VERSION="${PROJECT_VERSION}")
 set_target_properties(fastbayes_c PROPERTIES
   EXPORT_NAME c
   DEFINE_SYMBOL FASTBAYES_C_BUILD

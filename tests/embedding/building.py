@@ -70,3 +70,8 @@ def check_nothing_leaks(folder):
     assert not re.search(r"openmp|avx|fp-contract|math|eigen|cpp/src|-DFASTBAYES", own, re.I)
     assert not [command for command in commands if re.search(r"bindings|_tests\.dir", command)]
     assert not re.search("Python|pybind11|GTest", (folder / "CMakeCache.txt").read_text())
+
+
+def pkg_config(prefix, *what):
+    folder = next(prefix.rglob("pkgconfig"))
+    return run("pkg-config", *what, "fastbayes", PKG_CONFIG_PATH=folder).split()

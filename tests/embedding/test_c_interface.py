@@ -6,17 +6,12 @@ import shutil
 import sys
 
 import pytest
-from building import CONSUMER, ROOT, UNITY, UNOPTIMISED, blocks, build, run
+from building import CONSUMER, ROOT, UNITY, UNOPTIMISED, blocks, build, pkg_config, run
 
 import fastbayes as fb
 from samples import random_model
 
 PAGE = ROOT / "docs/c-interface.md"
-
-
-def pkg_config(prefix, *what):
-    folder = next(prefix.rglob("pkgconfig"))
-    return run("pkg-config", *what, "fastbayes", PKG_CONFIG_PATH=folder).split()
 
 
 def test_the_c_library_has_its_soname_and_exports_its_header_alone(prefix):

@@ -3,6 +3,7 @@
 import re
 import shutil
 import sys
+from importlib import metadata
 
 import pytest
 from building import (
@@ -16,6 +17,7 @@ from building import (
     check_examples,
     check_nothing_leaks,
     install_and_move,
+    pkg_config,
     run,
 )
 
@@ -40,7 +42,26 @@ def test_the_tutorial_ends_with_pythons_decisions(prefix, tmp_path):
 def test_the_install_has_eigens_notices(prefix):
     folder = prefix / "share/licenses/fastbayes/Eigen"
     assert "Mozilla" in (folder / "NOTICE").read_text()
-    assert len(list(folder.iterdir())) > 1
+    assert "Mozilla Public License Version 2.0" in (folder / "MPL-2.0").read_text()
+
+
+def test_every_part_has_the_same_version(prefix, tmp_path):
+    source = """
+        #include <fastbayes/fastbayes.h>
+        #include <stdio.h>
+        int main(void) {
+        #if FASTBAYES_VERSION_MAJOR > 0 || FASTBAYES_VERSION_MINOR >= 2
+          printf("%d.%d.%d ", FASTBAYES_VERSION_MAJOR, FASTBAYES_VERSION_MINOR,
+                 FASTBAYES_VERSION_PATCH);
+        #endif
+          printf("%s %s", FASTBAYES_VERSION, fastbayes_version());
+        }
+    """
+    flags = pkg_config(prefix, "--cflags", "--libs")
+    run("gcc", "-x", "c", "-", *flags, "-o", tmp_path / "show", stdin=source)
+    from_c = run(tmp_path / "show", LD_LIBRARY_PATH=next(prefix.rglob("pkgconfig")).parent).split()
+    from_cmake = pkg_config(prefix, "--modversion")
+    assert [*from_c, *from_cmake, fb.__version__] == [metadata.version("fastbayes")] * 5
 
 
 def test_one_row_neither_allocates_nor_locks_nor_starts_threads(installed):

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fastbayes/export.hpp"
+#include "fastbayes/version.h"
 
 namespace fastbayes {
 

@@ -15,6 +15,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "version.h"
+
 #if !defined(_WIN32)
 #define FASTBAYES_C_API __attribute__((visibility("default")))
 #elif defined(FASTBAYES_C_BUILD)

@@ -25,4 +25,5 @@
 #include "fastbayes/rule.hpp"
 #include "fastbayes/structure.hpp"
 #include "fastbayes/table.hpp"
+#include "fastbayes/version.h"
 #include "fastbayes/view.hpp"
