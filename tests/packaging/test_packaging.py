@@ -1,5 +1,7 @@
 """Each way of installing, on other compilers, Pythons and versions. Needs micromamba."""
 
+import email
+import fnmatch
 import os
 import re
 import subprocess
@@ -86,11 +88,18 @@ def test_the_portable_wheel_has_the_notices_of_what_it_holds(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if not name.endswith("/")]
         texts = {name: archive.read(name).decode() for name in names if "/licenses/" in name}
+        metadata = email.message_from_bytes(archive.read(*fnmatch.filter(names, "*/METADATA")))
+    assert tuple(map(int, metadata["Metadata-Version"].split("."))) >= (2, 4)
+    assert sorted(metadata.get_all("License-File")) == sorted(
+        name.partition("/licenses/")[2] for name in texts
+    )
     assert {"fastbayes/py.typed", "fastbayes/_core.pyi"} <= set(names)
     assert all(name.startswith("fastbayes") for name in names)
     assert re.findall(r"\.libs/(\w+)", " ".join(names)) == ["libgomp"]
     for holder, words in [
         ("Eigen", "MPL/2.0"),
+        ("Eigen", 'Exhibit B - "Incompatible With Secondary Licenses" Notice'),
+        ("gcc-libs", "END OF TERMS AND CONDITIONS"),
         ("pybind11", "Redistribution and use"),
         ("gcc-libs", "RUNTIME LIBRARY EXCEPTION"),
         ("libstdc++", "RUNTIME LIBRARY EXCEPTION"),
