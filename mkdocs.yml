@@ -15,7 +15,9 @@ validation:
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  # With a page's contents in the left sidebar, a code block has room for 100 columns.
+  features: [content.code.copy, navigation.footer, navigation.sections, toc.follow, toc.integrate]
+extra_css: [assets/site.css]
 
 markdown_extensions:
   - pymdownx.superfences
@@ -23,7 +25,8 @@ markdown_extensions:
   - toc: {permalink: true}
 
 plugins:
-  - search
+  # Names are split at dots and brackets, so that "tune" finds "fastbayes.tune" and "fb.tune(X, y)".
+  - search: {separator: '[\s\-,:;=()\[\]<>"/*&]+|\.(?!\d)'}
   - mkdocstrings:
       handlers:
         python:
