@@ -18,6 +18,8 @@ theme:
   # With a page's contents in the left sidebar, a code block has room for 100 columns.
   features: [content.code.copy, navigation.footer, navigation.sections, toc.follow, toc.integrate]
 extra_css: [assets/site.css]
+extra:
+  polyfills: [assets/iframe-worker.js]
 
 markdown_extensions:
   - pymdownx.superfences
@@ -25,6 +27,7 @@ markdown_extensions:
   - toc: {permalink: true}
 
 plugins:
+  - offline
   # Names are split at dots and brackets, so that "tune" finds "fastbayes.tune" and "fb.tune(X, y)".
   - search: {separator: '[\s\-,:;=()\[\]<>"/*&]+|\.(?!\d)'}
   - mkdocstrings:
