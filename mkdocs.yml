@@ -5,6 +5,7 @@ use_directory_urls: false
 exclude_docs: |
   requirements.txt
   hooks.py
+  parameters.py
 hooks: [docs/hooks.py]
 not_in_nav: source/
 validation:
@@ -38,6 +39,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
+            extensions: [docs/parameters.py]
             filters: ["!^_", "^__call__$"]
             inherited_members: true
             members_order: source
