@@ -31,6 +31,8 @@ plugins:
   - offline
   # Names are split at dots and brackets, so that "tune" finds "fastbayes.tune" and "fb.tune(X, y)".
   - search: {separator: '[\s\-,:;=()\[\]<>"/*&]+|\.(?!\d)'}
+  # A link's tooltip would name the private module that defines its target.
+  - autorefs: {link_titles: false}
   - mkdocstrings:
       handlers:
         python:
@@ -51,6 +53,7 @@ plugins:
             show_root_toc_entry: false
             show_signature_annotations: true
             show_source: false
+            signature_crossrefs: true
 
 nav:
   - Overview: index.md
@@ -75,6 +78,7 @@ nav:
           - api/fastbayes.xarray.md
           - api/fastbayes.plot.md
           - api/fastbayes.export.md
+          - api/types.md
       - embedding.md
       - c-interface.md
       - file-format.md
