@@ -6,7 +6,7 @@ import fastbayes as fb
 from fastbayes import _core
 
 CONFIG = _core.config()
-ARGUMENTS = ["-q", "-x", "-p", "no:cacheprovider", "-m", "kernels", str(Path(__file__).parent)]
+ARGUMENTS = ["-q", "-x", "-p", "no:cacheprovider", "-m", "kernels", str(Path(__file__).parents[1])]
 
 
 @pytest.mark.parametrize("isa", [isa for isa in CONFIG["available_isas"] if isa != CONFIG["isa"]])

@@ -16,7 +16,7 @@ from fastbayes.sklearn import GaussianBayesClassifier
 from samples import dataset, random_model
 
 VERSIONS = sorted(
-    path.parent for path in (Path(__file__).parents[1] / "fixtures").glob("*/expected.json")
+    path.parent for path in (Path(__file__).parents[2] / "fixtures").glob("*/expected.json")
 )
 X, Y = dataset()
 
