@@ -134,3 +134,33 @@ def test_total_shrinkage_of_correlated_features_is_warned_of():
             fb.fit(rows + rows[:, ::-1].sum(1)[:, None] / 4, [0] * 500, shrinkage=1),
             outlier_level=0.01,
         )
+
+
+@pytest.mark.parametrize("d", [1, 2, 7, 36, 301])
+@pytest.mark.parametrize("spare", [None, 1, 6, 20, 400, 1e7])
+def test_tails_over_their_whole_range(d, spare):
+    rng = np.random.default_rng(0)
+    if spare is None:
+        model, law = fb.Model(np.zeros((1, d)), [np.eye(d)]), stats.chi2(d)
+    else:
+        rows = d + min(int(spare), 400)
+        n = d + spare
+        model = fb.fit(
+            rng.normal(size=(rows, d)),
+            np.zeros(rows),
+            sample_weight=np.full(rows, n / rows),
+            shrinkage=0,
+        )
+        law = stats.f(d, spare, scale=d * (n + 1) / spare)
+    direction = rng.normal(size=d)
+    direction /= model.mahalanobis(model.means[0] + direction)
+    X = (
+        model.means[0]
+        + np.sqrt(law.median() * np.r_[np.geomspace(1e-9, 1e4, 300), np.linspace(0.5, 3, 300)])[
+            :, None
+        ]
+        * direction
+    )
+    expected = law.sf(model.squared_mahalanobis(X))
+    assert_allclose(model.p_values(X), expected, rtol=1e-8 if spare == 1e7 else 2e-10, atol=1e-250)
+    assert_array_equal(model.p_values(X[::-1])[::-1], model.p_values(X))

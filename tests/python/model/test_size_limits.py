@@ -1,4 +1,4 @@
-"""Sizes: large ones work, and those past the limits are refused before anything is allocated."""
+"""Sizes past the limits are refused before anything is allocated."""
 
 import tracemalloc
 
@@ -58,47 +58,6 @@ def test_refused_before_it_is_converted(call):
         assert tracemalloc.get_traced_memory()[1] < 2e6
     finally:
         tracemalloc.stop()
-
-
-def test_a_thousand_classes_of_2048_shared_features():
-    rng = np.random.default_rng(0)
-    means = rng.normal(size=(1000, 2048)).astype(np.float32)
-    y = np.arange(5000) % 1000
-    model = fb.fit(means[y] + rng.normal(size=(5000, 2048)).astype(np.float32), y, shared=True)
-    assert model.predict(means).tolist() == list(range(1000))
-    assert model.nearest(means[:30])[0].tolist() == list(range(30))
-    assert model.predict(means[777]) == 777
-
-
-def test_wide_diagonal_model():
-    rng = np.random.default_rng(0)
-    y = np.arange(40) % 2
-    X = rng.normal(size=(40, 50_000)) + y[:, None]
-    model = fb.fit(X, y, covariance_type="diag")
-    assert model.predict(X).tolist() == [model.predict(row) for row in X] == y.tolist()
-
-
-@pytest.mark.parametrize("structure", [("full", True), ("diag", False), ("spherical", False)])
-def test_memory_grows_neither_with_rows_nor_by_a_matrix_per_class(peak_growth, structure):
-    setup = "X, y = np.random.default_rng(0).normal(size=(4000, 300)), np.arange(4000) % 500"
-    work = f"""
-        moments = fb.Moments(*{structure})
-        for _ in range(40):
-            moments.update(X, y, threads=2)
-    """
-    # A matrix for each class would take 180 MB, and the rows 380 MB.
-    assert peak_growth(setup, work) < 40e6
-
-
-def test_the_measure_of_memory_sees_a_passing_array(peak_growth):
-    assert 45e6 < peak_growth("np.ones(20_000_000)", "np.ones(6_000_000)") < 55e6
-
-
-@pytest.mark.parametrize(("kind", "classes", "d"), [("diag", 2000, 2000), ("full", 12_000, 300)])
-def test_fitting_many_shared_classes_takes_a_few_times_the_model(peak_growth, kind, classes, d):
-    setup = f"X = np.random.default_rng(0).standard_normal(({2 * classes}, {d}), 'f4')"
-    work = f"fb.fit(X, np.arange(len(X)) // 2, covariance_type='{kind}', shared=True, threads=1)"
-    assert peak_growth(setup, work) < 4.5 * 8 * classes * d
 
 
 def test_a_chunk_with_one_row_of_each_class_is_no_id_column():

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fastbayes as fb
 import oracle
+from oracle import assert_picks_greatest
 from samples import draw, random_model
 
 pytestmark = pytest.mark.kernels
@@ -204,3 +205,28 @@ def test_classes_label_a_loss_that_has_none_and_must_fit_one_that_has():
         square.decide([0.5, 0.5], ["a", "c"])
     with pytest.raises(TypeError, match="for a Loss alone"):
         fb.evaluate(MODEL, X, ["benign"] * len(X), classes=MODEL.classes)
+
+
+@pytest.mark.parametrize("reject", [0, 0.4, 0.9, 2])
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
+def test_many_classes_with_a_reject(reject, dtype):
+    model = random_model(40, 6, shared=True, spread=5)
+    X = draw(model, 600)[0].astype(dtype)
+    costs = np.r_[1 - np.eye(40), np.full((1, 40), reject), [np.linspace(0.1, 1, 40)]]
+    rule = fb.Rule(model, fb.Loss(costs, rows="action"))
+    risks = model.predict_proba(X.astype(float)) @ costs.T
+    assert_picks_greatest(rule.decide_index(X), -risks, 1e-4)
+    assert_picks_greatest(np.array([rule.decide_index(row) for row in X]), -risks, 1e-9)
+    assert_allclose(rule.least_risk(X)[1], risks.min(axis=1), atol=1e-4)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.filterwarnings("ignore:.*the rule can take only")
+def test_among_many_classes_a_dominated_one_is_never_chosen(dtype):
+    model = fb.Model(20.0 * np.arange(16)[:, None], [[1]], shared=True)
+    first_two = fb.Loss(np.r_[1 - np.eye(16), [[0, 0] + [1] * 14]], rows="action")
+    X = np.tile([[0], [22], [-30], [25]], (20, 1)).astype(dtype)
+    for loss in (first_two, fb.Loss.zero_one(range(16), reject=0)):
+        assert set(fb.Rule(model, loss).decide_index(X)) == {16}
+        assert fb.Rule(model, loss).decide_index(X[1]) == 16
