@@ -1,74 +1,29 @@
-"""Raw tables as users hold them, through tune and the integrations."""
+"""Raw tables as users hold them: their containers, their levels, and what is refused."""
 
 import datetime
 import io
 import warnings
 
-import dask.array as da
-import dask.dataframe as dd
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
-import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.model_selection import KFold
 
 import fastbayes as fb
-import fastbayes.dask
-import fastbayes.xarray
-from fastbayes import plot
-from fastbayes.sklearn import GaussianBayesClassifier, GaussianBayesClassifierCV
-from samples import as_numbers, dataset, raw_table
-
-X, Y = raw_table()
-NEW, NEW_Y = raw_table(400, seed=1)
-OPTIONS = {"encoding": "curves", "categorical": ["region"]}
-MODEL = fb.fit(X, Y, **OPTIONS)
-ROWS = as_numbers(NEW, MODEL)
-EXPECTED = MODEL.predict_proba(ROWS)
-TEXT = ["job", "home"]
-
-
-def arrow(frame):
-    return pa.Table.from_pandas(frame, preserve_index=False)
-
-
-def shuffled_categoricals(frame):
-    """Their codes are in another order than the levels, and some of their values never occur."""
-    kinds = {name: ["unused", *frame[name].dropna().unique()[::-1]] for name in TEXT}
-    return frame.astype({name: pd.CategoricalDtype(own) for name, own in kinds.items()})
-
-
-def chunked_dictionaries(frame):
-    halves = frame[: len(frame) // 2], frame[len(frame) // 2 :]
-    return pa.concat_tables(
-        [arrow(shuffled_categoricals(half)) for half in halves], promote_options="permissive"
-    )
-
-
-FORMS = {
-    "pandas": lambda frame: frame,
-    "objects": lambda frame: frame.astype(object),
-    "nullable": lambda frame: frame.convert_dtypes(),
-    "pandas on Arrow": lambda frame: arrow(frame).to_pandas(types_mapper=pd.ArrowDtype),
-    "categoricals": shuffled_categoricals,
-    "numeric categoricals": lambda frame: frame.astype({"region": "category", "phone": "category"}),
-    "empty text": lambda frame: frame.fillna({"job": ""}),
-    "empty numbers": lambda frame: frame.astype({"debt": object}).fillna({"debt": ""}),
-    "Polars": pl.from_pandas,
-    "Polars categoricals": lambda frame: pl.from_pandas(shuffled_categoricals(frame)),
-    "Polars enums": lambda frame: pl.from_pandas(frame).cast(
-        {"home": pl.Enum(["x", "rent", "own"])}
-    ),
-    "Arrow": arrow,
-    "Arrow dictionaries": chunked_dictionaries,
-    "records": lambda frame: frame.to_dict("records"),
-    "records with None": lambda frame: arrow(frame).to_pylist(),
-    "named tuples": lambda frame: list(frame.itertuples(index=False)),
-}
+from raw_forms import (
+    EXPECTED,
+    FORMS,
+    MODEL,
+    NEW,
+    OPTIONS,
+    ROWS,
+    X,
+    Y,
+    arrow,
+    chunked_dictionaries,
+    shuffled_categoricals,
+)
 
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
@@ -299,190 +254,3 @@ def test_float32_rows_must_hold_the_levels():
     model = fb.fit((X[["region"]] + 2**30).to_numpy(), Y, encoding="ranks", categorical=[0])
     with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match="pass float64"):
         model.predict(np.float32([[2**30 + 10]]))
-
-
-def log_loss(model, rows, y):
-    return -model.predict_log_proba(rows)[
-        np.arange(len(y)), np.searchsorted(model.classes, y)
-    ].mean()
-
-
-@pytest.mark.parametrize("with_extras", [False, True])
-def test_tune_chooses_an_encoding_and_its_options_give_the_model(with_extras):
-    weights = np.arange(len(X)) % 4 if with_extras else None
-    groups = np.arange(len(X)) // 10 if with_extras else None
-    tuned = fb.tune(X, Y, sample_weight=weights, groups=groups, categorical=["region"], seed=3)
-    assert {each["options"]["encoding"] for each in tuned.candidates} == {
-        "linear",
-        "ranks",
-        "curves",
-    }
-    assert f"encoding={tuned.model.encoding!r}" in repr(tuned)
-    again = fb.fit(X, Y, sample_weight=weights, **tuned.options)
-    assert_array_equal(again.log_density(NEW), tuned.model.log_density(NEW))
-    assert np.isfinite(tuned.posteriors).all()
-    assert log_loss(tuned.model, *raw_table(9000, seed=2)) < 0.3
-
-
-def test_out_of_fold_scores_have_seen_none_of_their_own_labels():
-    splits = list(KFold(3).split(X))
-    fixed = {"covariance_type": "full", "shared": True, "shrinkage": 0.1, "components": 1}
-    tuned = fb.tune(X, Y, cv=splits, shrinkage_target="diagonal", **fixed, **OPTIONS)
-    for train, test in splits:
-        own = fb.fit(X.iloc[train], Y[train], **fixed, **OPTIONS).with_priors(tuned.model.priors)
-        own = own.with_calibration(tuned.model.temperature, tuned.model.biases)
-        assert_allclose(tuned.posteriors[test], own.predict_proba(X.iloc[test]), atol=1e-9)
-
-
-def test_tune_encodes_complete_numbers_only_if_that_clearly_helps_and_is_allowed():
-    rows, y = dataset(900)
-    skewed = np.exp(3 * rows / rows.std())
-    assert fb.tune(rows, y).model.encoding is None
-    assert fb.tune(skewed, y).model.encoding in ("ranks", "curves")
-    for fixed in ({"shared": True}, {"components": 1}, {"covariance_type": "diag"}):
-        assert fb.tune(skewed, y, **fixed).options["encoding"] is None
-        assert fb.tune(skewed, y, encoding="auto", **fixed).model.encoding is not None
-    assert fb.tune(skewed, y, encoding=None).model.encoding is None
-    assert fb.tune(X[["amount", "phone"]], Y, shared=True).model.encoding is None
-    assert fb.tune(X[["amount", "debt"]], Y, shared=True).model.encoding is not None
-    with pytest.raises(ValueError, match="infinity at row 3, column 'age'"):
-        fb.tune(X.assign(age=X.age.where(X.index != 3, np.inf)), Y)
-
-
-def test_tune_does_not_warn_of_a_level_that_one_class_never_has():
-    table = X.assign(record=np.where((Y == "bad") & (X.index % 2 == 0), "yes", "no"))
-    with pytest.warns(fb.FitWarning, match="'record=yes' is constant within class 'good'"):
-        fb.fit(table, Y, encoding="ranks")
-    # Whichever of these had won, it would have needed no rescue.
-    tuned = fb.tune(table, Y, pooling=0, shared=False)
-    assert min(each["options"]["shrinkage"] or 0 for each in tuned.candidates) > 0
-
-
-@pytest.mark.parametrize(
-    "form", [FORMS["pandas"], FORMS["records"], FORMS["Polars"], pd.DataFrame.to_numpy]
-)
-def test_the_estimators_take_raw_tables(form):
-    estimator = GaussianBayesClassifier(encoding="curves", categorical=[7]).fit(form(X), Y)
-    assert_array_equal(estimator.predict_proba(form(NEW)), EXPECTED)
-    assert estimator.n_features_in_ == 8
-    assert not hasattr(estimator, "partial_fit")
-    tuned = GaussianBayesClassifierCV(categorical=[7]).fit(form(X), Y)
-    assert_array_equal(tuned.predict(form(NEW)), fb.tune(X, Y, categorical=[7]).model.predict(NEW))
-    again = GaussianBayesClassifier(**tuned.best_params_).fit(form(X), Y)
-    assert_array_equal(
-        again.model_.log_density(NEW.to_numpy()), tuned.model_.log_density(NEW.to_numpy())
-    )
-
-
-def test_an_estimators_attributes_keep_their_shapes():
-    rows = np.random.default_rng(0).normal(size=(2000, 2))
-    y = np.digitize(np.abs(rows).sum(axis=1), [0.7, 1.2, 1.7, 2.3])
-    plain = GaussianBayesClassifier(shared=True).fit(rows, y)
-    names = ["means_", "covariance_", "xbar_", "scalings_", "explained_variance_ratio_"]
-    for encoding in ("linear", "curves"):
-        own = GaussianBayesClassifier(shared=True, encoding=encoding).fit(rows, y)
-        assert own.transform(rows).shape == plain.transform(rows).shape
-        assert own.model_.encoded.n_features == (4 if encoding == "curves" else 2)
-        assert not hasattr(own, "coef_")
-        for name in names:
-            assert getattr(own, name).shape == getattr(plain, name).shape
-            if encoding == "linear":
-                assert_allclose(getattr(own, name), getattr(plain, name))
-
-
-@pytest.mark.parametrize("form", [FORMS["pandas"], FORMS["categoricals"]])
-def test_dask_predicts_on_raw_frames_and_arrays(form):
-    lazy = dd.from_pandas(form(NEW), npartitions=3)
-    assert_array_equal(fb.dask.predict(MODEL, lazy, "posteriors").compute(), EXPECTED)
-    found = fb.dask.predict(MODEL, da.from_array(ROWS, chunks=(100, 3))).compute()
-    assert_array_equal(found, MODEL.predict(NEW))
-
-
-@pytest.mark.parametrize("chunks", [None, {"y": 7}])
-def test_xarray_takes_gaps_and_categories(chunks):
-    def cube_of(rows):
-        pixels = np.nan_to_num(rows, nan=-9999).T.reshape(8, 20, -1)
-        return xr.DataArray(
-            pixels, {"band": list(X)}, ("band", "y", "x"), attrs={"_FillValue": -9999}
-        )
-
-    cube = cube_of(ROWS) if chunks is None else cube_of(ROWS).chunk(chunks)
-    found = fb.xarray.predict(MODEL, cube, output="posteriors")
-    assert_array_equal(found.values.reshape(2, -1).T, EXPECTED)
-    labels = xr.DataArray(Y.reshape(20, -1), dims=("y", "x"))
-    named = ["job", "home", "phone", "region"]
-    model = fb.xarray.fit(
-        cube_of(as_numbers(X, MODEL)), labels, encoding="curves", categorical=named
-    )
-    assert_array_equal(model.predict_proba(ROWS), EXPECTED)
-
-
-def test_xarray_matches_a_variable_of_text():
-    cube = xr.Dataset({name: ("x", NEW[name].to_numpy()) for name in NEW})
-    assert_array_equal(fb.xarray.predict(MODEL, cube, output="label"), MODEL.predict(NEW))
-
-
-@pytest.mark.parametrize("components", [1, 2])
-def test_analysis_is_that_of_the_encoded_model(components):
-    model = fb.fit(X, Y, components=components, **OPTIONS).with_calibration(1.3)
-    few = {"n_samples": 2048}
-    calls = [
-        lambda model, _: fb.expected_risk(model, **few).confusion,
-        lambda model, _: fb.bayes_error(model, **few),
-        lambda model, _: [fb.chernoff_bound(model), fb.bhattacharyya_bound(model)],
-        lambda model, _: fb.minimax(model, **few).priors,
-        lambda model, _: fb.reject_curve(model, **few).risk,
-        lambda model, rows: fb.evaluate(model, rows, NEW_Y).confusion,
-        lambda model, rows: fb.estimate_priors(model, rows),
-        lambda model, rows: fb.minimax(model, data=(rows, NEW_Y)).rule.decide_index(rows),
-        lambda model, rows: fb.neyman_pearson(
-            model, "bad", 0.1, data=(rows, NEW_Y)
-        ).rule.decide_index(rows),
-        lambda model, rows: fb.roc_curve(model, "bad", data=(rows, NEW_Y)).auc,
-        lambda model, rows: fb.reject_curve(model, data=(rows, NEW_Y)).risk,
-    ]
-    if components == 1:
-        calls.append(lambda model, _: fb.roc_curve(model, "bad").auc)
-        calls.append(
-            lambda model, rows: fb.neyman_pearson(model, "bad", 0.1).rule.decide_index(rows)
-        )
-    for call in calls:
-        assert_allclose(call(model, NEW), call(model.encoded, model.encode(NEW)))
-
-
-def test_the_expected_share_of_outliers_is_that_of_the_numbers():
-    model = fb.fit(X, np.zeros(len(X), int), encoding="ranks")
-    report = fb.expected_risk(fb.Rule(model, outlier_distance=2), n_samples=1 << 14)
-    # A chi-square of five numeric columns passes 4 with this probability.
-    assert report.confusion[0, 1] == pytest.approx(0.5494, abs=0.005)
-
-
-@pytest.mark.parametrize("encoding", ["ranks", "curves"])
-def test_pictures_are_in_the_columns_own_units(encoding):
-    plt.switch_backend("agg")
-    model = fb.fit(X[["amount", "age"]], Y, encoding=encoding)
-    ax = plot.densities(model.marginal(["age"]), ax=plt.figure().gca())
-    areas = [
-        np.sum(np.diff(x) * heights[1:])
-        for x, heights in (line.get_data() for line in ax.lines[:2])
-    ]
-    assert sum(areas) == pytest.approx(1, abs=0.02)
-    assert encoding == "curves" or np.allclose(areas, model.priors, atol=0.02)
-    assert X.age.min() <= ax.get_xlim()[0] < 20
-    plot.posteriors(model.marginal(["amount"]), ax=plt.figure().gca())
-    ax = plot.regions(model, data=(X, Y), ax=plt.figure().gca())
-    assert_allclose(
-        ax.images[0].get_extent(), [X.amount.min(), X.amount.max(), X.age.min(), X.age.max()]
-    )
-    with pytest.raises(ValueError, match="is for numbers, but 'job' has levels"):
-        plot.regions(MODEL.marginal(["age", "job"]))
-    plt.close("all")
-
-
-@pytest.mark.parametrize(("name", "most"), [("splice", 0.15), ("hmda", 0.3), ("titanic", 0.5)])
-def test_real_tables_tune_without_a_warning(reference, name, most):
-    table = reference(f"tables/{name}.csv.gz")
-    train, test = (table[table.split == half].drop(columns="split") for half in ("train", "test"))
-    model = fb.tune(train.drop(columns="label"), train.label).model
-    with warnings.catch_warnings(action="ignore"):
-        assert log_loss(model, test, test.label) < most
