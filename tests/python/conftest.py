@@ -84,6 +84,17 @@ def run_python(tmp_path):
 
 
 @pytest.fixture
+def run_with_cpu_limit(run_python):
+    """Runs code that could loop for ever in a new interpreter, so that a hang is a failure."""
+    limit = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+        import numpy as np, fastbayes as fb
+    """
+    return lambda code: run_python(textwrap.dedent(limit) + textwrap.dedent(code))
+
+
+@pytest.fixture
 def peak_growth(run_python):
     """The bytes by which a new interpreter's peak memory rises over `work`, after `setup`.
 

@@ -1,4 +1,4 @@
-"""Groups, unknown rows, scores and the share that was decided, in `evaluate`."""
+"""What `evaluate` reports of labelled rows: costs, scores, groups and unknown rows."""
 
 import pickle
 
@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from scipy.stats import beta, chi2, norm, t
 from sklearn.metrics import brier_score_loss, log_loss
 
@@ -183,3 +184,78 @@ def test_rows_of_a_raw_table_may_have_no_weight():
     model = fb.fit(table, y, encoding="ranks")
     report = fb.evaluate(model, table, y, sample_weight=np.arange(300) % 2)
     assert_array_equal(report.counts, fb.evaluate(model, table[1::2], y[1::2]).counts)
+
+
+def test_a_loss_evaluates_any_posteriors_and_weights_are_rows():
+    model = random_model(3, 2, classes=list("abc"))
+    X, y = draw(model, 200)
+    y, times = model.classes[y], np.arange(200) % 3
+    loss = fb.Loss.zero_one(model.classes, reject=0.3)
+    expected = fb.evaluate(fb.Rule(model, loss), np.repeat(X, times, axis=0), np.repeat(y, times))
+    frame = pd.DataFrame(model.predict_proba(X), columns=model.classes)[["c", "a", "b"]]
+    report = fb.evaluate(loss, frame, y, sample_weight=times)
+    assert_array_equal(report.counts, expected.counts)
+    assert repr(report) == repr(expected)
+    assert_allclose(report.interval(), expected.interval())
+
+
+APART = fb.Model([[0], [10]], [[1]], shared=True, classes=["low", "high"])
+GO_OR_STOP = fb.Loss({"go": {"low": 0, "high": 4}, "stop": {"low": 1, "high": 0}})
+SIX_ROWS = np.array([[0], [0], [0], [10], [10], [0]])
+SIX_LABELS = ["low"] * 4 + ["high"] * 2
+
+
+def test_evaluate():
+    report = fb.evaluate(fb.Rule(APART, GO_OR_STOP), SIX_ROWS, SIX_LABELS)
+    costs = [0, 0, 0, 1, 0, 4]
+    assert_array_equal(report.counts, [[3, 1], [1, 1]])
+    assert_allclose([report.risk, report.standard_error], [np.mean(costs), stats.sem(costs)])
+    assert repr(report).splitlines() == [
+        "risk 0.833333 ± 0.65 on 6 rows",
+        "class \\ action    go  stop  |  risk   prior  rows",
+        "low             0.75  0.25  |  0.25  0.6667     4",
+        "high             0.5   0.5  |     2  0.3333     2",
+    ]
+    reweighted = fb.evaluate(
+        fb.Rule(APART, GO_OR_STOP), SIX_ROWS, SIX_LABELS, priors={"high": 0.1, "low": 0.9}
+    )
+    assert_allclose(reweighted.risk, 0.9 * 0.25 + 0.1 * 2)
+    assert_allclose(
+        reweighted.standard_error, np.hypot(0.9 * stats.sem(costs[:4]), 0.1 * stats.sem(costs[4:]))
+    )
+
+
+def test_outliers_and_nodata_are_counted_apart():
+    rule = fb.Rule(APART, GO_OR_STOP, outlier_level=0.01, nodata=np.nan)
+    report = fb.evaluate(rule, np.r_[SIX_ROWS, [[99], [np.nan]]], [*SIX_LABELS, "low", "high"])
+    assert_array_equal(report.counts, [[3, 1, 1, 0], [1, 1, 0, 1]])
+    assert_allclose(report.risk, 5 / 6)
+    assert "on 8 rows, less 2 that" in repr(report)
+    assert_allclose(fb.expected_risk(rule).confusion[:, 2], 0.01, rtol=0.02)
+
+
+def test_a_class_absent_from_the_rows():
+    assert fb.evaluate(APART, SIX_ROWS[:4], SIX_LABELS[:4]).risk == 0.25
+    with pytest.raises(ValueError, match="no row of 'high'"):
+        fb.evaluate(APART, SIX_ROWS[:4], SIX_LABELS[:4], priors="uniform")
+    with pytest.raises(ValueError, match="'mid' of row 1 is not one of the classes"):
+        fb.evaluate(APART, SIX_ROWS[:2], ["low", "mid"])
+    with pytest.raises(ValueError, match="no rows"):
+        fb.evaluate(APART, SIX_ROWS[:0], [])
+
+
+def test_a_report_on_as_many_classes_as_a_model_may_have():
+    model = fb.Model(np.arange(65_536)[:, None] * 9, 1.0, covariance_type="spherical", shared=True)
+    report = fb.evaluate(model, model.means[[0, 0, 1, 65_535]], [0, 1, 1, 65_535])
+    assert report.risk == 0.25
+    lines = repr(report).splitlines()
+    assert lines[3].split()[:4] + lines[3].split()[-4:] == [
+        "1",
+        "0.5",
+        "0.5",
+        "0",
+        "|",
+        "0.5",
+        "0.5",
+        "2",
+    ]

@@ -1,4 +1,4 @@
-"""expected_risk, evaluate and the bounds."""
+"""What a rule costs under its own model, and the bounds on the Bayes error."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from scipy import integrate, stats
 
 import fastbayes as fb
 import oracle
+from line_mixtures import LOSS, class_risks, line_models, on_the_grid
 from samples import draw, random_model
 
 
@@ -141,49 +142,6 @@ def test_bounds_against_integration(structure, classes):
     assert fb.bayes_error(model) <= fb.chernoff_bound(model) + 1e-12
 
 
-MODEL = fb.Model([[0], [10]], [[1]], shared=True, classes=["low", "high"])
-LOSS = fb.Loss({"go": {"low": 0, "high": 4}, "stop": {"low": 1, "high": 0}})
-X = np.array([[0], [0], [0], [10], [10], [0]])
-Y = ["low"] * 4 + ["high"] * 2
-
-
-def test_evaluate():
-    report = fb.evaluate(fb.Rule(MODEL, LOSS), X, Y)
-    costs = [0, 0, 0, 1, 0, 4]
-    assert_array_equal(report.counts, [[3, 1], [1, 1]])
-    assert_allclose([report.risk, report.standard_error], [np.mean(costs), stats.sem(costs)])
-    assert repr(report).splitlines() == [
-        "risk 0.833333 ± 0.65 on 6 rows",
-        "class \\ action    go  stop  |  risk   prior  rows",
-        "low             0.75  0.25  |  0.25  0.6667     4",
-        "high             0.5   0.5  |     2  0.3333     2",
-    ]
-    reweighted = fb.evaluate(fb.Rule(MODEL, LOSS), X, Y, priors={"high": 0.1, "low": 0.9})
-    assert_allclose(reweighted.risk, 0.9 * 0.25 + 0.1 * 2)
-    assert_allclose(
-        reweighted.standard_error, np.hypot(0.9 * stats.sem(costs[:4]), 0.1 * stats.sem(costs[4:]))
-    )
-
-
-def test_outliers_and_nodata_are_counted_apart():
-    rule = fb.Rule(MODEL, LOSS, outlier_level=0.01, nodata=np.nan)
-    report = fb.evaluate(rule, np.r_[X, [[99], [np.nan]]], [*Y, "low", "high"])
-    assert_array_equal(report.counts, [[3, 1, 1, 0], [1, 1, 0, 1]])
-    assert_allclose(report.risk, 5 / 6)
-    assert "on 8 rows, less 2 that" in repr(report)
-    assert_allclose(fb.expected_risk(rule).confusion[:, 2], 0.01, rtol=0.02)
-
-
-def test_a_class_absent_from_the_rows():
-    assert fb.evaluate(MODEL, X[:4], Y[:4]).risk == 0.25
-    with pytest.raises(ValueError, match="no row of 'high'"):
-        fb.evaluate(MODEL, X[:4], Y[:4], priors="uniform")
-    with pytest.raises(ValueError, match="'mid' of row 1 is not one of the classes"):
-        fb.evaluate(MODEL, X[:2], ["low", "mid"])
-    with pytest.raises(ValueError, match="no rows"):
-        fb.evaluate(MODEL, X[:0], [])
-
-
 @pytest.mark.parametrize(
     "bits", [lambda: np.random.PCG64(1).jumped(), lambda: np.random.Philox(key=1)]
 )
@@ -195,26 +153,14 @@ def test_a_generator_in_the_same_state_repeats(bits):
     assert first == second != fb.expected_risk(model, n_samples=256).risk
 
 
-def test_rows_without_an_error_do_not_make_the_risk_certain():
-    rows, labels = [[0], [10]] * 5, ["low", "high"] * 5
-    assert repr(fb.evaluate(MODEL, rows, labels)).startswith("risk 0 ± 0.1 on 10 rows")
-    reweighted = fb.evaluate(fb.Rule(MODEL, LOSS), rows, labels, priors="uniform")
-    one_worst = [stats.sem([cost, 0, 0, 0, 0]) for cost in (1, 4)]
-    assert reweighted.standard_error == pytest.approx(0.5 * np.hypot(*one_worst))
-
-
-def test_a_report_on_as_many_classes_as_a_model_may_have():
-    model = fb.Model(np.arange(65_536)[:, None] * 9, 1.0, covariance_type="spherical", shared=True)
-    report = fb.evaluate(model, model.means[[0, 0, 1, 65_535]], [0, 1, 1, 65_535])
-    assert report.risk == 0.25
-    lines = repr(report).splitlines()
-    assert lines[3].split()[:4] + lines[3].split()[-4:] == [
-        "1",
-        "0.5",
-        "0.5",
-        "0",
-        "|",
-        "0.5",
-        "0.5",
-        "2",
-    ]
+@line_models
+def test_risks_and_bounds(model):
+    report = fb.expected_risk(fb.Rule(model, LOSS))
+    assert_allclose(report.class_risks, class_risks(model), atol=1e-3)
+    assert ("exact" in repr(report)) == (len(model.component_classes) == 2)
+    low, high = report.interval()
+    assert low - 1e-4 < class_risks(model) @ model.priors < high + 1e-4
+    least_error = (on_the_grid(model)[0] * model.priors).min(axis=1).sum()
+    assert fb.bayes_error(model) == pytest.approx(least_error, abs=1e-3)
+    assert least_error < fb.chernoff_bound(model) <= fb.bhattacharyya_bound(model)
+    assert fb.reject_curve(model, LOSS).risk[0] == pytest.approx(report.risk, abs=2e-3)

@@ -7,6 +7,7 @@ from scipy import optimize, stats
 
 import fastbayes as fb
 import oracle
+from line_mixtures import LOSS, class_risks, line_models
 from samples import draw, random_model
 
 
@@ -159,3 +160,12 @@ def test_data_that_needs_a_threshold_beyond_any_prior():
     data = [[1000], [1001], [1003], [1004]], [0, 0, 1, 1]
     with pytest.warns(UserWarning, match="worst case of 0 needs .* ±700"):
         assert fb.minimax(on_a_line(0, 1), data=data).risk == 1
+
+
+@line_models
+def test_minimax_equalises(model):
+    result = fb.minimax(model, LOSS)
+    assert_allclose(class_risks(result.rule.model), result.risk, atol=3e-3)
+    X, parts = draw(model.components, 20_000)
+    measured = fb.minimax(model, LOSS, data=(X, model.classes[model.component_classes[parts]]))
+    assert_allclose(measured.class_risks, result.risk, atol=0.02)

@@ -219,3 +219,13 @@ def test_groups_may_be_any_values_that_can_be_hashed(names, cv):
     codes = np.arange(800) % 5
     tuned = fb.tune(X, Y, groups=pd.Series([names[k] for k in codes]), cv=cv, components=1)
     assert_allclose(tuned.posteriors, fb.tune(X, Y, groups=codes, components=1).posteriors)
+
+
+def test_tune_where_the_log_loss_is_exactly_zero(run_with_cpu_limit):
+    code = """
+        cluster = np.arange(400) % 4
+        X = np.random.default_rng(0).normal(size=(400, 2)) + 100 * cluster[:, None]
+        tuned = fb.tune(X, cluster % 2, threads=1)
+        print(tuned.error, tuned.candidates[0]["log_loss"])
+    """
+    assert run_with_cpu_limit(code) == "0.0 0.0"

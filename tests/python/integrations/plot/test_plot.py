@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.integrate import trapezoid
 
 import fastbayes as fb
 from fastbayes import plot
-from samples import draw, random_model, raw_table
+from line_mixtures import line_models
+from samples import draw, random_mixture, random_model, raw_table
 
 LABELS = [r"$5 \undefined{ to $9", "_hidden"]
 LINE = fb.Model(
@@ -188,3 +190,29 @@ def test_reasons_refuse_a_value_that_the_rule_leaves_out(ax, options, gap, encod
         plot.reasons(rule, [0.5, gap, 1], 0, 1, ax=ax)
     widths = [bar.get_width() for bar in plot.reasons(rule, rows[1], 0, 1, ax=ax).patches]
     assert_allclose(sorted(widths), sorted(model.explain(rows[1], 0, 1)))
+
+
+@line_models
+def test_pictures(model):
+    axes = iter(Figure().subplots(4))
+    heights = plot.densities(model, ax=next(axes)).get_lines()[0]
+    assert trapezoid(*heights.get_data()[::-1]) == pytest.approx(model.priors[0], abs=1e-3)
+    plot.posteriors(model, ax=next(axes))
+    plot.bayes_risk(model, ax=next(axes))
+    assert len(plot.regions(random_mixture(2), ax=next(axes)).get_lines()) == 14
+
+
+def test_reliability_and_confusion():
+    labels = [r"$\undefined{", "_hidden"]
+    posteriors, y = [[0.85, 0.15]] * 4 + [[0.1, 0.9]] * 2, [labels[k] for k in (0, 0, 0, 1, 1, 1)]
+    left, right = Figure().subplots(2)
+    plot.reliability(posteriors, y, labels, label="$ours$", ax=left)
+    assert_allclose(left.get_lines()[1].get_xydata(), [[0.15, 0.25], [0.9, 1]])
+    plot.confusion(fb.evaluate(fb.Loss.zero_one(labels), posteriors, y), ax=right)
+    assert [text.get_text() for text in right.texts] == ["3", "0", "1", "2"]
+    assert [text.get_text() for text in right.get_yticklabels()] == labels
+    left.figure.savefig(io.BytesIO())
+    many = plot.reliability(
+        [[0.2, 0.5, 0.3]] * 4, list("abbb"), list("abc"), ax=Figure().subplots()
+    )
+    assert_allclose(many.get_lines()[1].get_xydata(), [[0.5, 0.75]])
