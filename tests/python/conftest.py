@@ -1,3 +1,5 @@
+"""The fixtures that several folders use, and the settings of Hypothesis and of parallel runs."""
+
 import os
 import subprocess
 import sys

@@ -1,3 +1,5 @@
+"""What `cross_validate` reports of a whole recipe, and how it splits the rows."""
+
 import dask.array as da
 import numpy as np
 import pandas as pd

@@ -1,3 +1,5 @@
+"""The rule whose worst case over the priors is least, under the model and on labelled rows."""
+
 import itertools
 
 import numpy as np

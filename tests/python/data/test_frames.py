@@ -1,3 +1,5 @@
+"""Frames of pandas, Polars and Arrow serve as features, labels and losses."""
+
 import numpy as np
 import pandas as pd
 import polars as pl

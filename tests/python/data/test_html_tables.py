@@ -1,3 +1,5 @@
+"""The HTML tables that a notebook shows for models, losses and reports."""
+
 from xml.etree import ElementTree
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Labels come back in the type that they came in, and bad ones are refused."""
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal

@@ -1,4 +1,7 @@
-"""Small plain input goes to the core at once. A progress bar sends it through a Walk."""
+"""Small plain input goes to the core at once, and gets the answers and errors of a Walk.
+
+The tests ask for a progress bar to send the same input through a Walk.
+"""
 
 from functools import partial
 

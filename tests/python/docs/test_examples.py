@@ -1,3 +1,5 @@
+"""The scripts in python/examples run, and their results are right."""
+
 import re
 import runpy
 import sys

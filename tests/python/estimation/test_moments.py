@@ -1,3 +1,5 @@
+"""Moments that are streamed, merged and decayed give the oracle's estimates."""
+
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np

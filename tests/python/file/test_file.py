@@ -1,3 +1,5 @@
+"""Saving and loading: round trips, the documented format, and files that are damaged."""
+
 import copy
 import os
 import pickle

@@ -1,4 +1,4 @@
-"""Quadric and Gaussian."""
+"""The surfaces that a `Quadric` describes, and the algebra of a `Gaussian`."""
 
 import numpy as np
 import pytest

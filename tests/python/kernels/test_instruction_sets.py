@@ -1,3 +1,5 @@
+"""The choice of an instruction set, and the tests marked `kernels` on each of the others."""
+
 from pathlib import Path
 
 import pytest

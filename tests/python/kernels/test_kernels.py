@@ -1,4 +1,4 @@
-"""Every kernel against the oracle. test_instruction_sets.py runs this file on the other ones."""
+"""Every kernel against the oracle, at sizes around each vector width."""
 
 import numpy as np
 import pytest

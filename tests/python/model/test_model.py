@@ -1,3 +1,5 @@
+"""A model's parameters, priors and marginals."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -1,3 +1,5 @@
+"""Fisher's discriminant axes, and the projection of rows onto them."""
+
 import numpy as np
 import pytest
 import scipy.linalg

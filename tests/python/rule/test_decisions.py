@@ -1,3 +1,5 @@
+"""The forms of a loss, and the decisions of least risk that follow from one."""
+
 import pickle
 
 import numpy as np

@@ -27,19 +27,20 @@ def exact_scores(model, rows):
         ]
         distances, log_posteriors = [], []
         for row in rows:
-            gaps = [
+            deviations = [
                 mpmath.matrix(row.tolist()) - mpmath.matrix(mean.tolist()) for mean in model.means
             ]
             squared = [
-                (gap.T * inverse * gap)[0] for gap, inverse in zip(gaps, inverses, strict=True)
+                (each.T * inverse * each)[0]
+                for each, inverse in zip(deviations, inverses, strict=True)
             ]
             scores = [
                 constant - value / 2 for constant, value in zip(constants, squared, strict=True)
             ]
-            gaps = [score - max(scores) for score in scores]
-            total = mpmath.log(sum(mpmath.exp(gap) for gap in gaps if gap > -2000))
+            log_ratios = [score - max(scores) for score in scores]
+            total = mpmath.log(sum(mpmath.exp(each) for each in log_ratios if each > -2000))
             distances.append([float(mpmath.sqrt(value)) for value in squared])
-            log_posteriors.append([float(gap - total) for gap in gaps])
+            log_posteriors.append([float(each - total) for each in log_ratios])
     return np.array(distances), np.array(log_posteriors)
 
 

@@ -1,4 +1,4 @@
-"""Up to 15 rows may take kernels of their own. More keep the bits of a large batch."""
+"""Up to 15 rows may take the row path's kernels. More keep the bits of a large batch."""
 
 import numpy as np
 import pytest

@@ -1,3 +1,5 @@
+"""What `tune` chooses, returns, warns of and refuses."""
+
 import pickle
 
 import numpy as np

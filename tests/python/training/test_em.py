@@ -1,4 +1,4 @@
-"""Fitting mixtures."""
+"""Fitting mixtures by expectation-maximisation."""
 
 import cProfile
 import pickle

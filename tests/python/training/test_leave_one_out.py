@@ -1,3 +1,5 @@
+"""Leave-one-out posteriors are those of a fit without each row."""
+
 import warnings
 
 import numpy as np

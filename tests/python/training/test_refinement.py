@@ -1,3 +1,5 @@
+"""Refinement moves the Gaussians to lower the log-loss, and keeps the rest of a model."""
+
 import pickle
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""On a real cluster of two worker processes on this machine."""
+"""Fitting and deciding on Dask's arrays and frames, on a real cluster of two worker processes."""
 
 import os
 import signal

@@ -1,3 +1,5 @@
+"""Exports to C and ONNX answer as the library does, or are refused."""
+
 import ctypes
 import json
 import platform

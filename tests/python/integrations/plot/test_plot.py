@@ -1,3 +1,5 @@
+"""What each picture draws, as read back from its Axes."""
+
 import io
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The estimators keep scikit-learn's contract, and `from_sklearn` converts that library's own."""
+
 import pickle
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Fitting and deciding on xarray's cubes, with their bands, grids and declared nodata."""
+
 import json
 
 import dask
