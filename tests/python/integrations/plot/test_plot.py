@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from scipy.integrate import trapezoid
 
 import fastbayes as fb
+import oracle
 from fastbayes import plot
-from line_mixtures import line_models
+from line_mixtures import COSTS, GRID, LOSS, line_models, on_the_grid
 from samples import draw, random_mixture, random_model, raw_table
 
 LABELS = [r"$5 \undefined{ to $9", "_hidden"]
@@ -196,12 +197,40 @@ def test_reasons_refuse_a_value_that_the_rule_leaves_out(ax, options, gap, encod
 
 @line_models
 def test_pictures(model):
-    axes = iter(Figure().subplots(4))
-    heights = plot.densities(model, ax=next(axes)).get_lines()[0]
+    line, plane = Figure().subplots(2)
+    heights = plot.densities(model, ax=line).get_lines()[0]
     assert trapezoid(*heights.get_data()[::-1]) == pytest.approx(model.priors[0], abs=1e-3)
-    plot.posteriors(model, ax=next(axes))
-    plot.bayes_risk(model, ax=next(axes))
-    assert len(plot.regions(random_mixture(2), ax=next(axes)).get_lines()) == 14
+    assert len(plot.regions(random_mixture(2), ax=plane).get_lines()) == 14
+
+
+@line_models
+def test_posteriors_are_drawn_with_a_threshold_wherever_they_cross(ax, model):
+    first, second, *thresholds = plot.posteriors(model, ax=ax).get_lines()
+    exact = oracle.mixture_scores(model, first.get_xdata()[:, None])["predict_proba"]
+    assert_allclose(np.c_[first.get_ydata(), second.get_ydata()], exact, atol=1e-12)
+    left, right = ax.get_xlim()
+    shown = GRID[(left <= GRID) & (right >= GRID)]
+    winners = oracle.mixture_scores(model, shown[:, None])["predict_proba"].argmax(axis=1)
+    crossings = shown[np.flatnonzero(np.diff(winners))]
+    assert len(crossings) > 0
+    assert_allclose([line.get_xdata()[0] for line in thresholds], crossings, atol=1e-3)
+
+
+@line_models
+def test_the_bayes_risk_is_drawn_for_every_prior_with_the_minimax_rule_at_its_peak(ax, model):
+    curve, minimax_rule, peak = plot.bayes_risk(model, LOSS, ax=ax).get_lines()
+    masses = on_the_grid(model)[0]
+
+    def least_risk(prior):
+        return ((COSTS * [prior, 1 - prior]) @ masses.T).min(axis=0).sum()
+
+    priors, risks = curve.get_data()
+    expected = [least_risk(prior) for prior in priors]
+    assert (priors[0], priors[-1]) == (0, 1)
+    assert_allclose(risks, expected, atol=2e-3)
+    assert_allclose(minimax_rule.get_ydata(), max(expected), atol=2e-3)
+    ((prior, risk),) = peak.get_xydata()
+    assert_allclose([risk, least_risk(prior)], max(expected), atol=2e-3)
 
 
 def test_reliability_and_confusion():

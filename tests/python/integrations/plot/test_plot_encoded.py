@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import fastbayes as fb
+import oracle
 from fastbayes import plot
 from raw_forms import MODEL, X, Y
 
@@ -22,7 +23,11 @@ def test_pictures_are_in_the_columns_own_units(encoding):
     assert sum(areas) == pytest.approx(1, abs=0.02)
     assert encoding == "curves" or np.allclose(areas, model.priors, atol=0.02)
     assert X.age.min() <= ax.get_xlim()[0] < 20
-    plot.posteriors(model.marginal(["amount"]), ax=plt.figure().gca())
+    by_amount = model.marginal(["amount"])
+    amounts, heights = plot.posteriors(by_amount, ax=plt.figure().gca()).lines[0].get_data()
+    assert X.amount.min() <= amounts[0] < X.amount.median() < amounts[-1] <= X.amount.max()
+    exact = oracle.model_scores(by_amount.encoded, by_amount.encode(amounts[:, None]))
+    assert_allclose(heights, exact["predict_proba"][:, 0], atol=1e-9)
     ax = plot.regions(model, data=(X, Y), ax=plt.figure().gca())
     assert_allclose(
         ax.images[0].get_extent(), [X.amount.min(), X.amount.max(), X.age.min(), X.age.max()]
