@@ -13,6 +13,21 @@ from oracle import STRUCTURES
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
+pytest.register_assert_rewrite("rules", "warned")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """Prepares a parallel run, if pytest-xdist's -n asks for one."""
+    if config.getoption("numprocesses", None):
+        # Each worker then runs whole stretches of a file, and so seldom builds a Dask cluster
+        # twice, while one that is idle takes over from one that has met the slow tests.
+        if config.option.dist == "no":
+            config.option.dist = "worksteal"
+        # The workers inherit these. A thread that spins while it waits takes a core from them.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return (yield)
 
 
 @pytest.fixture(params=STRUCTURES, ids=lambda pair: f"{'shared-' * pair[1]}{pair[0]}")
@@ -70,14 +85,14 @@ def reference():
 def run_python(tmp_path):
     """Runs code in a new interpreter, and returns what it printed."""
 
-    def run(code, **environment):
+    def run(code, timeout=240, **environment):
         done = subprocess.run(
             [sys.executable, "-c", textwrap.dedent(code)],
             env={**os.environ, **environment},
             cwd=tmp_path,
             capture_output=True,
             text=True,
-            timeout=240,
+            timeout=timeout,
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout.strip()

@@ -1,5 +1,6 @@
 """The choice of an instruction set, and the tests marked `kernels` on each of the others."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -8,17 +9,30 @@ import fastbayes as fb
 from fastbayes import _core
 
 CONFIG = _core.config()
-ARGUMENTS = ["-q", "-x", "-p", "no:cacheprovider", "-m", "kernels", str(Path(__file__).parents[1])]
+OTHER_SETS = [isa for isa in CONFIG["available_isas"] if isa != CONFIG["isa"]]
+# Each file is a case of its own, so that parallel workers can share the reruns.
+MARKED_FILES = [
+    path
+    for path in sorted(Path(__file__).parents[1].rglob("test_*.py"))
+    if re.search(r"\bmark\.kernels\b", path.read_text("utf-8"))
+]
 
 
-@pytest.mark.parametrize("isa", [isa for isa in CONFIG["available_isas"] if isa != CONFIG["isa"]])
-def test_kernels_on_the_other_instruction_sets(run_python, isa):
+def test_the_marked_files_are_found_in_every_folder():
+    assert {"kernels", "rule", "scoring", "training"} <= {path.parent.name for path in MARKED_FILES}
+
+
+@pytest.mark.parametrize("isa", OTHER_SETS)
+@pytest.mark.parametrize("path", MARKED_FILES, ids=lambda path: path.stem)
+def test_kernels_on_the_other_instruction_sets(run_python, tmp_path, path, isa):
+    arguments = ["-qx", "-pno:cacheprovider", f"--basetemp={tmp_path}/run", "-mkernels", str(path)]
     code = f"""
         import fastbayes, pytest
         fastbayes.show_config()
-        raise SystemExit(pytest.main({ARGUMENTS!r}))
+        raise SystemExit(pytest.main({arguments!r}))
     """
-    assert f"instruction set: {isa} " in run_python(code, FASTBAYES_ISA=isa)
+    # The timeout is only meant to end a hang, and must outlast a file on a loaded machine.
+    assert f"instruction set: {isa} " in run_python(code, timeout=1200, FASTBAYES_ISA=isa)
 
 
 def test_an_unknown_instruction_set_is_refused(run_python):
