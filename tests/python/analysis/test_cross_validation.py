@@ -104,6 +104,7 @@ CONTAINERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_the_recipe_gets_the_callers_own_container(container):
     table, y, prepare = CONTAINERS[container]()

@@ -21,6 +21,7 @@ def test_roc_under_the_model():
     assert fb.roc_curve(fb.Model([[0], [0]], [[1]], shared=True), 0).auc == 0.5
 
 
+@pytest.mark.slow
 def test_roc_from_data_is_scikit_learns():
     model = random_model(2, 3)
     X, y = draw(model, 50_000)
@@ -39,6 +40,7 @@ def test_roc_from_data_is_scikit_learns():
     assert curve.auc == pytest.approx(fb.roc_curve(model, 0).auc, abs=0.01)
 
 
+@pytest.mark.slow
 def test_reject_curve_under_the_model():
     curve = fb.reject_curve(SHIFT)
     half_width = np.log(1 / curve.thresholds - 1) / 2
@@ -65,6 +67,7 @@ def test_a_reject_action_is_what_the_reject_curve_varies():
     assert curve.risk[0] == pytest.approx(stats.norm.sf(1), abs=2e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 @pytest.mark.parametrize("common", [0, 7])
 def test_each_reject_threshold_gives_its_own_rate(dtype, common):

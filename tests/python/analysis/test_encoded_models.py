@@ -8,6 +8,7 @@ import fastbayes as fb
 from raw_forms import NEW, NEW_Y, OPTIONS, X, Y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("components", [1, 2])
 def test_analysis_is_that_of_the_encoded_model(components):
     model = fb.fit(X, Y, components=components, **OPTIONS).with_calibration(1.3)

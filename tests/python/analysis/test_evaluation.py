@@ -50,6 +50,7 @@ def test_priors_reweight_the_scores():
     assert fb.evaluate(MODEL, X, Y, priors=[0.7, 0, 0.3]).log_loss == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_share_decided_stands_beside_the_risk():
     rule = fb.Rule(MODEL, outlier_distance=1.8)
     share = np.mean(model_scores(MODEL, X)["mahalanobis"].min(axis=1) <= 1.8)
@@ -244,6 +245,7 @@ def test_a_class_absent_from_the_rows():
         fb.evaluate(APART, SIX_ROWS[:0], [])
 
 
+@pytest.mark.slow
 def test_a_report_on_as_many_classes_as_a_model_may_have():
     model = fb.Model(np.arange(65_536)[:, None] * 9, 1.0, covariance_type="spherical", shared=True)
     report = fb.evaluate(model, model.means[[0, 0, 1, 65_535]], [0, 1, 1, 65_535])

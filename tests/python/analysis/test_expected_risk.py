@@ -25,6 +25,7 @@ def simulated(rule, n=400_000):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "d"), [(2, 1), (2, 2), (2, 7), (4, 3)])
 def test_against_simulation(structure, classes, d):
     model = random_model(classes, d, *structure, seed=d)
@@ -65,6 +66,7 @@ def test_spheres_against_the_noncentral_chi_square_law(d, variance, gap):
     assert_allclose(fb.expected_risk(model).class_risks, errors, rtol=1e-7, atol=1e-100)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_saddles_and_parabolas_against_quadrature(seed):
     """The first feature is integrated numerically, and the second in closed form."""
@@ -111,6 +113,7 @@ def test_degenerate_two_class_rules():
     assert fb.bayes_error(fb.Model([[0, 0], [1e9, 0]], [1, 2], covariance_type="spherical")) == 0
 
 
+@pytest.mark.slow
 def test_the_standard_error_is_honest():
     model = fb.Model(np.outer([0, 1, 3], [0.6, 0.8, 0]) + 1e9, np.eye(3), shared=True)
     exact = 2 * (stats.norm.sf(0.5) + stats.norm.sf(1)) / 3
@@ -124,6 +127,7 @@ def test_the_standard_error_is_honest():
     assert unseen.standard_error > abs(unseen.risk - 4 / 3 * stats.norm.sf(6))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_bounds_against_integration(structure, classes):
     model = random_model(
@@ -142,6 +146,7 @@ def test_bounds_against_integration(structure, classes):
     assert fb.bayes_error(model) <= fb.chernoff_bound(model) + 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "bits", [lambda: np.random.PCG64(1).jumped(), lambda: np.random.Philox(key=1)]
 )
@@ -153,6 +158,7 @@ def test_a_generator_in_the_same_state_repeats(bits):
     assert first == second != fb.expected_risk(model, n_samples=256).risk
 
 
+@pytest.mark.slow
 @line_models
 def test_risks_and_bounds(model):
     report = fb.expected_risk(fb.Rule(model, LOSS))

@@ -24,6 +24,7 @@ def measured_risks(rule, X, y):
     return np.bincount(y, rule.loss.matrix[actions, y]) / np.bincount(y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reject", [None, 0.3])
 def test_two_classes_are_equalised(structure, reject):
     model = random_model(2, 4, *structure)
@@ -47,6 +48,7 @@ def test_two_classes_within_bounds():
     assert_allclose(fb.minimax(on_a_line(0, 2), prior_bounds={1: (0.2, 0.8)}).priors, [0.5, 0.5])
 
 
+@pytest.mark.slow
 def test_an_optimum_on_the_edge():
     result = fb.minimax(on_a_line(0, 1), fb.Loss([[5, 1], [6, 0]], rows="action"))
     assert (result.priors.tolist(), result.risk, result.gap) == ([1, 0], 5, 0)
@@ -57,6 +59,7 @@ def test_an_optimum_on_the_edge():
     assert result.risk == pytest.approx(stats.norm.sf(0.5), abs=3e-4)
 
 
+@pytest.mark.slow
 def test_classes_so_far_apart_that_errors_underflow():
     result = fb.minimax(fb.Model([[0], [300]], [[[1]], [[4]]]))
     assert result.risk == result.gap == 0
@@ -70,6 +73,7 @@ def test_classes_so_far_apart_that_errors_underflow():
     assert fb.minimax(model).rule.decide([[-1], [2], [300]]).tolist() == [0, 1, 2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("means", [(0, 0), (0, 0, 9)])
 def test_identical_classes(means):
     with pytest.warns(UserWarning, match="no deterministic rule"):
@@ -93,6 +97,7 @@ def test_three_classes_against_their_thresholds():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reject", "bounds"), [(None, None), (0.25, None), (None, [(0.09, 0.2)] * 10)]
 )
@@ -108,6 +113,7 @@ def test_ten_classes_of_sixteen_features(reject, bounds):
     assert result.risk == pytest.approx(-worst.fun)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classes", "steps"), [(2, 400), (3, 30)])
 @pytest.mark.parametrize("reject", [None, 0.3])
 def test_from_data_is_no_worse_than_a_grid_of_priors(classes, steps, reject):
@@ -144,6 +150,7 @@ def test_impossible_requests(arguments, error, words):
         fb.minimax(on_a_line(0, 1), **arguments)
 
 
+@pytest.mark.slow
 def test_one_huge_cost_that_is_never_paid_does_not_stop_the_search():
     loss = fb.Loss([[0, 1, 1], [1, 0, 1], [1e5, 1, 0]], rows="action")
     result = fb.minimax(on_a_line(0, 4, 8), loss)
@@ -164,6 +171,7 @@ def test_data_that_needs_a_threshold_beyond_any_prior():
         assert fb.minimax(on_a_line(0, 1), data=data).risk == 1
 
 
+@pytest.mark.slow
 @line_models
 def test_minimax_equalises(model):
     result = fb.minimax(model, LOSS)

@@ -14,6 +14,7 @@ from wrong_model import HEAVY_TAILS, NARROW
 SHIFT = fb.Model([[0], [2]], [[1]], shared=True, classes=["noise", "signal"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("null", [0, 1])
 def test_neyman_pearson_against_simulation(structure, null):
     model = random_model(2, 3, *structure)
@@ -90,6 +91,7 @@ def test_a_rule_with_made_up_priors_says_so():
     assert repr(fb.Rule(SHIFT)).endswith("of least error under the priors 0.5, 0.5")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [NARROW, NARROW.with_calibration(3, [1, 0])], ids=["", "calibrated"]
 )
@@ -128,6 +130,7 @@ def test_a_test_on_rows_keeps_its_power_far_from_even_odds(dtype, shift):
     assert np.mean(found.rule.decide(X[:100])) == 0.05
 
 
+@pytest.mark.slow
 def test_neyman_pearson_where_float32_cannot_hold_the_margin(run_with_cpu_limit):
     code = """
         model = fb.Model([[0], [1]], [[[1]], [[4]]])

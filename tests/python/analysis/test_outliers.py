@@ -8,6 +8,7 @@ from samples import draw, random_model
 from wrong_model import HEAVY_TAILS, NARROW
 
 
+@pytest.mark.slow
 def test_outlier_distance_holds_its_level():
     rng = np.random.default_rng(0)
     rates = []

@@ -30,6 +30,7 @@ def test_estimated_priors_maximise_the_likelihood(truth, spread):
     assert_allclose(priors, truth, atol=0.06)
 
 
+@pytest.mark.slow
 def test_estimated_priors_reach_the_optimum_when_most_classes_are_absent():
     model = random_model(30, 3, shared=True, spread=1)
     X = draw(model.with_priors([0.6, 0.4] + [0] * 28), 20_000)[0]

@@ -15,6 +15,7 @@ def test_the_interval_for_errors_is_clopper_and_pearsons(errors, n):
     assert_allclose(report.interval(0.9), stats.binomtest(errors, n).proportion_ci(0.9), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("priors", [None, [0.5, 0.5]])
 @pytest.mark.parametrize("n", [30, 300])
 def test_intervals_cover_when_a_dear_error_is_rare(priors, n):
@@ -64,6 +65,7 @@ def test_the_uncertainty_scales_with_the_costs(scale):
     assert report.standard_error / scale == pytest.approx(stats.sem(said != y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("priors", [None, "uniform"])
 def test_intervals_cover_under_importance_weights(priors):
     """Rows from N(0, 1) stand for N(0.9, 1), and those above 1 are errors."""

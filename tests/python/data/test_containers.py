@@ -210,6 +210,7 @@ def test_every_call_on_every_container(call, container):
     assert_same(CALLS[call](CONTAINERS[container]), CALLS[call](PLAIN))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "container"), [(name, each) for name in WRAPPERS for each in WRAPPERS[name][0]]
 )
@@ -218,6 +219,7 @@ def test_every_wrapper_on_its_containers(call, container):
     assert_same(wrapper(CONTAINERS[container]), CALLS[like](PLAIN))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("container", ["cube", "cube on Dask"])
 @pytest.mark.parametrize("call", RASTER_FITS)
 def test_every_call_leaves_out_labels_that_are_nodata(call, container):

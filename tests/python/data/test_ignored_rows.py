@@ -50,6 +50,7 @@ def test_ignore_label(rows, y, label):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", SPOILED)
 @pytest.mark.parametrize(
     "y",

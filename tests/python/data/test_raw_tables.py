@@ -26,6 +26,7 @@ from raw_forms import (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_every_form_of_a_table_gives_the_same_model_and_answers(form):
     model = fb.fit(form(X), Y, **OPTIONS)
@@ -70,6 +71,7 @@ def test_one_record_in_any_form():
     assert_array_equal(text.encode(np.array([["rent"], ["own"]])), text.encode([[1], [0]]))
 
 
+@pytest.mark.slow
 def test_a_long_table_is_matched_block_by_block():
     table = NEW.loc[NEW.index.repeat(400)]
     for form in (FORMS["objects"], shuffled_categoricals, pl.from_pandas, arrow):
@@ -123,6 +125,7 @@ SAVED = io.StringIO(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [FORMS["pandas"], FORMS["records"], pl.from_pandas, arrow])
 @pytest.mark.parametrize(
     ("cells", "words"),
@@ -202,6 +205,7 @@ def test_levels_that_nearly_match_draw_a_warning(twin):
     assert twin in model.levels["home"]
 
 
+@pytest.mark.slow
 def test_the_limits_on_levels():
     y = np.arange(2 * 65_537) % 2
     codes = np.arange(len(y))[:, None] // 2

@@ -54,6 +54,7 @@ def test_dtypes_that_need_converting(model, dtype):
     assert_array_equal(model.predict_proba(X.astype(dtype)), model.predict_proba(X), strict=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f8", "f4", "u2", ">f4"])
 @pytest.mark.parametrize("order", "CF")
 def test_a_memory_map_is_not_copied(model, tmp_path, dtype, order):
@@ -90,6 +91,7 @@ def test_bad_out():
             model.predict_index(X, out=out)
 
 
+@pytest.mark.slow
 def test_the_gil_is_released():
     model = random_model(10, 100)
     X = np.broadcast_to(np.ones(100), (300_000, 100))

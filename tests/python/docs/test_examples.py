@@ -83,6 +83,7 @@ def test_worked_examples(run_example):
                 assert_allclose(numbers, expected, rtol=0, atol=1e-9, err_msg=name)
 
 
+@pytest.mark.slow
 def test_cell_screening_beats_its_baselines(run_example):
     costs = re.findall(r"(\d\.\d{3}) \(\d", run_example("cell_screening.py"))
     constant, probable, plain, tuned, referring, with_referral = map(float, costs)
@@ -99,6 +100,7 @@ def test_cell_screening_beats_its_baselines(run_example):
     assert with_referral < tuned < min(0.6 * constant, 0.6 * plain, probable)
 
 
+@pytest.mark.slow
 def test_the_manuals_pictures_are_drawn(run_example, tmp_path):
     run_example("pictures.py")
     assert {path.name for path in tmp_path.iterdir()} == {
@@ -109,6 +111,7 @@ def test_the_manuals_pictures_are_drawn(run_example, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_the_credit_policy_keeps_its_budget_and_beats_refusing_everyone(run_example, tmp_path):
     printed = run_example("credit_policy.py")
     assert printed.count(": 4454 of 4454") == 2
@@ -118,6 +121,7 @@ def test_the_credit_policy_keeps_its_budget_and_beats_refusing_everyone(run_exam
     assert float(re.search(r"risk ([\d.]+)", printed)[1]) < 0.5 * refusing_all
 
 
+@pytest.mark.slow
 def test_land_cover(run_example, tmp_path):
     printed = {
         name: float(value)

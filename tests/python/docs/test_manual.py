@@ -29,6 +29,7 @@ def assert_same_output(printed, shown):
         assert abs(float(found) - float(expected)) <= 1.01 * unit, printed
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Use `@` matmul:PendingDeprecationWarning")  # from rioxarray
 @pytest.mark.parametrize("page", list(filter(examples_of, PAGES)), ids=lambda page: page.name)
 def test_code_prints_what_the_page_shows(page, tmp_path, monkeypatch, capsys):

@@ -13,6 +13,7 @@ from samples import dataset
 from strategies import seeds, structures
 
 
+@pytest.mark.slow
 @given(st.booleans(), seeds)
 def test_full_covariances_do_not_mind_an_affine_map(shared, seed):
     X, y = dataset(seed=seed)
@@ -28,6 +29,7 @@ def test_full_covariances_do_not_mind_an_affine_map(shared, seed):
     )
 
 
+@pytest.mark.slow
 @given(structures, seeds, st.lists(st.integers(0, 120), max_size=8))
 def test_any_chunks_merged_in_any_order_equal_one_fit(structure, seed, cuts):
     X, y = dataset(120, seed=seed)

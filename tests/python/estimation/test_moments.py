@@ -169,6 +169,7 @@ def test_a_failed_first_update_fixes_no_width():
     assert moments.update(X, Y).means.shape == (4, 5)
 
 
+@pytest.mark.slow
 def test_concurrent_updates_lose_nothing(structure):
     rows, labels = dataset(20_000, 4, 5)
     moments = fb.Moments(*structure)
@@ -184,6 +185,7 @@ def test_concurrent_updates_lose_nothing(structure):
     assert_estimates(moments.estimate(), oracle.estimate(rows, labels, *structure))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 @pytest.mark.parametrize(("factor", "steps"), [(0.5, 1100), (1e-40, 12)])
 @pytest.mark.parametrize("resting", [False, True])

@@ -49,6 +49,7 @@ def test_the_last_of_dependent_features_is_left_out(name, shared, dtype, offset)
     assert_allclose(model.predict_proba(wide), expected, atol=1e-4 if dtype == "f4" else 1e-10)
 
 
+@pytest.mark.slow
 def test_dependence_is_found_in_a_long_stream_of_single_rows():
     rows, labels = dataset(60_000)
     moments = fb.Moments()

@@ -146,6 +146,7 @@ def test_paths(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["link", "real"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("killed", [False, True], ids=["no space", "killed"])
 def test_an_interrupted_save_leaves_the_old_file_whole(run_python, tmp_path, killed):
     """A limit on file size fails the write midway or, unless its signal is ignored, kills."""

@@ -74,6 +74,7 @@ COVARIANCE = np.array([[2, 0.6, -0.3], [0.6, 1, 0.2], [-0.3, 0.2, 0.5]])
 GAUSSIAN = fb.Gaussian(MEAN, COVARIANCE)
 
 
+@pytest.mark.slow
 def test_density_samples_and_fit():
     X = GAUSSIAN.sample(200_000, seed=0)
     assert_array_equal(X[:5], GAUSSIAN.sample(5, seed=0))
@@ -174,6 +175,7 @@ def test_conditioning_matches_values_by_name():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True])
 def test_a_wide_diagonal_boundary_needs_no_matrix(shared):
     """One would take 320 GB."""

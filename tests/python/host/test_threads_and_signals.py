@@ -8,7 +8,10 @@ import pytest
 
 from fastbayes import _core
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="counts threads through /proc")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="counts threads through /proc"),
+]
 needs_threads = pytest.mark.skipif(not _core.config()["openmp"], reason="built without OpenMP")
 
 SETUP = """

@@ -22,6 +22,7 @@ def test_the_marked_files_are_found_in_every_folder():
     assert {"kernels", "rule", "scoring", "training"} <= {path.parent.name for path in MARKED_FILES}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("isa", OTHER_SETS)
 @pytest.mark.parametrize("path", MARKED_FILES, ids=lambda path: path.stem)
 def test_kernels_on_the_other_instruction_sets(run_python, tmp_path, path, isa):
@@ -35,6 +36,7 @@ def test_kernels_on_the_other_instruction_sets(run_python, tmp_path, path, isa):
     assert f"instruction set: {isa} " in run_python(code, timeout=1200, FASTBAYES_ISA=isa)
 
 
+@pytest.mark.slow
 def test_an_unknown_instruction_set_is_refused(run_python):
     code = """
         try:

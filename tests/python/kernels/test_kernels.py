@@ -46,6 +46,7 @@ def check_all_queries(model, X):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 class TestAgainstOracle:
+    @pytest.mark.slow
     def test_features(self, structure, dtype):
         for d in FEATURES:
             model = random_model(3, d, *structure, seed=d)
@@ -53,6 +54,7 @@ class TestAgainstOracle:
             check_all_queries(model, X)
             check_all_queries(model, X[:1])
 
+    @pytest.mark.slow
     def test_classes(self, structure, dtype):
         for classes in CLASSES:
             model = random_model(classes, 6, *structure, seed=classes)
@@ -60,15 +62,18 @@ class TestAgainstOracle:
             check_all_queries(model, X)
             check_all_queries(model, X[:1])
 
+    @pytest.mark.slow
     def test_rows(self, structure, dtype):
         model = random_model(5, 5, *structure)
         for n in ROWS:
             check_all_queries(model, draw(model, n)[0].astype(dtype))
 
+    @pytest.mark.slow
     def test_model_larger_than_the_cache(self, structure, dtype):
         model = random_model(9, 161, *structure)
         check_all_queries(model, draw(model, 530)[0].astype(dtype))
 
+    @pytest.mark.slow
     def test_fit(self, structure, options, dtype):
         for d in FEATURES:
             X, y = dataset(9 * d + 300, 3, d, seed=d)
@@ -96,6 +101,7 @@ def test_layouts_and_dtypes_give_the_same_bits(structure, options, dtype, d):
         assert_array_equal(fb.fit(layout(X), y, **options).covariances, model.covariances, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("d", [2, 4, 5, 6, 7, 32, 35])
 def test_the_fused_linear_form_gives_the_tiles_bits(dtype, d):
@@ -112,6 +118,7 @@ def test_the_fused_linear_form_gives_the_tiles_bits(dtype, d):
             model.predict(X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("shape", [(70_000, 4, 5), (9_000, 12, 70)])
 def test_threads_change_no_bit(options, dtype, shape):
@@ -130,6 +137,7 @@ def test_threads_change_no_bit(options, dtype, shape):
             assert_array_equal(result, expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 def test_a_bad_value_is_found_wherever_it_is(structure, options, dtype, bad):

@@ -49,6 +49,7 @@ def test_p_values_of_known_parameters_follow_chi_square(d):
     )
 
 
+@pytest.mark.slow
 def test_one_per_cent_of_genuine_rows_are_flagged_with_30_rows_of_8_features():
     rng = np.random.default_rng(0)
     rules = (
@@ -77,6 +78,7 @@ def test_a_fitted_sphere_follows_the_f_law():
     assert_allclose(model.p_values(X), stats.f.sf(ratios, 5, 5 * (n - 1)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("d", "n", "options"),
     [

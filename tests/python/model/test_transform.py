@@ -52,6 +52,7 @@ def axes_of(means):
     return model.transform(np.eye(means.shape[1]) + means.mean(axis=0))
 
 
+@pytest.mark.slow
 def test_sparse_means_whose_spreads_repeat_or_vanish():
     rng = np.random.default_rng(0)
     for _ in range(300):

@@ -9,6 +9,7 @@ import fastbayes as fb
 from samples import dataset
 
 
+@pytest.mark.slow
 def test_import_loads_numpy_and_nothing_else(run_python):
     code = """
         import sys, numpy
@@ -21,6 +22,7 @@ def test_import_loads_numpy_and_nothing_else(run_python):
     assert run_python(code) == "{'fastbayes'}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("absent", "use", "extra"),
     [

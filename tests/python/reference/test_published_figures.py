@@ -92,6 +92,7 @@ def test_mass_posteriors(reference, name, method):
     assert_allclose(model.predict_proba(X[mass["row"]]), expected, rtol=1e-9, atol=1e-300)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chunk", [1, 7, 10_000])
 def test_nist_means_and_deviations(reference, chunk):
     table = reference("nist_univariate.csv")

@@ -61,6 +61,7 @@ def test_a_rows_bits_do_not_depend_on_the_signs_of_its_neighbours():
     assert_array_equal(rule.risk(mixed)[::2], rule.risk(rows)[::2])
 
 
+@pytest.mark.slow
 @pytest.mark.kernels
 @pytest.mark.parametrize("encoding", [None, "ranks"])
 @pytest.mark.parametrize(
@@ -119,6 +120,7 @@ def test_a_huge_amount_makes_an_unlikely_class_count():
         assert_array_equal(taken, np.arange(len(each)) % 2)
 
 
+@pytest.mark.slow
 def test_a_huge_amount_does_not_magnify_the_odds_of_an_abandoned_class():
     model = random_model(12, 64, spread=14, ignored_features=[1])
     rows = draw(model, 40_000)[0]

@@ -130,6 +130,7 @@ def test_inputs_broadcast_against_an_image(outer, cube):
     assert_allclose(risks, (costs * posteriors).sum(-1), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outer", [(), (1000, 1)])
 def test_broadcast_inputs_are_not_spelled_out(outer):
     model, cube = random_model(40, 2), np.zeros((1000, 500, 2))

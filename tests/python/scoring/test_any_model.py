@@ -13,6 +13,7 @@ from samples import draw
 from strategies import models, seeds
 
 
+@pytest.mark.slow
 @given(models(), st.sampled_from([32, 64]), st.data())
 def test_any_finite_row_has_posteriors(model, bits, data):
     finite = st.floats(allow_nan=False, allow_infinity=False, width=bits)
@@ -31,6 +32,7 @@ def test_a_row_does_not_depend_on_its_neighbours(model, seed):
     assert_array_equal(model.predict_log_proba(X[order]), model.predict_log_proba(X)[order])
 
 
+@pytest.mark.slow
 @given(models(), seeds)
 @pytest.mark.filterwarnings("ignore:.*the rule can take only")
 def test_no_action_has_less_risk_than_the_decision(model, seed):

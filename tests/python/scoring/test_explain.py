@@ -30,6 +30,7 @@ def shapley(value, rows, baseline, players):
     return shares / len(orders)
 
 
+@pytest.mark.slow
 @pytest.mark.kernels
 @pytest.mark.parametrize("d", [1, 5])
 def test_single_gaussians_give_the_shapley_values(structure, d):
@@ -45,6 +46,7 @@ def test_single_gaussians_give_the_shapley_values(structure, d):
     assert_allclose(narrow, expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_column_of_a_raw_table_is_one_player(options):
     table, y = raw_table(classes=3)
     table = table[["age", "income", "job", "home"]]
@@ -74,6 +76,7 @@ def test_a_mixtures_shares_add_up_to_its_log_odds(structure, d):
         assert_allclose(model.explain(rows[0], *model.classes[[a, b]]), shares[0], atol=1e-10)
 
 
+@pytest.mark.slow
 def test_a_mixture_averages_its_components_shapley_values(structure):
     model = random_mixture(3, *structure)
     parts, baseline = model.components, model.priors @ model.means

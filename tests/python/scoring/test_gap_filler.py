@@ -10,6 +10,7 @@ import fastbayes as fb
 from samples import draw, random_model
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.1, 0.6])
 @pytest.mark.parametrize("limit", [{"outlier_level": 0.3}, {"outlier_distance": 5.8}])
 def test_each_row_its_own_gaps(options, share, limit):

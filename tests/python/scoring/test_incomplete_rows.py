@@ -19,6 +19,7 @@ MODEL = fb.fit(COUNTS, Y)
 CLEAN = oracle.model_scores(MODEL, COUNTS)["discriminants"].argmax(axis=1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "f4", "f8"])
 @pytest.mark.parametrize("band_first", [False, True])
 def test_an_image_on_disk_is_not_copied(tmp_path, dtype, band_first):
@@ -100,6 +101,7 @@ def test_a_mask_is_never_ignored():
         fb.fit(COUNTS, Y, sample_weight=masked[:, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 def test_marginalising_is_exact_and_works_with_the_other_options(structure, dtype):
     model = random_model(3, 6, *structure)
@@ -135,6 +137,7 @@ def test_marginalising_is_exact_and_works_with_the_other_options(structure, dtyp
     )
 
 
+@pytest.mark.slow
 def test_many_patterns_stay_within_bounded_memory(peak_growth):
     setup = """
         rng = np.random.default_rng(0)
@@ -160,6 +163,7 @@ def test_bad_options(model, settings, words):
         fb.Rule(model, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_fitted", [True, False])
 @pytest.mark.parametrize("gaps", [1, 20, 100])
 def test_an_outlier_distance_holds_with_gaps_where_shrinkage_makes_distances_small(gaps, is_fitted):

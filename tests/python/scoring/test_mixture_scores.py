@@ -62,6 +62,7 @@ def test_bits_depend_on_neither_threads_nor_layout(model):
         assert_array_equal(model.predict_proba(layout(X), threads=3), expected)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["outlier_level", "outlier_distance"])
 def test_losses_gaps_and_outliers(model, option):
     X = 1.3 * rows_of(model, 120)
@@ -136,6 +137,7 @@ def test_marginals_keep_the_mixture_and_calibration(model):
     assert_allclose(model.marginal([4, 1]).predict_proba(X[:, [4, 1]]), expected, rtol=1e-10)
 
 
+@pytest.mark.slow
 def test_grouping_adds_up_posteriors_and_moments(structure):
     parts, model = random_model(7, 3, *structure), random_mixture(3, *structure)
     owners = np.eye(3)[[0, 2, 1, 0, 2, 0, 2]]
@@ -222,6 +224,7 @@ def test_a_component_without_a_share_is_at_no_distance(structure, dtype, far):
         assert_allclose(least, distances[rows].min(axis=-1), rtol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["outlier_level", "outlier_distance"])
 @pytest.mark.parametrize("gaps", [0, 1, 13])
 def test_a_component_without_a_share_makes_no_row_typical(structure, option, gaps):

@@ -141,6 +141,7 @@ def test_equal_covariances_are_linear_far_out():
     assert model.nearest([[1e20, 0], [-1e20, 0], [0.6, 1e200]])[0].tolist() == [1, 0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("condition", [1e4, 1e8, 1e11])
 @pytest.mark.parametrize("shared", [False, True])
 def test_ill_conditioned_covariances(condition, shared):
@@ -162,6 +163,7 @@ def test_ill_conditioned_covariances(condition, shared):
     )
 
 
+@pytest.mark.slow
 def test_float32_decisions_differ_only_within_the_margin(structure):
     model = random_model(10, 64, *structure)
     rows = draw(model, 20_000)[0].astype(np.float32)
@@ -253,6 +255,7 @@ def wide_model(d, kind, shared):
     return model, rows, stats.norm.logpdf(rows[:, None], means, np.sqrt(variances)).sum(axis=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [784, 3000, 8000])
 @pytest.mark.parametrize("kind", ["diag", "spherical"])
 @pytest.mark.parametrize("shared", [False, True])

@@ -20,6 +20,7 @@ def large_models(structure):
     yield random_mixture(FEATURES, *structure).with_calibration(1.5, [0.2, 0, -0.1])
 
 
+@pytest.mark.slow
 def test_every_size_against_the_oracle(structure, dtype):
     for model in large_models(structure):
         X = draw(model.components, 17)[0].astype(dtype)
@@ -35,6 +36,7 @@ def test_every_size_against_the_oracle(structure, dtype):
             )
 
 
+@pytest.mark.slow
 def test_bits_depend_on_neither_place_nor_layout_nor_threads(structure, dtype):
     for model in large_models(structure):
         for n in (3, 7, 50):
@@ -81,6 +83,7 @@ def test_equal_classes_tie_for_the_first(structure, dtype):
         assert_array_equal(np.ptp(model.predict_log_proba(rows)[:, 1:], axis=1), 0)
 
 
+@pytest.mark.slow
 def test_odd_rows_among_few(structure, dtype):
     for model in large_models(structure):
         rule = fb.Rule(model, outlier_distance=25, missing="marginalize", nodata=-7)
@@ -102,6 +105,7 @@ def test_the_first_bad_row_is_named(dtype):
         model.predict(X[::-1], priors=priors[::-1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n", "d"), [(1027, 512), (40, 40_000)])
 def test_converted_rows_end_in_no_block_of_a_few(dtype, n, d):
     model = random_model(3, d, "diag")

@@ -83,6 +83,7 @@ def test_the_screen_runs_and_leaves_near_ties_to_the_dense_path(structure, condi
     assert_same_decisions(model, X)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_classes_that_lie_apart_are_abandoned(dtype):
     model = random_model(24, 64, spread=15)
@@ -112,6 +113,7 @@ def test_float32_rows_take_the_fastest_way_that_is_exact_enough(
     assert (taken["precision"], taken["method"], taken["screened"]) == (precision, method, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spread", [2, 9, 300])
 @pytest.mark.parametrize(("condition", "offset"), [(1, 0), (1e2, 30), (1e4, 1e9), (1e10, 0)])
 def test_near_ties(structure, spread, condition, offset):
@@ -123,6 +125,7 @@ def test_near_ties(structure, spread, condition, offset):
     assert_same_decisions(model, X.astype(np.float32))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [5, 16, 32, 34, 35, 100])
 @pytest.mark.parametrize("share", [0.1, 1])
 def test_sizes_and_batches_of_nothing_but_ties(d, share):
@@ -131,6 +134,7 @@ def test_sizes_and_batches_of_nothing_but_ties(d, share):
     assert_same_decisions(model, near_ties(model, 4001, share))
 
 
+@pytest.mark.slow
 def test_layouts_dtypes_and_distant_rows(structure):
     model = random_model(24, 40, *structure, spread=15)
     X = draw(model, 3000)[0]
@@ -144,6 +148,7 @@ def test_layouts_dtypes_and_distant_rows(structure):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_bad_and_incomplete_rows(dtype):
     model = random_model(8, 40, spread=15)
@@ -156,6 +161,7 @@ def test_bad_and_incomplete_rows(dtype):
     assert_array_equal(*decisions)
 
 
+@pytest.mark.slow
 def test_near_ties_among_incomplete_rows():
     model = random_model(8, 40, spread=15)
     X = draw(model, 20_000)[0]

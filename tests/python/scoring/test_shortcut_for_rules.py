@@ -51,6 +51,7 @@ MODELS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("has_loss", [False, True])
 @pytest.mark.parametrize("has_outliers", [False, True])

@@ -8,6 +8,7 @@ from scipy.special import log_softmax, softmax
 import fastbayes as fb
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spread", "condition"), [(2, 1), (2, 100), (15, 1), (22, 1), (8, 30), (60, 1)]
 )
@@ -46,6 +47,7 @@ def test_wide_spectra_with_a_common_brightness_keep_the_margin_in_float32():
     )
 
 
+@pytest.mark.slow
 def test_a_thousand_classes_of_2048_shared_features():
     rng = np.random.default_rng(0)
     means = rng.normal(size=(1000, 2048)).astype(np.float32)
@@ -56,6 +58,7 @@ def test_a_thousand_classes_of_2048_shared_features():
     assert model.predict(means[777]) == 777
 
 
+@pytest.mark.slow
 def test_wide_diagonal_model():
     rng = np.random.default_rng(0)
     y = np.arange(40) % 2

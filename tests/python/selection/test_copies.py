@@ -20,6 +20,7 @@ def oversampled(dtype=float):
     return rows[kept], kept >= 300
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i2"])
 def test_copies_of_a_row_stay_in_one_fold(dtype):
     tuned = fb.tune(*oversampled(dtype))
@@ -33,6 +34,7 @@ def test_folds_of_the_callers_that_part_copies_are_warned_of(folds):
         fb.tune(*oversampled(), components=1, **folds)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 def test_rows_of_a_coarse_table_repeat_without_being_copies():
     corners = np.random.default_rng(0).integers(2, size=(400, 2))
@@ -49,6 +51,7 @@ def test_a_class_of_one_row_and_its_copies_is_warned_of():
         fb.tune(rows, [*Y, *["lone"] * 30], components=1, shrinkage=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.1, 0.4])
 def test_a_common_reading_is_no_set_of_copies(share):
     rng, y = np.random.default_rng(0), np.arange(2000) % 2
@@ -60,6 +63,7 @@ def test_a_common_reading_is_no_set_of_copies(share):
     assert model.temperature < 1.5
 
 
+@pytest.mark.slow
 def test_copies_are_told_from_chance_by_how_many_rows_there_could_be():
     rng = np.random.default_rng(0)
     ratings = rng.integers(1, 6, (60, 20)).repeat(10, axis=0)
@@ -69,6 +73,7 @@ def test_copies_are_told_from_chance_by_how_many_rows_there_could_be():
     assert fb.tune(flowers[:, 2:], species, cv=StratifiedKFold(5)).error < 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 @pytest.mark.parametrize(("values", "features"), [(2, 10), (5, 4), (10**6, 1)])
 def test_an_oversampled_class_is_found_where_rows_also_repeat_by_chance(values, features):

@@ -16,6 +16,7 @@ NEW, NEW_Y = clusters(5000, seed=1)
 TUNED = fb.tune(X, Y)
 
 
+@pytest.mark.slow
 def test_clusters_get_a_mixture_and_gaussians_do_not():
     assert TUNED.options["components"] > 1
     assert (
@@ -26,6 +27,7 @@ def test_clusters_get_a_mixture_and_gaussians_do_not():
     assert fb.tune(*draw(random_model(3, 4), 900)).options["components"] == 1
 
 
+@pytest.mark.slow
 def test_the_model_is_the_fit_of_the_options_with_a_calibration():
     model = TUNED.model
     again = fb.fit(X, Y, **TUNED.options).with_calibration(model.temperature, model.biases)
@@ -36,6 +38,7 @@ def test_the_model_is_the_fit_of_the_options_with_a_calibration():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("priors", [None, {"odd": 0.9, "even": 0.1}])
 def test_posteriors_and_scores_are_out_of_fold(priors):
     folds = KFold(4)
@@ -54,6 +57,7 @@ def test_posteriors_and_scores_are_out_of_fold(priors):
     assert tuned.error == pytest.approx(np.mean(own_shares.argmax(axis=1) != truth))
 
 
+@pytest.mark.slow
 def test_groups_stay_in_one_fold():
     rng = np.random.default_rng(0)
     speaker = np.arange(900) // 30
@@ -64,6 +68,7 @@ def test_groups_stay_in_one_fold():
     assert fb.tune(rows, speaker % 2, groups=names).log_loss > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fixed",
     [
@@ -83,6 +88,7 @@ def test_given_options_are_held_fixed(fixed):
     assert len(tuned.candidates) > 1
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 def test_classes_too_small_for_the_folds():
     rows = np.r_[X, [[0, 9], [0, -9], [0.5, -9], [0, -9.5]]]
@@ -93,6 +99,7 @@ def test_classes_too_small_for_the_folds():
     assert tuned.log_loss < 0.1
 
 
+@pytest.mark.slow
 def test_frames_images_and_rows_without_weight():
     frame = pd.DataFrame(np.r_[X, [[np.nan, 0], [5, 0]]], columns=["u", "v"])
     tuned = fb.tune(frame, [*Y, "none", "none"], sample_weight=[1] * 800 + [0, 0])
@@ -104,6 +111,7 @@ def test_frames_images_and_rows_without_weight():
     assert (image.posteriors.shape, image.posteriors.dtype) == ((20, 40, 2), np.float32)
 
 
+@pytest.mark.slow
 def test_the_identity_is_chosen_where_features_share_a_unit():
     rng = np.random.default_rng(0)
     labels = np.arange(60) % 10
@@ -115,6 +123,7 @@ def test_the_identity_is_chosen_where_features_share_a_unit():
     assert fb.tune(rows, labels).options["shrinkage_target"] == "identity"
 
 
+@pytest.mark.slow
 def test_the_result_prints_and_pickles(capsys):
     lines = repr(pickle.loads(pickle.dumps(TUNED))).splitlines()
     assert f"components={TUNED.options['components']}" in lines[0]
@@ -167,6 +176,7 @@ def test_the_result_names_a_class_that_was_not_judged():
     assert "leave out" not in repr(TUNED)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 def test_few_shots_of_many_features_try_few_matrices_for_each_class():
     rng = np.random.default_rng(0)
@@ -195,6 +205,7 @@ def test_a_splitter_gets_the_callers_labels_and_groups_and_may_not_cut_one_silen
     assert splitter.seen == (Y.tolist(), groups)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("classes", "ignored"),
     [([1, 2], 0), ([1.0, 2.0], np.nan), (["a", "b"], None), (["a", "b"], "")],
@@ -208,6 +219,7 @@ def test_a_splitter_sees_ignored_rows_as_one_more_class(classes, ignored):
     assert tuned.log_loss == pytest.approx(fb.tune(X, Y, components=1).log_loss, abs=0.01)
 
 
+@pytest.mark.slow
 def test_components_that_tune_chose_draw_no_warning_but_fixed_ones_do():
     kept = (Y == "even") | (np.arange(800) < 60)
     assert fb.tune(X[kept], Y[kept]).options["components"] > 1
@@ -215,6 +227,7 @@ def test_components_that_tune_chose_draw_no_warning_but_fixed_ones_do():
         fb.tune(X[kept], Y[kept], components=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [[(k, "a") for k in range(5)], [0, 1, 2, "three", "four"]])
 @pytest.mark.parametrize("cv", [5, GroupKFold(5)], ids=str)
 def test_groups_may_be_any_values_that_can_be_hashed(names, cv):
@@ -223,6 +236,7 @@ def test_groups_may_be_any_values_that_can_be_hashed(names, cv):
     assert_allclose(tuned.posteriors, fb.tune(X, Y, groups=codes, components=1).posteriors)
 
 
+@pytest.mark.slow
 def test_tune_where_the_log_loss_is_exactly_zero(run_with_cpu_limit):
     code = """
         cluster = np.arange(400) % 4

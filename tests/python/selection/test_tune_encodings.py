@@ -18,6 +18,7 @@ def log_loss(model, rows, y):
     ].mean()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_extras", [False, True])
 def test_tune_chooses_an_encoding_and_its_options_give_the_model(with_extras):
     weights = np.arange(len(X)) % 4 if with_extras else None
@@ -45,6 +46,7 @@ def test_out_of_fold_scores_have_seen_none_of_their_own_labels():
         assert_allclose(tuned.posteriors[test], own.predict_proba(X.iloc[test]), atol=1e-9)
 
 
+@pytest.mark.slow
 def test_tune_encodes_complete_numbers_only_if_that_clearly_helps_and_is_allowed():
     rows, y = dataset(900)
     skewed = np.exp(3 * rows / rows.std())
@@ -60,6 +62,7 @@ def test_tune_encodes_complete_numbers_only_if_that_clearly_helps_and_is_allowed
         fb.tune(X.assign(age=X.age.where(X.index != 3, np.inf)), Y)
 
 
+@pytest.mark.slow
 def test_tune_does_not_warn_of_a_level_that_one_class_never_has():
     table = X.assign(record=np.where((Y == "bad") & (X.index % 2 == 0), "yes", "no"))
     with pytest.warns(fb.FitWarning, match="'record=yes' is constant within class 'good'"):
@@ -69,6 +72,7 @@ def test_tune_does_not_warn_of_a_level_that_one_class_never_has():
     assert min(each["options"]["shrinkage"] or 0 for each in tuned.candidates) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "most"), [("splice", 0.15), ("hmda", 0.3), ("titanic", 0.5)])
 def test_real_tables_tune_without_a_warning(reference, name, most):
     table = reference(f"tables/{name}.csv.gz")

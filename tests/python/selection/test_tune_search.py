@@ -31,6 +31,7 @@ NEW = ridges(5000, seed=1)
 TUNED = fb.tune(X, Y)
 
 
+@pytest.mark.slow
 def test_it_refines_where_that_helps_and_leaves_gaussians_alone():
     unrefined = fb.tune(X, Y, refinement=None)
     assert TUNED.model.refinement == TUNED.options["refinement"] > 0
@@ -39,6 +40,7 @@ def test_it_refines_where_that_helps_and_leaves_gaussians_alone():
     assert fb.tune(*draw(random_model(3, 4), 3000)).model.refinement is None
 
 
+@pytest.mark.slow
 def test_the_options_give_the_refined_model_before_its_calibration():
     model = TUNED.model
     again = fb.fit(X, Y, **TUNED.options).with_calibration(model.temperature, model.biases)
@@ -68,6 +70,7 @@ def test_refined_posteriors_are_out_of_fold_and_calibrated_as_the_model_is():
         assert_allclose(tuned.posteriors[folds == fold, 1], expected, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fixed", [{"shared": True}, {"components": 1}, {"covariance_type": "full"}]
 )
@@ -76,6 +79,7 @@ def test_a_fixed_structure_is_refined_only_if_that_is_asked_for(fixed):
     assert fb.tune(X, Y, refinement="auto", **fixed).model.refinement is not None
 
 
+@pytest.mark.slow
 def test_a_given_strength_and_temperature_are_held():
     options = fb.tune(*dataset(), refinement=3, refinement_temperature=1.25).options
     assert (options["refinement"], options["refinement_temperature"]) == (3, 1.25)
@@ -114,6 +118,7 @@ def test_n_parameters_is_about_what_a_header_holds():
     assert model.n_parameters > model.encoded.n_parameters + 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table", [clusters(1200, 6), raw_table(900, classes=3)], ids=["numbers", "raw"]
 )
@@ -169,6 +174,7 @@ def small_samples(monkeypatch):
     monkeypatch.setattr(stages, "_LARGE_SAMPLE", (4000, 700))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_samples")
 @pytest.mark.parametrize("groups", [None, np.arange(12_000) % 40], ids=["rows", "groups"])
 def test_a_large_table_is_searched_on_samples_and_fitted_whole(groups, monkeypatch):
@@ -189,6 +195,7 @@ def test_a_large_table_is_searched_on_samples_and_fitted_whole(groups, monkeypat
     assert log_loss(model, *new) < 1.02 * log_loss(fb.tune(frame, y).model, *new)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_samples")
 def test_samples_keep_a_rare_class_a_small_hold_out_and_the_limit():
     rows, y = clusters(30_000, 3)
@@ -202,6 +209,7 @@ def test_samples_keep_a_rare_class_a_small_hold_out_and_the_limit():
         assert tuned.posteriors[-1, 2] > 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_samples")
 def test_a_rare_class_is_fitted_to_its_own_rows_in_a_sample():
     def table(seed):
@@ -224,6 +232,7 @@ def test_a_sample_keeps_the_splits_that_hold_out_a_class(cv):
     assert fb.tune(rows, y, cv=cv, components=1).error < 0.001
 
 
+@pytest.mark.slow
 def test_a_large_table_takes_less_than_twice_its_own_memory_again(peak_growth):
     setup = """
         X = np.random.default_rng(0).normal(size=(1_000_000, 20))

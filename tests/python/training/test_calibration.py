@@ -19,6 +19,7 @@ def rows_of(model, n=200):
     return draw(model.components, n)[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("temperature", [0.5, 3, 400])
 def test_calibration_finds_the_temperature_and_biases_that_made_the_labels(temperature):
     model = random_mixture(4, spread=3 * temperature**0.5)

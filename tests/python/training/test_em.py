@@ -55,6 +55,7 @@ def test_overlapping_clusters_end_at_a_fixed_point_of_em(structure, options):
     assert_allclose(np.sort(priors), [0.3, 0.7], atol=0.03)
 
 
+@pytest.mark.slow
 def test_the_bits_follow_the_seed_and_not_threads_or_layout(options):
     rows, labels = clusters(30_000, 3)
 
@@ -132,6 +133,7 @@ def test_progress(capsys):
     assert capsys.readouterr().err.count("100%") >= 2
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_as_rows_times_components(peak_growth):
     setup = "X, y = np.random.default_rng(0).normal(size=(400_000, 2)), np.zeros(400_000, 'i1')"
     # The responsibilities would take 200 MB.
@@ -227,6 +229,7 @@ def test_noise_columns_of_few_values_do_not_capture_the_components(kind, flags, 
         assert_allclose(np.sort(parts.means[:, 0]), [-3.5, 3.5], atol=0.3)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_weights(peak_growth):
     setup = "X, weights = np.random.default_rng(0).normal(size=(100, 1000)), np.full(100, 1e4)"
     work = "fb.fit(X, [0] * 100, sample_weight=weights, covariance_type='diag', components=4)"
@@ -234,6 +237,7 @@ def test_memory_does_not_grow_with_the_weights(peak_growth):
     assert peak_growth(setup, work) < 25e6
 
 
+@pytest.mark.slow
 def test_a_mapping_of_components_takes_work_in_proportion_to_the_classes():
     def calls(classes):
         y = np.arange(4 * classes) % classes

@@ -409,6 +409,7 @@ def test_a_file_holds_the_whole_encoding(options, components, tmp_path):
         assert repr(loaded.model.levels) == repr(rule.model.levels)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_rows(peak_growth):
     setup = """
         import pandas as pd

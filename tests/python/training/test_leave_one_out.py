@@ -14,6 +14,7 @@ X, Y = dataset(70, 3, 3)
 pytestmark = pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "regulariser", [{}, {"unbiased": True}, {"pooling": 0.3}, {"shrinkage": "auto"}], ids=str
 )

@@ -57,6 +57,7 @@ def least_of_the_objective(model, strength):
     return np.exp(log_softmax(logits_and_penalty(found.x)[0], axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.kernels
 def test_it_comes_near_the_minimum_of_its_objective(options):
     start = fb.fit(X, Y, **options).with_calibration(1.5, [0.2, 0, -0.1])
@@ -87,6 +88,7 @@ def test_a_huge_strength_changes_nothing(options):
     )
 
 
+@pytest.mark.slow
 def test_the_bits_do_not_follow_threads_or_layout(options):
     start = fb.fit(NEW, NEW_Y, components=4, **options)
     expected = pickle.dumps(start.refined(NEW, NEW_Y, 256, threads=1))
@@ -187,6 +189,7 @@ def test_the_file_marginals_and_groups_keep_the_classes_own_moments(options, enc
         assert_allclose(derived.covariances, derive(start).covariances, atol=1e-12)
 
 
+@pytest.mark.slow
 def test_gaps_are_marginalised_and_exports_agree(options, exported):
     model = fb.fit(X, Y, components=2, refinement=16, **options)
     rows = np.c_[NEW[:50, :2], np.full(50, np.nan)]
@@ -209,6 +212,7 @@ def test_a_raw_table_is_refined_on_rows_that_were_encoded_without_their_labels()
     assert start.refined(new, new_y, 1).levels == start.levels
 
 
+@pytest.mark.slow
 def test_it_says_so_and_warns_where_its_gaussians_would_mislead():
     model = fb.fit(X, Y > 0, refinement=16)
     assert "refinement=16" in repr(model)
@@ -230,6 +234,7 @@ def test_progress(capsys):
     assert "100%" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_as_rows_times_components(peak_growth):
     setup = """
         X, y = np.random.default_rng(0).normal(size=(400_000, 2)), np.arange(400_000) % 2

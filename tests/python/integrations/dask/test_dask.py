@@ -28,6 +28,7 @@ WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(Y))
 FRAME = pd.DataFrame(X, columns=list("wxyz")).assign(label=Y, weight=WEIGHTS)
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.usefixtures("client"),
     # A killed worker leaves sockets for the collector.
     pytest.mark.filterwarnings(

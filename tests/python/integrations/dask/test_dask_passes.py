@@ -57,6 +57,7 @@ def test_a_table_that_is_its_own_sample_gives_the_fit_in_memory():
     assert_allclose(model.covariances, expected.covariances, atol=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 def test_refinement_by_passes_is_that_of_all_the_rows(options):
     weights = np.where(np.arange(6000) < 1000, 0, np.arange(6000) % 3)
@@ -67,6 +68,7 @@ def test_refinement_by_passes_is_that_of_all_the_rows(options):
     assert_allclose(model.predict_proba(NEW), expected.predict_proba(NEW), atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 def test_em_starts_from_a_sample_and_ends_where_all_the_rows_lead(options):
     model = fb.dask.fit(da.from_array(X, (1500, 3)), Y, components=2, **options).components
@@ -76,6 +78,7 @@ def test_em_starts_from_a_sample_and_ends_where_all_the_rows_lead(options):
     assert_allclose(model.counts[own], expected.counts[order], atol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 def test_levels_gaps_and_moments_are_those_of_all_the_rows():
     rng = np.random.default_rng(0)
@@ -107,6 +110,7 @@ def test_one_gap_outside_the_sample_makes_the_model_take_gaps():
         fb.dask.fit(da.from_array(rows, 2000), Y, components=2)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 @pytest.mark.parametrize("rare", [7.0, -7.0, np.nan])
 def test_a_column_that_tells_something_only_outside_the_sample_is_kept(rare, monkeypatch):
@@ -120,6 +124,7 @@ def test_a_column_that_tells_something_only_outside_the_sample_is_kept(rare, mon
     assert_allclose(model.predict_proba(rows[1000]), expected.predict_proba(rows[1000]), atol=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 def test_tuned_on_a_sample_and_fitted_on_everything():
     tuned = fb.tune(FRAME[:800], LABELS[:800], components=2, refinement=256)
@@ -133,6 +138,7 @@ def test_tuned_on_a_sample_and_fitted_on_everything():
     assert losses[0] < losses[2]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 def test_a_cube_with_nodata_and_unlabelled_pixels():
     values = X.T.reshape(3, 60, 100).copy()
@@ -161,6 +167,7 @@ def test_text_is_judged_over_all_the_blocks():
         fb.dask.fit(dd.from_pandas(frame, npartitions=1), "y", encoding="ranks", groups="code")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_sample")
 def test_a_worker_that_is_lost_in_a_late_pass(client, tmp_path):
     def die_at_the_ninth_reading(block, block_id=None):
@@ -181,6 +188,7 @@ def test_a_worker_that_is_lost_in_a_late_pass(client, tmp_path):
         assert model.__getstate__() == fb.dask.fit(rows, Y, **asked).__getstate__()
 
 
+@pytest.mark.slow
 def test_rows_that_are_larger_than_the_workers_memory(client):
     def block_of(number):
         rng = np.random.default_rng(number)

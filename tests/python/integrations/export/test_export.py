@@ -30,6 +30,7 @@ from samples import dataset, draw, random_model
 dtypes = pytest.mark.parametrize("dtype", ["float32", "float64"])
 
 
+@pytest.mark.slow
 @dtypes
 def test_c(structure, dtype, tmp_path):
     rules, real = rules_for(structure), "float" if dtype == "float32" else "double"
@@ -47,6 +48,7 @@ def test_c(structure, dtype, tmp_path):
         assert_answers_as(rule, X, np.array(index), posteriors)
 
 
+@pytest.mark.slow
 @dtypes
 def test_onnx(structure, dtype):
     for rule in rules_for(structure):
@@ -94,6 +96,7 @@ def test_a_model_that_float32_is_too_coarse_for(shared):
     assert_allclose(run(graph, X)[1], model.predict_proba(X.astype(float)), atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("opset", [13, None])
 @pytest.mark.parametrize(
     "estimator",
@@ -118,6 +121,7 @@ def test_pipelines_through_skl2onnx(estimator, opset, labels):
     assert set(mappings[0]) == set(labels)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 def test_wrappers_that_read_the_decision_function(classes):
     X, y = dataset(d=3)
@@ -159,6 +163,7 @@ def exact_posteriors(means, priors, X):
     return np.array(posteriors)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["full", "diag"])
 @pytest.mark.parametrize(
     ("dtype", "third"), [("f4", 2), ("f8", 2), ("f8", 1e6), ("f8", 1e20), ("f8", 1e120)]
@@ -211,6 +216,7 @@ def test_scales_that_no_export_can_hold_are_refused():
             export(model, dtype="float64")
 
 
+@pytest.mark.slow
 @dtypes
 def test_a_component_without_a_share_is_not_exported(exported, structure, dtype):
     parts = random_model(3, 4, *structure, spread=8)
@@ -246,6 +252,7 @@ def test_float32_rows_with_an_offset(shared, offset, is_coarse, tmp_path):
             assert_allclose(np.diff(np.log(posteriors)), exact, atol=5e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("d", "is_coarse"), [(2000, False), (8000, True)])
 def test_float32_headers_of_many_features(d, is_coarse, tmp_path):
     rng = np.random.default_rng(0)
@@ -260,6 +267,7 @@ def test_float32_headers_of_many_features(d, is_coarse, tmp_path):
         assert_allclose(np.diff(np.log(run_header(rule, X, tmp_path)[1])), exact, atol=5e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x87")
 @dtypes
 @pytest.mark.parametrize("marker", [-9999.9, 1e20, 9.97e36, float(np.finfo("f4").min), 1e-30])

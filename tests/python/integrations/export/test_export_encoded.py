@@ -49,6 +49,7 @@ def hard_rows(model, dtype):
     return rows.astype(dtype)
 
 
+@pytest.mark.slow
 @dtypes
 @pytest.mark.parametrize("components", [1, 2])
 def test_every_structure(exported, options, components, dtype):
@@ -59,6 +60,7 @@ def test_every_structure(exported, options, components, dtype):
     assert set(assert_exported_alike(exported, rule, hard_rows(model, dtype))) == {*range(-1, 6)}
 
 
+@pytest.mark.slow
 @dtypes
 @pytest.mark.parametrize("encoding", ["linear", "ranks"])
 @pytest.mark.parametrize(
@@ -69,6 +71,7 @@ def test_other_encodings_and_rules(exported, encoding, keywords, dtype):
     assert_exported_alike(exported, fb.Rule(model, **keywords), hard_rows(model, dtype))
 
 
+@pytest.mark.slow
 def test_a_model_of_complete_numbers_refuses_nan(exported):
     rows, y = dataset()
     rule = fb.Rule(fb.fit(rows, y, encoding="ranks"))
@@ -94,6 +97,7 @@ def test_a_header_looks_levels_up_by_their_text(tmp_path):
     assert level(1, b"3") == np.inf
 
 
+@pytest.mark.slow
 @dtypes
 def test_a_graph_takes_an_input_for_each_column(dtype):
     odd = pd.DataFrame({"odd": [*ODD_LEVELS, "unseen", None], "amount": 100.0})
@@ -130,6 +134,7 @@ def test_what_an_export_cannot_hold_is_refused():
         to_onnx(shifted, inputs="rows")
 
 
+@pytest.mark.slow
 def test_skl2onnx_converts_an_estimator_with_an_encoding():
     rows, y = dataset()
     estimator = GaussianBayesClassifier(encoding="curves").fit(rows, y)

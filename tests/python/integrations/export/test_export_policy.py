@@ -32,6 +32,7 @@ def with_odd_amounts(rows, columns, dtype):
     return rows.astype(dtype)
 
 
+@pytest.mark.slow
 @dtypes
 def test_every_structure(exported, structure, dtype):
     model = random_mixture(5, *structure)
@@ -45,6 +46,7 @@ def test_every_structure(exported, structure, dtype):
     assert set(index) == {*range(-1, 6)}
 
 
+@pytest.mark.slow
 @dtypes
 @pytest.mark.parametrize("options", [{}, {"nodata": -9999, "outlier_distance": 3}])
 def test_an_encoding_leaves_the_amounts_raw(exported, options, dtype):
@@ -59,6 +61,7 @@ def test_an_encoding_leaves_the_amounts_raw(exported, options, dtype):
     assert np.isfinite(posteriors[0]).all()
 
 
+@pytest.mark.slow
 @dtypes
 @pytest.mark.parametrize("encoding", [None, "ranks"])
 def test_a_budget_holds_on_rows_that_tie(exported, encoding, dtype):
@@ -69,6 +72,7 @@ def test_a_budget_holds_on_rows_that_tie(exported, encoding, dtype):
     assert np.sum(index == 2) == 30 < np.sum(rule.decide_index(rows) == 2)
 
 
+@pytest.mark.slow
 @dtypes
 def test_faint_classes_decide_and_an_amount_of_0_ties(exported, dtype):
     model = fb.Model([[0, 0], [30, 0], [-30, 0]], np.eye(2), shared=True)

@@ -26,6 +26,7 @@ def ax():
     return Figure().subplots()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "picture",
     [
@@ -76,6 +77,7 @@ def boundaries(ax):
     return np.vstack(ax.collections[-1].get_segments())
 
 
+@pytest.mark.slow
 def test_a_circular_boundary_is_a_round_line(ax):
     model = fb.Model([[0, 0], [0, 0]], [1, 4], covariance_type="spherical")
     plot.regions(model, aspect="equal", ax=ax).figure.draw_without_rendering()
@@ -85,6 +87,7 @@ def test_a_circular_boundary_is_a_round_line(ax):
     assert width == pytest.approx(height, rel=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("limits", [None, ((-20, 30), (9, -9))])
 def test_regions_fill_the_axes(ax, limits):
     if limits:
@@ -105,6 +108,7 @@ NARROW = fb.Rule(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", [None, "constrained"])
 @pytest.mark.parametrize("size", [(6.4, 4.8), (4, 3.5)])
 @pytest.mark.parametrize(
@@ -136,6 +140,7 @@ def test_a_narrow_region_keeps_its_name(ax):
     }
 
 
+@pytest.mark.slow
 def test_display_names_may_hold_mathtext(ax):
     plot.densities(LINE, names={LABELS[1]: r"$\omega_2$", "$a_$": "$x$"}, ax=ax)
     ax.figure.savefig(io.BytesIO())
@@ -155,6 +160,7 @@ def test_reliability_draws_the_class_that_is_asked_for(ax):
     assert ax.get_xlabel() == "posterior of the class"
 
 
+@pytest.mark.slow
 def test_reasons_show_the_largest_shares_with_the_rows_values(ax):
     table, y = raw_table()
     model = fb.fit(table, y, encoding="ranks")
@@ -195,6 +201,7 @@ def test_reasons_refuse_a_value_that_the_rule_leaves_out(ax, options, gap, encod
     assert_allclose(sorted(widths), sorted(model.explain(rows[1], 0, 1)))
 
 
+@pytest.mark.slow
 @line_models
 def test_pictures(model):
     line, plane = Figure().subplots(2)
@@ -203,6 +210,7 @@ def test_pictures(model):
     assert len(plot.regions(random_mixture(2), ax=plane).get_lines()) == 14
 
 
+@pytest.mark.slow
 @line_models
 def test_posteriors_are_drawn_with_a_threshold_wherever_they_cross(ax, model):
     first, second, *thresholds = plot.posteriors(model, ax=ax).get_lines()
@@ -216,6 +224,7 @@ def test_posteriors_are_drawn_with_a_threshold_wherever_they_cross(ax, model):
     assert_allclose([line.get_xdata()[0] for line in thresholds], crossings, atol=1e-3)
 
 
+@pytest.mark.slow
 @line_models
 def test_the_bayes_risk_is_drawn_for_every_prior_with_the_minimax_rule_at_its_peak(ax, model):
     curve, minimax_rule, peak = plot.bayes_risk(model, LOSS, ax=ax).get_lines()
@@ -233,6 +242,7 @@ def test_the_bayes_risk_is_drawn_for_every_prior_with_the_minimax_rule_at_its_pe
     assert_allclose([risk, least_risk(prior)], max(expected), atol=2e-3)
 
 
+@pytest.mark.slow
 def test_reliability_and_confusion():
     labels = [r"$\undefined{", "_hidden"]
     posteriors, y = [[0.85, 0.15]] * 4 + [[0.1, 0.9]] * 2, [labels[k] for k in (0, 0, 0, 1, 1, 1)]

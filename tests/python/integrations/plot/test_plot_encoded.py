@@ -11,6 +11,7 @@ from fastbayes import plot
 from raw_forms import MODEL, X, Y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["ranks", "curves"])
 def test_pictures_are_in_the_columns_own_units(encoding):
     plt.switch_backend("agg")

@@ -28,6 +28,7 @@ Y = np.array(["a", "b", "c"])[INDEX]
 COSTS = np.array([[0, 1, 8], [1, 0, 1], [1, 3, 0]])
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
 @parametrize_with_checks(
     [
@@ -86,6 +87,7 @@ def test_a_failed_call_loses_nothing():
         assert_array_equal(classifier.predict_proba(X), before)
 
 
+@pytest.mark.slow
 def test_in_pipelines_searches_and_calibration():
     frame = pd.DataFrame(X, columns=list("wxyz"))
     weights = np.resize([1, 3], len(Y))
@@ -119,6 +121,7 @@ ESTIMATORS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Variables are collinear")
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=str)
 @pytest.mark.parametrize("load", [load_wine, load_breast_cancer, load_digits])
@@ -175,6 +178,7 @@ def test_frames_keep_their_names_and_label_types():
         GaussianBayesClassifier().fit(list(np.ma.masked_greater(X, 3)), Y)
 
 
+@pytest.mark.slow
 def test_the_estimators_fit_and_tune_as_the_functions_do():
     rows, labels = clusters(600)
     options = {"components": 2, "seed": 3, "shrinkage": 0.1, "shrinkage_target": "identity"}

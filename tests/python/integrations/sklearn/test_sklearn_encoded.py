@@ -10,6 +10,7 @@ from fastbayes.sklearn import GaussianBayesClassifier, GaussianBayesClassifierCV
 from raw_forms import EXPECTED, FORMS, NEW, X, Y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", [FORMS["pandas"], FORMS["records"], FORMS["Polars"], pd.DataFrame.to_numpy]
 )

@@ -32,6 +32,7 @@ eager_and_lazy = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 @eager_and_lazy
 def test_fit_matches_dimensions_by_name(held):
     for cube in (CUBE, CUBE.transpose("x", "band", "y"), CUBE.to_dataset("band")):
@@ -42,6 +43,7 @@ def test_fit_matches_dimensions_by_name(held):
     assert_allclose(twice.counts, 6 * MODEL.counts)
 
 
+@pytest.mark.slow
 @eager_and_lazy
 def test_predict_matches_bands_by_name_and_keeps_coordinates(held):
     cube = held(CUBE.sel(band=BANDS[::-1]).transpose("x", "band", "y"))
@@ -76,6 +78,7 @@ def test_what_does_not_match_is_refused():
             call()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("chunks", [None, {"x": 25, "y": 7}])
 @pytest.mark.parametrize("masked", [False, True])
 def test_round_trip_of_a_geotiff(tmp_path, chunks, masked):
@@ -143,6 +146,7 @@ def decided(model, cube):
     return fb.xarray.predict(model, cube, output="label").values
 
 
+@pytest.mark.slow
 @eager_and_lazy
 @pytest.mark.parametrize(
     ("dtype", "value", "attrs"),
@@ -175,6 +179,7 @@ def test_nodata_however_it_is_declared(held, dtype, value, attrs):
         fb.xarray.fit(held(cube), LABELS, ignore_label=0)
 
 
+@pytest.mark.slow
 def test_nodata_without_rioxarray(run_python):
     code = """
         import sys
@@ -375,6 +380,7 @@ def test_a_masked_dataset_with_a_derived_band(reopened):
     assert np.mean(decided(model, bands) == DECIDED) > 0.8
 
 
+@pytest.mark.slow
 def test_one_crs_in_two_spellings_and_attributes_of_free_text():
     for spelling in ("OGC:CRS84", "+proj=longlat +datum=WGS84"):
         labels = LABELS.rio.write_crs(spelling)
