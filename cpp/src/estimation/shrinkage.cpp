@@ -80,6 +80,8 @@ double remoteness(const Spread& spread, const std::vector<size_t>& used,
   const ScatterLayout layout = spread.sums().layout();
   double squared = 0.0;
   for (const size_t j : used) {
+    // A feature that is constant within the classes would otherwise give 0 / 0 here.
+    if (mean[j] == large.mean[j]) continue;
     // The pooled variance is a floor, since a feature may hardly vary in the large class.
     const double variance =
         std::max(large.scatter[layout.diagonal(j)] / large.weight, spread.pooled_variance(j));

@@ -131,6 +131,13 @@ def test_mistyped_rows_do_not_take_the_tails_of_their_class(mistyped):
     assert np.mean(model.predict(rows[400:]) == 9) < 0.005
 
 
+def test_a_mistyped_row_is_narrowed_beside_a_feature_that_is_constant_within_the_classes():
+    y = np.arange(400) % 2
+    rows = np.c_[np.random.default_rng(0).normal(size=(400, 5)), y]
+    with pytest.warns(fb.FitWarning, match="narrowed"):
+        fb.fit(rows, np.r_[9, y[1:]])
+
+
 @pytest.mark.parametrize(("d", "n", "apart"), [(50, 1, 11), (50, 3, 8), (2, 3, 4)])
 def test_a_real_class_of_very_few_rows_is_still_found(d, n, apart):
     rng = np.random.default_rng(0)
