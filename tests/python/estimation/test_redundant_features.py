@@ -145,3 +145,16 @@ def test_real_combinations_are_not_taken_for_repeated_rows():
     assert fb.fit(np.c_[rows, rows[:, 0], rows.sum(axis=1) + labels], labels).ignored_features == (
         10,
     )
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+def test_heavy_weights_on_few_rows_of_one_class_leave_no_feature_out():
+    rows = np.random.default_rng(0).normal(size=(30, 50))
+    assert fb.fit(rows, [0] * 30, sample_weight=[1000] * 30).ignored_features == ()
+
+
+@pytest.mark.filterwarnings("ignore::fastbayes.FitWarning")
+def test_repeated_wide_rows_with_conflicting_labels_leave_no_feature_out():
+    rows = np.random.default_rng(0).normal(size=(20, 100))
+    rows[1] = rows[0]
+    assert fb.fit(np.tile(rows, (7, 1)), np.arange(140) % 2).ignored_features == ()
