@@ -14,8 +14,21 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# What depends on the compiler, the interpreter and NumPy, and needs little else.
-CORE_TESTS = ["model", "decisions", "streaming", "labels", "mixture_scores", "fast_paths", "host"]
+# These tests depend on the compiler, the interpreter and NumPy, and need little else.
+CORE_TESTS = [
+    "model/test_model",
+    "model/test_p_values",
+    "data/test_walk",
+    "data/test_labels",
+    "rule/test_decisions",
+    "estimation/test_moments",
+    "scoring/test_mixture_scores",
+    "scoring/test_shortcut_for_rules",
+    "scoring/test_wide_models",
+    "scoring/test_gap_filler",
+    "training/test_calibration",
+    "host/test_threads_and_signals",
+]
 TEST_TOOLS = ["pytest", "hypothesis", "pandas", "scikit-learn", "narwhals"]
 # The kernels are optimised all the same.
 QUICK_BUILD = {
@@ -74,7 +87,7 @@ def conda_forge(folder, *packages):
 
 
 def run_tests(python, names, **environment):
-    files = [f"tests/python/test_{name}.py" for name in names]
+    files = [f"tests/python/{name}.py" for name in names]
     run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, **environment)
 
 
@@ -155,7 +168,17 @@ def test_the_declared_minimum_versions(wheel, tmp_path):
     )
     run_tests(
         python,
-        ["model", "labels", "row_inputs", "frames", "sklearn_tools", "xarray", "export", "plot"],
+        [
+            "model/test_model",
+            "data/test_walk",
+            "data/test_labels",
+            "rule/test_row_inputs",
+            "data/test_frames",
+            "integrations/sklearn/test_sklearn_tools",
+            "integrations/xarray/test_xarray",
+            "integrations/export/test_export",
+            "integrations/plot/test_plot",
+        ],
     )
 
 
