@@ -30,7 +30,7 @@ Label label_of(py::handle value) {
 // that is known only at run time.
 template <size_t Bytes>
 class ItemEncoder {
-  static_assert(Bytes <= sizeof(std::uint64_t), "an item of a known size is read as one word");
+  static_assert(Bytes <= 8, "An item of a known size is read as one 64-bit word.");
 
  public:
   ItemEncoder(const char* items, py::ssize_t stride, size_t bytes)

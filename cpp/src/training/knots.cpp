@@ -91,6 +91,7 @@ std::vector<double> evenly_in_scores(const std::vector<WeightedValue>& distinct)
     return knots;
   }
   std::vector<double> weight_up_to;
+  weight_up_to.reserve(distinct.size());
   for (const WeightedValue& each : distinct)
     weight_up_to.push_back((weight_up_to.empty() ? 0.0 : weight_up_to.back()) + each.weight);
   const double total = weight_up_to.back();
