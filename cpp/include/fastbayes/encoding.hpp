@@ -3,12 +3,12 @@
 
 namespace fastbayes {
 
-/// All three encode categories and fill gaps, which are missing values. They differ in what they do
-/// with numbers. docs/guides/tables.md has the method.
+/// Every encoding handles categories and fills gaps, which are missing values. They differ in what
+/// they do with numbers. docs/guides/tables.md has the method.
 enum class Encoding : unsigned char {
   linear,  ///< Leaves numbers alone.
   ranks,   ///< Replaces each number by the normal score of its rank among the training rows.
-  curves  ///< Ranks too, and adds a second feature for a column whose effect is not linear in them.
+  curves   ///< Does as ranks does, and adds a feature where a column's effect bends.
 };
 
 }  // namespace fastbayes

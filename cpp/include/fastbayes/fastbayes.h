@@ -98,8 +98,8 @@ FASTBAYES_C_API const char* fastbayes_level_name(const fastbayes_rule* rule, siz
 FASTBAYES_C_API fastbayes_status fastbayes_level_number(const fastbayes_rule* rule, size_t feature,
                                                         const char* text, double* number);
 
-/* These find the index of one row's action. A call on one complete row, here or below, allocates
- * nothing up to about 8,000 features or 3,000 classes. */
+/* These find the index of one row's action. Deciding one complete row, or finding its posteriors or
+ * risks, allocates nothing up to about 8,000 features or 3,000 Gaussians. */
 FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule,
                                                           const double* row, size_t features,
                                                           int32_t* action);

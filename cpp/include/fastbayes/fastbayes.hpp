@@ -6,8 +6,8 @@
 // Loss has the cost of each action for each class. A Rule takes the action of least expected cost.
 //
 // In these headers, n is the number of rows, d that of features, K that of classes and A that of
-// actions. Matrices are row-major. No call keeps a pointer to the caller's memory after it returns,
-// apart from the constructors of views and of a LabelColumn.
+// actions. Results and parameters are row-major. No call keeps a pointer to the caller's memory
+// after it returns, apart from the constructors of views and of a LabelColumn.
 #pragma once
 
 #include "fastbayes/config.hpp"

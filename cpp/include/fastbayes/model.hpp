@@ -65,7 +65,8 @@ struct ClassGroup {
 /// The output's contents are then unspecified.
 ///
 /// A query on one row takes no lock and starts no thread. Up to about 8,000 features or 3,000
-/// classes it allocates nothing either, unless it says so below. docs/embedding.md has the limits.
+/// Gaussians, counting each component of a mixture, it allocates nothing either, unless it says so
+/// below. docs/embedding.md has the limits.
 class FASTBAYES_API Model {
  public:
   /// Throws SingularCovarianceError if a covariance is not positive definite, LabelTypeError for

@@ -54,7 +54,7 @@ struct EstimateOptions {
   double pooling = 0.0;
   Shrinkage shrinkage = {};
   /// An unbiased covariance divides by n_k - 1 in place of n_k, which is the class's sum of
-  /// weights. A shared one divides by n - K in place of n.
+  /// weights. A shared one divides by the sum of all weights less K, in place of that sum.
   bool unbiased = false;
   /// Give priors in the order of the sorted classes, or none for the classes' shares of the weight.
   std::vector<double> priors = {};

@@ -3,7 +3,7 @@
 
 namespace fastbayes {
 
-/// Each is in the machine's byte order.
+/// Rows may hold numbers of these types, in the machine's byte order.
 enum class ScalarType : unsigned char {
   float64,
   float32,

@@ -19,9 +19,8 @@ struct Recipe {
     // The term is slopes[m]' v. It is for a shared covariance.
     linear,
     // The term is g' (W (v - means[a]) - g / 2) with g = W (means[m] - means[a]), where the anchor
-    // a is the
-    // row's best component. It is for a shared covariance whose classes lie too far apart for the
-    // linear form, and keeps its digits both near a class and far from all of them.
+    // a is the row's best component. It is for a shared covariance whose classes lie too far apart
+    // for the linear form, and keeps its digits both near a class and far from all of them.
     pairwise
   };
 

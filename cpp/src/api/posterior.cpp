@@ -44,8 +44,7 @@ void posterior_from_logs(MatrixView log_likelihoods, std::vector<double> priors,
                            if (std::isinf(priors[k])) values[k] = priors[k];
                          }
                          // The greatest is subtracted first, since a log-likelihood that sums many
-                         // rows is so large
-                         // that it would round the priors away.
+                         // rows is so large that it would round the priors away.
                          const double greatest = *std::max_element(values, values + classes);
                          if (std::isinf(greatest)) refuse_impossible(row);
                          for (std::size_t k = 0; k < classes; ++k)

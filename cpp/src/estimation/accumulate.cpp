@@ -31,7 +31,7 @@ constexpr size_t least_prefetched_features = 32;
 // The sizes of tasks and blocks set the order of the sums, so changing one changes the last bits.
 // A task holds about this many numbers of full scatters. Fewer would mean more passes over labels.
 constexpr size_t scatter_numbers_per_task = 8192;
-// A task reads at least this many values, so that its overhead is repaid.
+// A task aims to read this many values or more, so that its overhead is repaid.
 constexpr size_t least_values_per_task = size_t{1} << 17;
 // A task ends within about 0.1 s, so that a fit can be interrupted.
 constexpr double most_operations_per_task = 2e9;

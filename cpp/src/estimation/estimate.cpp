@@ -1,6 +1,6 @@
-// The exact estimate is tried first. Unless the options name an amount of shrinkage, covariances
-// that are singular or rest on too few rows are then rescued by shrinking, with a warning that says
-// why.
+// Shrinkage that the options ask for is applied to every covariance. By default the exact estimate
+// is tried first, and covariances that are singular or rest on too few rows are then rescued by
+// shrinking, with a warning that says why.
 #include "estimation/estimate.hpp"
 
 #include <algorithm>

@@ -159,7 +159,7 @@ bool rows_seem_to_repeat(const Spread& spread, const Combinations& found) {
   if (spread.sums().classes.size() > 1) return found.separates_classes;
   // One class has nothing to separate, so the question is how often each row would have to repeat.
   // A table rarely has many real totals, so more dense combinations make more copies believable.
-  // Beyond the most, only weights can show that the rows are few.
+  // Past most_believable_copies, the rows count as repeated only if weights make the copies.
   constexpr double most_believable_copies = 64.0;
   const auto distinct = static_cast<double>(found.rank + 1);
   const auto dense = static_cast<double>(found.dense.size());

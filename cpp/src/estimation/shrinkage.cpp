@@ -53,8 +53,8 @@ bool has_hardly_any_variance(const Spread& spread) {
   return freedom < 5.0 && classes > 2.0 * freedom;
 }
 
-// A class may be a mistyped label if it has at most this many rows, and lies within a class that
-// has at least so many times as many.
+// A class may be a mistyped label if it has at most most_mistyped_rows rows, and lies within a
+// class that is at least least_size_ratio times as large.
 constexpr double most_mistyped_rows = 3.0;
 constexpr double least_size_ratio = 10.0;
 // The narrowing sets in steeply but without a jump, and stops well short of a singular covariance.
@@ -73,8 +73,8 @@ double effective_rows(const Spread& spread, const std::vector<size_t>& used,
   return std::any_of(used.begin(), used.end(), varies) ? frequency_of(entry) : 1.0;
 }
 
-// Returns how far a mean of so many rows lies from a large class. Up to 1, they could be its rows:
-// the squared distance would then follow the chi-square law, and 1 is five deviations up that law.
+// Returns the squared distance of a mean of `rows` rows from a large class, over the most that is
+// plausible if they are its rows: five deviations above the mean of the chi-square law.
 double remoteness(const Spread& spread, const std::vector<size_t>& used,
                   const std::vector<double>& mean, double rows, const ClassSums& large) {
   const ScatterLayout layout = spread.sums().layout();

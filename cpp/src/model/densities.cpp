@@ -143,8 +143,8 @@ Densities::Densities(const ModelParameters& parameters, Whitening factors)
   if (narrows_few_rows) make_narrow_copies(*this);
 }
 
-// With x - m as one more column of the matrix, the last column of its upper Cholesky factor is W (x
-// - m).
+// With x - m as one more column of the matrix, the last column of its upper Cholesky factor is
+// W (x - m).
 std::vector<double> log_densities_once(const ModelParameters& parameters, const MatrixView& row) {
   if (parameters.structure.type != CovarianceType::full || parameters.structure.shared) return {};
   const std::size_t d = parameters.n_features;

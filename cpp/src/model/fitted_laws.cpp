@@ -185,8 +185,8 @@ class LawFinder {
       }
       return sum;
     };
-    // In docs/numerics.md, `fitted` is h, `slack` is nu - h, `squares` is h2, and `spread` is h2 -
-    // h^2 / nu.
+    // In docs/numerics.md, `fitted` is h, `slack` is nu - h, `squares` is h2, and `spread` is
+    // h2 - h^2 / nu.
     const double slack = sum_over_freedom([](double t) { return t; });
     const double fitted = sum_over_freedom([](double t) { return 1.0 - t; });
     const double squares = sum_over_freedom([](double t) { return (1.0 - t) * (1.0 - t); });

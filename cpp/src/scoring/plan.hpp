@@ -122,7 +122,7 @@ Plan<T>::Plan(const Query& query, Method given, Precision found_in)
   }
   scores = {T(-0.5), offsets_for_distances(*offsets, query).as<T>()};
   if (densities.whitening.shared() && (needs.relative || needs.gives_index)) {
-    // A row is far beyond about 140 deviations in float32, and 4,500 in float64.
+    // A row counts as far from about 140 deviations on in float32, and from 4,500 in float64.
     const T far_half_squared = found_in == Precision::float32 ? T(1e4) : T(1e7);
     lowest_trusted = -tempering * (far_half_squared + static_cast<T>(densities.features));
     if (class_offsets != nullptr && is_posterior)

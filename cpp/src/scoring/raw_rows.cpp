@@ -39,8 +39,10 @@ class RawBlockScorer {
       : query_(query), batch_(batch), answer_features_(answer_features) {}
 
   // Returns the doubles that a block needs: its features, and then two indices for each row.
-  static_assert(2 * sizeof(std::int32_t) <= sizeof(double));
-  size_t room_for(size_t rows) const { return feature_room(rows) + rows; }
+  size_t room_for(size_t rows) const {
+    static_assert(2 * sizeof(std::int32_t) <= sizeof(double));
+    return feature_room(rows) + rows;
+  }
 
   void score(size_t first, size_t count, double* room, const Execution& execution) const {
     Query over_features = query_;

@@ -107,7 +107,7 @@ void TileScorer<T>::score_tile() {
   ranked_ = raw_;
   const std::optional<bool> all_won =
       source_->find(tile_rows(), {raw_, plan_.scores, winners_, best_});
-  // A source that gives this has ranked the rows itself.
+  // A source that returns a value has ranked the rows itself.
   if (all_won.has_value()) return defer_unsettled(*all_won);
   if (plan_.class_offsets != nullptr) {
     ranked_ = room_for_classes();

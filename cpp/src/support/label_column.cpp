@@ -15,8 +15,8 @@ LabelColumn::LabelColumn(Span<const std::uint32_t> codes, std::vector<Label> lab
     : viewed_codes_(codes), labels_(std::move(labels)) {
   detail::check_class_count(labels_.size());
   for (const Label& label : labels_) detail::check_same_kind(labels_.front(), label);
-  // The codes are compared one by one, because every CPU has a vector comparison, but not every one
-  // has the maximum of unsigned numbers.
+  // Each code is compared with the count, in place of finding their maximum, so that the loop is
+  // vectorised on every CPU. Not all of them have a vector maximum of unsigned numbers.
   const auto count = static_cast<std::uint32_t>(labels_.size());
   std::uint32_t any_past = 0;
   for (const std::uint32_t code : codes) any_past |= 0 - static_cast<std::uint32_t>(code >= count);

@@ -101,8 +101,6 @@ std::vector<Dependence> find_dependent(const Correlation& given, const std::vect
   if (CholeskyInverse(given, noise).exists()) return {};
   const std::vector<double> correlation = given.matrix();
 
-  // Cholesky in the columns' own order, passing over dependent ones. Pivoting would be steadier,
-  // but would not leave out the last of each dependent set.
   const std::size_t d = noise.size();
   // This is Cholesky's method in the columns' own order, passing over dependent ones. Pivoting
   // would be steadier, but would not leave out the last of each dependent set.

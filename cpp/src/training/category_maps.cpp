@@ -1,5 +1,6 @@
-// A category with no more levels than there are classes gets one-hot features. One with more gets
-// the evidence of its levels (level_evidence.hpp), which takes fewer features.
+// A category gets one-hot features if no more of its levels have rows than there are classes. A gap
+// counts as a level. Any other gets the evidence of its levels (level_evidence.hpp), which takes
+// fewer features.
 #include "training/category_maps.hpp"
 
 #include <algorithm>

@@ -28,7 +28,7 @@ namespace {
 
 using std::size_t;
 
-// A class may ask for so many components, and gets at most one for every so many rows.
+// A class may ask for up to most_components, and gets at most one for every rows_per_component.
 constexpr size_t most_components = 256;
 constexpr double rows_per_component = 20.0;
 // A component with less weight is dropped.
