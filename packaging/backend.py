@@ -15,6 +15,8 @@ from zipfile import ZipFile
 
 from scikit_build_core import build
 
+_FIRST_VERSION_WITH_LICENCE_FILES = b"Metadata-Version: 2.4"
+
 
 def _declare_licences(wheel: Path) -> None:
     with ZipFile(wheel) as archive:
@@ -25,9 +27,10 @@ def _declare_licences(wheel: Path) -> None:
 
     held = [name.removeprefix(licences) for name in contents if name.startswith(licences)]
     fields = [f"License-File: {name}\n".encode() for name in sorted(held)]
-    first_line, rest = contents[metadata].split(b"\n", 1)
+    version_line, rest = contents[metadata].split(b"\n", 1)
+    version_line = max(version_line, _FIRST_VERSION_WITH_LICENCE_FILES)
     undeclared = b"".join(field for field in fields if field not in rest)
-    contents[metadata] = first_line + b"\n" + undeclared + rest
+    contents[metadata] = version_line + b"\n" + undeclared + rest
 
     digest = base64.urlsafe_b64encode(hashlib.sha256(contents[metadata]).digest()).rstrip(b"=")
     line = b"%s,sha256=%s,%d" % (metadata.encode(), digest, len(contents[metadata]))
