@@ -15,7 +15,7 @@ from ._data import arguments as _arguments
 from ._data import frames as _frames
 from ._data import labels as _labels
 from ._data.loss_tables import loss_from_mapping, loss_from_matrix
-from ._data.row_inputs import PerRow, best_actions, row_costs
+from ._data.row_inputs import PerRow, cheapest_actions, row_costs
 from ._data.rows import Rows, class_order, class_rows
 from ._data.table import Table
 from ._data.walk import IndexQuery, Walk
@@ -255,9 +255,9 @@ class Loss:
             places = [_labels.index_among(label, self._classes) for label in classes]
         if places == sorted(places):
             return
-        best = best_actions(self.matrix)
+        best = cheapest_actions(self.matrix)
         misread = [best[place] for place in places]
-        if misread in (best, best_actions(first_costs)):
+        if misread in (best, cheapest_actions(first_costs)):
             warn(
                 "costs may have their classes in the order of the posteriors, but are read in the "
                 f"loss's: {_labels.spelled(self._classes)}; write the loss in the order "

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from . import _core
 from ._data import arguments as _arguments
 from ._data import labels as _labels
-from ._data.row_inputs import PerRow, best_actions, row_costs, row_priors
+from ._data.row_inputs import PerRow, cheapest_actions, row_costs, row_priors
 from ._data.rows import Rows
 from ._data.small import answer_at_once
 from ._data.table import Table
@@ -153,8 +153,8 @@ class Rule:
         if outlier_level is not None:
             model._for_outliers._warn_of_doubtful_p_values()
         self._adopt(core, model)
-        if loss is not None and best_actions(loss.matrix) != best_actions(self.loss.matrix):
-            self._misread_best = best_actions(loss.matrix)
+        if loss is not None and cheapest_actions(loss.matrix) != cheapest_actions(self.loss.matrix):
+            self._misread_best = cheapest_actions(loss.matrix)
         self._warn_of_a_sole_action()
 
     def _warn_of_a_sole_action(self) -> None:
@@ -522,7 +522,7 @@ class Rule:
 
     def _check_class_order(self, first_costs: Array) -> None:
         """Warns if `costs=` seem to follow the loss as it was written, and not `rule.loss`."""
-        if self._misread_best is not None and best_actions(first_costs) == self._misread_best:
+        if self._misread_best is not None and cheapest_actions(first_costs) == self._misread_best:
             warn(
                 "costs seem to have their classes in the order in which the loss was "
                 "written, but are read in the model's: "

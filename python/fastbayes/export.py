@@ -64,8 +64,8 @@ def to_onnx(
     model_or_rule : Model or Rule
         A model stands for its minimum-error rule.
     dtype : {"float32", "float64"}, default "float32"
-        That of the rows and posteriors. Where float32 is too coarse for the model, the graph works
-        in float64 between them.
+        The type of the rows and posteriors. Where float32 is too coarse for the model, the graph
+        works in float64 between them.
     inputs : {"matrix", "columns"}, default "matrix"
         One input "X" of shape (n_rows, n_features), in which a text level is its place in
         `model.levels`. Or an input of shape (n_rows, 1) for each column, named as it is or else

@@ -67,7 +67,7 @@ def row_priors(priors: Data, classes: Array, rows: Rows) -> PerRow | None:
     return PerRow(given, (len(classes),), rows, f"the classes {spelled(classes)}")
 
 
-def best_actions(costs: Array) -> list[int]:
+def cheapest_actions(costs: Array) -> list[int]:
     """Returns the cheapest action for each class, in a table of actions by classes.
 
     A table whose classes are in an unexpected order gives itself away by these.
