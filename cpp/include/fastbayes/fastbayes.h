@@ -99,7 +99,8 @@ FASTBAYES_C_API fastbayes_status fastbayes_level_number(const fastbayes_rule* ru
                                                         const char* text, double* number);
 
 /* These find the index of one row's action. Deciding one complete row, or finding its posteriors or
- * risks, allocates nothing up to about 8,000 features or 3,000 Gaussians. */
+ * risks, allocates nothing unless the model has thousands of features or Gaussians.
+ * docs/embedding.md has the limits. */
 FASTBAYES_C_API fastbayes_status fastbayes_decide_row_f64(const fastbayes_rule* rule,
                                                           const double* row, size_t features,
                                                           int32_t* action);

@@ -64,9 +64,9 @@ struct ClassGroup {
 ///   place of no text level.
 /// The output's contents are then unspecified.
 ///
-/// A query on one row takes no lock and starts no thread. Up to about 8,000 features or 3,000
-/// Gaussians, counting each component of a mixture, it allocates nothing either, unless it says so
-/// below. docs/embedding.md has the limits.
+/// A query on one row takes no lock and starts no thread. It allocates nothing either, unless it
+/// says so below or needs over 256 KiB. That much serves about 8,000 features with few classes, or
+/// 3,000 Gaussians with few features. docs/embedding.md has the formula.
 class FASTBAYES_API Model {
  public:
   /// Throws SingularCovarianceError if a covariance is not positive definite, LabelTypeError for
