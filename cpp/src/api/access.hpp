@@ -36,9 +36,6 @@ struct Access {
   }
 
   static const ModelState& state(const Model& model) { return *model.state_; }
-  static const std::shared_ptr<const ModelState>& shared_state(const Model& model) {
-    return model.state_;
-  }
   static const RuleState& state(const Rule& rule) { return *rule.state_; }
   static Rule rule(std::shared_ptr<const RuleState> state) { return Rule(std::move(state)); }
   static std::shared_ptr<const Costs> costs(const Loss& loss) { return loss.packed(); }
