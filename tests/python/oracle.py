@@ -25,8 +25,8 @@ def scores(X, means, covariances, priors):
     squared = np.empty((len(X), len(means)))
     log_density = np.empty_like(squared)
     for k, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
-        gaps = X - mean
-        squared[:, k] = np.sum(gaps * np.linalg.solve(covariance, gaps.T).T, axis=1)
+        deviations = X - mean
+        squared[:, k] = np.sum(deviations * np.linalg.solve(covariance, deviations.T).T, axis=1)
         log_density[:, k] = -0.5 * (squared[:, k] + np.linalg.slogdet(2 * np.pi * covariance)[1])
     with np.errstate(divide="ignore"):
         discriminants = log_density + np.log(priors)

@@ -251,7 +251,7 @@ def test_all_else_that_belongs_to_the_rows_must_be_on_their_grid(call, part):
         CALLS[call](CUBES._replace(**{part: flipped}))
 
 
-def test_the_estimator_scores_and_streams_through_the_same_door():
+def test_the_estimator_scores_and_streams_on_the_same_containers():
     given = CONTAINERS["labelled rows"]
     rows = given.X.where(given.X.row > given.X.row[9])
     y = given.y.where(rows[:, 0].notnull(), 255).assign_attrs(_FillValue=255)

@@ -203,7 +203,7 @@ def test_reasons_refuse_a_value_that_the_rule_leaves_out(ax, options, gap, encod
 
 @pytest.mark.slow
 @line_models
-def test_pictures(model):
+def test_densities_and_regions_of_mixtures(model):
     line, plane = Figure().subplots(2)
     heights = plot.densities(model, ax=line).get_lines()[0]
     assert trapezoid(*heights.get_data()[::-1]) == pytest.approx(model.priors[0], abs=1e-3)
