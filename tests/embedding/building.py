@@ -72,6 +72,11 @@ def check_nothing_leaks(folder):
     assert not re.search("Python|pybind11|GTest", (folder / "CMakeCache.txt").read_text())
 
 
+def library_folder(prefix):
+    """An install's libraries are in lib or lib64, as the system has it."""
+    return next(prefix.rglob("pkgconfig")).parent
+
+
 def pkg_config(prefix, *what):
-    folder = next(prefix.rglob("pkgconfig"))
+    folder = library_folder(prefix) / "pkgconfig"
     return run("pkg-config", *what, "fastbayes", PKG_CONFIG_PATH=folder).split()

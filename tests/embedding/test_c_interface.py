@@ -6,7 +6,17 @@ import shutil
 import sys
 
 import pytest
-from building import CONSUMER, ROOT, UNITY, UNOPTIMISED, blocks, build, pkg_config, run
+from building import (
+    CONSUMER,
+    ROOT,
+    UNITY,
+    UNOPTIMISED,
+    blocks,
+    build,
+    library_folder,
+    pkg_config,
+    run,
+)
 
 import fastbayes as fb
 from samples import random_model
@@ -24,7 +34,7 @@ def test_the_c_library_has_its_soname_and_exports_its_header_alone(prefix):
 
 
 def test_the_c_tests_by_pkg_config(prefix, tmp_path):
-    source, library = ROOT / "tests/cpp/c/interface_test.c", next(prefix.rglob("pkgconfig")).parent
+    source, library = ROOT / "tests/cpp/c/interface_test.c", library_folder(prefix)
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
     flags.append(f'-DFASTBAYES_FIXTURES="{ROOT}/tests/fixtures"')
     run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "test")
@@ -64,7 +74,7 @@ def test_the_manuals_subproject(in_the_manuals_folder, tmp_path, monkeypatch):
 def test_the_credit_policy_decides_the_same_from_c(prefix, tmp_path):
     run(sys.executable, ROOT / "python/examples/credit_policy.py", tmp_path)
     flags = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
-    source, library = ROOT / "cpp/examples/decide_records.c", next(prefix.rglob("pkgconfig")).parent
+    source, library = ROOT / "cpp/examples/decide_records.c", library_folder(prefix)
     run("gcc", *flags, source, *pkg_config(prefix, "--cflags", "--libs"), "-o", tmp_path / "decide")
     command = tmp_path / "decide", tmp_path / "credit.fastbayes"
     records = (tmp_path / "applicants.tsv").read_text()
@@ -93,7 +103,7 @@ def test_rust(prefix, cases, tmp_path):
 
 
 def test_go(prefix, cases, tmp_path):
-    library = next(prefix.rglob("pkgconfig")).parent
+    library = library_folder(prefix)
     settings = {
         "PKG_CONFIG_PATH": library / "pkgconfig",
         "LD_LIBRARY_PATH": library,

@@ -17,6 +17,7 @@ from building import (
     check_examples,
     check_nothing_leaks,
     install_and_move,
+    library_folder,
     pkg_config,
     run,
 )
@@ -59,7 +60,7 @@ def test_every_part_has_the_same_version(prefix, tmp_path):
     """
     flags = pkg_config(prefix, "--cflags", "--libs")
     run("gcc", "-x", "c", "-", *flags, "-o", tmp_path / "show", stdin=source)
-    from_c = run(tmp_path / "show", LD_LIBRARY_PATH=next(prefix.rglob("pkgconfig")).parent).split()
+    from_c = run(tmp_path / "show", LD_LIBRARY_PATH=library_folder(prefix)).split()
     from_cmake = pkg_config(prefix, "--modversion")
     assert [*from_c, *from_cmake, fb.__version__] == [metadata.version("fastbayes")] * 5
 
