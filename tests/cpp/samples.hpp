@@ -49,6 +49,13 @@ inline Table table(size_t n, size_t d, size_t classes, unsigned seed = 1) {
   return made;
 }
 
+// The rows have five features, and lie in six clusters that make three classes.
+inline Table clustered(size_t n) {
+  Table data = table(n, 5, 6);
+  for (int& label : data.labels) label /= 2;
+  return data;
+}
+
 inline double covariance(const fastbayes::Model& model, size_t k, size_t i, size_t j) {
   const size_t d = model.n_features();
   const size_t group = model.structure().shared ? 0 : k;

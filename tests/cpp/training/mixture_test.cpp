@@ -10,15 +10,8 @@ namespace {
 namespace fb = fastbayes;
 using std::size_t;
 
-// Six clusters in three classes.
-samples::Table clustered(size_t n) {
-  samples::Table data = samples::table(n, 5, 6);
-  for (int& label : data.labels) label /= 2;
-  return data;
-}
-
 TEST(Mixture, PosteriorsAreTemperedSumsOfComponents) {
-  const samples::Table data = clustered(400);
+  const samples::Table data = samples::clustered(400);
   const std::vector<double> biases = {0.5, 0, -0.2};
   for (const fb::Structure structure : samples::structures) {
     const fb::Model plain = fb::fit(data.rows(), data.labels, structure);
@@ -46,7 +39,7 @@ TEST(Mixture, PosteriorsAreTemperedSumsOfComponents) {
 }
 
 TEST(Mixture, ReportsProgressAndCanBeCancelled) {
-  const samples::Table data = clustered(6000);
+  const samples::Table data = samples::clustered(6000);
   const fb::Model plain = fb::fit(data.rows(), data.labels);
   std::vector<size_t> reports;
   fb::fit_mixture(plain, data.rows(), data.labels, {}, {}, {3, [&](size_t done, size_t) {

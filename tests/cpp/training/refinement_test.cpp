@@ -14,10 +14,9 @@ namespace {
 namespace fb = fastbayes;
 using std::size_t;
 
-// Six clusters in three classes. The third feature is constant, so the models ignore it.
+// The third feature is constant, so the models ignore it.
 samples::Table with_a_constant(size_t n) {
-  samples::Table data = samples::table(n, 5, 6);
-  for (int& label : data.labels) label /= 2;
+  samples::Table data = samples::clustered(n);
   for (size_t row = 0; row < n; ++row) data.values[row * 5 + 2] = 7;
   return data;
 }
